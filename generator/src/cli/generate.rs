@@ -1,0 +1,134 @@
+//! `rolecast generate`, and the way to write a plan that `init`, `import` and `install` share.
+
+use serde_json::json;
+
+use super::check::hidden_roles;
+use super::{Exit, Format, Session};
+use crate::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
+use crate::disk::{Applied, Project, Survey, Tree, agents};
+use crate::output::Desired;
+use crate::plan::Drift;
+use crate::render::{self, Scope};
+use crate::report::{diagnostics, drift};
+use crate::text;
+
+/// Bring the outputs up to date
+#[derive(clap::Args, Default)]
+#[command(after_help = "Example:\n  rolecast generate --dry-run")]
+pub struct Args {
+    /// Show what would change, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Replace hand edits and files in the way, after saving a copy of each
+    #[arg(long)]
+    pub force: bool,
+    #[arg(long, value_enum, default_value_t)]
+    pub(super) format: Format,
+}
+
+const COMMAND: &str = "rolecast generate";
+
+pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
+    session.as_json_if(
+        args.format == Format::Json,
+        session.project().and_then(|project| generate(args, session, &project)),
+    )
+}
+
+pub(super) fn generate(args: &Args, session: &Session, project: &Project) -> Result<Exit> {
+    let Project { tree, policy, warnings } = project;
+    let (desired, remarks) = render::render(policy, Scope::Project)?;
+    let written = write(args, tree, &desired)?;
+    let mut all = warnings.clone();
+    all.extend(remarks);
+    all.extend(hidden_roles(&agents::strangers(
+        tree,
+        policy,
+        &[&written.survey.plan.lock, &written.survey.known],
+    )));
+    written.report(args, session, all, COMMAND)
+}
+
+/// A survey, and what became of it.
+pub(super) struct Written {
+    pub survey: Survey,
+    pub applied: Option<Applied>,
+    outputs: usize,
+}
+
+impl Args {
+    pub(super) fn allows(&self, survey: &Survey) -> bool {
+        self.force || !(survey.plan.has_conflict() || survey.would_downgrade())
+    }
+}
+
+/// Makes `tree` hold `desired`, unless this is a dry run or something is in the way.
+pub(super) fn write(args: &Args, tree: &Tree, desired: &Desired) -> Result<Written> {
+    let (survey, state) = match args.dry_run {
+        true => (Survey::take(tree, desired)?, None),
+        false => Survey::take_to_write(tree, desired, |survey| args.allows(survey))?,
+    };
+    let applied = state.map(|state| survey.apply(&state)).transpose()?;
+    Ok(Written { survey, applied, outputs: desired.len() })
+}
+
+impl Written {
+    /// Tells the user. `command` is the one to run again with `--force`.
+    pub fn report(
+        &self,
+        args: &Args,
+        session: &Session,
+        mut remarks: Diagnostics,
+        command: &str,
+    ) -> Result<Exit> {
+        let (terminal, survey, steps) = (&session.terminal, &self.survey, self.survey.news());
+        let (paint, refused) = (terminal.paint, !args.allows(survey));
+        let saved = self.applied.as_ref().and_then(|applied| applied.saved.as_ref());
+        // What a host cannot express is said when its files are new, and not on every run.
+        let is_new = !refused && steps.iter().any(|step| step.before.is_none());
+        remarks.0.retain(|remark| remark.severity != Severity::Note || is_new);
+        remarks.extend(survey.plan.warnings.clone());
+        remarks.0.extend(survey.version_note().filter(|_| refused));
+        if refused && survey.plan.has_conflict() {
+            let blocked = steps.iter().filter(|step| step.has_conflict()).count();
+            let refusal = Diagnostic::error(format!(
+                "nothing was written: {} in the way",
+                text::count(blocked, "file")
+            ));
+            remarks.push(refusal.help(drift::remedies(steps, command)));
+        }
+
+        if args.format == Format::Json {
+            terminal.json(&json!({
+                "ok": !refused,
+                "written": self.applied.is_some() && !steps.is_empty(),
+                "drift": drift::json(steps),
+                "saved": saved,
+                "diagnostics": diagnostics::json(&remarks),
+            }))?;
+        } else if refused {
+            terminal.out(&drift::diffs(steps, Drift::is_conflict, paint))?;
+        } else if steps.is_empty() {
+            terminal.out(&format!("{} up to date\n", text::count(self.outputs, "output")))?;
+        } else if args.dry_run {
+            terminal.out(&format!(
+                "{}dry run, nothing written: {}\n",
+                drift::diffs(steps, |_| true, paint),
+                drift::summary(steps)
+            ))?;
+        } else {
+            let notable =
+                drift::diffs(steps, |drift| matches!(drift, Drift::Retired | Drift::Released), paint);
+            let saved = saved
+                .map(|folder| format!("; copies of what was replaced are in {}", folder.display()))
+                .unwrap_or_default();
+            terminal.out(&format!(
+                "{notable}{}{}{saved}\n",
+                drift::actions(steps, paint),
+                drift::action_summary(steps)
+            ))?;
+        }
+        terminal.diagnostics(&remarks);
+        Ok(if refused { Exit::Failed } else { Exit::Clean })
+    }
+}

@@ -1,0 +1,11 @@
+//! `rolecast guard`
+
+use super::{Exit, Session};
+use crate::diagnostic::{Diagnostic, Result};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub(super) fn run(_: &Args, _: &Session) -> Result<Exit> {
+    Err(Diagnostic::error("`guard` is not built yet").into())
+}

@@ -1,0 +1,11 @@
+//! `rolecast import`
+
+use super::{Exit, Session};
+use crate::diagnostic::{Diagnostic, Result};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub(super) fn run(_: &Args, _: &Session) -> Result<Exit> {
+    Err(Diagnostic::error("`import` is not built yet").into())
+}

@@ -1,0 +1,109 @@
+//! What went wrong, where, and how to fix it.
+
+use crate::source::Place;
+use crate::text;
+
+/// A failure carries every problem that was found, not only the first.
+pub type Result<T> = std::result::Result<T, Diagnostics>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+    /// A fact about a host that needs no action.
+    Note,
+}
+
+#[derive(Clone, Debug)]
+pub struct Diagnostic {
+    pub severity: Severity,
+    /// A lower-case phrase with no final full stop.
+    pub message: String,
+    pub place: Option<Place>,
+    pub help: Option<String>,
+}
+
+impl Diagnostic {
+    pub fn new(severity: Severity, message: impl Into<String>) -> Diagnostic {
+        Diagnostic { severity, message: message.into(), place: None, help: None }
+    }
+
+    pub fn error(message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(Severity::Error, message)
+    }
+
+    pub fn warning(message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(Severity::Warning, message)
+    }
+
+    pub fn note(message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(Severity::Note, message)
+    }
+
+    /// A failed operation on a file, such as `cannot read a.toml: permission denied`.
+    pub fn io(action: &str, path: impl std::fmt::Display, error: &std::io::Error) -> Diagnostic {
+        Diagnostic::error(format!("cannot {action} {path}: {error}"))
+    }
+
+    /// A name that is none of the `known` ones, with the nearest as a suggestion.
+    pub fn unknown(what: &str, name: &str, known: impl IntoIterator<Item: AsRef<str>>) -> Diagnostic {
+        let known: Vec<_> = known.into_iter().collect();
+        let help = match text::nearest(name, &known) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None if known.is_empty() => format!("no {what} is defined"),
+            None => format!("use {}", text::choices(&known)),
+        };
+        Diagnostic::error(format!("unknown {what} `{name}`")).help(help)
+    }
+
+    pub fn at(self, place: Place) -> Diagnostic {
+        Diagnostic { place: Some(place), ..self }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Diagnostic {
+        Diagnostic { help: Some(help.into()), ..self }
+    }
+}
+
+/// Diagnostics in the order found.
+#[derive(Clone, Debug, Default)]
+pub struct Diagnostics(pub Vec<Diagnostic>);
+
+impl Diagnostics {
+    pub fn push(&mut self, diagnostic: Diagnostic) {
+        self.0.push(diagnostic);
+    }
+
+    pub fn extend(&mut self, other: Diagnostics) {
+        self.0.extend(other.0);
+    }
+
+    /// The value, or `None` with the failure noted, so that the caller can look for more.
+    pub fn keep<T>(&mut self, result: std::result::Result<T, impl Into<Diagnostics>>) -> Option<T> {
+        result.map_err(|problems| self.extend(problems.into())).ok()
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.0.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
+    }
+
+    /// Fails with everything found so far, if an error is among it.
+    pub fn stop_on_error(&mut self) -> Result<()> {
+        if self.has_errors() { Err(std::mem::take(self)) } else { Ok(()) }
+    }
+
+    /// Gives a place to those that have none.
+    pub fn or_at(mut self, place: &Place) -> Diagnostics {
+        for diagnostic in &mut self.0 {
+            diagnostic.place.get_or_insert_with(|| place.clone());
+        }
+        self
+    }
+}
+
+impl From<Diagnostic> for Diagnostics {
+    fn from(diagnostic: Diagnostic) -> Diagnostics {
+        Diagnostics(vec![diagnostic])
+    }
+}

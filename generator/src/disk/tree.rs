@@ -1,0 +1,224 @@
+//! A folder that paths are relative to, with a fence that no path or link may cross.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs::{self, Metadata};
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError, RwLock};
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::source::{File, Inputs, MAX_BYTES};
+
+/// Outputs hold a policy's text several times over, so they get more room than inputs.
+const MAX_OUTPUT_BYTES: usize = 8 * MAX_BYTES;
+
+pub struct Tree {
+    /// Absolute, with no link in it.
+    dir: PathBuf,
+    /// `None` in a host's home, where the links are the user's own.
+    fence: Option<PathBuf>,
+    /// Where each relative folder really is, so that a thousand files in one cost one look.
+    folders: RwLock<HashMap<String, PathBuf>>,
+    inputs: Mutex<BTreeSet<PathBuf>>,
+}
+
+/// Where a relative path leads.
+pub struct Location {
+    /// The name itself, in its real folder.
+    pub entry: PathBuf,
+    /// The same, unless the name is a link.
+    pub real: PathBuf,
+    /// `None` if nothing is there.
+    pub metadata: Option<Metadata>,
+}
+
+impl Tree {
+    /// A tree that stays inside `fence`. Both paths are canonical.
+    pub fn fenced(dir: PathBuf, fence: PathBuf) -> Tree {
+        Tree { dir, fence: Some(fence), folders: RwLock::default(), inputs: Mutex::default() }
+    }
+
+    /// A tree that follows links wherever they lead. It need not exist yet.
+    pub fn open(dir: &Path) -> Result<Tree> {
+        let dir = std::path::absolute(dir)
+            .and_then(|dir| resolve(&dir))
+            .map_err(|error| Diagnostic::io("find", dir.display(), &error))?;
+        Ok(Tree { dir, fence: None, folders: RwLock::default(), inputs: Mutex::default() })
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// The repository's root, or the folder itself outside a repository.
+    pub fn root(&self) -> &Path {
+        self.fence.as_deref().unwrap_or(&self.dir)
+    }
+
+    /// The real paths of the files and folders that were asked for as inputs, present or not.
+    pub fn inputs(&self) -> BTreeSet<PathBuf> {
+        self.inputs.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn note_input(&self, location: &Location) {
+        self.inputs.lock().unwrap_or_else(PoisonError::into_inner).insert(location.real.clone());
+    }
+
+    pub fn locate(&self, path: &str) -> Result<Location> {
+        if path.starts_with('/') || Path::new(path).is_absolute() {
+            return Err(Diagnostic::error(format!("{path} is an absolute path"))
+                .help("use a path relative to the policy")
+                .into());
+        }
+        let location = self.follow(path).map_err(|error| Diagnostic::io("read", path, &error))?;
+        let Some(fence) = &self.fence else { return Ok(location) };
+        let in_git = |inside: &Path| inside.iter().any(|part| part.eq_ignore_ascii_case(".git"));
+        let allowed = |path: &PathBuf| path.strip_prefix(fence).is_ok_and(|inside| !in_git(inside));
+        if allowed(&location.entry) && (location.real == location.entry || allowed(&location.real)) {
+            return Ok(location);
+        }
+        Err(Diagnostic::error(format!("{path} leads outside the project"))
+            .help("a project's inputs and outputs stay in its repository and out of .git, also through symbolic links")
+            .into())
+    }
+
+    fn follow(&self, path: &str) -> io::Result<Location> {
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let mut entry = self.folder(folder)?;
+        match name {
+            "" | "." => {}
+            ".." => drop(entry.pop()),
+            // On Windows a name such as `C:x` would replace the whole path.
+            name if cfg!(windows) && name.contains([':', '\\']) => {
+                return Err(ErrorKind::InvalidFilename.into());
+            }
+            name => entry.push(name),
+        }
+        match if_present(entry.symlink_metadata())? {
+            Some(metadata) if metadata.is_symlink() => {
+                let real = resolve(&entry)?;
+                Ok(Location { metadata: if_present(real.metadata())?, entry, real })
+            }
+            metadata => Ok(Location { real: entry.clone(), entry, metadata }),
+        }
+    }
+
+    fn folder(&self, folder: &str) -> io::Result<PathBuf> {
+        if folder.is_empty() {
+            return Ok(self.dir.clone());
+        }
+        if let Some(known) = self.folders.read().unwrap_or_else(PoisonError::into_inner).get(folder) {
+            return Ok(known.clone());
+        }
+        let real = self.follow(folder)?.real;
+        self.folders.write().unwrap_or_else(PoisonError::into_inner).insert(folder.to_owned(), real.clone());
+        Ok(real)
+    }
+
+    /// A file that is not an input of the policy, or `None` if there is none.
+    pub fn peek(&self, path: &str) -> Result<Option<File>> {
+        self.locate(path)?.read(path, MAX_OUTPUT_BYTES)
+    }
+
+    /// The files below a folder, relative to it and sorted. Links are followed, inside the fence.
+    pub fn files(&self, folder: &str) -> Result<Vec<String>> {
+        let mut files = Vec::new();
+        self.walk(folder, "", &mut Vec::new(), &mut files)?;
+        files.sort();
+        Ok(files)
+    }
+
+    fn walk(
+        &self,
+        base: &str,
+        prefix: &str,
+        trail: &mut Vec<PathBuf>,
+        files: &mut Vec<String>,
+    ) -> Result<()> {
+        let path = |name: &str| format!("{}/{prefix}{name}", if base.is_empty() { "." } else { base });
+        let folder = self.locate(&path(""))?;
+        // A link back to a folder above would never end.
+        if !folder.metadata.is_some_and(|metadata| metadata.is_dir()) || trail.contains(&folder.real) {
+            return Ok(());
+        }
+        let unreadable = |error| Diagnostic::io("read", path(""), &error);
+        let entries = fs::read_dir(&folder.real).map_err(unreadable)?;
+        trail.push(folder.real);
+        for entry in entries {
+            let entry = entry.map_err(unreadable)?;
+            let (name, mut kind) =
+                (entry.file_name().to_string_lossy().into_owned(), entry.file_type().map_err(unreadable)?);
+            if kind.is_symlink() {
+                kind = entry.path().metadata().map_or(kind, |metadata| metadata.file_type());
+            }
+            if kind.is_file() {
+                files.push(format!("{prefix}{name}"));
+            } else if kind.is_dir() && name != ".git" {
+                self.walk(base, &format!("{prefix}{name}/"), trail, files)?;
+            }
+        }
+        trail.pop();
+        Ok(())
+    }
+}
+
+impl Inputs for Tree {
+    fn read(&self, path: &str) -> Result<Option<File>> {
+        let location = self.locate(path)?;
+        self.note_input(&location);
+        location.read(path, MAX_BYTES)
+    }
+
+    fn list(&self, folder: &str) -> Result<Vec<String>> {
+        self.note_input(&self.locate(folder)?);
+        self.files(folder)
+    }
+}
+
+impl Location {
+    fn read(&self, name: &str, limit: usize) -> Result<Option<File>> {
+        let Some(metadata) = &self.metadata else { return Ok(None) };
+        if !metadata.is_file() {
+            return Err(Diagnostic::error(format!("{name} is not a regular file")).into());
+        }
+        if metadata.len() > limit as u64 {
+            return Err(Diagnostic::error(format!("{name} is past the limit of {} MiB", limit >> 20)).into());
+        }
+        // The size is known, and `take` keeps the standard library from asking for it again.
+        let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+        let read =
+            fs::File::open(&self.real).and_then(|file| file.take(limit as u64).read_to_end(&mut bytes));
+        let read = if_present(read).map_err(|error| Diagnostic::io("read", name, &error))?;
+        Ok(read.map(|_| File { bytes, executable: is_executable(metadata), linked: self.entry != self.real }))
+    }
+}
+
+#[cfg(unix)]
+fn is_executable(metadata: &Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0
+}
+
+#[cfg(not(unix))]
+fn is_executable(_: &Metadata) -> bool {
+    false
+}
+
+/// Only "not found" means absent.
+pub(super) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// Like `canonicalize`, for a path whose end, or whose link's target, does not exist yet.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    if let Some(real) = if_present(dunce::canonicalize(path))? {
+        return Ok(real);
+    }
+    let (parent, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::NotFound)?;
+    match path.read_link() {
+        Ok(target) => resolve(&parent.join(target)),
+        Err(_) => Ok(resolve(parent)?.join(name)),
+    }
+}

@@ -1,0 +1,42 @@
+//! The contents of `packs/`, as embedded by the build script.
+
+static FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/packs.rs"));
+
+/// The preset that `init` writes unless it is given another.
+pub const DEFAULT_PRESET: &str = "contract-loop";
+
+/// The files below a folder of `packs/`, as `(path in it, text)`.
+pub fn files(folder: &str) -> impl Iterator<Item = (&'static str, &'static str)> + Clone {
+    FILES.iter().filter_map(move |&(path, text)| Some((path.strip_prefix(folder)?.strip_prefix('/')?, text)))
+}
+
+fn file(path: &str) -> Option<&'static str> {
+    FILES.binary_search_by_key(&path, |&(path, _)| path).ok().map(|index| FILES[index].1)
+}
+
+/// The names of the built-in packs.
+pub fn packs() -> impl Iterator<Item = &'static str> + Clone {
+    FILES.iter().filter_map(|(path, _)| path.strip_suffix("/pack.yaml")).filter(|name| !name.contains('/'))
+}
+
+/// The presets, as `(name, text)`.
+pub fn presets() -> impl Iterator<Item = (&'static str, &'static str)> + Clone {
+    files("presets").filter_map(|(file, text)| Some((file.strip_suffix(".yaml")?, text)))
+}
+
+/// A preset's name as it is spelled, and its text.
+pub fn preset(name: &str) -> Result<(&'static str, &'static str), crate::diagnostic::Diagnostic> {
+    let name = crate::text::pick("preset", name, presets().map(|(name, _)| name))?;
+    Ok((name, file(&format!("presets/{name}.yaml")).unwrap_or_default()))
+}
+
+/// A file that every pack may use, by a name that starts with `shared/`.
+pub fn shared(name: &str) -> Option<&'static str> {
+    file(name).filter(|_| name.starts_with("shared/"))
+}
+
+/// A number that rises whenever the built-in packs' output changes. `cargo xtask generate` keeps it.
+pub fn revision() -> u32 {
+    let number = file("revision").and_then(|text| text.split(' ').next()?.parse().ok());
+    number.expect("packs/revision starts with a number")
+}

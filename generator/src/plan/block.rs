@@ -1,0 +1,60 @@
+//! A block in a file of the user's.
+
+use super::{Draft, Drift, Finding, Part, judge, judge_unwanted, or_merged};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::lock::{Hash, Record, Unit};
+use crate::merge::block::{Broken, Markers};
+use crate::output::Block;
+use crate::path::RelPath;
+use crate::text;
+
+pub(super) fn plan(draft: &mut Draft<'_>, wanted: &Block) -> Result<()> {
+    let (path, text) = (draft.path, draft.text()?);
+    let (markers, hash) = (Markers::of(path.as_str()), Hash::of(wanted.text.as_bytes()));
+    let span = markers.find(&text).map_err(|broken| refuse(path, broken))?;
+    let old = span.as_ref().map(|span| text::lf(&text[span.inner.clone()]).into_owned());
+    let placed = markers.put(&text, &wanted.text, wanted.within).map_err(|broken| refuse(path, broken))?;
+    let cut_off =
+        span.zip(wanted.within).is_some_and(|(span, limit)| span.outer.end > limit) && placed != text;
+    let drift = judge(hash, old.as_ref().map(|old| Hash::of(old.as_bytes())), &draft.records_of(Unit::Block));
+    if let Some(limit) = wanted.within.filter(|&limit| placed.len() > limit) {
+        let unread = text::count(placed.len() - limit, "byte");
+        let warning = Diagnostic::warning(format!(
+            "the host reads only {limit} bytes of {path}, so the last {unread} of your text never reach it"
+        ));
+        draft
+            .warnings
+            .push(warning.help("shorten the file, or move parts of it into files that it points to"));
+    }
+    draft.new_records.push(Record::new(Unit::Block, hash));
+    if let Some(drift) = drift.or(cut_off.then_some(Drift::Stale)) {
+        let old = old.unwrap_or_default();
+        draft.set_text(placed, false);
+        draft.findings.push(Finding {
+            drift: or_merged(drift, old.as_bytes()),
+            part: Part::Block { old, new: wanted.text.clone() },
+        });
+    }
+    Ok(())
+}
+
+pub(super) fn release(draft: &mut Draft<'_>) -> Result<()> {
+    let (path, text) = (draft.path, draft.text()?);
+    let markers = Markers::of(path.as_str());
+    let Some(span) = markers.find(&text).map_err(|broken| refuse(path, broken))? else { return Ok(()) };
+    let old = text::lf(&text[span.inner]).into_owned();
+    let drift = judge_unwanted(Hash::of(old.as_bytes()), &draft.records_of(Unit::Block));
+    if drift == Drift::Orphaned {
+        let rest = markers.remove(&text).map_err(|broken| refuse(path, broken))?;
+        let blank = rest.is_empty();
+        draft.set_text(rest, blank);
+    }
+    draft.findings.push(Finding { drift, part: Part::Block { old, new: String::new() } });
+    Ok(())
+}
+
+fn refuse(path: &RelPath, broken: Broken) -> Diagnostic {
+    Diagnostic::error(format!("{path}:{}: {}", broken.line, broken.problem)).help(
+        "leave one `rolecast:begin` line and one `rolecast:end` line after it, or remove the block whole",
+    )
+}

@@ -1,0 +1,182 @@
+//! The policy with every default applied and every reference checked.
+//!
+//! [`load`] is the only way to make one, so a name in a [`Policy`] never dangles.
+
+mod cast;
+mod layers;
+mod load;
+mod prose;
+mod review;
+pub mod syntax;
+
+use std::fmt;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use serde_json::{Map, Value};
+
+pub use self::layers::Layers;
+pub use self::load::load;
+pub use self::syntax::{Access, Field, History, Language, Limits, Overrides, Price};
+use crate::pack::{HostFacts, Pack};
+use crate::path::RelPath;
+use crate::routing::Routing;
+use crate::source::Place;
+
+/// The name of a policy file, unless `--policy` gives another.
+pub const FILE_NAME: &str = "rolecast.yaml";
+
+/// The most roles that a policy may have.
+pub const MAX_ROLES: usize = 20_000;
+
+pub struct Policy {
+    /// Where each key was written.
+    pub layers: Layers,
+    /// The targets, in the author's order.
+    pub packs: Vec<Arc<Pack>>,
+    pub language: Language,
+    /// Tier, then host, to model id. Weakest tier first.
+    pub tiers: IndexMap<String, IndexMap<String, String>>,
+    /// Tier, then host, to what a million tokens cost.
+    pub prices: IndexMap<String, IndexMap<String, Price>>,
+    pub limits: Limits,
+    pub delegation: Delegation,
+    pub enforce: bool,
+    /// The roles that some host has, without any host's overrides or model ids.
+    pub common: Cast,
+    /// The policy as each host gets it, by host name.
+    pub hosts: IndexMap<String, Host>,
+    /// With every role enabled. Each [`Cast`] has the routing that is left for its own roles.
+    pub routing: Routing,
+    pub handoff: IndexMap<String, Field>,
+    pub mirrors: Vec<crate::mirror::Mirror>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Delegation {
+    /// A child must be started with a role.
+    pub role_required: bool,
+    pub overrides: Overrides,
+    pub history: History,
+}
+
+pub struct Host {
+    pub name: String,
+    pub pack: Arc<Pack>,
+    /// False for a host that is only resolved because another pack reads its values.
+    pub rendered: bool,
+    pub cast: Cast,
+    /// `hosts.<host>.settings`
+    pub settings: Map<String, Value>,
+}
+
+/// The agents of one host, and the text that goes with them.
+#[derive(Clone, Default)]
+pub struct Cast {
+    pub main: Main,
+    /// The enabled roles by id, in the author's order.
+    pub roles: IndexMap<String, Role>,
+    /// What a child started without a role runs on.
+    pub unnamed: Choice,
+    pub routing: Arc<Routing>,
+    /// Title to text.
+    pub sections: IndexMap<String, Arc<str>>,
+    pub style: Option<Style>,
+}
+
+/// A model and an effort. What is `None` is inherited from the parent.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Choice {
+    pub tier: Option<String>,
+    /// The tier's id on this host.
+    pub model: Option<String>,
+    /// After `hosts.<host>.efforts`.
+    pub effort: Option<String>,
+}
+
+#[derive(Clone, Default)]
+pub struct Main {
+    pub choice: Choice,
+    /// Whether the choice is written to the host's settings, or only recommended.
+    pub pin: bool,
+    pub instructions: Arc<str>,
+    /// The fields that `hosts.<host>` set.
+    pub overridden: Vec<&'static str>,
+}
+
+#[derive(Clone, Default)]
+pub struct Role {
+    /// The key under `roles`, and the file stem.
+    pub id: String,
+    /// What the host calls it.
+    pub name: String,
+    /// Replaces the pack's path in a project.
+    pub path: Option<RelPath>,
+    pub description: Arc<str>,
+    pub instructions: Arc<str>,
+    /// All that the child is told: the instructions, then the reply format if it has `returns`.
+    pub prompt: Arc<str>,
+    pub choice: Choice,
+    /// The policy says `model: inherit`, which some hosts tell from saying nothing.
+    pub inherit: bool,
+    /// `None` is the parent's.
+    pub access: Option<Access>,
+    pub delegate: bool,
+    pub returns: Vec<String>,
+    pub judges: Option<String>,
+    /// Native keys for the role's file.
+    pub extra: Map<String, Value>,
+    /// The fields that `hosts.<host>` set.
+    pub overridden: Vec<&'static str>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Style {
+    pub name: String,
+    pub description: String,
+    pub text: Arc<str>,
+}
+
+impl fmt::Display for Choice {
+    /// `model / effort`, with the tier where no host gives an id.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let model = self.model.as_deref().or(self.tier.as_deref());
+        match (model, self.effort.as_deref()) {
+            (None, None) => f.write_str("inherited"),
+            (model, effort) => {
+                write!(f, "{} / {}", model.unwrap_or("inherited"), effort.unwrap_or("inherited"))
+            }
+        }
+    }
+}
+
+impl Host {
+    pub fn facts(&self) -> &HostFacts {
+        self.pack.manifest.host.as_ref().expect("a host is made only from a pack with host facts")
+    }
+}
+
+impl Policy {
+    /// The hosts that get files.
+    pub fn rendered_hosts(&self) -> impl Iterator<Item = &Host> + Clone {
+        self.hosts.values().filter(|host| host.rendered)
+    }
+
+    /// Where a field of a role, or of the main agent for `None`, was set for a host.
+    pub fn origin(&self, host: &Host, role: Option<&Role>, field: &str) -> Place {
+        let (mut path, overridden) = match role {
+            Some(role) => (vec!["roles", &role.id], &role.overridden),
+            None => (vec!["main"], &host.cast.main.overridden),
+        };
+        if overridden.contains(&field) {
+            path.extend(["hosts", &host.name]);
+        }
+        path.push(field);
+        self.layers.place(&path)
+    }
+
+    /// Where a tier's model id was set for a host.
+    pub fn model_origin(&self, host: &Host, tier: &str) -> Place {
+        self.layers.place(&["models", tier, &host.name])
+    }
+}

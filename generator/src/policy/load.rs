@@ -1,0 +1,299 @@
+//! From a policy's text to a [`Policy`], reporting as much as one run can find.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::cast::Caster;
+use super::{Cast, Delegation, Field, Host, Layers, MAX_ROLES, Policy, review, syntax};
+use crate::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::pack::{Pack, builtin};
+use crate::routing::{self, Part, Routing};
+use crate::source::{Inputs, Source};
+use crate::yaml::{self, Budget};
+use crate::{mirror, text};
+
+const VERSION: u32 = 1;
+
+/// The policy in `source`, and the warnings about it.
+pub fn load(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy, Diagnostics)> {
+    let budget = Budget::default();
+    let (layers, tree) = Layers::read(source, inputs, &budget)?;
+    // A later version may have keys that this one does not know, so that is the first thing to say.
+    if let Some(version) =
+        tree.get("version").and_then(|version| version.as_u64()).filter(|&v| v != u64::from(VERSION))
+    {
+        let problem =
+            Diagnostic::error(format!("this Rolecast reads policies of version {VERSION}, not {version}"));
+        return Err(problem.at(layers.place(&["version"])).help("upgrade Rolecast").into());
+    }
+    let mut written: syntax::Policy = yaml::shape(tree, &|path| layers.place(path))?;
+    if written.roles.len() > MAX_ROLES {
+        let problem =
+            Diagnostic::error(format!("{} roles are past the limit of {MAX_ROLES}", written.roles.len()));
+        return Err(problem.at(layers.place(&["roles"]).key()).into());
+    }
+
+    let mut problems = Diagnostics::default();
+    required_keys(&written, &layers, &mut problems);
+    let packs = targets(&written, &layers, inputs, &mut problems);
+    let host_packs = host_packs(&packs, &mut problems);
+    host_names(&mut written, &host_packs, &layers, &mut problems);
+    outcome_names(&mut written, &layers, &mut problems);
+    let routing = routing::resolve(&written.routing, all_parts(&written), &layers, &mut problems);
+    let handoff = handoff(&written, &routing, &layers, &mut problems);
+
+    let mut caster = Caster::new(&written, &layers, inputs, &budget);
+    let rendered = |pack: &Pack| packs.iter().any(|target| target.name == pack.name);
+    let mut common = caster.common(&host_packs, &rendered);
+    let mut hosts: IndexMap<_, _> = (host_packs.iter())
+        .map(|pack| {
+            let settings =
+                written.hosts.get(&pack.name).map(|host| host.settings.clone()).unwrap_or_default();
+            let (name, cast) = (pack.name.clone(), caster.host(pack));
+            (name.clone(), Host { name, pack: pack.clone(), rendered: rendered(pack), cast, settings })
+        })
+        .collect();
+    problems.extend(caster.finish());
+    review::role_names(&written, &hosts, &layers, &mut problems);
+    let mirrors = mirror::read(&written.mirrors, &host_packs, &layers, inputs, &mut problems);
+    problems.stop_on_error()?;
+
+    if !routing.is_empty() {
+        route_casts(&routing, &mut common, &mut hosts, &layers, &mut problems);
+    }
+    let policy = Policy {
+        packs,
+        language: written.language,
+        prices: review::prices(&written, &layers, &mut problems),
+        tiers: written.models,
+        limits: written.limits,
+        delegation: Delegation {
+            role_required: written.delegation.role_required,
+            overrides: written.delegation.overrides,
+            history: written.delegation.history,
+        },
+        enforce: written.enforce.unwrap_or(true),
+        common,
+        hosts,
+        routing,
+        handoff,
+        mirrors,
+        layers,
+    };
+    review::escalations(&policy, &mut problems);
+    problems.stop_on_error()?;
+    Ok((policy, problems))
+}
+
+fn required_keys(written: &syntax::Policy, layers: &Layers, problems: &mut Diagnostics) {
+    let keys = [
+        ("version", written.version.is_none(), "add `version: 1`"),
+        ("targets", written.targets.is_empty(), "add, for example, `targets: [codex, claude]`"),
+        ("roles", written.roles.is_empty(), "add a role with a `description` and `instructions`"),
+    ];
+    for (key, _, help) in keys.into_iter().filter(|&(_, missing, _)| missing) {
+        problems
+            .push(Diagnostic::error(format!("the policy has no `{key}`")).at(layers.gap(&[key])).help(help));
+    }
+    if written.limits.concurrent == Some(0) {
+        problems.push(
+            Diagnostic::error("`concurrent` must be 1 or more").at(layers.place(&["limits", "concurrent"])),
+        );
+    }
+}
+
+fn targets(
+    written: &syntax::Policy,
+    layers: &Layers,
+    inputs: &dyn Inputs,
+    problems: &mut Diagnostics,
+) -> Vec<Arc<Pack>> {
+    let mut packs: Vec<Arc<Pack>> = Vec::new();
+    for (index, target) in written.targets.iter().enumerate() {
+        let place = layers.place(&["targets", &index.to_string()]);
+        let pack = if target.contains(['/', '\\']) {
+            Pack::read(&crate::path::beside(&place.source.name, target), inputs)
+        } else {
+            Pack::builtin(target)
+        };
+        match problems.keep(pack.map_err(|problems| problems.or_at(&place))) {
+            Some(pack) if packs.iter().any(|other| other.name == pack.name) => {
+                let twice = Diagnostic::error(format!("two targets are called `{}`", pack.name));
+                problems.push(twice.at(place).help("list one of them"));
+            }
+            pack => packs.extend(pack),
+        }
+    }
+    packs
+}
+
+/// The packs that are hosts: the targets, then those that a target `needs`.
+fn host_packs(packs: &[Arc<Pack>], problems: &mut Diagnostics) -> Vec<Arc<Pack>> {
+    let mut hosts = packs.to_vec();
+    for (pack, name) in packs.iter().flat_map(|pack| pack.manifest.needs.iter().map(move |name| (pack, name)))
+    {
+        if !hosts.iter().any(|host| host.name == *name) {
+            hosts.extend(
+                problems
+                    .keep(Pack::builtin(name).map_err(|problems| problems.or_at(&pack.place(&["needs"])))),
+            );
+        }
+    }
+    hosts.retain(|pack| pack.manifest.host.is_some());
+    hosts
+}
+
+/// Respells each key that names a host, and refuses one that names none. A host need not be a
+/// target, so that a policy can keep its values while the target is off.
+fn host_names(
+    written: &mut syntax::Policy,
+    packs: &[Arc<Pack>],
+    layers: &Layers,
+    problems: &mut Diagnostics,
+) {
+    let mut known: IndexSet<String> = packs.iter().map(|pack| pack.name.clone()).collect();
+    known.extend(builtin::packs().map(str::to_owned));
+    for host in written.models.values().flat_map(IndexMap::keys) {
+        if text::position(host, &known).is_none() {
+            known.insert(host.clone());
+        }
+    }
+    let mut speller = HostSpeller { known, layers, problems };
+    speller.respell(&mut written.hosts, &["hosts"]);
+    speller.respell(&mut written.main.hosts, &["main", "hosts"]);
+    written.models.iter_mut().for_each(|(tier, ids)| speller.respell(ids, &["models", tier]));
+    written.prices.iter_mut().for_each(|(tier, prices)| speller.respell(prices, &["prices", tier]));
+    written.roles.iter_mut().for_each(|(id, role)| speller.respell(&mut role.hosts, &["roles", id, "hosts"]));
+    written
+        .mirrors
+        .iter_mut()
+        .for_each(|(kind, mirror)| speller.respell(&mut mirror.hosts, &["mirrors", kind, "hosts"]));
+}
+
+struct HostSpeller<'a> {
+    known: IndexSet<String>,
+    layers: &'a Layers,
+    problems: &'a mut Diagnostics,
+}
+
+impl HostSpeller<'_> {
+    fn respell<T>(&mut self, by_host: &mut IndexMap<String, T>, at: &[&str]) {
+        for (host, value) in std::mem::take(by_host) {
+            let problem = match text::pick("host", &host, &self.known) {
+                Ok(name) if by_host.insert(name.to_owned(), value).is_none() => continue,
+                Ok(name) => Diagnostic::error(format!("`{name}` is given twice, in different letter case")),
+                Err(unknown) => unknown,
+            };
+            self.problems.push(problem.at(self.layers.place(&[at, &[&host]].concat()).key()));
+        }
+    }
+}
+
+/// Gives each outcome its first spelling everywhere, and each `judges` its stage's.
+fn outcome_names(written: &mut syntax::Policy, layers: &Layers, problems: &mut Diagnostics) {
+    let mut spellings = HashMap::new();
+    let stages = written.routing.stages.keys();
+    let mut respell = |returns: &mut Option<Vec<String>>, judges: &mut Option<String>, at: &[&str]| {
+        for (index, outcome) in returns.iter_mut().flatten().enumerate() {
+            if outcome.is_empty() || !outcome.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-')) {
+                let problem = Diagnostic::error(format!("the outcome `{outcome}` is not one word"))
+                    .help("use letters, digits, `_` and `-`; a list is written `[PASS, FAIL]`");
+                problems.push(problem.at(layers.place(&[at, &["returns", &index.to_string()]].concat())));
+            }
+            *outcome = spellings.entry(outcome.to_lowercase()).or_insert_with(|| outcome.clone()).clone();
+        }
+        *judges = judges.take().and_then(|stage| {
+            let found = text::pick("stage", &stage, stages.clone()).map(str::to_owned);
+            problems.keep(found.map_err(|unknown| unknown.at(layers.place(&[at, &["judges"]].concat()))))
+        });
+    };
+    for (id, role) in &mut written.roles {
+        respell(&mut role.returns, &mut role.judges, &["roles", id]);
+        for (host, own) in &mut role.hosts {
+            respell(&mut own.returns, &mut own.judges, &["roles", id, "hosts", host]);
+        }
+    }
+}
+
+/// Every role, with the outcomes that it has on any host.
+fn all_parts(written: &syntax::Policy) -> IndexMap<String, Part> {
+    let part = |role: &syntax::Role| {
+        let variants = || std::iter::once(role).chain(role.hosts.values());
+        let returns: IndexSet<_> =
+            variants().flat_map(|role| role.returns.iter().flatten().cloned()).collect();
+        Part {
+            returns: returns.into_iter().collect(),
+            judges: variants().find_map(|role| role.judges.clone()),
+        }
+    };
+    written.roles.iter().map(|(id, role)| (id.clone(), part(role))).collect()
+}
+
+/// Gives each cast its routing, and proves each distinct one once.
+fn route_casts(
+    whole: &Routing,
+    common: &mut Cast,
+    hosts: &mut IndexMap<String, Host>,
+    layers: &Layers,
+    problems: &mut Diagnostics,
+) {
+    routing::prove_whole(whole, layers, problems);
+    let mut distinct: Vec<(Arc<Routing>, Vec<&str>)> = Vec::new();
+    let casts =
+        hosts.iter_mut().map(|(name, host)| (Some(name.as_str()), &mut host.cast)).chain([(None, common)]);
+    for (host, cast) in casts {
+        let part = |role: &super::Role| Part { returns: role.returns.clone(), judges: role.judges.clone() };
+        let parts = cast.roles.iter().map(|(id, role)| (id.clone(), part(role))).collect();
+        let index = distinct.iter().position(|(routing, _)| routing.parts == parts).unwrap_or_else(|| {
+            distinct.push((Arc::new(whole.among(parts)), Vec::new()));
+            distinct.len() - 1
+        });
+        distinct[index].1.extend(host);
+        cast.routing = distinct[index].0.clone();
+    }
+    let alike = distinct.len() == 1;
+    for (routing, hosts) in distinct.iter().filter(|(_, hosts)| alike || !hosts.is_empty()) {
+        let mut found = Diagnostics::default();
+        routing::prove_cast(routing, layers, &mut found);
+        let off: Vec<_> = whole.parts.keys().filter(|role| !routing.parts.contains_key(*role)).collect();
+        for problem in &mut found.0 {
+            if !alike {
+                problem.message += &format!(", on {}", text::names(hosts));
+            }
+            if !off.is_empty() {
+                problem.message += &format!(", with {} disabled", text::names(&off));
+            }
+        }
+        problems.extend(found);
+    }
+}
+
+fn handoff(
+    written: &syntax::Policy,
+    routing: &Routing,
+    layers: &Layers,
+    problems: &mut Diagnostics,
+) -> IndexMap<String, Field> {
+    let lists = written.handoff.iter().filter(|(_, field)| field.ids.is_some()).map(|(name, _)| name);
+    let mut fields = written.handoff.clone();
+    for (name, field) in &mut fields {
+        let mut respell =
+            |key,
+             value: &mut Option<String>,
+             find: &dyn Fn(&str) -> std::result::Result<String, Diagnostic>| {
+                let placed = |problem: Diagnostic| problem.at(layers.place(&["handoff", name, key]));
+                *value = value.take().and_then(|value| problems.keep(find(&value).map_err(placed)));
+            };
+        respell("fact", &mut field.fact, &|fact| Ok(routing.facts[routing.fact(fact)?].name.clone()));
+        respell("stage", &mut field.stage, &|stage| Ok(routing.stage(stage)?.name.clone()));
+        respell("covers", &mut field.covers, &|list| {
+            Ok(text::pick("field with `ids`", list, lists.clone())?.to_owned())
+        });
+        if field.title.is_empty() {
+            field.title = text::title(name);
+        }
+    }
+    fields
+}

@@ -1,0 +1,155 @@
+//! Writes values so that each format reads them back unchanged.
+
+use std::fmt::Write;
+
+use serde_json::Value;
+
+/// Appends `text`, with a JSON-style escape for each character that `escape` picks by its offset.
+/// TOML 1.0 and YAML read the same escapes.
+fn escaped(out: &mut String, text: &str, escape: impl Fn(usize, char) -> bool) {
+    let mut plain = 0;
+    for (at, c) in text.char_indices().filter(|&(at, c)| escape(at, c)) {
+        out.push_str(&text[plain..at]);
+        plain = at + c.len_utf8();
+        match c {
+            '"' | '\\' => out.extend(['\\', c]),
+            '\n' => out.push_str("\\n"),
+            '\r' => out.push_str("\\r"),
+            '\t' => out.push_str("\\t"),
+            _ => drop(write!(out, "\\u{:04x}", c as u32)),
+        }
+    }
+    out.push_str(&text[plain..]);
+}
+
+/// What some reader takes for a line break, refuses, or strips.
+fn is_fragile(c: char) -> bool {
+    c.is_control() || matches!(c, '\\' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+fn one_line(text: &str, also: impl Fn(usize, char) -> bool) -> String {
+    let mut out = String::from('"');
+    escaped(&mut out, text, |at, c| c == '"' || is_fragile(c) || also(at, c));
+    out + "\""
+}
+
+/// A TOML string on one line.
+pub fn toml_line(text: &str) -> String {
+    one_line(text, |_, _| false)
+}
+
+/// A TOML string, over several lines if the text has several.
+pub fn toml_text(text: &str) -> String {
+    if !text.contains('\n') {
+        return toml_line(text);
+    }
+    let mut out = String::with_capacity(text.len() + 16) + "\"\"\"\n";
+    escaped(&mut out, text, |at, c| match c {
+        ' '..='!' | '#'..='[' | ']'..='~' | '\n' | '\t' => false,
+        '"' => text.as_bytes().get(at + 1).is_none_or(|&next| next == b'"'),
+        _ => is_fragile(c),
+    });
+    out + "\"\"\""
+}
+
+fn is_bare(key: &str) -> bool {
+    !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
+}
+
+pub fn toml_key(key: &str) -> String {
+    if is_bare(key) { key.to_owned() } else { toml_line(key) }
+}
+
+/// A key path as TOML writes it, which is also how Rolecast shows one.
+pub fn dotted(path: &[impl AsRef<str>]) -> String {
+    path.iter().map(|key| toml_key(key.as_ref())).collect::<Vec<_>>().join(".")
+}
+
+/// A TOML value, or `None` if it holds a null, which TOML lacks.
+pub fn toml(value: &Value) -> Option<String> {
+    Some(match value {
+        Value::Null => return None,
+        Value::String(text) => toml_text(text),
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(toml).collect::<Option<Vec<_>>>()?.join(", "))
+        }
+        Value::Object(map) if map.is_empty() => "{}".to_owned(),
+        Value::Object(map) => {
+            let pairs = map.iter().map(|(key, value)| Some(format!("{} = {}", toml_key(key), toml(value)?)));
+            format!("{{ {} }}", pairs.collect::<Option<Vec<_>>>()?.join(", "))
+        }
+        Value::Bool(_) | Value::Number(_) => value.to_string(),
+    })
+}
+
+/// A YAML string on one line. It never holds `---`, at which hosts end the frontmatter even inside
+/// quotes.
+pub fn yaml_text(text: &str) -> String {
+    one_line(text, |at, c| c == '-' && text[..at].ends_with("--"))
+}
+
+/// A YAML word, in quotes only if a YAML 1.1 or 1.2 reader could take it for something else.
+pub fn yaml_word(word: &str) -> String {
+    const KEYWORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
+    let plain = word.starts_with(|c: char| c.is_ascii_alphabetic())
+        && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(&byte))
+        && !word.contains("---")
+        && !KEYWORDS.iter().any(|keyword| word.eq_ignore_ascii_case(keyword));
+    if plain { word.to_owned() } else { yaml_text(word) }
+}
+
+/// A YAML value on one line.
+pub fn yaml(value: &Value) -> String {
+    match value {
+        Value::String(text) => yaml_word(text),
+        Value::Array(items) => format!("[{}]", items.iter().map(yaml).collect::<Vec<_>>().join(", ")),
+        Value::Object(map) => {
+            let pairs = map.iter().map(|(key, value)| format!("{}: {}", yaml_word(key), yaml(value)));
+            format!("{{{}}}", pairs.collect::<Vec<_>>().join(", "))
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => value.to_string(),
+    }
+}
+
+/// The text on one line.
+pub fn line(text: &str) -> String {
+    text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// Prose for a Markdown table cell or heading. It cannot end the cell or open an HTML tag.
+pub fn cell(text: &str) -> String {
+    let line = line(text);
+    let pieces: Vec<_> = line.split('`').collect();
+    let escape = |(index, piece): (usize, &&str)| {
+        let in_code = index % 2 == 1 && index + 1 < pieces.len();
+        if in_code {
+            piece.replace('|', "\\|")
+        } else {
+            piece.replace('\\', "\\\\").replace('|', "\\|").replace('<', "\\<")
+        }
+    };
+    pieces.iter().enumerate().map(escape).collect::<Vec<_>>().join("`")
+}
+
+/// Markdown inline code.
+pub fn code(text: &str) -> String {
+    let text = line(text);
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let (ticks, pad) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
+    format!("{ticks}{pad}{text}{pad}{ticks}")
+}
+
+/// Text for the inside of a quoted Mermaid label.
+pub fn mermaid(text: &str) -> String {
+    let entity = |c: char| match c {
+        c if c.is_alphanumeric() || " _-.,/=".contains(c) => c.to_string(),
+        c => format!("#{};", c as u32),
+    };
+    line(text).chars().map(entity).collect()
+}
+
+/// A Mermaid node id that is different for each name.
+pub fn node_id(name: &str) -> String {
+    let safe = |c: char| if c.is_ascii_alphanumeric() { c.to_string() } else { format!("_{:x}_", c as u32) };
+    std::iter::once("n_".to_owned()).chain(name.chars().map(safe)).collect::<String>().replace("_5f_", "__")
+}

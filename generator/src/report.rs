@@ -1,0 +1,9 @@
+//! What people and scripts read. Only [`Terminal`] prints.
+
+pub mod diagnostics;
+pub mod diff;
+pub mod drift;
+pub mod table;
+mod terminal;
+
+pub use self::terminal::{Paint, Terminal};

@@ -1,0 +1,129 @@
+//! Input text, and places in it that a diagnostic can point at.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::diagnostic::Result;
+use crate::yaml;
+
+/// The most that a policy may hold, with its layers and included text and with aliases expanded.
+pub const MAX_BYTES: usize = 64 << 20;
+
+/// How the pure core asks for the files that a policy names. Paths use `/` and are relative to
+/// the policy's folder.
+pub trait Inputs {
+    /// The content of a file, or `None` if there is none.
+    fn read(&self, path: &str) -> Result<Option<File>>;
+    /// The files below a folder, relative to it and sorted.
+    fn list(&self, folder: &str) -> Result<Vec<String>>;
+}
+
+/// A file as it lies on disk.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct File {
+    pub bytes: Vec<u8>,
+    pub executable: bool,
+    /// It was reached through a symbolic link of its own name.
+    pub linked: bool,
+}
+
+/// A named text with no BOM and LF line endings.
+#[derive(Debug)]
+pub struct Source {
+    pub name: String,
+    pub text: String,
+}
+
+impl Source {
+    pub fn new(name: impl Into<String>, text: impl Into<String>) -> Arc<Source> {
+        let mut text = text.into();
+        if text.starts_with('\u{feff}') {
+            text.remove(0);
+        }
+        if text.contains('\r') {
+            text = text.replace("\r\n", "\n");
+        }
+        Arc::new(Source { name: name.into(), text })
+    }
+
+    pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Arc<Source>> {
+        Ok(Source::new(name, crate::text::decode(name, bytes)?))
+    }
+}
+
+/// Somewhere in a source. A key path becomes a position only when it is shown, which costs a parse.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub source: Arc<Source>,
+    spot: Spot,
+}
+
+#[derive(Clone, Debug)]
+enum Spot {
+    Key(Vec<String>),
+    Value(Vec<String>),
+    Span(Range<usize>),
+}
+
+/// A place as people read it; line and column count from 1.
+#[derive(Clone, Debug, serde::Serialize)]
+pub struct Position {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+}
+
+impl Place {
+    /// The value at a key path of a YAML source. List items are named by their index.
+    pub fn value(source: &Arc<Source>, path: &[impl AsRef<str>]) -> Place {
+        let path = path.iter().map(|key| key.as_ref().to_owned()).collect();
+        Place { source: source.clone(), spot: Spot::Value(path) }
+    }
+
+    pub fn span(source: &Arc<Source>, range: Range<usize>) -> Place {
+        Place { source: source.clone(), spot: Spot::Span(range) }
+    }
+
+    /// The key that holds this value.
+    pub fn key(self) -> Place {
+        match self.spot {
+            Spot::Value(path) => Place { spot: Spot::Key(path), ..self },
+            _ => self,
+        }
+    }
+
+    /// The first `needle` from here on.
+    pub fn find(&self, needle: &str) -> Option<Place> {
+        let start = self.range().start;
+        let at = start + self.source.text[start..].find(needle)?;
+        Some(Place::span(&self.source, at..at + needle.len()))
+    }
+
+    /// The bytes to underline, always on character boundaries inside the text.
+    pub fn range(&self) -> Range<usize> {
+        let text = &self.source.text;
+        let range = match &self.spot {
+            Spot::Key(path) => yaml::locate_key(text, path),
+            Spot::Value(path) => yaml::locate_value(text, path),
+            Spot::Span(range) => range.clone(),
+        };
+        text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end.max(range.start))
+    }
+
+    pub fn position(&self) -> Position {
+        let before = &self.source.text[..self.range().start];
+        let line_start = before.rfind('\n').map_or(0, |at| at + 1);
+        Position {
+            file: self.source.name.clone(),
+            line: before.matches('\n').count() + 1,
+            column: before[line_start..].chars().count() + 1,
+        }
+    }
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}

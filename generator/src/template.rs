@@ -1,0 +1,98 @@
+//! The template engine, set up strictly: an undefined name, a `none` or a bare list in the output
+//! is an error, and so is a template that does not end.
+
+mod filters;
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::{Kwargs, Value, ValueKind};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
+
+use crate::diagnostic::Diagnostic;
+use crate::pack::{Pack, builtin};
+use crate::policy::Language;
+use crate::source::Source;
+use crate::yaml;
+
+/// Steps for one render, plus a share for each role, since a template may list them all. Text
+/// costs a step for every 64 bytes.
+const FUEL: u64 = 4_000_000;
+const FUEL_FOR_A_ROLE: u64 = 2_000;
+
+/// An engine that finds `pack`'s templates and the shared ones.
+pub fn environment(language: Language, pack: Option<Arc<Pack>>, roles: usize) -> Environment<'static> {
+    let mut environment = Environment::new();
+    let syntax =
+        SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build();
+    environment.set_syntax(syntax.expect("the default delimiters are valid"));
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_auto_escape_callback(|_| AutoEscape::None);
+    // Without this a release build does not name the undefined expression.
+    environment.set_debug(true);
+    environment.set_fuel(Some(FUEL + FUEL_FOR_A_ROLE * roles as u64));
+    environment.set_loader(move |name| {
+        let own = pack.as_ref().and_then(|pack| pack.templates.get(name));
+        Ok(own.map(|source| source.text.as_str()).or_else(|| builtin::shared(name)).map(str::to_owned))
+    });
+    environment.set_formatter(|out, _, value| match value.kind() {
+        ValueKind::Bool => Ok(out.write_str(if value.is_true() { "true" } else { "false" })?),
+        ValueKind::String | ValueKind::Number => Ok(write!(out, "{value}")?),
+        ValueKind::Undefined if value.to_string().is_empty() => Ok(()),
+        ValueKind::None => Err(invalid("this value is none; test it with `is not none` first")),
+        _ => Err(invalid(
+            "a list or map cannot be printed as it is; use a filter such as `join`, `toml` or `yaml`",
+        )),
+    });
+    filters::add(&mut environment);
+    environment.add_function("t", move |phrase: &str, values: Kwargs| translate(language, phrase, &values));
+    environment
+}
+
+fn invalid(message: &'static str) -> Error {
+    Error::new(ErrorKind::InvalidOperation, message)
+}
+
+/// The phrase table: each English phrase of the built-in packs, in Japanese.
+static JAPANESE: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
+    let table = Source::new("ja.yaml", builtin::shared("shared/ja.yaml").unwrap_or_default());
+    yaml::read(&table).expect("a test reads the phrase table")
+});
+
+/// The phrase in the policy's language, with each `{name}` filled in. One that the table lacks
+/// stays as it is, so that a pack of the user's can use `t` too.
+fn translate(language: Language, phrase: &str, values: &Kwargs) -> Result<String, Error> {
+    let phrase = match language {
+        Language::En => phrase,
+        Language::Ja => JAPANESE.get(phrase).map_or(phrase, String::as_str),
+    };
+    let mut pieces = phrase.split('{');
+    let mut filled = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (name, rest) = piece.split_once('}').ok_or_else(|| invalid("a `{` in a phrase is not closed"))?;
+        filled += &values.get::<Value>(name)?.to_string();
+        filled += rest;
+    }
+    Ok(filled)
+}
+
+/// The error in the innermost template, where includes and macros have wrapped it.
+pub fn cause(error: &Error) -> &Error {
+    let chain = std::iter::successors(Some(error), |error| {
+        std::error::Error::source(*error)?.downcast_ref::<Error>()
+    });
+    chain.filter(|error| error.name().is_some()).last().unwrap_or(error)
+}
+
+/// What went wrong in a template. The caller knows where.
+pub fn explain(error: &Error) -> Diagnostic {
+    let error = cause(error);
+    match (error.kind(), error.detail()) {
+        (ErrorKind::OutOfFuel, _) => Diagnostic::error("this template is past the limit on steps")
+            .help("look for a loop that does not end"),
+        (ErrorKind::InvalidOperation, Some(detail)) => Diagnostic::error(detail),
+        (kind, Some(detail)) => Diagnostic::error(format!("{kind}: {detail}")),
+        (kind, None) => Diagnostic::error(kind.to_string()),
+    }
+}
