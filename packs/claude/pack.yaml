@@ -1,0 +1,107 @@
+version: 1
+description: Claude Code
+
+host:
+  title: Claude Code
+  home: { env: [$CLAUDE_CONFIG_DIR], default: .claude }
+  efforts: [low, medium, high, xhigh, max]
+  models: # as of 2.1.358, which lowers or drops an effort that a model lacks and says nothing
+    - ids:
+        [haiku, sonnet, opus, fable, best, opusplan, "sonnet[1m]", "opus[1m]", claude-haiku-5-5, claude-sonnet-5-6, claude-sonnet-5-5,
+         claude-sonnet-5, claude-opus-5-6, claude-opus-5-5, claude-opus-5, claude-opus-4-8, claude-opus-4-7, claude-fable-5-2,
+         claude-fable-5-1, claude-fable-5]
+    - ids: [claude-opus-4-6, claude-sonnet-4-6]
+      efforts: [low, medium, high, max]
+    - ids: [claude-opus-4-5]
+      efforts: [low, medium, high]
+    - ids: [claude-haiku-4-5, claude-sonnet-4-5]
+      efforts: []
+  aliases:
+    haiku: claude-haiku-5-5
+    sonnet: claude-sonnet-5-6
+    opus: claude-opus-5-6
+    fable: claude-fable-5-2
+    best: claude-opus-5-6
+    opusplan: claude-sonnet-5-6
+    sonnet[1m]: claude-sonnet-5-6
+    opus[1m]: claude-opus-5-6
+  reserved: [fork]
+  agents:
+    folders: [.claude/agents]
+    suffix: .md
+    fields: { name: name, description: description, model: model, effort: effort }
+    keys:
+      [tools, disallowedTools, permissionMode, maxTurns, skills, hooks, memory, isolation, background, omitClaudeMd, color,
+       mcpServers, initialPrompt, experimental, observer, autoCompactWindow]
+    mistaken: { allowedTools: tools, allowed-tools: tools, allowed_tools: tools, effortLevel: effort }
+  start: '{{ t("call `Agent` with `subagent_type` set to the role.") }}'
+  # `--agent` brings the role's text and tools, but not its effort.
+  args: >-
+    ["--agent", {{ role.name|json }}
+    {% if role.model %}, "--model", {{ role.model|json }}{% endif %}
+    {% if role.effort %}, "--effort", {{ role.effort|json }}{% endif %}
+    {% if role.access == "read-only" and "tools" not in role.extra %}, "--tools=Read,Grep,Glob"{% endif %}
+    {% if not role.delegate %}, "--disallowedTools=Agent,Skill"{% endif %}
+    , "--permission-mode", {{ ("acceptEdits" if role.access == "write" else "default")|json }}]
+  mirrors:
+    skills: { path: .claude/skills, user: skills }
+  supports:
+    Effort: "`effort`"
+    Read-only: a `tools` allow-list
+    No delegation: no `Agent` or `Skill` tool
+    Main model: "`.claude/settings.json`"
+    Routing text: "`.claude/rules/rolecast.md`"
+
+outputs:
+  - each: role
+    path: .claude/agents/{{ role.id }}.md
+    user: agents/{{ role.id }}.md
+    template: role.md.j2
+    format: frontmatter
+  - kind: keys
+    path: .claude/settings.json
+    user: settings.json
+    template: settings.json.j2
+    settings: true
+    lists: [permissions.*, hooks.*]
+  # Not CLAUDE.md, whose mere presence hides the project's AGENTS.md from Claude Code.
+  - path: .claude/rules/rolecast.md
+    user: rules/rolecast.md
+    template: shared/rules.md.j2
+    budget: 4000
+  - when: style is not none
+    path: .claude/output-styles/{{ style.name }}.md
+    user: output-styles/{{ style.name }}.md
+    template: style.md.j2
+    format: frontmatter
+
+checks:
+  - when: main.pin and main.effort == "max"
+    at: main.effort
+    message: Claude Code ignores the effort `max` in its settings
+    help: "set another under `main.hosts.claude`, or say `pin: false` and start it with `--effort max`"
+  - when: scope == "user" and main.pin and main.effort and not main.model
+    at: main.effort
+    message: in user settings Claude Code takes an effort only for a named model
+    help: give `main` a `model`
+  - when: host.unnamed.model or host.unnamed.effort
+    level: note
+    message: on Claude Code a child without a role runs on the parent's model; `delegation.unnamed` does not reach it
+  - each: role
+    when: '":" in role.name or role.name is startingwith("-") or role.name|length > 256'
+    at: name
+    message: Claude Code refuses a name that holds `:`, starts with `-` or is past 256 characters
+  - each: role
+    when: >-
+      role.extra and role.access in ["read-only", "run"] and ("memory" in role.extra or "tools" in role.extra and (role.extra.tools is none
+      or role.extra.tools|words|select("in", ["*", "Write", "Edit", "MultiEdit", "NotebookEdit", "Bash" if role.access == "read-only" else ""])|list))
+    at: hosts.claude.extra
+    message: these keys let the role write, against its `access`
+    help: "`memory` adds Write and Edit, and any use of Bash can write; remove them, or widen `access`"
+  - each: role
+    when: >-
+      not role.delegate and "disallowedTools" in role.extra and "Agent" not in role.extra.disallowedTools|words and
+      ((role.extra.tools|words|select("in", ["*", "Agent", "Task"])|list or role.extra.tools is none) if "tools" in role.extra else role.access not in ["read-only", "run"])
+    at: hosts.claude.extra.disallowedTools
+    message: this list replaces the one that keeps the role from delegating
+    help: "add `Agent` and `Skill` to it, or say `delegate: true`"

@@ -1,0 +1,100 @@
+version: 1
+description: Codex CLI
+
+host:
+  title: Codex
+  home: { env: [$CODEX_HOME], default: .codex }
+  efforts: [none, minimal, low, medium, high, xhigh, max, ultra, persistent]
+  models: # from `codex debug models --bundled`, 0.177.4
+    - ids: [gpt-6.3-astra]
+      efforts: [low, medium, high, xhigh, max, ultra, persistent]
+    - ids: [gpt-6.2-sol, gpt-6.2-astra, gpt-6.1-sol, gpt-6.1-terra, gpt-6-astra, gpt-6-sol, gpt-5.6-sol, gpt-5.6-terra]
+      efforts: [low, medium, high, xhigh, max, ultra]
+    - ids: [gpt-6-luna, gpt-5.6-luna]
+      efforts: [low, medium, high, xhigh, max]
+    - ids: [gpt-5.5]
+      efforts: [low, medium, high, xhigh]
+  agents:
+    folders: [.codex/agents]
+    suffix: .toml
+    fields:
+      { name: name, description: description, model: model, effort: model_reasoning_effort, instructions: developer_instructions }
+    # One key that Codex does not know makes it drop the whole role.
+    keys:
+      [nickname_candidates, sandbox_mode, sandbox_workspace_write, default_permissions, approval_policy, model_verbosity,
+       model_reasoning_summary, model_provider, model_context_window, model_auto_compact_token_limit, personality, service_tier,
+       web_search, tools, features, skills, mcp_servers, agents, project_doc_max_bytes, shell_environment_policy]
+    mistaken: { reasoning_effort: model_reasoning_effort, effort: model_reasoning_effort, sandbox: sandbox_mode }
+  start: >-
+    {{ t("call `spawn_agent` with `agent_type` set to the role. A `task_name` alone selects no role, and gives a child without its model or instructions.") }}
+    {{ t('Set `fork_turns` to "none" where the tool has it.') if delegation.history == "none" }}
+    {{- t('Set `fork_turns` to "none" where the tool has it, unless the child needs your history.') if delegation.history == "on-request" }}
+  args: >-
+    [{% if role.model %}"--model", {{ role.model|json }},{% endif %}
+    {% if role.effort %}"-c", {{ ("model_reasoning_effort=" ~ role.effort|toml)|json }},{% endif %}
+    "--sandbox", {{ ("read-only" if role.access == "read-only" else "workspace-write")|json }},
+    {% if not role.delegate %}"-c", "agents.enabled=false",{% endif %}
+    "-c", {{ ("developer_instructions=" ~ role.prompt|toml_line)|json }}]
+  mirrors:
+    # Other hosts read .agents/skills too, and would get the variants meant for Codex.
+    skills: { path: .codex/skills, user: skills }
+  supports:
+    Effort: "`model_reasoning_effort`"
+    Read-only: the guard; Codex ignores a role's `sandbox_mode`
+    No delegation: the guard
+    Main model: "`.codex/config.toml`"
+    Routing text: "`AGENTS.md`"
+
+outputs:
+  - each: role
+    path: .codex/agents/{{ role.id }}.toml
+    user: agents/{{ role.id }}.toml
+    template: role.toml.j2
+    no_link: true
+  - kind: keys
+    path: .codex/config.toml
+    user: config.toml
+    template: config.toml.j2
+    settings: true
+    retire:
+      # Beside its successor it draws a misleading warning, and can stop Codex from starting.
+      agents.max_threads: limits.concurrent is not none
+      agents.max_depth: scope == "user"
+      features.multi_agent: scope == "user"
+    refuse:
+      # Codex lets it win over `sandbox_mode`, and says nothing.
+      default_permissions: full_access
+  - kind: keys
+    path: .codex/config.toml
+    user: config.toml
+    template: declared.toml.j2
+    amend: true
+  - kind: block
+    path: AGENTS.md
+    user: AGENTS.md
+    template: shared/standing.md.j2
+    budget: 4000
+    within: 32768
+
+checks:
+  - when: not host.unnamed.known
+    level: warning
+    at: delegation.unnamed.model
+    message: "`{{ host.unnamed.model }}` is kept out of Codex's `default_subagent_model`, where an unknown id breaks every spawn"
+    help: a child without a role runs on the parent's model instead
+  - each: role
+    when: host.unnamed.known and (host.unnamed.model and not role.tier or host.unnamed.effort and not role.effort)
+    level: warning
+    at: model
+    message: on Codex a role that inherits gets the model and effort of `delegation.unnamed`, not the parent's
+    help: give the role both, or remove `delegation.unnamed`
+  - each: role
+    when: role.access and "sandbox_mode" in role.extra
+    at: hosts.codex.extra.sandbox_mode
+    message: "`sandbox_mode` comes from the role's `access`"
+    help: "remove it, or say `access: inherit` beside `extra`"
+  - each: role
+    when: role.extra.sandbox_mode|default(none) not in [none, "read-only", "workspace-write", "danger-full-access"]
+    at: hosts.codex.extra.sandbox_mode
+    message: Codex drops a role with this `sandbox_mode`
+    help: use `read-only`, `workspace-write` or `danger-full-access`

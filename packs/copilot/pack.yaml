@@ -1,0 +1,82 @@
+version: 1
+description: GitHub Copilot CLI
+
+host:
+  title: Copilot CLI
+  home: { env: [$COPILOT_HOME], default: .copilot }
+  efforts: [none, minimal, low, medium, high, xhigh, max]
+  models: # from `copilot help config`, 1.0.102, which does not say what efforts each takes
+    - ids:
+        [claude-sonnet-5.5, claude-sonnet-5, claude-fable-5.1, claude-fable-5, claude-opus-5.5, claude-opus-5, claude-opus-4.8,
+         claude-opus-4.8-fast, claude-sonnet-4.6, claude-haiku-5.5, claude-haiku-4.5, gpt-6.1-sol, gpt-6-sol, gpt-6-luna, gpt-6-astra,
+         gpt-5.6-sol, gpt-5.6-terra, gpt-5.6-luna, gpt-5.5, gpt-5.4, gpt-5.4-mini, gpt-5.3-codex, gpt-5-mini, gemini-4-argon,
+         gemini-3.8-flash, gemini-3.7-flash, grok-4.7, grok-4.6, grok-4.5, mai-code-1.1-flash, kimi-k3, auto]
+  reserved: [explore, task, general-purpose, code-review, research, security-review, rubber-duck]
+  agents:
+    folders: [.github/agents]
+    suffix: .md
+    fields: { name: name, description: description, model: model, effort: reasoning-effort }
+    keys:
+      [tools, model-policy, include-custom-instructions, disable-model-invocation, user-invocable, infer, skills, mcp-servers, hooks,
+       strict-tools-list, deferred-tool-loading]
+    mistaken: { reasoningEffort: reasoning-effort, effort: reasoning-effort }
+  start: '{{ t("call `task` with `agent_type` set to the role.") }}'
+  mirrors:
+    skills: { path: .github/skills, user: skills }
+  supports:
+    Effort: "`reasoning-effort`"
+    Read-only: a `tools` allow-list
+    No delegation: a `tools` list without `agent`
+    Main model: "`.github/copilot/settings.json`; cannot be proved offline"
+    Routing text: "`AGENTS.md`, or Claude Code's rules file if no other host needs `AGENTS.md`"
+
+outputs:
+  # With the stem of the Claude Code file, which Copilot would otherwise load too, and with wider access.
+  - each: role
+    path: .github/agents/{{ role.id }}.agent.md
+    user: agents/{{ role.id }}.agent.md
+    template: role.md.j2
+    format: frontmatter
+  - each: role
+    of: claude
+    when: '"claude" in targets and role.id not in roles'
+    path: .github/agents/{{ role.id }}.agent.md
+    template: hidden.md.j2
+    format: frontmatter
+  - kind: keys
+    path: .github/copilot/settings.json
+    user: settings.json
+    template: settings.json.j2
+    settings: true
+  # Copilot joins every instruction file that it finds, so it shares one that is there anyway.
+  - kind: block
+    when: '"claude" not in targets or targets|select("in", ["codex", "opencode", "cursor", "gemini"])|list'
+    path: AGENTS.md
+    user: copilot-instructions.md
+    template: shared/standing.md.j2
+    budget: 4000
+  - when: '"claude" in targets and not targets|select("in", ["codex", "opencode", "cursor", "gemini"])|list'
+    path: .claude/rules/rolecast.md
+    template: shared/rules.md.j2
+    budget: 4000
+
+checks:
+  - each: role
+    when: >-
+      role.extra and role.access in ["read-only", "run"] and "tools" in role.extra and (role.extra.tools is none
+      or role.extra.tools|words|select("in", ["*", "edit", "create", "apply_patch"] + (["execute", "bash", "shell"] if role.access == "read-only" else []))|list)
+    at: hosts.copilot.extra.tools
+    message: these tools let the role write, against its `access`
+  - each: role
+    of: claude
+    when: '"claude" in targets and role.path and role.id in roles and not roles[role.id].path and role.path is not endingwith("/" ~ role.id ~ ".md")'
+    level: warning
+    at: hosts.claude.path
+    message: Copilot CLI also reads .claude/agents, and loads a role twice whose two files have different stems
+    help: give the role a `path` with the same stem under `hosts.copilot`
+  - when: limits.concurrent or host.unnamed.model or host.unnamed.effort or delegation.role_required or delegation.overrides == "refuse"
+    level: note
+    message: a Copilot CLI project cannot limit children, govern one without a role, or stop a caller from changing an effort; the routing text states the rules
+  - when: roles|items|map("last")|rejectattr("delegate")|rejectattr("access", "in", ["read-only", "run"])|list
+    level: note
+    message: Copilot CLI stops delegation only by a list of tools, so a writing role there has no MCP tools unless its `extra.tools` names them

@@ -1,0 +1,65 @@
+version: 1
+description: Cursor, rendered from its documentation and never run
+
+host:
+  title: Cursor
+  home: { default: .cursor }
+  # Cursor has no catalogue that can be read offline, so any model id passes.
+  efforts: [low, medium, high, xhigh, max]
+  agents:
+    folders: [.cursor/agents]
+    suffix: .md
+    fields: { name: name, description: description }
+    keys: [model, readonly, is_background]
+  start: '{{ t("start the subagent of the same name.") }}'
+  mirrors:
+    skills: { path: .cursor/skills, user: skills }
+  supports:
+    Effort: "`[effort=…]` in the model id; needs a model"
+    Read-only: "`readonly: true`"
+    No delegation: only stated
+    Main model: only recommended
+    Routing text: "`AGENTS.md`; none at user level"
+
+outputs:
+  # With the name of the Claude Code and Codex files, which Cursor reads too and which this one then replaces.
+  - each: role
+    path: .cursor/agents/{{ role.id }}.md
+    user: agents/{{ role.id }}.md
+    template: role.md.j2
+    format: frontmatter
+  - each: role
+    of: claude
+    when: '"claude" in targets and role.id not in roles'
+    path: .cursor/agents/{{ role.id }}.md
+    template: hidden.md.j2
+    format: frontmatter
+  - each: role
+    of: codex
+    when: '"codex" in targets and role.id not in roles and not ("claude" in targets and role.id in hosts.claude.roles)'
+    path: .cursor/agents/{{ role.id }}.md
+    template: hidden.md.j2
+    format: frontmatter
+  - kind: block
+    path: AGENTS.md
+    template: shared/standing.md.j2
+    budget: 4000
+
+checks:
+  - each: role
+    when: role.effort and not role.model
+    at: effort
+    message: on Cursor an effort is part of the model id, so it needs a model
+    help: "give the role a `model`, or say `effort: inherit` under its `hosts.cursor`"
+  - each: role
+    when: role.model and "model" in role.extra or role.access == "read-only" and "readonly" in role.extra
+    at: hosts.cursor.extra
+    message: these keys would replace the role's own `model` or `access`
+  - when: "true"
+    level: note
+    message: >-
+      Cursor has no setting for the main model, a limit on children, a ban on delegating or `access: run`, and cannot be proved offline;
+      the texts state the rules
+  - when: scope == "user"
+    level: note
+    message: Cursor has no user-wide instruction file, so it gets the roles without the routing text

@@ -1,0 +1,80 @@
+version: 1
+description: Gemini CLI
+
+host:
+  title: Gemini CLI
+  home: { env: [$GEMINI_CLI_HOME/.gemini], default: .gemini }
+  efforts: [low, medium, high]
+  models: # from `gemini models list`, 0.72.0
+    - ids: [gemini-3.1-pro-preview, gemini-3.1-pro-preview-customtools, gemini-3-flash-preview, gemini-3.8-flash, gemini-3.5-flash-lite, auto, pro, flash]
+    - ids: [gemini-2.5-pro]
+      efforts: []
+  aliases:
+    flash: gemini-3.8-flash
+    pro: gemini-3.1-pro-preview-customtools
+  # `core` is the main agent's scope in the settings that carry efforts.
+  reserved: [generalist, codebase_investigator, cli_help, core]
+  agents:
+    folders: [.gemini/agents]
+    suffix: .md
+    fields: { name: name, description: description, model: model }
+    # One key that Gemini CLI does not know makes it drop the whole role.
+    keys: [kind, display_name, tools, mcp_servers, temperature, max_turns, timeout_mins]
+    mistaken: { mcpServers: mcp_servers }
+  start: '{{ t("call `invoke_agent` with `agent_name` set to the role.") }}'
+  mirrors:
+    skills: { path: .gemini/skills, user: skills }
+  supports:
+    Effort: a thinking level in `.gemini/settings.json`
+    Read-only: a `tools` allow-list
+    No delegation: always; no child can delegate
+    Main model: "`.gemini/settings.json`"
+    Routing text: "`GEMINI.md`, or `AGENTS.md` beside Copilot CLI"
+
+outputs:
+  - each: role
+    path: .gemini/agents/{{ role.id }}.md
+    user: agents/{{ role.id }}.md
+    template: role.md.j2
+    format: frontmatter
+  - kind: keys
+    path: .gemini/settings.json
+    user: settings.json
+    template: settings.json.j2
+    format: jsonc
+    settings: true
+    lists: [modelConfigs.customOverrides, context.fileName, hooks.*]
+  # Copilot CLI reads GEMINI.md as well as AGENTS.md, and would get the text twice.
+  - kind: block
+    path: '{{ "AGENTS.md" if "copilot" in targets else "GEMINI.md" }}'
+    user: GEMINI.md
+    template: shared/standing.md.j2
+    budget: 4000
+
+checks:
+  - each: role
+    when: role.name|reject("in", "abcdefghijklmnopqrstuvwxyz0123456789_-")|list
+    at: name
+    message: Gemini CLI drops a role whose name has anything but a-z, 0-9, `_` and `-`
+    help: rename the role, or give it a `name` under `hosts.gemini`
+  - each: role
+    when: '"tools" in role.extra and role.extra.tools is string'
+    at: hosts.gemini.extra.tools
+    message: Gemini CLI drops a role whose `tools` is not a list
+  - each: role
+    when: >-
+      role.extra and role.access in ["read-only", "run"] and "tools" in role.extra and (role.extra.tools is none
+      or role.extra.tools|words|select("in", ["*", "write_file", "replace", "run_shell_command" if role.access == "read-only" else ""])|list)
+    at: hosts.gemini.extra.tools
+    message: these tools let the role write, against its `access`
+  - each: role
+    when: role.delegate
+    level: note
+    message: on Gemini CLI no role can delegate
+  - when: limits.concurrent or host.unnamed.model or host.unnamed.effort or delegation.role_required
+    level: note
+    message: Gemini CLI has no setting for a limit on children or for a child without a role; the routing text states the rules
+  - when: scope == "project"
+    level: note
+    message: Gemini CLI loads a project's role only once you have accepted that exact file
+    help: start `gemini` in the project after each change to a role, and accept it

@@ -1,0 +1,94 @@
+version: 1
+description: OpenCode
+
+host:
+  title: OpenCode
+  home: { env: [$XDG_CONFIG_HOME/opencode], default: .config/opencode }
+  efforts: [none, minimal, low, medium, high, xhigh, max]
+  models: # from `opencode models --verbose`, 1.19.5, which drops a variant that a model lacks and says nothing
+    - ids:
+        [anthropic/claude-fable-5, anthropic/claude-fable-5-1, anthropic/claude-opus-5-5, anthropic/claude-opus-5,
+         anthropic/claude-opus-4-8, anthropic/claude-opus-4-7, anthropic/claude-sonnet-5-5, anthropic/claude-sonnet-5,
+         anthropic/claude-haiku-5-5, openai/gpt-6.1-sol, openai/gpt-6-astra]
+      efforts: [low, medium, high, xhigh, max]
+    - ids: [anthropic/claude-opus-4-6, anthropic/claude-sonnet-4-6]
+      efforts: [low, medium, high, max]
+    - ids: [anthropic/claude-sonnet-4-5, anthropic/claude-haiku-4-5]
+      efforts: [high, max]
+    - ids: [openai/gpt-6.1-terra, openai/gpt-6-sol, openai/gpt-6-luna, openai/gpt-5.6, openai/gpt-5.6-sol, openai/gpt-5.6-terra, openai/gpt-5.6-luna]
+      efforts: [none, low, medium, high, xhigh, max]
+    - ids: [openai/gpt-5.5, openai/gpt-5.4, openai/gpt-5.4-mini, openai/gpt-5.4-nano, openai/gpt-5.3-codex, openai/gpt-5.2]
+      efforts: [none, low, medium, high, xhigh]
+    - ids: [google/gemini-4-argon, google/gemini-3.8-flash, google/gemini-3.7-flash, google/gemini-3.1-pro-preview]
+      efforts: [low, medium, high]
+    - ids: [google/gemini-3.6-flash, google/gemini-3.5-flash, google/gemini-3.5-flash-lite, google/gemini-3-flash-preview]
+      efforts: [minimal, low, medium, high]
+  reserved: [build, plan, general, explore, compaction, summary, title]
+  agents:
+    folders: [.opencode/agents, .opencode/agent]
+    suffix: .md
+    fields: { name: name, description: description, model: model, effort: variant }
+    keys: [mode, permission, tools, temperature, top_p, steps, maxSteps, hidden, disable, color, options, reasoningEffort]
+    mistaken: { permissions: permission, effort: variant }
+  start: '{{ t("call `task` with `subagent_type` set to the role.") }}'
+  mirrors:
+    skills: { path: .opencode/skills, user: skills }
+  supports:
+    Effort: "`variant`; needs a model"
+    Read-only: a `permission` map
+    No delegation: "`task: deny`"
+    Main model: "`opencode.json`"
+    Routing text: "`AGENTS.md`"
+
+outputs:
+  - each: role
+    path: .opencode/agents/{{ role.id }}.md
+    user: agents/{{ role.id }}.md
+    template: role.md.j2
+    format: frontmatter
+  - kind: keys
+    path: opencode.json
+    user: opencode.json
+    template: opencode.json.j2
+    format: jsonc
+    settings: true
+    lists: [instructions]
+  - kind: block
+    path: AGENTS.md
+    user: AGENTS.md
+    template: shared/standing.md.j2
+    budget: 4000
+
+checks:
+  - each: role
+    when: role.model and "/" not in role.model
+    at: model
+    message: OpenCode fails on delegation unless a model id is written as `provider/id`
+  - each: role
+    when: role.effort and not role.model
+    at: effort
+    message: OpenCode drops an effort that comes without a model
+    help: "give the role a `model`, or say `effort: inherit` under its `hosts.opencode`"
+  - when: main.pin and main.effort and not main.model
+    at: main.effort
+    message: OpenCode drops an effort that comes without a model
+    help: give `main` a `model`
+  - each: role
+    when: role.access in ["read-only", "run"] and ("permission" in role.extra or "tools" in role.extra)
+    at: hosts.opencode.extra
+    message: these keys would replace the permissions that hold the role's `access`
+    help: "remove them, or say `access: inherit` beside `extra`"
+  - each: role
+    when: '"tools" in role.extra and role.extra.tools is not mapping'
+    at: hosts.opencode.extra.tools
+    message: OpenCode does not start unless `tools` is a map of names to `true` or `false`
+  - each: role
+    when: >-
+      "color" in role.extra and not (role.extra.color is string and role.extra.color is startingwith("#") and role.extra.color|length == 7)
+      and role.extra.color not in ["primary", "secondary", "accent", "success", "warning", "error", "info"]
+    at: hosts.opencode.extra.color
+    message: OpenCode does not start with this colour
+    help: use `#rrggbb` in quotes, or a theme colour such as `primary`
+  - when: limits.concurrent or host.unnamed.model or host.unnamed.effort or delegation.role_required
+    level: note
+    message: OpenCode has no setting for a limit on children or for a child without a role; the routing text states the rules
