@@ -1,0 +1,9 @@
+//! What the tests share.
+
+pub mod cases;
+mod sandbox;
+
+pub use self::sandbox::{Run, Sandbox};
+
+/// Two roles on Codex and Claude Code, with no routing.
+pub const SMALL: &str = include_str!("../policies/small.yaml");
