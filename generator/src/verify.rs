@@ -1,1 +1,5 @@
 //! `rolecast verify`
+
+pub mod hosts;
+pub mod script;
+pub mod standin;

@@ -1,6 +1,7 @@
 //! What the tests share.
 
 pub mod cases;
+pub mod hosts;
 mod sandbox;
 
 pub use self::sandbox::{Run, Sandbox};

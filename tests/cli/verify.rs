@@ -1,1 +1,3 @@
 //! `rolecast verify`
+
+mod standin;

@@ -1,0 +1,35 @@
+//! The stand-in can make the real hosts do each kind of action.
+
+use crate::support::hosts::{Agent, Host, Hosts};
+use crate::support::{SMALL, Sandbox};
+
+fn check(host: Host) {
+    let sandbox = Sandbox::with_policy(SMALL);
+    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    sandbox.run("generate").exits(0);
+    let builder = Agent::new().shell("echo one > a; echo ran").write("b", "two\n").says("STATUS: COMPLETE");
+    let main =
+        Agent::new().spawn("builder", builder).spawn("nobody", Agent::new()).spawn("reviewer", Agent::new());
+    let main = hosts.session(host).play(main).main;
+    let started: Vec<_> = main.children.iter().map(|child| child.requests.len()).collect();
+    assert_eq!(started, [3, 0, 1]);
+    assert!(main.results[1].contains("nobody"), "{:?}", main.results);
+    assert!(main.children[0].results[0].contains("ran"));
+    assert_eq!([sandbox.read("a"), sandbox.read("b")], ["one\n", "two\n"]);
+    assert!(main.requests.last().unwrap().body.to_string().contains("STATUS: COMPLETE"));
+}
+
+#[test]
+fn codex() {
+    check(Host::Codex);
+}
+
+#[test]
+fn codex_with_the_first_protocol() {
+    check(Host::CodexV1);
+}
+
+#[test]
+fn claude() {
+    check(Host::Claude);
+}
