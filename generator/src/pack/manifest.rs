@@ -92,6 +92,41 @@ pub struct Agents {
     /// Keys that people write by mistake, to the key that they mean.
     #[serde(default)]
     pub mistaken: IndexMap<String, String>,
+    /// For `import`: globs, relative to a folder, for files that the host passes over.
+    #[serde(default)]
+    pub skips: Vec<String>,
+    /// For `import`: what the host calls a role whose file gives no name. Default: it drops the role.
+    pub nameless: Option<Nameless>,
+    /// For `import`: the key that lists a role's tools, in any order. Left empty, it allows none.
+    pub tools: Option<String>,
+    /// For `import`: an expression that says whether a file with these `keys` may start children.
+    /// Default: it may.
+    pub delegates: Option<String>,
+    /// For `import`: a settings file that can declare roles too.
+    pub declared: Option<Declared>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Nameless {
+    /// The file's name, less its ending.
+    Stem,
+    /// The file's path below the folder, less its ending.
+    Path,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Declared {
+    /// The settings file, in a project.
+    pub file: String,
+    /// Its table that holds a table for each role, by name.
+    pub table: String,
+    /// The key there for the role's file, relative to the settings file.
+    pub path: String,
+    /// The keys there that count where the role's file lacks them. No other key is read.
+    #[serde(default)]
+    pub keys: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
