@@ -2,11 +2,18 @@
 
 mod audit;
 mod check;
+mod explain;
 mod generate;
 mod guard;
+mod handoff;
 mod import;
 mod init;
+mod install;
+mod manual;
+mod pack;
+mod route;
 mod verify;
+mod watch;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -15,6 +22,7 @@ use clap::{Parser, Subcommand, ValueEnum};
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::disk::{self, Project};
+use crate::policy::Policy;
 use crate::report::{self, Terminal};
 
 /// One policy for your coding agents' roles, rendered for every host.
@@ -35,14 +43,22 @@ enum Command {
     Init(init::Args),
     Generate(generate::Args),
     Check(check::Args),
+    Explain(explain::Args),
+    Route(route::Args),
+    Handoff(handoff::Args),
     Verify(verify::Args),
     Guard(guard::Args),
     Import(import::Args),
+    Install(install::Args),
+    Uninstall(install::UninstallArgs),
     Audit(audit::Args),
+    Pack(pack::Args),
+    Completions(manual::CompletionsArgs),
+    Man(manual::ManArgs),
 }
 
 /// How a command ended, if it could do its job.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Clean,
     Finding,
@@ -77,10 +93,18 @@ pub fn main() -> ExitCode {
         Command::Init(args) => init::run(&args, &session),
         Command::Generate(args) => generate::run(&args, &session),
         Command::Check(args) => check::run(&args, &session),
+        Command::Explain(args) => explain::run(&args, &session),
+        Command::Route(args) => route::run(&args, &session),
+        Command::Handoff(args) => handoff::run(&args, &session),
         Command::Verify(args) => verify::run(&args, &session),
         Command::Guard(args) => guard::run(&args, &session),
         Command::Import(args) => import::run(&args, &session),
+        Command::Install(args) => install::run(&args, &session),
+        Command::Uninstall(args) => install::uninstall(&args, &session),
         Command::Audit(args) => audit::run(&args, &session),
+        Command::Pack(args) => pack::run(&args, &session),
+        Command::Completions(args) => manual::completions(&args, &session),
+        Command::Man(_) => manual::man(&session),
     };
     ExitCode::from(
         result.inspect_err(|problems| session.terminal.diagnostics(problems)).unwrap_or(Exit::Failed) as u8,
@@ -100,6 +124,13 @@ impl Session {
     /// The project, with its warnings not yet shown.
     fn project(&self) -> Result<Project> {
         Project::open(&self.policy_file()?)
+    }
+
+    /// The policy alone, with its warnings shown.
+    fn policy(&self) -> Result<Policy> {
+        let project = self.project()?;
+        self.terminal.diagnostics(&project.warnings);
+        Ok(project.policy)
     }
 
     /// Gives a script that asked for JSON the failure as JSON too.

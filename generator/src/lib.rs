@@ -15,6 +15,7 @@ pub mod text;
 pub mod yaml;
 
 // Load: text to a proved policy.
+pub mod handoff;
 pub mod mirror;
 pub mod pack;
 pub mod policy;

@@ -150,14 +150,20 @@ impl fmt::Display for Lock {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{HEADER}\nversion {VERSION}\npacks {}", self.revision)?;
         for (path, records) in &self.records {
-            for Record { unit, hash: Hash(hash), found, disputed } in records {
-                write!(f, "{path}\t{unit}\t{hash:016x}")?;
+            for Record { unit, hash, found, disputed } in records {
+                write!(f, "{path}\t{unit}\t{hash}")?;
                 f.write_str(if *found { "\tfound" } else { "" })?;
                 f.write_str(if *disputed { "\tdisputed" } else { "" })?;
                 f.write_char('\n')?;
             }
         }
         Ok(())
+    }
+}
+
+impl fmt::Display for Hash {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
     }
 }
 

@@ -50,6 +50,8 @@ pub struct Key {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Want {
     Value(Value),
+    /// The value, in the place of whatever the user has.
+    Imposed(Value),
     /// The value, but only if the user's file already has the key's table.
     Amendment(Value),
     /// One entry of the list at the key.
@@ -61,6 +63,11 @@ pub enum Want {
 }
 
 impl Output {
+    /// Empty unless it is a keys output.
+    pub fn keys(&self) -> &[Key] {
+        if let Output::Keys(keys) = self { &keys.keys } else { &[] }
+    }
+
     /// A whole file of text.
     pub fn text(text: &str) -> Output {
         Output::File(WholeFile { bytes: text.as_bytes().into(), ..WholeFile::default() })

@@ -6,6 +6,7 @@
 mod block;
 mod file;
 mod keys;
+pub mod undo;
 
 use std::collections::BTreeSet;
 
@@ -71,6 +72,8 @@ pub enum Drift {
     Merged,
     /// A key of the user's that the host no longer takes beside ours.
     Retired,
+    /// A value of the user's that they asked to have replaced.
+    Imposed,
     /// It is no longer wanted, and untouched.
     Orphaned,
     /// It is no longer wanted but was edited, so it stays and becomes the user's.
@@ -91,7 +94,7 @@ impl Drift {
 
     /// Whether going on replaces something that Rolecast did not write.
     fn needs_copy(self) -> bool {
-        self.is_conflict() || matches!(self, Drift::Merged | Drift::Retired)
+        self.is_conflict() || matches!(self, Drift::Merged | Drift::Retired | Drift::Imposed)
     }
 }
 

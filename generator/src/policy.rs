@@ -92,6 +92,8 @@ pub struct Choice {
     pub model: Option<String>,
     /// After `hosts.<host>.efforts`.
     pub effort: Option<String>,
+    /// The effort as written, if that mapping replaced it.
+    pub instead_of: Option<String>,
 }
 
 #[derive(Clone, Default)]

@@ -3,6 +3,8 @@
 pub mod diagnostics;
 pub mod diff;
 pub mod drift;
+pub mod explain;
+pub mod route;
 pub mod table;
 mod terminal;
 

@@ -93,6 +93,13 @@ impl Place {
         }
     }
 
+    /// Whether the key is in the text, so that this is not just the place of its parent.
+    pub fn is_written(&self) -> bool {
+        let Spot::Key(path) = &self.spot else { return true };
+        let found = self.source.text[self.range()].trim_matches(['"', '\'']);
+        path.last().is_some_and(|key| found.eq_ignore_ascii_case(key))
+    }
+
     /// The first `needle` from here on.
     pub fn find(&self, needle: &str) -> Option<Place> {
         let start = self.range().start;

@@ -1,11 +1,13 @@
 //! `rolecast check`
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Exit, Session};
+use super::{Exit, Session, install};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
 use crate::disk::agents::{self, Stranger};
-use crate::disk::{self, Project, Survey};
+use crate::disk::installed::Origin;
+use crate::disk::{self, Project, Survey, Tree};
+use crate::output::Desired;
 use crate::render::{self, Scope};
 use crate::report::{diagnostics, drift};
 use crate::text;
@@ -14,6 +16,9 @@ use crate::text;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  rolecast check --format github")]
 pub struct Args {
+    /// Check the user-wide installation against the policy that it came from
+    #[arg(long)]
+    user: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -27,62 +32,114 @@ enum Format {
     Github,
 }
 
-const COMMAND: &str = "rolecast generate";
-
 pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
-    let result = session.project().and_then(|project| check(args, session, project));
+    let result = if args.user { user(args, session) } else { project(args, session) };
     if let (Format::Github, Err(problems)) = (args.format, &result) {
         session.terminal.out(&diagnostics::github(problems, &folder(session)))?;
     }
     session.as_json_if(args.format == Format::Json, result)
 }
 
-fn check(args: &Args, session: &Session, project: Project) -> Result<Exit> {
-    let Project { tree, policy, mut warnings } = project;
+fn project(args: &Args, session: &Session) -> Result<Exit> {
+    let Project { tree, policy, warnings } = session.project()?;
     let (desired, remarks) = render::render(&policy, Scope::Project)?;
-    let survey = Survey::take(&tree, &desired)?;
-    let strangers = agents::strangers(&tree, &policy, &[&survey.plan.lock, &survey.known]);
-    // What a host cannot express was said when the files were written, and would only nag here.
-    warnings.0.extend(remarks.0.into_iter().filter(|remark| remark.severity != Severity::Note));
-    warnings.extend(survey.plan.warnings.clone());
-    warnings.extend(hidden_roles(&strangers));
-    warnings.0.extend(survey.version_note());
-
-    let (terminal, steps) = (&session.terminal, survey.news());
-    let foreign: Vec<_> = strangers.iter().map(|stranger| &stranger.path).collect();
-    terminal.diagnostics(&warnings);
-    let verdict = match survey.is_clean() {
-        true => format!("{} up to date\n", text::count(desired.len(), "output")),
-        false => format!("out of step: {}\n{}\n", drift::summary(steps), drift::remedies(steps, COMMAND)),
-    };
+    let mut checked = Checked::new(&tree, &desired, [warnings, remarks], "rolecast generate")?;
+    checked.strangers =
+        agents::strangers(&tree, &policy, &[&checked.survey.plan.lock, &checked.survey.known]);
+    checked.warnings.extend(hidden_roles(&checked.strangers));
     match args.format {
-        Format::Human => {
-            let listed = if foreign.is_empty() {
-                String::new()
-            } else {
-                format!("not Rolecast's, left alone: {}\n", text::names(&foreign))
-            };
-            terminal.out(&(drift::diffs(steps, |_| true, terminal.paint) + &listed + &verdict))?;
-        }
-        Format::Json => terminal.json(&json!({
-            "ok": survey.is_clean(),
-            "drift": drift::json(steps),
-            "foreign": foreign,
-            "diagnostics": diagnostics::json(&warnings),
-        }))?,
-        Format::Github => {
-            let folder = folder(session);
-            terminal.out(
-                &(diagnostics::github(&warnings, &folder)
-                    + &drift::github(steps, &folder, COMMAND)
-                    + &verdict),
-            )?;
+        Format::Json => session.terminal.json(&checked.json())?,
+        format => checked.print(format, session)?,
+    }
+    let exit = Exit::finding_if(!checked.survey.is_clean());
+    // The process is about to end, and freeing a large policy piece by piece would only delay that.
+    std::mem::forget((policy, desired, checked));
+    Ok(exit)
+}
+
+fn user(args: &Args, session: &Session) -> Result<Exit> {
+    let (homes, mut reports, mut clean) = (session.homes()?, serde_json::Map::new(), true);
+    let installed: Vec<_> = homes.iter().filter_map(|home| Some((home, home.request.as_ref()?))).collect();
+    if installed.is_empty() {
+        return Err(Diagnostic::error("nothing is installed user-wide")
+            .help("`rolecast install` does that")
+            .into());
+    }
+    for (home, request) in installed {
+        let (policy, warnings) =
+            session.policy.clone().map_or(request.origin.clone(), Origin::Policy).reload()?;
+        let host = policy.rendered_hosts().find(|host| host.name == home.host);
+        let (desired, remarks) =
+            host.map(|host| render::render(&policy, request.scope(host))).transpose()?.unwrap_or_default();
+        let checked = Checked::new(&home.tree, &desired, [warnings, remarks], "rolecast install");
+        let checked = checked.map_err(|problems| install::in_home(home, problems))?;
+        clean &= checked.survey.is_clean();
+        if args.format == Format::Json {
+            reports.insert(home.host.clone(), checked.json());
+        } else {
+            install::heading(session, home)?;
+            checked.print(args.format, session)?;
         }
     }
-    let exit = Exit::finding_if(!survey.is_clean());
-    // The process is about to end, and freeing a large policy piece by piece would only delay that.
-    std::mem::forget((policy, desired, survey));
-    Ok(exit)
+    if args.format == Format::Json {
+        session.terminal.json(&json!({ "ok": clean, "hosts": reports }))?;
+    }
+    Ok(Exit::finding_if(!clean))
+}
+
+/// The result for one tree.
+struct Checked {
+    survey: Survey,
+    outputs: usize,
+    warnings: Diagnostics,
+    strangers: Vec<Stranger>,
+    /// The command that mends drift there.
+    command: &'static str,
+}
+
+impl Checked {
+    fn new(tree: &Tree, desired: &Desired, said: [Diagnostics; 2], command: &'static str) -> Result<Checked> {
+        let survey = Survey::take(tree, desired)?;
+        // What a host cannot express was said when the files were written, and would only nag here.
+        let said = said.into_iter().flat_map(|said| said.0).filter(|said| said.severity != Severity::Note);
+        let warnings =
+            Diagnostics(said.chain(survey.plan.warnings.0.clone()).chain(survey.version_note()).collect());
+        Ok(Checked { survey, outputs: desired.len(), warnings, strangers: Vec::new(), command })
+    }
+
+    fn foreign(&self) -> Vec<&str> {
+        self.strangers.iter().map(|stranger| stranger.path.as_str()).collect()
+    }
+
+    fn json(&self) -> Value {
+        json!({
+            "ok": self.survey.is_clean(),
+            "drift": drift::json(self.survey.news()),
+            "foreign": self.foreign(),
+            "diagnostics": diagnostics::json(&self.warnings),
+        })
+    }
+
+    fn print(&self, format: Format, session: &Session) -> Result<()> {
+        let (terminal, steps) = (&session.terminal, self.survey.news());
+        terminal.diagnostics(&self.warnings);
+        let mut report = if format == Format::Github {
+            let folder = folder(session);
+            diagnostics::github(&self.warnings, &folder) + &drift::github(steps, &folder, self.command)
+        } else {
+            drift::diffs(steps, |_| true, terminal.paint)
+        };
+        if !self.strangers.is_empty() {
+            report += &format!("not Rolecast's, left alone: {}\n", text::names(&self.foreign()));
+        }
+        report += &match self.survey.is_clean() {
+            true => format!("{} up to date\n", text::count(self.outputs, "output")),
+            false => {
+                format!("out of step: {}\n{}\n", drift::summary(steps), drift::remedies(steps, self.command))
+            }
+        };
+        terminal.out(&report)
+    }
 }
 
 pub(super) fn hidden_roles(strangers: &[Stranger]) -> Diagnostics {

@@ -22,6 +22,9 @@ pub struct Args {
     /// Replace hand edits and files in the way, after saving a copy of each
     #[arg(long)]
     pub force: bool,
+    /// Keep running, and generate again whenever the policy or one of its files changes
+    #[arg(long, conflicts_with = "force")]
+    pub watch: bool,
     #[arg(long, value_enum, default_value_t)]
     pub(super) format: Format,
 }
@@ -29,6 +32,9 @@ pub struct Args {
 const COMMAND: &str = "rolecast generate";
 
 pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
+    if args.watch {
+        return super::watch::watch(args, session);
+    }
     session.as_json_if(
         args.format == Format::Json,
         session.project().and_then(|project| generate(args, session, &project)),
@@ -53,7 +59,7 @@ pub(super) fn generate(args: &Args, session: &Session, project: &Project) -> Res
 pub(super) struct Written {
     pub survey: Survey,
     pub applied: Option<Applied>,
-    outputs: usize,
+    pub outputs: usize,
 }
 
 impl Args {

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::{Exit, Session, generate};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::disk::{self, Project, State, Survey, Tree, agents};
-use crate::output::{Desired, Output, Want};
+use crate::output::{Desired, Want};
 use crate::pack::builtin;
 use crate::path::RelPath;
 use crate::plan::{Drift, Part, Step};
@@ -109,8 +109,7 @@ impl Trial {
 
     fn wants(&self) -> impl Iterator<Item = (KeyIn<'_>, &Want)> {
         self.desired.iter().flat_map(|(path, output)| {
-            let keys = if let Output::Keys(keys) = output { keys.keys.as_slice() } else { &[] };
-            keys.iter().map(move |key| ((path, key.path.as_slice()), &key.want))
+            output.keys().iter().map(move |key| ((path, key.path.as_slice()), &key.want))
         })
     }
 

@@ -74,7 +74,7 @@ fn partial(target: &Path) -> PathBuf {
         .with_file_name(format!(".{}.rolecast-new", target.file_name().unwrap_or_default().to_string_lossy()))
 }
 
-fn remove_empty_folders(tree: &Tree, folder: &Path) {
+pub(super) fn remove_empty_folders(tree: &Tree, folder: &Path) {
     let inside =
         folder.ancestors().take_while(|folder| folder.starts_with(tree.dir()) && *folder != tree.dir());
     // Removal fails on the first folder that still holds something, which is the place to stop.
@@ -118,8 +118,7 @@ fn distinct<'a>(tree: &Tree, jobs: Vec<Job<'a>>) -> Result<Vec<Job<'a>>> {
 impl<'a> Job<'a> {
     fn new(tree: &Tree, step: &'a Step) -> Result<Job<'a>> {
         let Location { entry, real, metadata } = tree.locate(step.path.as_str())?;
-        let through_link =
-            step.after.as_ref().is_some_and(|file| file.linked) || step.before.is_none() && step.shared;
+        let through_link = step.after.as_ref().is_some_and(|file| file.linked) || step.before.is_none();
         Ok(Job { step, target: if through_link { real } else { entry }, old: metadata })
     }
 

@@ -56,7 +56,7 @@ impl Survey {
     ) -> Result<(Survey, Option<State<'a>>)> {
         let state = State::acquire_if_present(tree)?;
         let survey = Survey::take(tree, desired)?;
-        if survey.is_clean() && !survey.interrupted || !proceed(&survey) {
+        if !survey.has_work() || !proceed(&survey) {
             return Ok((survey, None));
         }
         if state.is_some() {
@@ -73,6 +73,11 @@ impl Survey {
 
     pub fn is_clean(&self) -> bool {
         self.plan.steps.is_empty() && self.lock_step.is_none()
+    }
+
+    /// Whether there is anything to write, or to clear up after a run that was cut short.
+    pub fn has_work(&self) -> bool {
+        !self.is_clean() || self.interrupted
     }
 
     /// The steps worth telling. The lock follows the outputs, so it is news only by itself.

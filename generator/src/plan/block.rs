@@ -53,7 +53,7 @@ pub(super) fn release(draft: &mut Draft<'_>) -> Result<()> {
     Ok(())
 }
 
-fn refuse(path: &RelPath, broken: Broken) -> Diagnostic {
+pub(super) fn refuse(path: &RelPath, broken: Broken) -> Diagnostic {
     Diagnostic::error(format!("{path}:{}: {}", broken.line, broken.problem)).help(
         "leave one `rolecast:begin` line and one `rolecast:end` line after it, or remove the block whole",
     )

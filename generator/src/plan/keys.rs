@@ -103,10 +103,12 @@ impl<'a> Comparison<'a> {
                 }
                 return Ok(());
             }
-            Want::Value(_) | Want::Amendment(_) if current.is_some_and(Value::is_object) => {
+            Want::Value(_) | Want::Imposed(_) | Want::Amendment(_)
+                if current.is_some_and(Value::is_object) =>
+            {
                 return Err(format!("`{}` is a table, where a single value belongs", quote::dotted(path)));
             }
-            Want::Value(value) | Want::Amendment(value) => {
+            Want::Value(value) | Want::Imposed(value) | Want::Amendment(value) => {
                 let after = previous
                     .and_then(|previous| previous.path.split_last())
                     .filter(|(_, own)| *own == parent);
@@ -142,7 +144,8 @@ impl<'a> Comparison<'a> {
         let found = drift.is_none() && records.iter().all(|record| record.found && record.hash == hash);
         self.new_records.push(Record { found, ..Record::new(unit, hash) });
         if let Some(drift) = drift {
-            self.change(drift, path, current, Some(value), Some(action));
+            let asked = drift.is_conflict() && matches!(key.want, Want::Imposed(_));
+            self.change(if asked { Drift::Imposed } else { drift }, path, current, Some(value), Some(action));
         }
         Ok(())
     }

@@ -231,6 +231,7 @@ impl<'a> Caster<'a> {
                 self.report(&at, warning.help("add an `effort`, or say `effort: inherit`"));
             }
         }
+        let asked = effort.as_ref().map(|&(asked, _)| asked);
         choice.effort = effort.filter(given).and_then(|(effort, at)| match on {
             None => Some(effort.to_lowercase()),
             Some(on) => self
@@ -238,6 +239,9 @@ impl<'a> Caster<'a> {
                 .map_err(|problem| self.report(&at, problem))
                 .ok(),
         });
+        let replaced =
+            |asked: &&String| choice.effort.as_ref().is_some_and(|used| !used.eq_ignore_ascii_case(asked));
+        choice.instead_of = asked.filter(replaced).cloned();
         choice
     }
 

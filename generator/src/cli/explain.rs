@@ -1,0 +1,78 @@
+//! `rolecast explain`
+
+use super::{Exit, Session};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::policy::{Host, Policy};
+use crate::report::explain;
+use crate::routing::MAIN;
+use crate::{render, text};
+
+/// Show what each role resolves to on each host, and which line set it
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  rolecast explain planner\n  eval \"codex exec $(rolecast explain planner --host codex --format args) 'Plan the migration'\""
+)]
+pub struct Args {
+    /// One role, or `main` [default: a table of all]
+    role: Option<String>,
+    /// Only this host
+    #[arg(long)]
+    host: Option<String>,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Human,
+    Json,
+    /// The host's arguments for running the role in a process of its own, quoted for a POSIX shell
+    Args,
+}
+
+pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
+    session.as_json_if(
+        args.format == Format::Json,
+        session.policy().and_then(|policy| show(args, session, &policy)),
+    )
+}
+
+/// The host of that name, or all that are rendered.
+pub(super) fn hosts<'a>(policy: &'a Policy, name: Option<&str>) -> Result<Vec<&'a Host>> {
+    let Some(name) = name else { return Ok(policy.rendered_hosts().collect()) };
+    Ok(vec![&policy.hosts[text::pick("host", name, policy.hosts.keys())?]])
+}
+
+fn show(args: &Args, session: &Session, policy: &Policy) -> Result<Exit> {
+    let (terminal, hosts) = (&session.terminal, hosts(policy, args.host.as_deref())?);
+    let names = policy.routing.parts.keys().map(String::as_str).chain([MAIN]);
+    let role = args.role.as_ref().map(|role| text::pick("role", role, names)).transpose()?;
+    match (args.format, role) {
+        (Format::Human, None) => terminal.out(&explain::all(policy, &hosts, terminal.paint))?,
+        (Format::Human, Some(role)) => terminal.out(&explain::one(policy, &hosts, role, terminal.paint))?,
+        (Format::Json, role) => terminal.json(&explain::json(policy, &hosts, role))?,
+        (Format::Args, role) => terminal.out(&arguments(policy, &hosts, role)?)?,
+    }
+    Ok(Exit::Clean)
+}
+
+fn arguments(policy: &Policy, hosts: &[&Host], role: Option<&str>) -> Result<String> {
+    let (Some(role), [host]) = (role.filter(|&role| role != MAIN), hosts) else {
+        return Err(Diagnostic::error("`--format args` is for one role on one host")
+            .help("give a ROLE and `--host`")
+            .into());
+    };
+    let title = &host.facts().title;
+    let role = host
+        .cast
+        .roles
+        .get(role)
+        .ok_or_else(|| Diagnostic::error(format!("`{role}` is disabled on {title}")))?;
+    let arguments = render::arguments(policy, host, role)?.ok_or_else(|| {
+        Diagnostic::error(format!("{title} has no way to run a role as declared in a process of its own"))
+    })?;
+    let line = shlex::try_join(arguments.iter().map(String::as_str));
+    Ok(line.map_err(|_| Diagnostic::error("an argument holds a NUL character, which no shell can pass"))?
+        + "\n")
+}

@@ -1,0 +1,289 @@
+//! The way back from an installation.
+//!
+//! Copying a backup over a file would lose what was changed since. So each file that `install`
+//! touches is remembered as it was without Rolecast and as Rolecast left it, and undoing reverses
+//! that one difference in whatever the file has become.
+
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Drift, Finding, KeyChange, Part, Step};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::lock::{Hash, Record, Unit};
+use crate::merge::block::Markers;
+use crate::merge::{self, Action, Edit};
+use crate::pack::Format;
+use crate::path::RelPath;
+use crate::source::File;
+use crate::{document, text};
+
+/// What an installation did to one file. This is stored, so its shape is a contract.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Touch {
+    /// The file without Rolecast; `None` if there was none.
+    before: Option<Content>,
+    executable: bool,
+    after: Written,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Content {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Written {
+    /// The hash of a whole file.
+    File(String),
+    /// The whole text of a file with a block.
+    Block(String),
+    /// The whole text of a file with keys.
+    Keys(String),
+}
+
+impl Touch {
+    pub fn before(&self) -> Option<&[u8]> {
+        self.before.as_ref().map(|content| match content {
+            Content::Text(text) => text.as_bytes(),
+            Content::Bytes(bytes) => bytes,
+        })
+    }
+
+    fn before_text(&self) -> &str {
+        self.before().and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or_default()
+    }
+
+    fn left(&self, file: &File) -> bool {
+        match &self.after {
+            Written::File(hash) => Hash::of(&file.bytes).to_string() == *hash,
+            Written::Block(text) | Written::Keys(text) => text.as_bytes() == file.bytes,
+        }
+    }
+
+    /// The file as it was, in the place of `current`. A link of the user's is never removed.
+    fn restored(&self, current: &File) -> Option<File> {
+        let emptied = match &self.after {
+            Written::File(_) => current.bytes.as_slice(),
+            Written::Keys(text) if text.starts_with('{') => b"{}\n",
+            _ => b"",
+        };
+        let bytes = self.before().or(current.linked.then_some(emptied))?.to_vec();
+        Some(File { bytes, executable: self.executable, linked: current.linked })
+    }
+}
+
+/// Makes a step of `install` give back what it no longer wants, and returns what to remember of it.
+/// `owned` are the file's records once the step is done.
+pub fn remember(step: &mut Step, earlier: &[Touch], owned: &[Record]) -> Result<Option<Touch>> {
+    let still_ours = |unit: &Unit| owned.iter().any(|record| record.unit == *unit);
+    let (original, _) = reverse(&step.path, earlier, step.before.as_ref(), &still_ours)?;
+    if owned.is_empty() && !earlier.is_empty() {
+        step.after = original;
+        return Ok(None);
+    }
+    if let Some(original) = &original {
+        give_back_keys(step, original)?;
+    }
+    let Some(after) = &step.after else { return Ok(None) };
+    let text = || text::decode(step.path.as_str(), after.bytes.clone());
+    let after = match step.findings.last().map(|finding| &finding.part) {
+        Some(Part::Keys(_)) => Written::Keys(text()?),
+        Some(Part::Block { .. }) => Written::Block(text()?),
+        _ => Written::File(Hash::of(&after.bytes).to_string()),
+    };
+    let executable = original.as_ref().is_some_and(|file| file.executable);
+    let content = |file: File| {
+        String::from_utf8(file.bytes).map_or_else(|error| Content::Bytes(error.into_bytes()), Content::Text)
+    };
+    Ok(Some(Touch { before: original.map(content), executable, after }))
+}
+
+/// A key that goes gets the value that it had before Rolecast set it.
+fn give_back_keys(step: &mut Step, original: &File) -> Result<()> {
+    let (path, mut edits) = (&step.path, Vec::new());
+    for finding in step.findings.iter_mut().filter(|finding| finding.drift == Drift::Orphaned) {
+        let Part::Keys(keys) = &mut finding.part else { continue };
+        let earlier = parse(path, &text::decode(path.as_str(), original.bytes.clone())?)?;
+        for key in keys {
+            key.new = key
+                .path
+                .iter()
+                .try_fold(&earlier, |value, key| value.get(key))
+                .filter(|value| !value.is_array())
+                .cloned();
+            edits.extend(
+                key.new
+                    .clone()
+                    .map(|value| Edit { path: key.path.clone(), action: Action::Set { value, after: None } }),
+            );
+        }
+    }
+    if !edits.is_empty() {
+        let after = step.after.get_or_insert_default();
+        after.bytes = edit(path, &text::decode(path.as_str(), after.bytes.clone())?, &edits)?.into_bytes();
+    }
+    Ok(())
+}
+
+/// The step of `uninstall` for one file, if there is anything to do or to tell.
+pub fn step(path: &RelPath, touches: &[Touch], current: Option<File>) -> Result<Option<Step>> {
+    let (after, findings) = reverse(path, touches, current.as_ref(), &|_| false)?;
+    let shared = touches.iter().any(|touch| !matches!(touch.after, Written::File(_)));
+    let step = Step { path: path.clone(), before: current, after, shared, findings };
+    Ok((step.changes_file() || !step.findings.is_empty()).then_some(step))
+}
+
+/// The file without Rolecast. What the user edited stays, unless `take_back` names it. There are
+/// several touches only after a run that was cut short, and any of them may have reached the disk.
+fn reverse(
+    path: &RelPath,
+    touches: &[Touch],
+    current: Option<&File>,
+    take_back: &dyn Fn(&Unit) -> bool,
+) -> Result<(Option<File>, Vec<Finding>)> {
+    let (mut file, mut findings) = (current.cloned(), Vec::new());
+    let exact = touches.iter().rfind(|touch| current.is_some_and(|file| touch.left(file)));
+    for touch in exact.map_or(touches, std::slice::from_ref).iter().rev() {
+        let Some(now) = file.clone().filter(|now| touch.before() != Some(&now.bytes)) else {
+            // The user deleted our file, and theirs was there before it.
+            if file.is_none() && matches!(touch.after, Written::File(_)) {
+                file = touch.restored(&File::default());
+            }
+            continue;
+        };
+        let text = || text::decode(path.as_str(), now.bytes.clone());
+        let rest = match &touch.after {
+            Written::File(_) => {
+                let ours =
+                    (touch.left(&now) || take_back(&Unit::File)) && (touch.before.is_some() || !now.linked);
+                findings.push(Finding {
+                    drift: if ours { Drift::Orphaned } else { Drift::Released },
+                    part: Part::File,
+                });
+                file = if ours { touch.restored(&now) } else { file };
+                continue;
+            }
+            Written::Block(after) => {
+                block(path, touch.before_text(), after, &text()?, take_back, &mut findings)?
+            }
+            Written::Keys(after) => {
+                keys(path, touch.before_text(), after, &text()?, take_back, &mut findings)?
+            }
+        };
+        let nothing_else = touch.left(&now) || touch.before.is_none() && merge::is_blank(&rest);
+        file =
+            if nothing_else { touch.restored(&now) } else { Some(File { bytes: rest.into_bytes(), ..now }) };
+    }
+    Ok((file, findings))
+}
+
+fn block(
+    path: &RelPath,
+    before: &str,
+    after: &str,
+    now: &str,
+    take_back: &dyn Fn(&Unit) -> bool,
+    findings: &mut Vec<Finding>,
+) -> Result<String> {
+    let markers = Markers::of(path.as_str());
+    let refuse = |broken| super::block::refuse(path, broken);
+    let body = |text: &str| {
+        markers
+            .find(text)
+            .map(|span| span.map(|span| text::lf(&text[span.inner]).into_owned()))
+            .map_err(refuse)
+    };
+    let (earlier, Some(old)) = (body(before)?, body(now)?) else { return Ok(now.to_owned()) };
+    let ours = body(after)?.as_ref() == Some(&old) || take_back(&Unit::Block);
+    let drift = if ours { Drift::Orphaned } else { Drift::Released };
+    findings.push(Finding { drift, part: Part::Block { old, new: earlier.clone().unwrap_or_default() } });
+    let rest = match earlier {
+        _ if !ours => Ok(now.to_owned()),
+        Some(earlier) => markers.put(now, &earlier, None),
+        None => markers.remove(now),
+    };
+    Ok(rest.map_err(refuse)?)
+}
+
+fn parse(path: &RelPath, text: &str) -> std::result::Result<Value, Diagnostic> {
+    let document = document::parse(Format::of(path.as_str()), text);
+    document.map(|document| document.keys.into()).map_err(|malformed| malformed.in_file(path))
+}
+
+fn edit(path: &RelPath, text: &str, edits: &[Edit]) -> std::result::Result<String, Diagnostic> {
+    merge::keys(Format::of(path.as_str()), text, edits).map_err(|malformed| malformed.in_file(path))
+}
+
+fn keys(
+    path: &RelPath,
+    before: &str,
+    after: &str,
+    now: &str,
+    take_back: &dyn Fn(&Unit) -> bool,
+    findings: &mut Vec<Finding>,
+) -> Result<String> {
+    let has_entries = Format::of(path.as_str()) != Format::Toml;
+    let mut reversal =
+        Reversal { take_back, has_entries, edits: Vec::new(), undone: Vec::new(), kept: Vec::new() };
+    reversal.compare(&[], &parse(path, before)?, &parse(path, after)?, &parse(path, now)?);
+    let Reversal { edits, undone, kept, .. } = reversal;
+    let groups =
+        [(Drift::Orphaned, undone), (Drift::Released, kept)].into_iter().filter(|(_, keys)| !keys.is_empty());
+    findings.extend(groups.map(|(drift, keys)| Finding { drift, part: Part::Keys(keys) }));
+    Ok(if edits.is_empty() { now.to_owned() } else { edit(path, now, &edits)? })
+}
+
+struct Reversal<'a> {
+    take_back: &'a dyn Fn(&Unit) -> bool,
+    has_entries: bool,
+    edits: Vec<Edit>,
+    undone: Vec<KeyChange>,
+    kept: Vec<KeyChange>,
+}
+
+impl Reversal<'_> {
+    /// Null stands for a key that is not there.
+    fn compare(&mut self, path: &[String], before: &Value, after: &Value, now: &Value) {
+        let all =
+            |is: fn(&Value) -> bool| [before, after, now].iter().all(|value| is(value) || value.is_null());
+        if before == after || now == before {
+        } else if all(Value::is_object) {
+            let names: IndexSet<_> =
+                [after, before].into_iter().filter_map(Value::as_object).flat_map(|map| map.keys()).collect();
+            for name in names {
+                self.compare(
+                    &[path, std::slice::from_ref(name)].concat(),
+                    &before[name],
+                    &after[name],
+                    &now[name],
+                );
+            }
+        } else if all(Value::is_array) && self.has_entries {
+            let has = |list: &Value, entry| list.as_array().is_some_and(|list| list.contains(entry));
+            for entry in
+                after.as_array().into_iter().flatten().filter(|entry| !has(before, entry) && has(now, entry))
+            {
+                self.undo(path, entry, &Value::Null, Action::RemoveEntry(entry.clone()));
+            }
+        } else if now == after || (self.take_back)(&Unit::Key(path.to_vec())) {
+            let action = if before.is_null() {
+                Action::Remove
+            } else {
+                Action::Set { value: before.clone(), after: None }
+            };
+            self.undo(path, now, before, action);
+        } else {
+            self.kept.push(KeyChange { path: path.to_vec(), old: None, new: None });
+        }
+    }
+
+    fn undo(&mut self, path: &[String], old: &Value, new: &Value, action: Action) {
+        let given = |value: &Value| Some(value.clone()).filter(|value| !value.is_null());
+        self.undone.push(KeyChange { path: path.to_vec(), old: given(old), new: given(new) });
+        self.edits.push(Edit { path: path.to_vec(), action });
+    }
+}
