@@ -172,18 +172,27 @@ impl<'a> Caster<'a> {
         let mut role = Written::new(&at, base, &base.hosts, on);
         let model = role.find("model", |role| &role.model);
         let path = role.find("path", |role| &role.path);
+        let names_model = model.is_some();
+        let inherit = model.as_ref().is_some_and(|(tier, _)| tier.eq_ignore_ascii_case(INHERIT));
+        let choice = self.choice(on, model, role.find("effort", |role| &role.effort));
+        // A value that no tier or effort can say, such as a list of models, may pass through `extra`.
+        let open = [("model", !names_model), ("effort", choice.effort.is_none())];
+        let is_open = |field: &str| open.contains(&(field, true));
         Role {
             id: id.to_owned(),
             name: role.get("name", |role| &role.name).unwrap_or_else(|| id.to_owned()),
             path: path
                 .and_then(|(path, at)| RelPath::new(path).map_err(|problem| self.report(&at, problem)).ok()),
-            inherit: model.as_ref().is_some_and(|(tier, _)| tier.eq_ignore_ascii_case(INHERIT)),
-            choice: self.choice(on, model, role.find("effort", |role| &role.effort)),
+            inherit,
+            choice,
             access: role.get("access", |role| &role.access).filter(|&access| access != Access::Inherit),
             delegate: role.get("delegate", |role| &role.delegate).unwrap_or(false),
             returns: role.get("returns", |role| &role.returns).unwrap_or_default(),
             judges: role.get("judges", |role| &role.judges),
-            extra: on.zip(role.own).map(|(on, (_, own))| self.extra(id, own, on)).unwrap_or_default(),
+            extra: on
+                .zip(role.own)
+                .map(|(on, (_, own))| self.extra(id, own, on, &is_open))
+                .unwrap_or_default(),
             overridden: role.overridden,
             ..Role::default()
         }
@@ -194,10 +203,14 @@ impl<'a> Caster<'a> {
         id: &str,
         own: &syntax::Role,
         on: On<'_>,
+        is_open: &dyn Fn(&str) -> bool,
     ) -> serde_json::Map<String, serde_json::Value> {
         let Some(agents) = &on.facts.agents else { return own.extra.clone() };
         for key in own.extra.keys() {
             let problem = if let Some((field, _)) = agents.fields.keys().find(|(_, native)| native == key) {
+                if is_open(field) {
+                    continue;
+                }
                 Diagnostic::error(format!("`{key}` comes from the role's `{field}`"))
                     .help(format!("set `{field}` beside `extra`"))
             } else if let Some(known) = agents.keys.as_ref().filter(|known| !known.contains(key)) {
