@@ -18,8 +18,12 @@ host:
     fields: { name: name, description: description, model: model, effort: reasoning-effort }
     keys:
       [tools, model-policy, include-custom-instructions, disable-model-invocation, user-invocable, infer, skills, mcp-servers, hooks,
-       strict-tools-list, deferred-tool-loading]
+       strict-tools-list, deferred-tool-loading,
+       argument-hint, handoffs, agents, target, metadata] # The last five are for VS Code and github.com, which read the same files.
     mistaken: { reasoningEffort: reasoning-effort, effort: reasoning-effort }
+    nameless: stem
+    tools: tools
+    delegates: keys.tools|default("*")|words|map("lower")|select("in", ["*", "agent", "custom-agent", "task", "runsubagent"])|list
   start: '{{ t("call `task` with `agent_type` set to the role.") }}'
   mirrors:
     skills: { path: .github/skills, user: skills }

@@ -11,6 +11,7 @@ host:
     suffix: .md
     fields: { name: name, description: description }
     keys: [model, readonly, is_background]
+    nameless: stem
   start: '{{ t("start the subagent of the same name.") }}'
   mirrors:
     skills: { path: .cursor/skills, user: skills }

@@ -21,6 +21,9 @@ host:
     # One key that Gemini CLI does not know makes it drop the whole role.
     keys: [kind, display_name, tools, mcp_servers, temperature, max_turns, timeout_mins]
     mistaken: { mcpServers: mcp_servers }
+    skips: ["*/*", "_*"]
+    tools: tools
+    delegates: "false"
   start: '{{ t("call `invoke_agent` with `agent_name` set to the role.") }}'
   mirrors:
     skills: { path: .gemini/skills, user: skills }

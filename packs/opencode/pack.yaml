@@ -30,6 +30,8 @@ host:
     fields: { name: name, description: description, model: model, effort: variant }
     keys: [mode, permission, tools, temperature, top_p, steps, maxSteps, hidden, disable, color, options, reasoningEffort]
     mistaken: { permissions: permission, effort: variant }
+    nameless: path
+    delegates: keys.permission is defined and keys.permission is mapping and keys.permission.task|default("deny") != "deny"
   start: '{{ t("call `task` with `subagent_type` set to the role.") }}'
   mirrors:
     skills: { path: .opencode/skills, user: skills }
