@@ -64,6 +64,18 @@ outputs:
     template: settings.json.j2
     settings: true
     lists: [permissions.*, hooks.*]
+  # Access, delegation and overrides are held by lists of tools. These promises need the guard.
+  - when: &guarded >-
+      enforce and (delegation.role_required or delegation.history == "none" or roles|items|map("last")|selectattr("returns")|list)
+    kind: keys
+    path: .claude/settings.json
+    user: settings.json
+    template: hooks.json.j2
+    lists: [hooks.*]
+  - when: *guarded
+    path: .claude/rolecast-guard.json
+    user: rolecast-guard.json
+    template: guard.json.j2
   # Not CLAUDE.md, whose mere presence hides the project's AGENTS.md from Claude Code.
   - path: .claude/rules/rolecast.md
     user: rules/rolecast.md

@@ -69,6 +69,22 @@ outputs:
     user: config.toml
     template: declared.toml.j2
     amend: true
+  # Codex holds none of these promises itself.
+  - when: &guarded >-
+      enforce and (delegation.role_required or delegation.history != "host"
+      or roles|items|map("last")|rejectattr("delegate")|list
+      or roles|items|map("last")|selectattr("returns")|list
+      or roles|items|map("last")|selectattr("access", "in", ["read-only", "run"])|list
+      or delegation.overrides == "refuse" and (roles|items|map("last")|rejectattr("model")|list or roles|items|map("last")|rejectattr("effort")|list))
+    kind: keys
+    path: .codex/hooks.json
+    user: hooks.json
+    template: hooks.json.j2
+    lists: [hooks.*]
+  - when: *guarded
+    path: .codex/rolecast-guard.json
+    user: rolecast-guard.json
+    template: guard.json.j2
   - kind: block
     path: AGENTS.md
     user: AGENTS.md
@@ -77,6 +93,10 @@ outputs:
     within: 32768
 
 checks:
+  - when: *guarded
+    level: note
+    message: Codex skips the guard until you approve it, and says nothing
+    help: start `codex`, enter `/hooks` and trust both `rolecast guard` entries; keep `rolecast` on PATH; `rolecast verify` checks both
   - when: not host.unnamed.known
     level: warning
     at: delegation.unnamed.model

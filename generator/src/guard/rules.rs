@@ -1,0 +1,95 @@
+//! The rules file, and how those of a project and of the user's home add up.
+
+use std::path::PathBuf;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+
+use crate::policy::{Access, History};
+
+/// The name of the rules file in a host's folder. `packs/shared/guard.json.j2` renders it.
+pub const RULES_FILE: &str = "rolecast-guard.json";
+
+const VERSION: u32 = 1;
+
+#[derive(Deserialize)]
+pub struct Rules {
+    version: u32,
+    pub role_required: bool,
+    pub history: History,
+    /// By the name that the host knows.
+    pub roles: IndexMap<String, Rule>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    pub access: Option<Access>,
+    #[serde(default)]
+    pub delegate: bool,
+    #[serde(default)]
+    pub returns: Vec<String>,
+    /// The arguments of a spawn that a caller may not set.
+    #[serde(default)]
+    pub fixed: Vec<String>,
+}
+
+impl Rules {
+    pub fn parse(text: &str) -> Result<Rules, String> {
+        let rules: Rules =
+            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| error.to_string())?;
+        match rules.version {
+            VERSION => Ok(rules),
+            other => Err(format!("this Rolecast reads version {VERSION}, not {other}")),
+        }
+    }
+}
+
+/// The host's folders that bear on a call, the nearest first.
+pub struct Layers(pub Vec<Layer>);
+
+pub struct Layer {
+    pub rules: Result<Option<Rules>, Unreadable>,
+    /// Whether the folder has a file for an agent of this name.
+    pub defines: Box<dyn Fn(&str) -> bool>,
+}
+
+pub struct Unreadable {
+    pub file: PathBuf,
+    pub cause: String,
+    /// The command that writes the file afresh.
+    pub repair: &'static str,
+}
+
+impl Layers {
+    pub fn unreadable(&self) -> Option<&Unreadable> {
+        self.0.iter().find_map(|layer| layer.rules.as_ref().err())
+    }
+
+    /// The rules for a child that has no role.
+    pub fn nearest(&self) -> Option<&Rules> {
+        self.0
+            .iter()
+            .find_map(|layer| layer.rules.as_ref().map(Option::as_ref).map_err(drop).transpose())?
+            .ok()
+    }
+
+    /// A role, with the rules that it is from. As in the host, a nearer agent replaces a farther one
+    /// of the same name, also when it is in no policy.
+    pub fn role(&self, name: &str, is_alias: impl Fn(&str) -> bool) -> Option<(&Rules, &str, &Rule)> {
+        for layer in &self.0 {
+            if let Some(rules) = layer.rules.as_ref().ok()? {
+                let exact = rules.roles.get_key_value(name);
+                if let Some((name, rule)) =
+                    exact.or_else(|| rules.roles.iter().find(|(own, _)| is_alias(own)))
+                {
+                    return Some((rules, name, rule));
+                }
+            }
+            if (layer.defines)(name) {
+                break;
+            }
+        }
+        None
+    }
+}
