@@ -34,6 +34,10 @@ host:
       [tools, disallowedTools, permissionMode, maxTurns, skills, hooks, memory, isolation, background, omitClaudeMd, color,
        mcpServers, initialPrompt, experimental, observer, autoCompactWindow]
     mistaken: { allowedTools: tools, allowed-tools: tools, allowed_tools: tools, effortLevel: effort }
+    tools: tools
+    delegates: >-
+      keys.tools|default("*")|words|select("in", ["*", "Agent", "Task", "Skill"])|reject("in", keys.disallowedTools|default("")|words)|list
+      and not ("Agent" in keys.disallowedTools|default("")|words and "Skill" in keys.disallowedTools|words)
   start: '{{ t("call `Agent` with `subagent_type` set to the role.") }}'
   # `--agent` brings the role's text and tools, but not its effort.
   args: >-

@@ -25,6 +25,7 @@ host:
        model_reasoning_summary, model_provider, model_context_window, model_auto_compact_token_limit, personality, service_tier,
        web_search, tools, features, skills, mcp_servers, agents, project_doc_max_bytes, shell_environment_policy]
     mistaken: { reasoning_effort: model_reasoning_effort, effort: model_reasoning_effort, sandbox: sandbox_mode }
+    declared: { file: .codex/config.toml, table: agents, path: config_file, keys: [description, nickname_candidates] }
   start: >-
     {{ t("call `spawn_agent` with `agent_type` set to the role. A `task_name` alone selects no role, and gives a child without its model or instructions.") }}
     {{ t('Set `fork_turns` to "none" where the tool has it.') if delegation.history == "none" }}
