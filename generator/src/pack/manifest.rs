@@ -102,6 +102,9 @@ pub struct Agents {
     /// For `import`: an expression that says whether a file with these `keys` may start children.
     /// Default: it may.
     pub delegates: Option<String>,
+    /// For `import`: the key of a map into which the host gathers the keys that it does not know.
+    /// Default: they have no effect.
+    pub gathers: Option<String>,
     /// For `import`: a settings file that can declare roles too.
     pub declared: Option<Declared>,
 }
