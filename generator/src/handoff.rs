@@ -162,7 +162,7 @@ impl Filled {
                 if field.required {
                     flaw(
                         name,
-                        format!("is required, and {}", if field.approval { NOT_PROVIDED } else { "missing" }),
+                        format!("required, but {}", if field.approval { NOT_PROVIDED } else { "missing" }),
                     );
                 }
                 continue;

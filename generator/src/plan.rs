@@ -72,8 +72,9 @@ pub enum Drift {
     Merged,
     /// A key of the user's that the host no longer takes beside ours.
     Retired,
-    /// A value of the user's that they asked to have replaced.
-    Imposed,
+    /// A value of the user's that they asked to have replaced. The install record holds it, unless
+    /// it is an edit of ours.
+    Imposed { edited: bool },
     /// It is no longer wanted, and untouched.
     Orphaned,
     /// It is no longer wanted but was edited, so it stays and becomes the user's.
@@ -94,7 +95,7 @@ impl Drift {
 
     /// Whether going on replaces something that Rolecast did not write.
     fn needs_copy(self) -> bool {
-        self.is_conflict() || matches!(self, Drift::Merged | Drift::Retired | Drift::Imposed)
+        self.is_conflict() || matches!(self, Drift::Merged | Drift::Retired | Drift::Imposed { edited: true })
     }
 }
 

@@ -4,6 +4,26 @@
 mod support;
 
 mod audit;
+mod docs;
 mod guard;
 mod import;
+mod install;
+mod interruption;
+mod limits;
+mod merging;
+mod packaging;
+mod presets;
+mod routing;
+mod texts;
 mod verify;
+mod watch;
+
+macro_rules! cases {
+    ($($area:ident),*) => {
+        mod cases {
+            $(#[test] fn $area() { crate::support::cases::run(stringify!($area)) })*
+        }
+    };
+}
+
+cases!(init, drift, ownership, policy, routing, handoff, explain, packs, mirrors, install);

@@ -99,7 +99,9 @@ fn for_cast<'a>(
 ) -> Result<Answer<'a>> {
     let routing = &*cast.routing;
     let (mut stages, mut needed) = (IndexMap::new(), IndexMap::new());
-    for stage in &routing.stages {
+    // With outcomes alone, the few stages that need no facts would be noise.
+    let asked = args.after.is_empty() || filled.is_some() || !args.facts.is_empty();
+    for stage in routing.stages.iter().filter(|_| asked) {
         match routing.decide(stage, facts) {
             Ok(row) => drop(stages.insert(stage.name.as_str(), row)),
             Err(Undecided::Needs(fact)) => drop(needed.entry(fact).or_insert(stage.name.as_str())),
@@ -127,7 +129,7 @@ fn for_cast<'a>(
     if filled.is_some() && flaws.is_empty() {
         let flaw = |(&fact, stage): (&usize, &&str)| Flaw {
             field: routing.facts[fact].name.clone(),
-            problem: format!("is needed to route `{stage}`"),
+            problem: format!("needed to route `{stage}`"),
         };
         flaws.extend(needed.iter().map(flaw));
     }

@@ -134,7 +134,11 @@ fn remove<'a>(text: &str, paths: Paths<'a>) -> Result<(String, Paths<'a>), Malfo
     let (mut splices, mut later, mut edited) = (Splices::default(), Paths::new(), IndexSet::new());
     for path in paths {
         let found = reach(document.as_item(), path);
-        let occupied = found.item.as_table_like().is_some_and(|table| !table.is_empty());
+        let occupied = match found.item {
+            // Tables below it have headers of their own, and do without this one.
+            Item::Table(table) => table.is_implicit() || !table.get_values().is_empty(),
+            item => item.as_table_like().is_some_and(|table| !table.is_empty()),
+        };
         if found.depth == path.len() && occupied {
             continue;
         }
@@ -157,6 +161,7 @@ fn remove<'a>(text: &str, paths: Paths<'a>) -> Result<(String, Paths<'a>), Malfo
                 {
                     splices.delete(with_separator(text, start..end));
                 }
+                continue;
             }
             _ => {}
         }

@@ -145,7 +145,8 @@ impl<'a> Comparison<'a> {
         self.new_records.push(Record { found, ..Record::new(unit, hash) });
         if let Some(drift) = drift {
             let asked = drift.is_conflict() && matches!(key.want, Want::Imposed(_));
-            self.change(if asked { Drift::Imposed } else { drift }, path, current, Some(value), Some(action));
+            let drift = if asked { Drift::Imposed { edited: drift == Drift::Edited } } else { drift };
+            self.change(drift, path, current, Some(value), Some(action));
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use super::cast::INHERIT;
 use super::{Host, Layers, Policy, Price, Role, syntax};
 use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::path::RelPath;
 use crate::{routing, text};
 
 /// Long enough for any real name, and short enough for a file name with its endings.
@@ -22,7 +23,7 @@ pub(super) fn role_names(
     for id in written.roles.keys() {
         let plain = id.starts_with(char::is_alphanumeric)
             && id.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
-        let problem = if !plain || id.len() > MAX_NAME_BYTES {
+        let problem = if !plain || id.len() > MAX_NAME_BYTES || RelPath::new(id).is_err() {
             Diagnostic::error(format!("`{}` cannot name a role, since it is also a file's name", id.escape_debug())).help(format!(
                 "use up to {MAX_NAME_BYTES} letters, digits, `_`, `-` and `.`; `hosts.<host>.name` sets the name that a host shows"
             ))

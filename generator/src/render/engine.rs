@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use minijinja::{Environment, Error, Expression, Template, Value};
+use minijinja::{Environment, Error, ErrorKind, Expression, Template, Value};
 
 use super::Scope;
 use crate::diagnostic::{Diagnostic, Result};
@@ -91,7 +91,13 @@ impl<'a> Engine<'a> {
         let in_file = cause.name().and_then(|name| self.source(name)).map(|source| {
             let line: usize =
                 source.text.split_inclusive('\n').take(cause.line().unwrap_or(1) - 1).map(str::len).sum();
-            Place::span(&source, cause.range().unwrap_or(line..line))
+            let mut range = cause.range().unwrap_or(line..line);
+            // A filter that was handed an undefined value gets the blame, and the slip is before it.
+            if cause.kind() == ErrorKind::UndefinedError && cause.detail().is_none() {
+                let tag = source.text.get(line..range.start).and_then(|before| before.rfind(['{', '%']));
+                range.start = tag.map_or(range.start, |at| line + at + "{ ".len());
+            }
+            Place::span(&source, range)
         });
         template::explain(error).at(in_file.unwrap_or_else(|| self.pack.place(at)))
     }

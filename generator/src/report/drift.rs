@@ -17,7 +17,7 @@ const HEADINGS: usize = 200;
 fn status(drift: Drift) -> &'static str {
     match drift {
         Drift::Missing => "missing",
-        Drift::Stale | Drift::Merged | Drift::Retired | Drift::Imposed => "stale",
+        Drift::Stale | Drift::Merged | Drift::Retired | Drift::Imposed { .. } => "stale",
         Drift::Orphaned | Drift::Released => "orphaned",
         Drift::Edited => "edited",
         Drift::Foreign | Drift::Linked => "conflict",

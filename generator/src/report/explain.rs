@@ -137,9 +137,7 @@ pub fn one(policy: &Policy, hosts: &[&Host], id: &str, paint: Paint) -> String {
             ]
         };
         let rows: Vec<_> = view.values(policy, role).into_iter().map(row).collect();
-        let loaded = role.map(|role| {
-            format!("  A child is sent {} of role text; the parent, the description.\n", size(&role.prompt))
-        });
+        let loaded = role.map(|role| format!("  The host loads {} into the child.\n", size(&role.prompt)));
         table(&[view.title(), "Value", "Set by"], &rows, paint) + &loaded.unwrap_or_default()
     };
     let description = policy

@@ -88,7 +88,9 @@ pub fn human(policy: &Policy, answers: &[Answer<'_>], handoff: Handoff<'_>, pain
                 .iter()
                 .zip(answer.runs_on(who))
                 .filter(|(_, choice)| !choice.is_empty() || answers.len() > 1);
-            text.extend(on_hosts.map(|(title, choice)| format!("  {title}: {choice}\n")));
+            text.extend(on_hosts.map(|(title, choice)| {
+                format!("  {title}: {choice}").trim_end_matches([':', ' ']).to_owned() + "\n"
+            }));
             parts.push(text + &format!("  {}\n", reason(policy, next)));
         }
     }

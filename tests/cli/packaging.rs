@@ -1,0 +1,43 @@
+//! The crate's archive, installed away from the checkout, is all that the binary needs.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::support::{Run, Sandbox};
+
+#[test]
+fn the_packaged_crate_installs_and_runs() {
+    let (sandbox, root) = (Sandbox::new(), Path::new(env!("CARGO_MANIFEST_DIR")));
+    // A folder of its own, since the running `cargo test` may hold the usual one.
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("packaging");
+    let cargo = |arguments: &str, folder: &Path| {
+        let mut command = Command::new(env!("CARGO"));
+        Run::of(
+            command
+                .args(shlex::split(arguments).unwrap())
+                .current_dir(folder)
+                .env("CARGO_TARGET_DIR", &target),
+        )
+        .exits(0);
+    };
+    cargo("package --package rolecast --no-verify --allow-dirty", root);
+    let name = concat!("rolecast-", env!("CARGO_PKG_VERSION"));
+    // With the archive's fixed times, cargo would take its last build for current.
+    Run::of(
+        sandbox
+            .program("tar")
+            .arg("-xmzf")
+            .arg(target.join(format!("package/{name}.crate")))
+            .arg("-C")
+            .arg(&sandbox.root),
+    )
+    .exits(0);
+    cargo("install --debug --locked --path . --root ../installed", &sandbox.root.join(name));
+    std::fs::remove_dir_all(sandbox.root.join(name)).unwrap();
+
+    let installed = |arguments: &str| {
+        Run::of(sandbox.program(sandbox.root.join("installed/bin/rolecast")).args(arguments.split(' ')))
+    };
+    installed("init").exits(0);
+    installed("check").exits(0);
+}
