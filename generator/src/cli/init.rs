@@ -14,7 +14,7 @@ use crate::policy::{self, Policy};
 use crate::render::{self, Scope};
 use crate::source::Source;
 use crate::starter::{self, Fit};
-use crate::{quote, text};
+use crate::text;
 
 /// Write a complete, commented policy, and generate its outputs
 #[derive(clap::Args)]
@@ -150,9 +150,7 @@ impl Trial {
         };
         let clashing =
             self.wants().filter(|(key, want)| matches!(want, Want::Value(_)) && foreign.contains(key));
-        clashing
-            .filter_map(|((path, key), _)| Some((host_of(path)?.name.clone(), quote::dotted(key))))
-            .collect()
+        clashing.filter_map(|((path, key), _)| Some((host_of(path)?.name.clone(), key.join(".")))).collect()
     }
 
     fn refuse_clashes(&self, tree: &Tree) -> Result<()> {

@@ -88,7 +88,7 @@ fn set(text: &str, edits: &[Edit]) -> Result<String, Malformed> {
     let mut anything_above = !text.is_empty();
     if !first_keys.is_empty() {
         let at = above_first_header(text);
-        splices.insert(at, first_keys + if at < text.len() { "\n" } else { "" });
+        splices.insert(at, first_keys + if at == 0 && anything_above { "\n" } else { "" });
         anything_above = true;
     }
     for (table, lines) in sections {
@@ -122,7 +122,10 @@ fn above_first_header(text: &str) -> usize {
     {
         at = comment.start;
     }
-    at
+    // A blank line that is there already then sets the new keys off from the header.
+    let blank = line_before(text, at)
+        .filter(|line| line.start > 0 && at < text.len() && text[line.clone()].trim().is_empty());
+    blank.map_or(at, |line| line.start)
 }
 
 type Paths<'a> = IndexSet<&'a [String]>;

@@ -35,7 +35,8 @@ pub struct Policy {
     pub limits: Limits,
     /// How children may be started.
     pub delegation: Delegation,
-    /// Register `rolecast guard` where a host does not enforce what the policy promises. Default `true`.
+    /// Hold what a host does not hold itself: register `rolecast guard`, and hide a role from a host
+    /// that has it disabled but reads another host's files. Default `true`.
     pub enforce: Option<bool>,
     /// A place for YAML anchors, so that roles can share a paragraph. Never rendered by itself.
     pub snippets: IndexMap<String, Text>,

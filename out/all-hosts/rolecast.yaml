@@ -1,0 +1,2 @@
+extends: contract-loop
+targets: [codex, claude, opencode, copilot, gemini, cursor, base-md]

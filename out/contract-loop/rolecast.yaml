@@ -1,0 +1,2 @@
+extends: contract-loop
+targets: [codex, claude, base-md, hosts-toml, overview]

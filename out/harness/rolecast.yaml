@@ -1,0 +1,2 @@
+extends: harness
+targets: [codex, claude, hosts-toml, overview]

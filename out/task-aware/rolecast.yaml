@@ -1,0 +1,2 @@
+extends: task-aware
+targets: [codex, claude, overview]
