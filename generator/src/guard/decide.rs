@@ -70,8 +70,7 @@ pub fn decide(
                 shell::only_reads(script).err()?
             )),
         },
-        Act::Command(None) if !may_patch => refuse("made a call that the guard cannot read."),
-        Act::Spawn(None) => refuse("made a call that the guard cannot read."),
+        Act::Command(None) | Act::Spawn(None) => refuse("made a call that the guard cannot read."),
         Act::End(message) => outcome(rule, message),
         Act::Patch | Act::Command(_) => None,
     }

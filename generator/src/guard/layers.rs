@@ -44,11 +44,12 @@ pub fn find(dialect: Dialect, registered: Registered, cwd: &Path) -> Layers {
 
     let mut layers: Vec<_> = folders.iter().map(|folder| layer(&pack, folder, GENERATE)).collect();
     let user = home.as_ref().map(|home| layer(&pack, home, INSTALL));
-    let is_absent = |layer: &Layer| matches!(layer.rules, Ok(None));
     // An entry is only ever written together with its rules.
     let missing = match registered {
-        Registered::Project => layers.iter().all(is_absent).then(|| (dialect.folder().into(), GENERATE)),
-        Registered::User => user.iter().all(is_absent).then(|| (home.unwrap_or_default(), INSTALL)),
+        Registered::Project => {
+            layers.iter().all(Layer::is_empty).then(|| (dialect.folder().into(), GENERATE))
+        }
+        Registered::User => user.iter().all(Layer::is_empty).then(|| (home.unwrap_or_default(), INSTALL)),
     };
     layers.extend(missing.map(|(folder, repair): (PathBuf, _)| Layer {
         rules: Err(Unreadable {

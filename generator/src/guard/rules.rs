@@ -36,11 +36,20 @@ pub struct Rule {
 
 impl Rules {
     pub fn parse(text: &str) -> Result<Rules, String> {
-        let rules: Rules =
-            serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| error.to_string())?;
-        match rules.version {
-            VERSION => Ok(rules),
-            other => Err(format!("this Rolecast reads version {VERSION}, not {other}")),
+        #[derive(Deserialize)]
+        struct Header {
+            version: u32,
+        }
+        let text = text.trim_start_matches('\u{feff}');
+        match serde_json::from_str::<Rules>(text) {
+            Ok(rules) if rules.version == VERSION => Ok(rules),
+            // Another version may have any other shape.
+            other => Err(match serde_json::from_str(text) {
+                Ok(Header { version }) if version != VERSION => {
+                    format!("they are of version {version}, and the Rolecast on PATH reads only {VERSION}")
+                }
+                _ => other.err().map(|error| error.to_string()).unwrap_or_default(),
+            }),
         }
     }
 }
@@ -61,6 +70,13 @@ pub struct Unreadable {
     pub repair: &'static str,
 }
 
+impl Layer {
+    /// The folder has no rules file.
+    pub fn is_empty(&self) -> bool {
+        matches!(self.rules, Ok(None))
+    }
+}
+
 impl Layers {
     pub fn unreadable(&self) -> Option<&Unreadable> {
         self.0.iter().find_map(|layer| layer.rules.as_ref().err())
@@ -68,10 +84,7 @@ impl Layers {
 
     /// The rules for a child that has no role.
     pub fn nearest(&self) -> Option<&Rules> {
-        self.0
-            .iter()
-            .find_map(|layer| layer.rules.as_ref().map(Option::as_ref).map_err(drop).transpose())?
-            .ok()
+        self.0.iter().find(|layer| !layer.is_empty())?.rules.as_ref().ok()?.as_ref()
     }
 
     /// A role, with the rules that it is from. As in the host, a nearer agent replaces a farther one

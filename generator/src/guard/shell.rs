@@ -25,60 +25,88 @@ pub fn applies_patch(script: &str) -> bool {
 }
 
 /// Passes only a script whose every part is known to change nothing, and else says which is not.
+///
+/// The grammar was made for editors and forgives much, so each token is checked to be what a shell
+/// would take it for.
 pub fn only_reads(script: &str) -> Result<(), String> {
-    // The grammar takes these for blanks and the shell does not. PowerShell, which Codex uses on
-    // Windows, has other escapes and more quotation marks.
-    let is_odd = |c: char| match c {
+    const UNCLEAR: &str = "the guard cannot parse this command";
+    if let Some(odd) = script.chars().find(|&c| is_ambiguous(c)) {
+        return Err(format!("the guard cannot judge a command with {odd:?} in it"));
+    }
+    let tree = parse(script).filter(|tree| !tree.root_node().has_error()).ok_or(UNCLEAR)?;
+    if let Some(node) = nodes(&tree).find(|&node| !is_known(node, script)) {
+        let part = node.parent().filter(|_| !node.is_named()).unwrap_or(node);
+        let line = script[part.byte_range()].lines().next().unwrap_or_default();
+        return Err(format!("`{line}` is not known to only read"));
+    }
+    let mut end = 0;
+    for token in nodes(&tree).filter(|node| node.child_count() == 0) {
+        if !skipped(script, end, token).trim().is_empty() {
+            return Err(UNCLEAR.into());
+        }
+        end = token.end_byte();
+    }
+    Ok(())
+}
+
+/// The grammar takes some characters for blanks that the shell does not. PowerShell, which Codex
+/// uses on Windows, also has other escapes, dashes and quotation marks.
+fn is_ambiguous(c: char) -> bool {
+    match c {
         ' ' | '\t' | '\n' => false,
         '\\' | '(' | '@' | '\u{2013}'..='\u{201e}' => cfg!(windows),
         _ => c.is_control() || c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}' | '\u{2060}'),
-    };
-    if let Some(odd) = script.chars().find(|&c| is_odd(c)) {
-        return Err(format!("the guard cannot judge a command with {odd:?} in it"));
     }
-    let tree = parse(script).filter(|tree| !tree.root_node().has_error());
-    let tree = tree.ok_or("the guard cannot parse this command")?;
-    let mut end = 0;
-    for node in nodes(&tree) {
-        let text = &script[node.byte_range()];
-        let known = match node.kind() {
-            "command" => words(node, script).is_some_and(|words| commands::only_reads(&words)),
-            "file_redirect" => is_harmless_redirect(node, script),
-            "program"
-            | "list"
-            | "pipeline"
-            | "redirected_statement"
-            | "command_name"
-            | "concatenation"
-            | "word"
-            | "number"
-            | "string"
-            | "string_content"
-            | "raw_string"
-            | "file_descriptor" => true,
-            // To the shell, `#` starts a comment only at the start of a word.
-            "comment" => node.start_byte() == 0 || script[..node.start_byte()].ends_with([' ', '\t', '\n']),
-            "&&" | "||" | "|" | ";" | "\"" | "<" | ">" | ">>" | "&>" | ">&" => true,
-            _ => false,
-        };
-        if !known {
-            let text = if node.is_named() {
-                text
-            } else {
-                node.parent().map_or(text, |all| &script[all.byte_range()])
-            };
-            return Err(format!("`{}` is not known to only read", text.lines().next().unwrap_or_default()));
-        }
-        if node.child_count() == 0 {
-            // What the grammar skips must be what the shell skips. It drops some escapes.
-            let gap = &script[end.min(node.start_byte())..node.start_byte()];
-            if !gap.replace(" \\\n", "").trim().is_empty() {
-                return Err("the guard cannot parse this command".into());
-            }
-            end = node.end_byte();
-        }
+}
+
+fn is_known(node: Node<'_>, script: &str) -> bool {
+    let (before, text, after) =
+        (&script[..node.start_byte()], &script[node.byte_range()], &script[node.end_byte()..]);
+    let starts_a_word = before.is_empty() || before.ends_with([' ', '\t', '\n']);
+    match node.kind() {
+        "command" => words(node, script).is_some_and(|words| commands::only_reads(&words)),
+        "file_redirect" => is_harmless_redirect(node, script),
+        "file_descriptor" => starts_a_word && ["1", "2"].contains(&text),
+        "comment" => starts_a_word,
+        "word" | "number" => !unescaped(text).any(|c| "$`'\";&|<>() \t\n".contains(c)),
+        "string_content" => !unescaped(text).any(|c| "$`\"".contains(c)),
+        // In a regular expression, the end of a line.
+        "$" => node.parent().is_some_and(|all| all.kind() == "string") && after.starts_with(['"', '|', ')']),
+        "program"
+        | "list"
+        | "pipeline"
+        | "redirected_statement"
+        | "command_name"
+        | "concatenation"
+        | "string"
+        | "raw_string"
+        | "&&"
+        | "||"
+        | "|"
+        | ";"
+        | "\""
+        | "<"
+        | ">"
+        | ">>"
+        | "&>"
+        | ">&" => true,
+        _ => false,
     }
-    Ok(())
+}
+
+/// The characters that no backslash protects.
+fn unescaped(text: &str) -> impl Iterator<Item = char> {
+    let mut escaped = false;
+    text.chars().filter(move |&c| {
+        let is_bare = !escaped;
+        escaped = is_bare && c == '\\';
+        is_bare
+    })
+}
+
+/// What lies between the offset `end` and a node, with continued lines joined.
+fn skipped(script: &str, end: usize, node: Node<'_>) -> String {
+    script[end.min(node.start_byte())..node.start_byte()].replace(" \\\n", " ")
 }
 
 fn parse(script: &str) -> Option<Tree> {
@@ -104,7 +132,7 @@ fn nodes(tree: &Tree) -> impl Iterator<Item = Node<'_>> {
 fn words(command: Node<'_>, script: &str) -> Option<Vec<Word>> {
     let (mut words, mut end) = (Vec::new(), None);
     for node in command.children(&mut command.walk()) {
-        let gap = end.map(|end| script[end..node.start_byte()].replace(" \\\n", " "));
+        let gap = end.map(|end| skipped(script, end, node));
         if gap.is_some_and(|gap| gap.is_empty() || gap.contains('\n')) {
             return None;
         }
@@ -125,13 +153,11 @@ fn word(node: Node<'_>, script: &str) -> Option<Word> {
             _ => return None,
         }
     }
-    // Braces make several words of one, and zsh runs code in a pattern's parentheses.
-    let source = &script[node.byte_range()];
-    let has_list = unquoted.contains('{') && (unquoted.contains(',') || unquoted.contains(".."));
-    if has_list || unquoted.contains(['$', '`', '\n']) {
+    // Braces make several words of one.
+    if unquoted.contains('{') && (unquoted.contains(',') || unquoted.contains("..")) {
         return None;
     }
-    let [text] = shlex::split(source)?.try_into().ok()?;
+    let [text] = shlex::split(&script[node.byte_range()])?.try_into().ok()?;
     Some(Word { is_pattern: unquoted.contains(['*', '?', '[']), text })
 }
 
