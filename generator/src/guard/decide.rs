@@ -18,16 +18,20 @@ pub enum Verdict {
 
 impl Verdict {
     pub fn into_json(self) -> Value {
-        let before_tool = |decision: &str, key: &str, value: Value| json!({ "hookSpecificOutput": { "hookEventName": "PreToolUse", "permissionDecision": decision, key: value } });
-        match self {
-            Verdict::Refuse(why) => {
-                before_tool("deny", "permissionDecisionReason", format!("Rolecast: {why}").into())
-            }
-            Verdict::Rewrite(arguments) => before_tool("allow", "updatedInput", arguments.into()),
-            Verdict::SendBack(why) => json!({ "decision": "block", "reason": format!("Rolecast: {why}") }),
-        }
+        let signed = |why| json!(format!("Rolecast: {why}"));
+        let (decision, key, value) = match self {
+            Verdict::Refuse(why) => ("deny", "permissionDecisionReason", signed(why)),
+            Verdict::Rewrite(arguments) => ("allow", "updatedInput", arguments.into()),
+            Verdict::SendBack(why) => return json!({ "decision": "block", "reason": signed(why) }),
+        };
+        let output = json!({ "hookEventName": "PreToolUse", "permissionDecision": decision, key: value });
+        json!({ "hookSpecificOutput": output })
     }
 }
+
+const NO_PATCH: &str = "may not edit files. Describe the change in your reply instead.";
+const PLAIN_COMMANDS: &str =
+    "Use plain commands such as cat, rg, ls, find, `sed -n 1,80p` and git diff, joined by | or &&.";
 
 /// `launcher` gives the program that confines a command, if this system can.
 pub fn decide(
@@ -50,9 +54,8 @@ pub fn decide(
     }
     let (_, name, rule) = layers.role(child, |_| false)?;
     let refuse = |why: &str| Some(Verdict::Refuse(format!("the role `{name}` {why}")));
-    let (read_only, may_patch) =
-        (rule.access == Some(Access::ReadOnly), !matches!(rule.access, Some(Access::ReadOnly | Access::Run)));
-    const NO_PATCH: &str = "may not edit files. Describe the change in your reply instead.";
+    let read_only = rule.access == Some(Access::ReadOnly);
+    let may_patch = !read_only && rule.access != Some(Access::Run);
     match &event.act {
         Act::Spawn(_) if !rule.delegate => {
             refuse("may not start another agent. Do the work yourself, or say in your reply what is left.")
@@ -61,14 +64,14 @@ pub fn decide(
         Act::Patch if !may_patch => refuse(NO_PATCH),
         Act::Command(Some(script)) if !may_patch && shell::applies_patch(script) => refuse(NO_PATCH),
         Act::Command(Some(script)) if read_only => match launcher() {
-            Some(launcher) => Some(Verdict::Rewrite(Map::from_iter([(
-                "command".into(),
-                shell::confined(&launcher, script).into(),
-            )]))),
-            None => refuse(&format!(
-                "is read-only, and {}. Use plain commands such as cat, rg, ls, find, `sed -n 1,80p` and git diff, joined by | or &&.",
-                shell::only_reads(script).err()?
-            )),
+            Some(launcher) => {
+                let command = shell::confined(&launcher, script);
+                Some(Verdict::Rewrite(Map::from_iter([("command".into(), command.into())])))
+            }
+            None => {
+                let why = shell::only_reads(script).err()?;
+                refuse(&format!("is read-only, and {why}. {PLAIN_COMMANDS}"))
+            }
         },
         Act::Command(None) | Act::Spawn(None) => refuse("made a call that the guard cannot read."),
         Act::End(message) => outcome(rule, message),
