@@ -1,0 +1,71 @@
+//! Looks into a line of JSON without parsing all of it.
+//!
+//! A quote inside a JSON string is always escaped, so `"key":` in the raw bytes is a key and never
+//! someone's text.
+
+use std::borrow::Cow;
+
+use memchr::memmem::Finder;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+/// A string that is borrowed from the line unless it has escapes.
+#[derive(Deserialize)]
+pub struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl std::ops::Deref for Text<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// The `type` of each object on the way in: the line's, that of the first object inside it, and so
+/// on. It ends at an object that does not open with its type, which then takes a parse to know.
+pub fn types(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    const KEY: &[u8] = b"\"type\":\"";
+    let mut rest = line;
+    std::iter::from_fn(move || {
+        rest = &rest[memchr::memchr(b'{', rest)? + 1..];
+        let stop =
+            |&at: &usize| rest[at] == b'{' || rest[..at].ends_with(b"\"t") && rest[at - 2..].starts_with(KEY);
+        let at = memchr::memchr2_iter(b'y', b'{', rest).find(stop).filter(|&at| rest[at] != b'{')?;
+        rest = &rest[at - 2 + KEY.len()..];
+        Some(&rest[..memchr::memchr(b'"', rest)?])
+    })
+    .fuse()
+}
+
+/// The values of a key, at any depth. The finder is for `"key":`.
+pub fn members<'a, T: Deserialize<'a>>(line: &'a [u8], key: &'a Finder<'_>) -> impl Iterator<Item = T> {
+    key.find_iter(line).filter_map(|at| {
+        T::deserialize(&mut serde_json::Deserializer::from_slice(&line[at + key.needle().len()..])).ok()
+    })
+}
+
+/// The word on the last `STATUS:` line of an answer, which is a JSON string.
+pub fn status(answer: &RawValue) -> Option<String> {
+    let raw = answer.get();
+    // JavaScript writes half an emoji where it has cut a text, and Rust cannot decode that.
+    let text = serde_json::from_str(raw).unwrap_or_else(|_| raw.trim_matches('"').replace("\\n", "\n"));
+    let is_markup = |c: char| c.is_whitespace() || "*_`#>-".contains(c);
+    let lines =
+        text.lines().rev().map(|line| line.trim_start_matches(is_markup)).filter(|line| !line.is_empty());
+    lines.enumerate().find_map(|(from_end, line)| {
+        let (label, rest) = line.split_at_checked("STATUS".len())?;
+        // Further up, `Status:` is more likely a field of a form than the outcome.
+        let is_label = label == "STATUS" || from_end == 0 && label.eq_ignore_ascii_case("STATUS");
+        let rest = rest.trim_start_matches(is_markup).strip_prefix([':', '：']).filter(|_| is_label)?;
+        let word = rest
+            .trim_start_matches(is_markup)
+            .split(|c: char| !c.is_alphanumeric() && !"_-".contains(c))
+            .next()?;
+        Some(word.trim_end_matches(is_markup).to_owned()).filter(|word| (1..=64).contains(&word.len()))
+    })
+}
+
+/// A role, model or id from a log, made fit to print.
+pub fn name(text: &str) -> String {
+    text.chars().take(256).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect()
+}
