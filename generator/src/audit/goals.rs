@@ -90,7 +90,8 @@ fn follow<'a>(prompt: &[&'a Entry<'a>], workflow: &'a Workflow<'a>, drafts: &mut
     }
 
     // With edits of the main agent's own before it, a review is of those and not of the earlier work.
-    let is_new_work = |step: &Entry| main_edited && matches!(workflow.job(step.name), Job::Review);
+    let is_new_work =
+        |step: &Entry| main_edited && matches!(workflow.job(step.name), Job::Review | Job::Assist);
     let continues = |(draft, step): (&Draft, &&Entry)| draft.progress.awaits(step.name) && !is_new_work(step);
     if !drafts.last().zip(first_step).is_some_and(continues) {
         drafts.push(Draft::new(workflow, prompt[0].run.start));

@@ -4,6 +4,7 @@ mod claude;
 mod codex;
 mod line;
 mod recorder;
+mod shell;
 
 use std::ops::AddAssign;
 use std::path::{Path, PathBuf};

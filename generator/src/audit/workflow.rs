@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use crate::policy::{Access, Cast};
-use crate::routing::{MAIN, Recovery, Routing, Stage};
+use crate::routing::{HUMAN, MAIN, Recovery, Routing, Stage};
 
 pub struct Workflow<'a> {
     pub routing: &'a Routing,
@@ -82,6 +82,7 @@ impl<'a> Workflow<'a> {
     pub fn revises(&self, row: &Recovery) -> bool {
         match row.to.as_str() {
             MAIN => row.max.is_some() || row.from.is_none(),
+            HUMAN => false,
             role => matches!(self.job(role), Job::Prepare),
         }
     }

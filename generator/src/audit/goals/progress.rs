@@ -100,6 +100,7 @@ impl<'a> Progress<'a> {
                 self.state = State::Accepted(outcome);
                 self.first_pass.get_or_insert(Some(true));
             }
+            _ if self.workers.is_empty() => self.state = State::Unknown,
             _ => {}
         }
         self.decided.insert(about);
@@ -111,7 +112,9 @@ impl<'a> Progress<'a> {
         if matches!(job, Job::Work | Job::Review) {
             self.first_pass = Some(Some(false));
         }
-        self.state = State::Failed(outcome);
+        if !self.is_accepted() {
+            self.state = State::Failed(outcome);
+        }
         let Next::Recover(row, _) = self.journey.after(about, outcome) else { return self.stopped = true };
         self.rows.push(row);
         (self.pending, self.stopped) = (Some(row), row.to == HUMAN);
@@ -131,7 +134,7 @@ impl<'a> Progress<'a> {
         self.pending.is_some_and(by_row)
             || match self.workflow.job(role) {
                 Job::Work => self.workers.is_empty(),
-                Job::Review => matches!(self.state, State::Unreviewed),
+                Job::Review | Job::Assist => !self.workers.is_empty() && !self.is_accepted(),
                 _ => false,
             }
     }

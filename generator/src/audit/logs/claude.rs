@@ -1,6 +1,6 @@
 //! Claude Code's transcripts: one for a session, and one for each child with a `.meta.json` beside it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::sync::LazyLock;
 
@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 
 use super::line::{self, Text};
 use super::recorder::{Recorder, key, path_key};
-use super::{Agent, Skip, Thread, Tokens};
+use super::{Agent, Skip, Thread, Tokens, shell};
 
 pub const HOST: &str = "claude";
 
@@ -51,10 +51,12 @@ pub struct Reader {
     pending: HashMap<u64, Touch>,
     /// The last thing that the model wrote was not a call.
     answered: bool,
+    /// The run has given its report through a tool, as in auto mode, so later words do not replace it.
+    handed_back: bool,
 }
 
 enum Touch {
-    Read(u64),
+    Read(Vec<u64>),
     Edit(u64),
 }
 
@@ -113,8 +115,8 @@ struct Block<'a> {
 
 #[derive(Deserialize)]
 struct Input<'a> {
-    #[serde(alias = "notebook_path", borrow)]
-    file_path: Text<'a>,
+    #[serde(rename = "file_path", alias = "notebook_path", alias = "command", borrow)]
+    target: Text<'a>,
 }
 
 /// `input_tokens` leaves out what was read from or written to the cache.
@@ -164,6 +166,7 @@ impl Reader {
     pub fn line(&mut self, line: &[u8], recorder: &mut Recorder) -> Result<(), Skip> {
         match line::types(line).next() {
             Some(b"user") if self.plain_results(line, recorder) => return Ok(()),
+            None if is_attachment(line) => return Ok(()),
             Some(b"user" | b"assistant") | None => {}
             Some(other) => return ignore(other),
         }
@@ -198,7 +201,7 @@ impl Reader {
 
     fn result(&mut self, call: &str, went_through: bool, recorder: &mut Recorder) {
         match self.pending.remove(&key(&[call])).filter(|_| went_through) {
-            Some(Touch::Read(path)) => recorder.run().reads.get_or_insert_default().push(path),
+            Some(Touch::Read(paths)) => recorder.run().reads.get_or_insert_default().extend(paths),
             Some(Touch::Edit(path)) => recorder.run().edits.push(path),
             None => {}
         }
@@ -221,7 +224,7 @@ impl Reader {
         let prompt = key(&[&record.uuid, &record.timestamp].map(|id| id.as_deref().unwrap_or_default()));
         if begins && recorder.claim(prompt) && recorder.is_new(prompt) {
             recorder.begin_run();
-            self.answered = false;
+            (self.answered, self.handed_back) = (false, false);
         }
     }
 
@@ -245,7 +248,7 @@ impl Reader {
         *counted += more.unwrap_or_default();
         if is_first_line {
             self.last_response = response;
-            recorder.run().status = None;
+            recorder.run().status.take_if(|_| !self.handed_back);
         } else if response != self.last_response {
             return;
         }
@@ -272,15 +275,31 @@ impl Reader {
             return;
         }
         recorder.run().calls += 1;
-        let touch = match block.name.as_deref() {
-            Some("Read") => Touch::Read,
-            Some("Edit" | "MultiEdit" | "Write" | "NotebookEdit") => Touch::Edit,
-            _ => return,
-        };
-        if let Some(Ok(Input { file_path })) = block.input.map(|input| serde_json::from_str(input.get())) {
-            self.pending.insert(call, touch(path_key(record.cwd.as_deref().unwrap_or_default(), &file_path)));
+        if let (Some("SubagentHandback"), Some(input)) = (block.name.as_deref(), block.input) {
+            let members: BTreeMap<String, &RawValue> = serde_json::from_str(input.get()).unwrap_or_default();
+            recorder.run().status = members.into_values().find_map(line::status);
+            self.handed_back = true;
         }
+        let cwd = record.cwd.as_deref().unwrap_or_default();
+        let target = || serde_json::from_str(block.input?.get()).ok().map(|input: Input| input.target);
+        let touch = match block.name.as_deref() {
+            Some("Read") => target().map(|file| Touch::Read(vec![path_key(cwd, &file)])),
+            Some("Bash") => target()
+                .map(|script| shell::reads(cwd, &script))
+                .filter(|files| !files.is_empty())
+                .map(Touch::Read),
+            Some("Edit" | "MultiEdit" | "Write" | "NotebookEdit") => {
+                target().map(|file| Touch::Edit(path_key(cwd, &file)))
+            }
+            _ => None,
+        };
+        self.pending.extend(touch.map(|touch| (call, touch)));
     }
+}
+
+/// These hold the host's own prompts, and name their type only after them.
+fn is_attachment(line: &[u8]) -> bool {
+    memchr::memchr(b'{', &line[1..]).is_some_and(|at| line[..=at].ends_with(b"\"attachment\":"))
 }
 
 fn ignore(kind: &[u8]) -> Result<(), Skip> {

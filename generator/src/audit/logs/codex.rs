@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 
 use super::line::{self, Text};
 use super::recorder::{Recorder, key, path_key};
-use super::{Agent, Skip, Tokens};
+use super::{Agent, Skip, Tokens, shell};
 
 pub const HOST: &str = "codex";
 
@@ -84,6 +84,7 @@ struct Attribution {
 struct Command<'a> {
     #[serde(rename = "type", borrow)]
     kind: Text<'a>,
+    cmd: Option<Text<'a>>,
     path: Option<Text<'a>>,
 }
 
@@ -293,7 +294,13 @@ fn touch(item: &Payload, id: &str, recorder: &mut Recorder) {
     let run = recorder.run();
     run.edits.extend(item.changes.iter().flatten().map(|(path, _)| path_key(cwd, path)));
     if let Some(reads) = &mut run.reads {
-        let commands = item.parsed_cmd.iter().flatten().filter(|command| &*command.kind == "read");
-        reads.extend(commands.filter_map(|command| Some(path_key(cwd, command.path.as_deref()?))));
+        for command in item.parsed_cmd.iter().flatten() {
+            match (&*command.kind, &command.path, &command.cmd) {
+                ("read", Some(path), _) => reads.push(path_key(cwd, path)),
+                // Codex gives up on a script with one part that it does not know, such as the guard's wrapper.
+                ("unknown", _, Some(script)) => reads.extend(shell::reads(cwd, script)),
+                _ => {}
+            }
+        }
     }
 }

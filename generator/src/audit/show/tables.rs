@@ -48,10 +48,11 @@ pub fn tables(report: &Report, goals_shown: usize) -> Vec<Table> {
         add("Roles", "no runs", Vec::new());
         return tables;
     }
+    let is_partial = |sum: Sum<u64>| sum.gaps && sum.known.is_some();
     let notes = [
         (report.roles.values().any(|role| role.in_policy == Some(false)), "* not in the policy"),
         (
-            report.total.tokens.gaps || report.total.files_read_again.gaps,
+            is_partial(report.total.tokens.map(Tokens::total)) || is_partial(report.total.files_read_again),
             "+ at least: the logs of some runs do not show it",
         ),
     ];

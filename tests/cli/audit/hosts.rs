@@ -1,0 +1,300 @@
+//! The real hosts play scripted loops, and every figure is compared with the script's.
+
+use serde_json::{Value, json};
+
+use super::{CONTRACT_LOOP, assert_has};
+use crate::support::Sandbox;
+use crate::support::hosts::{Agent, Host, Hosts, Trace, Usage};
+
+/// 1,000 tokens an answer for the main agent, and 100 for a child.
+fn usage(scale: u64) -> Usage {
+    Usage {
+        input: 20 * scale,
+        cache_write: 10 * scale,
+        cache_read: 60 * scale,
+        output: 10 * scale,
+        reasoning: scale,
+    }
+}
+
+fn tokens(hundreds: usize) -> Value {
+    let [input, cache_write, cached, output, total] = [30, 10, 60, 10, 100].map(|count| count * hundreds);
+    json!({ "input": input, "cache_write": cache_write, "cached": cached, "output": output, "total": total })
+}
+
+fn main_agent() -> Agent {
+    Agent::new().uses(usage(10))
+}
+
+fn child(outcome: &str) -> Agent {
+    Agent::new().uses(usage(1)).says(&format!("SECRET findings.\n\nSTATUS: {outcome}"))
+}
+
+fn reads(agent: Agent, host: Host, sandbox: &Sandbox, file: &str) -> Agent {
+    match host {
+        Host::Claude => agent.call("Read", json!({ "file_path": sandbox.project.join(file) })),
+        Host::Codex | Host::CodexV1 => agent.shell(&format!("cat {file}")),
+    }
+}
+
+fn project() -> Sandbox {
+    let sandbox = Sandbox::with_policy(CONTRACT_LOOP);
+    sandbox.write("notes.txt", "SECRET notes\n");
+    sandbox.write("other.txt", "SECRET others\n");
+    sandbox.run("generate").exits(0);
+    sandbox
+}
+
+#[track_caller]
+fn audit(sandbox: &Sandbox, exit: i32) -> Value {
+    let run = sandbox.run("audit --check --format json").exits(exit);
+    assert!(!run.stdout.contains("SECRET") && !run.stdout.contains("rolecast_cue"), "{}", run.stdout);
+    let report = run.json();
+    assert_has(
+        &report["logs"],
+        &json!({ "unreadable_files": 0, "unreadable_lines": 0, "unknown_records": 0 }),
+    );
+    report
+}
+
+/// How often Codex's main agent has to wait depends on timing, so its answers are counted.
+fn answers(main: &Trace) -> usize {
+    main.requests.len()
+}
+
+/// A clean pass, a two-step escalation and a contract revision, each in a session of its own.
+fn loops(host: Host) {
+    let sandbox = project();
+    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    let read = |agent, file| reads(agent, host, &sandbox, file);
+    let play = |main| answers(&hosts.session(host).logs().play(main).main);
+
+    let thorough = ["notes.txt", "other.txt", "notes.txt"].into_iter().fold(child("COMPLETE"), read);
+    let clean = play(
+        main_agent()
+            .spawn("implementer", thorough.write("a.txt", "SECRET 1\n").write("a.txt", "SECRET 2\n"))
+            .spawn("test_reviewer", read(child("PASS"), "notes.txt")),
+    );
+    let escalated = play(
+        main_agent()
+            .spawn("implementer_cheap", child("COMPLETE").write("b.txt", "1\n"))
+            .spawn("test_reviewer", child("FAIL_IMPLEMENTATION"))
+            .spawn("implementer", child("IMPLEMENTATION_BLOCKED"))
+            .spawn("implementer_deep", read(child("COMPLETE"), "b.txt").write("b.txt", "2\n"))
+            .spawn("test_reviewer", child("PASS")),
+    );
+    let revised = play(
+        main_agent()
+            .spawn("implementer", child("COMPLETE"))
+            .spawn("test_reviewer", child("FAIL_IMPLEMENTATION"))
+            .spawn("implementer", child("COMPLETE"))
+            .spawn("test_reviewer", child("FAIL_CONTRACT"))
+            .spawn("implementer", child("COMPLETE"))
+            .spawn("test_reviewer", child("PASS")),
+    );
+
+    let report = audit(&sandbox, 0);
+    let main = clean + escalated + revised;
+    let [light, standard] = match host {
+        Host::Claude => ["claude-haiku-5-5", "claude-sonnet-5-6"],
+        Host::Codex | Host::CodexV1 => ["gpt-5.6-luna", "gpt-5.6-terra"],
+    };
+    let role = |[model, effort]: [&str; 2], [runs, answers, reread, reedited]: [usize; 4], outcomes| {
+        json!({
+            "runs": runs, "tokens": tokens(answers), "tool_calls": answers - runs, "files_read_again": reread,
+            "files_edited_again": reedited, "outcomes": outcomes, "incomplete": [],
+            "models": [{ "model": model, "effort": effort, "runs": runs }],
+        })
+    };
+    let goal = |route,
+                [attempts, reviews, revisions, reread, reedited]: [usize; 5],
+                main: usize,
+                children: usize| {
+        json!({
+            "route": route, "first_pass": attempts == 1, "implementation_attempts": attempts, "review_attempts": reviews,
+            "contract_revisions": revisions, "verdict": "PASS", "tokens": tokens(10 * main + children),
+            "escalated_to": (route == "LUNA").then_some("implementer_deep"),
+            "tool_calls": main - 1 + children - attempts - reviews, "files_read_again": reread, "files_edited_again": reedited,
+        })
+    };
+    let expected = json!({
+        "logs": { "files": 16 },
+        "total": { "runs": 16, "tokens": tokens(10 * main + 22) },
+        "roles": {
+            "main": { "runs": 3, "tokens": tokens(10 * main), "tool_calls": main - 3, "outcomes": {} },
+            "implementer_cheap": role([light, "medium"], [1, 2, 0, 0], json!({ "COMPLETE": 1 })),
+            "implementer": role([standard, "medium"], [5, 10, 1, 1], json!({ "COMPLETE": 4, "IMPLEMENTATION_BLOCKED": 1 })),
+            "implementer_deep": role([standard, "high"], [1, 3, 0, 0], json!({ "COMPLETE": 1 })),
+            "test_reviewer": role([standard, "medium"], [6, 7, 0, 0], json!({ "PASS": 3, "FAIL_IMPLEMENTATION": 2, "FAIL_CONTRACT": 1 })),
+        },
+        "goals": [
+            goal("TERRA", [1, 1, 0, 2, 1], clean, 8),
+            goal("LUNA", [3, 2, 0, 0, 1], escalated, 8),
+            goal("TERRA", [3, 3, 1, 0, 0], revised, 6),
+        ],
+        "routes": {
+            "LUNA": { "goals": 1, "first_pass": { "rate": 0.0 }, "tokens_per_accepted": 1000 * escalated + 800 },
+            "TERRA": { "goals": 2, "first_pass": { "rate": 0.5 }, "tokens_per_accepted": 500 * (clean + revised) + 700 },
+        },
+        "transitions": [
+            { "from": "FAIL_IMPLEMENTATION", "to": "FAIL_CONTRACT", "count": 1, "sample": 2 },
+            { "from": "FAIL_IMPLEMENTATION", "to": "IMPLEMENTATION_BLOCKED", "count": 1, "sample": 2 },
+        ],
+        "drift": [],
+    });
+    assert_has(&report, &expected);
+    let taken = report["recovery"].as_array().unwrap().iter().filter(|row| row["count"] != 0).cloned();
+    let expected = json!([
+        { "from": ["implementer_cheap"], "to": "implementer", "count": 1, "sample": 1, "state": "too_few" },
+        { "from": ["implementer"], "to": "implementer", "count": 1, "sample": 3 },
+        { "from": ["implementer"], "to": "implementer_deep", "count": 1, "sample": 3 },
+        { "from": null, "to": "main", "count": 1, "sample": 3 },
+    ]);
+    assert_has(&taken.collect(), &expected);
+}
+
+#[test]
+fn loops_on_codex() {
+    loops(Host::Codex);
+}
+
+#[test]
+fn loops_on_codex_with_the_first_protocol() {
+    loops(Host::CodexV1);
+}
+
+#[test]
+fn loops_on_claude() {
+    loops(Host::Claude);
+}
+
+#[test]
+fn codex_forks_and_drifts() {
+    let sandbox = project();
+    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    let unruly = child("PASS").write("a.txt", "1\n").spawn("code_mapper", child("COMPLETE"));
+    let script = main_agent()
+        .spawn("implementer", child("COMPLETE"))
+        .spawn_with("test_reviewer", json!({ "fork_turns": "all" }), unruly)
+        .spawn_with("", json!({ "agent_type": null, "fork_turns": "all" }), child("COMPLETE"));
+    let main = hosts.session(Host::Codex).logs().play(script).main;
+    let reviewer = answers(&main.children[1]);
+    let expected = json!({
+        "roles": {
+            "main": { "runs": 1, "tokens": tokens(10 * answers(&main)), "tool_calls": answers(&main) - 1 },
+            "test_reviewer": { "runs": 1, "tokens": tokens(reviewer), "tool_calls": reviewer - 1 },
+            "(no role)": { "runs": 1, "tokens": tokens(1), "tool_calls": 0, "in_policy": false },
+        },
+        "goals": [{ "first_pass": true, "tokens": tokens(10 * answers(&main) + reviewer + 3) }],
+        "drift": [
+            { "kind": "no_role", "role": "(no role)", "runs": 1 },
+            { "kind": "wrote", "role": "test_reviewer", "runs": 1 },
+            { "kind": "delegated", "role": "test_reviewer", "runs": 1 },
+        ],
+    });
+    assert_has(&audit(&sandbox, 1), &expected);
+}
+
+#[test]
+fn claude_overrides_and_forks() {
+    let sandbox = project();
+    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    let script = main_agent()
+        .spawn_with("implementer", json!({ "model": "opus", "effort": "max" }), child("COMPLETE"))
+        // The host refuses this write, so it is no drift.
+        .spawn("test_reviewer", child("PASS").write("a.txt", "1\n"))
+        .spawn_with("", json!({ "subagent_type": null }), child("COMPLETE"));
+    hosts.session(Host::Claude).logs().play(script);
+    // The fork's log starts with a copy of all that the main agent did above.
+    let script = main_agent().spawn("implementer_strong", child("ENVIRONMENT_BLOCKED"));
+    hosts.session(Host::Claude).logs().args(&["--continue", "--fork-session"]).play(script);
+    let expected = json!({
+        "logs": { "files": 6 },
+        "roles": {
+            "main": { "runs": 2, "tokens": tokens(60), "tool_calls": 4 },
+            "implementer": { "models": [{ "model": "claude-opus-5-6", "effort": "max", "tokens": tokens(1) }] },
+            "test_reviewer": { "tokens": tokens(2), "tool_calls": 1 },
+        },
+        "goals": [
+            { "route": "TERRA", "verdict": "PASS", "tokens": tokens(44) },
+            { "route": "SOL", "verdict": "ENVIRONMENT_BLOCKED", "escalated_to": "human", "tokens": tokens(21) },
+        ],
+        "drift": [
+            { "kind": "no_role", "role": "general-purpose" },
+            { "kind": "model", "role": "implementer", "expected": "sonnet", "actual": "claude-opus-5-6" },
+            { "kind": "effort", "role": "implementer", "expected": "medium", "actual": "max" },
+        ],
+    });
+    assert_has(&audit(&sandbox, 1), &expected);
+}
+
+/// The guard sends a child back for its `STATUS:` line, and on Codex wraps a read-only role's commands.
+fn guarded(host: Host) {
+    let sandbox = project();
+    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    let forgetful = Agent::new().uses(usage(1)).says("Done.").says("STATUS: COMPLETE");
+    let reviewer =
+        ["notes.txt"; 2].into_iter().fold(child("PASS"), |agent, file| reads(agent, host, &sandbox, file));
+    let script =
+        main_agent().spawn("implementer", forgetful).spawn("test_reviewer", reviewer.write("a.txt", "1\n"));
+    hosts.session(host).logs().hooks().play(script);
+    let expected = json!({
+        "roles": {
+            "implementer": { "runs": 1, "tokens": tokens(2), "outcomes": { "COMPLETE": 1 } },
+            "test_reviewer": { "runs": 1, "tool_calls": 3, "files_read_again": 1 },
+        },
+        "goals": [{ "first_pass": true, "implementation_attempts": 1 }],
+    });
+    assert_has(&audit(&sandbox, 0), &expected);
+}
+
+#[test]
+fn guarded_on_codex() {
+    guarded(Host::Codex);
+}
+
+#[test]
+fn guarded_on_claude() {
+    guarded(Host::Claude);
+}
+
+/// A child that gets the review's findings back makes a second attempt, in the same log.
+fn follow_up(host: Host) {
+    let sandbox = project();
+    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    let script = main_agent()
+        .spawn("implementer", child("COMPLETE"))
+        .spawn("test_reviewer", child("FAIL_IMPLEMENTATION"));
+    if host == Host::Claude {
+        // The child's id is known only once it has run, so the follow-up is a second prompt.
+        let first = hosts.session(host).logs().play(script).main;
+        let id = &first.children[0].requests[0].headers["x-claude-code-agent-id"];
+        let script =
+            main_agent().call("SendMessage", json!({ "to": id, "summary": "fix", "message": "Fix it." }));
+        hosts.session(host).logs().args(&["--continue"]).play(script);
+    } else {
+        let script = script
+            .call(
+                "collaboration.followup_task",
+                json!({ "target": "rolecast_task_1_go", "message": "Fix it." }),
+            )
+            .call("collaboration.wait_agent", json!({ "timeout_ms": 60_000 }));
+        hosts.session(host).logs().play(script);
+    }
+    let expected = json!({
+        "logs": { "files": 3 },
+        "roles": { "implementer": { "runs": 2 } },
+        "goals": [{ "workers": ["implementer", "implementer"], "review_attempts": 1, "first_pass": false }],
+    });
+    assert_has(&audit(&sandbox, 0), &expected);
+}
+
+#[test]
+fn follow_up_on_codex() {
+    follow_up(Host::Codex);
+}
+
+#[test]
+fn follow_up_on_claude() {
+    follow_up(Host::Claude);
+}

@@ -1,0 +1,139 @@
+//! Many sessions at once, from the benchmark's generator: whole, damaged, and in every format.
+
+use serde_json::{Value, json};
+
+use super::{CONTRACT_LOOP, assert_has, synthetic};
+use crate::support::Sandbox;
+
+fn project() -> Sandbox {
+    let sandbox = Sandbox::with_policy(CONTRACT_LOOP);
+    synthetic::codex(&sandbox.home, &sandbox.project, 3 << 20).unwrap();
+    synthetic::claude(&sandbox.home, &sandbox.project, 3 << 20).unwrap();
+    sandbox
+}
+
+fn report(sandbox: &Sandbox) -> Value {
+    sandbox.run("audit --format json").exits(0).json()
+}
+
+/// Rewrites each log.
+fn change(sandbox: &Sandbox, mut change: impl FnMut(Vec<u8>) -> Vec<u8>) {
+    for (path, bytes) in sandbox.files("../home").into_iter().filter(|(path, _)| path.ends_with(".jsonl")) {
+        sandbox.write(&format!("../home/{path}"), change(bytes));
+    }
+}
+
+#[test]
+fn the_same_session_has_the_same_figures_on_both_hosts() {
+    let sandbox = project();
+    let before = sandbox.files("..");
+    let report = report(&sandbox);
+    assert!(before == sandbox.files(".."), "the audit changed a file");
+    assert_has(&report, &json!({ "drift": [], "logs": { "unreadable_lines": 0, "unknown_records": 0 } }));
+    let goals = report["goals"].as_array().unwrap();
+    let mut pairs = 0;
+    for goal in goals.iter().filter(|goal| goal["host"] == "codex") {
+        let twin =
+            goals.iter().find(|other| other["host"] == "claude" && other["session"] == goal["session"]);
+        let Some(twin) = twin else { continue };
+        let mut expected = goal.clone();
+        (expected["host"], expected["started"]) = (twin["host"].clone(), twin["started"].clone());
+        assert_has(twin, &expected);
+        pairs += 1;
+    }
+    assert!(pairs >= 2, "only {pairs} sessions to compare");
+}
+
+#[test]
+fn the_form_of_the_lines_changes_nothing() {
+    let sorted = |line: &str| {
+        let mut record: Value = serde_json::from_str(line).unwrap();
+        record.sort_all_objects();
+        format!("{record}\n")
+    };
+    let spaced =
+        |line: &str| format!("{:#}", serde_json::from_str::<Value>(line).unwrap()).replace('\n', " ") + "\n";
+    let forms: [&dyn Fn(&str) -> String; 4] =
+        [&|line| format!("\u{feff}{line}\r\n\r\n"), &|line| format!("{line}\n{line}\n"), &sorted, &spaced];
+    let mut expected = report(&project());
+    expected["logs"] = json!({ "unreadable_lines": 0, "unknown_records": 0 });
+    for form in forms {
+        let sandbox = project();
+        change(&sandbox, |bytes| {
+            String::from_utf8(bytes).unwrap().lines().map(form).collect::<String>().into()
+        });
+        assert_has(&report(&sandbox), &expected);
+    }
+}
+
+#[test]
+fn a_copy_of_a_log_counts_once_even_if_it_is_cut_short() {
+    let sandbox = project();
+    let mut expected = report(&sandbox);
+    expected["logs"] = json!({ "unreadable_files": 0 });
+    for (path, bytes) in sandbox.files("../home") {
+        let kept = if path.ends_with(".jsonl") { bytes.len() * 2 / 3 } else { bytes.len() };
+        sandbox.write(&format!("../a-backup/{path}"), &bytes[..kept]);
+    }
+    assert_has(&sandbox.run("audit --logs .. --logs ../home --format json").exits(0).json(), &expected);
+}
+
+#[test]
+fn damage_is_counted_and_never_fatal() {
+    let (sandbox, mut rng) = (project(), fastrand::Rng::with_seed(8));
+    for _ in 0..4 {
+        change(&sandbox, |mut bytes| {
+            for _ in 0..40 {
+                let at = rng.usize(..bytes.len());
+                bytes[at] = rng.choice(*b"{}[]\":,\\\n09\0\xff").unwrap();
+            }
+            bytes.truncate(rng.usize(bytes.len() * 9 / 10..bytes.len()));
+            bytes
+        });
+        assert!(report(&sandbox)["logs"]["unreadable_lines"].as_u64().unwrap() > 0);
+        sandbox.run("audit --format html").exits(0);
+    }
+}
+
+#[test]
+fn a_line_past_the_limit_is_skipped() {
+    let sandbox = project();
+    let mut expected = report(&sandbox);
+    expected["logs"] = json!({ "unreadable_lines": 1 });
+    let mut long = Some(format!("{{\"type\":\"world_state\",\"payload\":\"{}\"}}\n", "x".repeat(32 << 20)));
+    change(&sandbox, |bytes| [long.take().unwrap_or_default().into_bytes(), bytes].concat());
+    assert_has(&report(&sandbox), &expected);
+}
+
+#[test]
+fn the_page_has_its_charts_and_fetches_nothing() {
+    let page = project().run("audit --format html").exits(0).stdout;
+    for wanted in
+        ["Tokens by role", "First-pass rate by", "Goals from route to verdict", "<polyline", "<path"]
+    {
+        assert!(page.contains(wanted), "no {wanted}");
+    }
+    for unwanted in ["<script", "src=", "href=", "url(", "NaN", "lookup("] {
+        assert!(!page.contains(unwanted), "it has {unwanted}");
+    }
+}
+
+#[test]
+fn every_csv_column_is_a_member_of_the_json() {
+    let sandbox = project();
+    // Prices, so that no cost is unknown, and another effort, so that there is drift.
+    let prices = "{ codex: { input: 1, output: 2 }, claude: { input: 1, output: 2 } }";
+    let more = format!(
+        "roles: {{ test_reviewer: {{ effort: low }} }}\nprices: {{ light: &p {prices}, standard: *p, frontier: *p }}\n"
+    );
+    sandbox.write("rolecast.yaml", CONTRACT_LOOP.to_owned() + &more);
+    super::script::write(&sandbox, 0, "implementer:IMPLEMENTATION_BLOCKED implementer_deep:CONTRACT_ISSUE");
+    for table in ["roles", "routes", "goals", "recovery", "transitions", "drift"] {
+        let text = sandbox.run(&format!("audit --logs .. --format csv --table {table}")).exits(0).stdout;
+        let mut reader = csv::Reader::from_reader(text.as_bytes());
+        let rows: Vec<_> = reader.records().map(Result::unwrap).collect();
+        for (index, column) in reader.headers().unwrap().iter().enumerate() {
+            assert!(rows.iter().any(|row| &row[index] != "unknown"), "{table} has nothing in {column}");
+        }
+    }
+}
