@@ -102,6 +102,12 @@ impl Lock {
         Ok(lock)
     }
 
+    /// Whether these very bytes were last written as the whole file at `path`.
+    pub fn has_file(&self, path: &RelPath, bytes: &[u8]) -> bool {
+        let is_it = |record: &Record| record.unit == Unit::File && record.hash == Hash::of(bytes);
+        self.records.get(path).is_some_and(|records| records.iter().any(is_it))
+    }
+
     /// Adds the records of `other`.
     pub fn absorb(&mut self, other: Lock) {
         self.revision = self.revision.max(other.revision);

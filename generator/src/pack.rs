@@ -63,6 +63,10 @@ impl Pack {
         Ok(Arc::new(pack))
     }
 
+    pub fn is_builtin(&self) -> bool {
+        self.source.name.starts_with("<built-in>")
+    }
+
     /// A place in the manifest.
     pub fn place(&self, path: &[&str]) -> Place {
         Place::value(&self.source, path)

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
-const WORTHWHILE: usize = 200;
+const WORTHWHILE: usize = 48;
 
 /// Maps in order, like `iter().map()`.
 pub fn map<'a, T: Sync, U: Send>(items: &'a [T], work: impl Fn(&'a T) -> U + Sync + Send) -> Vec<U> {

@@ -44,8 +44,13 @@ pub fn toml_text(text: &str) -> String {
         return toml_line(text);
     }
     let mut out = String::with_capacity(text.len() + 16) + "\"\"\"\n";
+    // Most text needs no escape, and this test, with no early exit, runs on many bytes at a time.
+    let is_plain = |byte| matches!(byte, b' '..=b'~' | b'\n') & (byte != b'"') & (byte != b'\\');
+    if text.bytes().fold(true, |plain, byte| plain & is_plain(byte)) {
+        return out + text + "\"\"\"";
+    }
     escaped(&mut out, text, |at, c| match c {
-        ' '..='!' | '#'..='[' | ']'..='~' | '\n' | '\t' => false,
+        '\n' | '\t' => false,
         '"' => text.as_bytes().get(at + 1).is_none_or(|&next| next == b'"'),
         _ => is_fragile(c),
     });

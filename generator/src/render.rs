@@ -3,12 +3,11 @@
 mod checks;
 pub mod context;
 mod engine;
+mod gather;
 mod keys;
 mod read_back;
 mod routing;
 
-use std::collections::HashMap;
-use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -16,13 +15,15 @@ use minijinja::{Value, context};
 
 use self::context::Contexts;
 use self::engine::{Engine, Spec};
+use self::gather::Outputs;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::lock::Lock;
 use crate::merge::block::Markers;
 use crate::output::{Block, Desired, Output, WholeFile};
 use crate::pack::{Each, Kind, Pack};
+use crate::parallel;
 use crate::path::{self, RelPath};
 use crate::policy::{Host, Policy, Role};
-use crate::{lock, parallel};
 
 /// The JSON Schema of a policy, as `cargo xtask generate` derives it.
 const SCHEMA: &str = include_str!("../../schemas/policy.schema.json");
@@ -39,30 +40,36 @@ pub enum Scope<'a> {
     User { host: &'a Host, set_main: bool, full_access: bool },
 }
 
+impl Scope<'_> {
+    fn is_project(self) -> bool {
+        matches!(self, Scope::Project)
+    }
+}
+
 /// The outputs, and what the packs had to say. Each has been parsed back if it has a format.
 pub fn render(policy: &Policy, scope: Scope<'_>) -> Result<(Desired, Diagnostics)> {
+    render_again(policy, scope, &Lock::default())
+}
+
+/// The same where some outputs were written before. A built-in pack's file that comes out as `lock`
+/// has it was parsed back then, and is not parsed again.
+pub fn render_again(policy: &Policy, scope: Scope<'_>, lock: &Lock) -> Result<(Desired, Diagnostics)> {
     let packs = match scope {
         Scope::Project => policy.packs.as_slice(),
         Scope::User { host, .. } => std::slice::from_ref(&host.pack),
     };
     let engines: Vec<_> = packs.iter().map(|pack| Engine::new(policy, pack)).collect();
-    let contexts = Contexts::new(policy, scope, &engines)?;
+    let renderer = Renderer { policy, scope, lock, contexts: Contexts::new(policy, scope, &engines)? };
     let mut problems = Diagnostics::default();
-    engines.iter().for_each(|engine| checks::run(policy, engine, &contexts, &mut problems));
+    engines.iter().for_each(|engine| checks::run(policy, engine, &renderer.contexts, &mut problems));
     problems.stop_on_error()?;
 
-    let mut outputs = Outputs::default();
+    let mut outputs = Outputs { desired: Desired::new(), authors: Default::default(), problems };
     let mut singles: IndexMap<_, Vec<Spec<'_>>> = IndexMap::new();
     for spec in engines.iter().flat_map(|engine| engine.specs(scope)) {
         if spec.output.each == Some(Each::Role) {
-            let rendered = problems.keep(each_role(policy, &spec, &contexts, scope));
-            rendered
-                .into_iter()
-                .flatten()
-                .for_each(|(path, output)| outputs.add(path, output, spec.pack(), &mut problems));
-        } else if let Some(Some(path)) =
-            problems.keep(spec.compile().and_then(|compiled| compiled.path(&contexts.of_pack(spec.pack()))))
-        {
+            outputs.add(spec.pack(), renderer.each_role(&spec));
+        } else if let Some(Some(path)) = outputs.problems.keep(renderer.path(&spec)) {
             // Hosts that share a file and a shared template get one text, addressed to them all.
             let template = &spec.output.template;
             let owner = spec.pack().templates.contains_key(template).then_some(&spec.pack().name);
@@ -71,28 +78,17 @@ pub fn render(policy: &Policy, scope: Scope<'_>) -> Result<(Desired, Diagnostics
     }
     for ((path, ..), specs) in singles {
         let packs: Vec<_> = specs.iter().map(Spec::pack).collect();
-        let output = build(policy, &specs[0], &path, contexts.of_packs(&packs), None, scope);
-        problems
-            .keep(output)
-            .into_iter()
-            .for_each(|output| outputs.add(path.clone(), output, packs[0], &mut problems));
+        let output = renderer.output(&specs[0], &path, renderer.contexts.of_packs(&packs), None);
+        outputs.add(packs[0], output.map(|output| vec![(path, output)]));
     }
-    for pack in packs {
-        let copies = problems.keep(mirrors(policy, pack, scope));
-        copies
-            .into_iter()
-            .flatten()
-            .for_each(|(path, output)| outputs.add(path, output, pack, &mut problems));
+    packs.iter().for_each(|pack| outputs.add(pack, mirrors(policy, pack, scope)));
+    let names_schema = policy.layers.top().text.lines().take(5).any(|line| line.trim_end() == SCHEMA_LINE);
+    if names_schema && scope.is_project() {
+        let path = RelPath::new(SCHEMA_LINE.rsplit('/').next().unwrap_or_default())?;
+        outputs.desired.insert(path, Output::text(SCHEMA));
     }
-    if matches!(scope, Scope::Project)
-        && policy.layers.top().text.lines().take(5).any(|line| line.trim_end() == SCHEMA_LINE)
-    {
-        outputs
-            .desired
-            .insert(RelPath::new(SCHEMA_LINE.rsplit('/').next().unwrap_or_default())?, Output::text(SCHEMA));
-    }
-    problems.stop_on_error()?;
-    Ok((outputs.desired, problems))
+    outputs.problems.stop_on_error()?;
+    Ok((outputs.desired, outputs.problems))
 }
 
 /// The command-line arguments that run a role in a process of its own, if its host has a way.
@@ -101,7 +97,7 @@ pub fn arguments(policy: &Policy, host: &Host, role: &Role) -> Result<Option<Vec
     let engines = [Engine::new(policy, &host.pack)];
     let own = Contexts::new(policy, Scope::Project, &engines)?.of_pack(&host.pack);
     let text =
-        engines[0].inline(template, &["host", "args"], context! { role => context::role(role), ..own })?;
+        engines[0].inline(template, &["host", "args"], context::with_role(&own, &context::role(role)))?;
     let not_a_list =
         |error| Diagnostic::error(format!("`args` does not give a JSON list of strings: {error}"));
     Ok(Some(
@@ -110,55 +106,61 @@ pub fn arguments(policy: &Policy, host: &Host, role: &Role) -> Result<Option<Vec
     ))
 }
 
-fn each_role(
-    policy: &Policy,
-    spec: &Spec<'_>,
-    contexts: &Contexts<'_>,
-    scope: Scope<'_>,
-) -> Result<Vec<(RelPath, Output)>> {
-    let (compiled, own) = (spec.compile()?, contexts.of_pack(spec.pack()));
-    let rendered =
-        parallel::try_map(contexts.roles_of(spec.pack(), spec.output.of.as_deref()), |(role, value)| {
-            let values = context! { role => value.clone(), ..own.clone() };
-            let Some(mut path) = compiled.path(&values)? else { return Ok(None) };
-            if spec.is_role_file && matches!(scope, Scope::Project) {
-                path = role.path.clone().unwrap_or(path);
-            }
-            let output = build(policy, spec, &path, values, Some(role), scope)?;
-            Ok::<_, Diagnostics>(Some((path, output)))
-        });
-    Ok(rendered?.into_iter().flatten().collect())
+struct Renderer<'a> {
+    policy: &'a Policy,
+    scope: Scope<'a>,
+    lock: &'a Lock,
+    contexts: Contexts<'a>,
 }
 
-fn build(
-    policy: &Policy,
-    spec: &Spec<'_>,
-    path: &RelPath,
-    mut values: Value,
-    role: Option<&Role>,
-    scope: Scope<'_>,
-) -> Result<Output> {
-    let mut text = spec.render(&values)?;
-    if spec.output.budget.is_some_and(|budget| text.len() > budget) {
-        values = context! { brief => true, ..values };
-        text = spec.render(&values)?;
+impl Renderer<'_> {
+    /// The path of an output that is rendered once, if its `when` holds.
+    fn path(&self, spec: &Spec<'_>) -> Result<Option<RelPath>> {
+        spec.compile()?.path(&self.contexts.of_pack(spec.pack()))
     }
-    let document = read_back::parse(spec, path, &text, &values)?;
-    let in_project = matches!(scope, Scope::Project);
-    Ok(match spec.output.kind {
-        Kind::File => {
-            if let Some(role) = role.filter(|_| spec.is_role_file) {
-                read_back::compare(spec, path, role, document.as_ref())?;
+
+    fn each_role(&self, spec: &Spec<'_>) -> Result<Vec<(RelPath, Output)>> {
+        let (compiled, own) = (spec.compile()?, self.contexts.of_pack(spec.pack()));
+        let roles = self.contexts.roles_of(spec.pack(), spec.output.of.as_deref());
+        let rendered = parallel::try_map(roles, |(role, value)| -> Result<_> {
+            let values = context::with_role(&own, value);
+            let Some(mut path) = compiled.path(&values)? else { return Ok(None) };
+            if spec.is_role_file && self.scope.is_project() {
+                path = role.path.clone().unwrap_or(path);
             }
-            Output::File(WholeFile {
-                bytes: text.as_bytes().into(),
-                executable: None,
-                no_link: spec.output.no_link && in_project,
-            })
+            let output = self.output(spec, &path, values, Some(role))?;
+            Ok(Some((path, output)))
+        });
+        Ok(rendered?.into_iter().flatten().collect())
+    }
+
+    fn output(
+        &self,
+        spec: &Spec<'_>,
+        path: &RelPath,
+        mut values: Value,
+        role: Option<&Role>,
+    ) -> Result<Output> {
+        let mut text = spec.render(&values)?;
+        if spec.output.budget.is_some_and(|budget| text.len() > budget) {
+            values = context! { brief => true, ..values };
+            text = spec.render(&values)?;
         }
-        Kind::Block => Output::Block(block(path, text, spec.output.within.filter(|_| in_project))?),
-        Kind::Keys => Output::Keys(keys::keys(policy, spec, path, document, &values)?),
-    })
+        let (in_project, parse) = (self.scope.is_project(), || read_back::parse(spec, path, &text, &values));
+        Ok(match spec.output.kind {
+            Kind::File => {
+                let proved = spec.pack().is_builtin() && self.lock.has_file(path, text.as_bytes());
+                let document = if proved { None } else { parse()? };
+                if let Some((role, document)) = role.filter(|_| spec.is_role_file).zip(document) {
+                    read_back::compare(spec, path, role, &document)?;
+                }
+                let no_link = spec.output.no_link && in_project;
+                Output::File(WholeFile { bytes: text.as_bytes().into(), executable: None, no_link })
+            }
+            Kind::Block => Output::Block(block(path, text, spec.output.within.filter(|_| in_project))?),
+            Kind::Keys => Output::Keys(keys::keys(self.policy, spec, path, parse()?, &values)?),
+        })
+    }
 }
 
 fn block(path: &RelPath, mut text: String, within: Option<usize>) -> Result<Block> {
@@ -189,7 +191,7 @@ fn mirrors(policy: &Policy, pack: &Pack, scope: Scope<'_>) -> Result<Vec<(RelPat
     let mut copies = Vec::new();
     for mirror in &policy.mirrors {
         let places = pack.manifest.host.as_ref().and_then(|host| host.mirrors.get(&mirror.kind));
-        let in_project = matches!(scope, Scope::Project);
+        let in_project = scope.is_project();
         let Some(place) =
             places.and_then(|places| if in_project { &places.path } else { &places.user }.as_ref())
         else {
@@ -212,52 +214,4 @@ fn mirrors(policy: &Policy, pack: &Pack, scope: Scope<'_>) -> Result<Vec<(RelPat
         }
     }
     Ok(copies)
-}
-
-/// Gathers the packs' outputs into one for each path.
-#[derive(Default)]
-struct Outputs<'a> {
-    desired: Desired,
-    /// The first pack to name each path, by the path in lower case, as some file systems see it.
-    authors: HashMap<String, &'a str>,
-}
-
-impl<'a> Outputs<'a> {
-    fn add(&mut self, path: RelPath, output: Output, pack: &'a Pack, problems: &mut Diagnostics) {
-        let folded = path.as_str().to_lowercase();
-        if folded == lock::FILE_NAME {
-            return problems
-                .push(Diagnostic::error(format!("the pack `{}` would write over {path}", pack.name)));
-        }
-        let earlier = self.authors.insert(folded, &pack.name);
-        let combined = match self.desired.entry(path.clone()) {
-            Entry::Vacant(entry) if earlier.is_none() => {
-                entry.insert(output);
-                Ok(())
-            }
-            Entry::Vacant(_) => Err("paths that differ only in letter case".to_owned()),
-            Entry::Occupied(mut entry) => combine(entry.get_mut(), output),
-        };
-        if let Err(clash) = combined {
-            let authors: indexmap::IndexSet<_> = earlier.into_iter().chain([pack.name.as_str()]).collect();
-            let authors = crate::text::names(&Vec::from_iter(authors));
-            problems.push(
-                Diagnostic::error(format!("two outputs of {authors} claim {path}, with {clash}"))
-                    .help("give one of them another path"),
-            );
-        }
-    }
-}
-
-fn combine(first: &mut Output, second: Output) -> std::result::Result<(), String> {
-    match (first, second) {
-        (first, second) if *first == second => Ok(()),
-        (Output::Keys(first), Output::Keys(second)) => keys::combine(first, second),
-        (Output::Block(first), Output::Block(second)) => {
-            first.text = format!("{}\n{}", first.text, second.text);
-            first.within = first.within.into_iter().chain(second.within).min();
-            Ok(())
-        }
-        _ => Err("different content".to_owned()),
-    }
 }

@@ -19,6 +19,19 @@ pub trait Inputs {
     fn list(&self, folder: &str) -> Result<Vec<String>>;
 }
 
+/// For a policy that names no files, such as a preset.
+pub struct NoInputs;
+
+impl Inputs for NoInputs {
+    fn read(&self, _: &str) -> Result<Option<File>> {
+        Ok(None)
+    }
+
+    fn list(&self, _: &str) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+}
+
 /// A file as it lies on disk.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct File {

@@ -38,7 +38,8 @@ pub fn environment(language: Language, pack: Option<Arc<Pack>>, roles: usize) ->
     });
     environment.set_formatter(|out, _, value| match value.kind() {
         ValueKind::Bool => Ok(out.write_str(if value.is_true() { "true" } else { "false" })?),
-        ValueKind::String | ValueKind::Number => Ok(write!(out, "{value}")?),
+        ValueKind::String => Ok(out.write_str(value.as_str().unwrap_or_default())?),
+        ValueKind::Number => Ok(write!(out, "{value}")?),
         ValueKind::Undefined if value.to_string().is_empty() => Ok(()),
         ValueKind::None => Err(invalid("this value is none; test it with `is not none` first")),
         _ => Err(invalid(

@@ -30,8 +30,8 @@
 "The stages run from top to bottom. Within a stage, the matching arrow with the lowest number decides.":
   "ステージは上から順に進みます。各ステージでは、条件に合う矢印のうち番号が最も小さいものに従います。"
 "Recovery": "リカバリー"
-"Each arrow leads from whoever did the work to whoever is next. A dotted arrow can be taken only so many times; after that the next one with the same outcome applies, or else a person decides.":
-  "矢印は、作業した担当から次の担当へ向かいます。点線の矢印には回数の上限があります。使い切ったら同じ結果に対する次の矢印に従い、それもなければ人間が判断します。"
+"Each arrow leads from whoever did the work to whoever is next, and the matching one with the lowest number applies. A dotted arrow can be taken only so many times. When none is left, a person decides.":
+  "矢印は、作業した担当から次の担当へ向かいます。条件に合う矢印のうち番号が最も小さいものに従います。点線の矢印には回数の上限があり、残りがなければ人間が判断します。"
 "at most {count}": "最大 {count}"
 "anyone": "全員"
 "inherited": "親から継承"

@@ -80,8 +80,7 @@ fn json_keeps_every_byte_that_is_not_ours() {
         let gap = pick(&mut rng, &["\n  ", "\n\t", " ", ""]);
         let comment = if gap.contains('\n') { pick(&mut rng, &["", " // note", " /* a, b */"]) } else { "" };
         let members = [r#""n": 1.50"#, r#""agents": {"mine": [1]}"#, r#""s": "} , \" {""#];
-        let mut members: Vec<_> = members.into_iter().filter(|_| rng.bool()).collect();
-        members.push(r#""z": null"#);
+        let members: Vec<_> = members.into_iter().filter(|_| rng.bool()).chain([r#""z": null"#]).collect();
         let trailing = if comment.is_empty() { "" } else { pick(&mut rng, &["", ","]) };
         let close = if gap.contains('\n') { "\n" } else { gap };
         let text = format!(

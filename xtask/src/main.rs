@@ -1,1 +1,62 @@
-fn main() {}
+//! Development tasks: `cargo xtask --help`.
+
+mod bench;
+mod derived;
+mod reference;
+mod schema;
+mod suite;
+
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use clap::Parser;
+use rolecast::diagnostic::{Diagnostic, Result};
+use rolecast::report::Terminal;
+
+#[derive(Parser)]
+#[command(name = "cargo xtask")]
+enum Task {
+    /// Rewrite out/, schemas/ and the generated parts of the docs
+    Generate,
+    /// Show how those differ from what they should be
+    Check,
+    /// Install the pinned hosts, and run every lint and test
+    Test,
+    /// Time every command beside the competing tools and the floor
+    Bench(bench::Args),
+}
+
+fn main() -> ExitCode {
+    let terminal = Terminal::default();
+    let result = match Task::parse() {
+        Task::Generate => derived::generate(&terminal),
+        Task::Check => derived::check(&terminal),
+        Task::Test => suite::run(&terminal),
+        Task::Bench(args) => bench::run(&args, &terminal),
+    };
+    result
+        .inspect_err(|problems| terminal.diagnostics(problems))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+/// The repository.
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the repository")
+}
+
+/// A program from PATH, to run in the repository.
+fn program(name: &str) -> Result<Command> {
+    let path =
+        which::which(name).map_err(|_| Diagnostic::error(format!("this task needs `{name}` on PATH")))?;
+    let mut command = Command::new(path);
+    command.current_dir(root());
+    Ok(command)
+}
+
+/// Runs a command that has to succeed.
+fn succeed(command: &mut Command) -> Result<()> {
+    match command.status().map_err(|error| Diagnostic::io("run", format!("{command:?}"), &error))? {
+        status if status.success() => Ok(()),
+        status => Err(Diagnostic::error(format!("{command:?} failed ({status})")).into()),
+    }
+}

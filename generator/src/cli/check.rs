@@ -41,8 +41,8 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
 }
 
 fn project(args: &Args, session: &Session) -> Result<Exit> {
-    let Project { tree, policy, warnings } = session.project()?;
-    let (desired, remarks) = render::render(&policy, Scope::Project)?;
+    let (Project { tree, policy, warnings }, lock) = Project::open_with_outputs(&session.policy_file()?)?;
+    let (desired, remarks) = render::render_again(&policy, Scope::Project, &lock)?;
     let mut checked = Checked::new(&tree, &desired, [warnings, remarks], "rolecast generate")?;
     checked.strangers =
         agents::strangers(&tree, &policy, &[&checked.survey.plan.lock, &checked.survey.known]);
@@ -53,7 +53,7 @@ fn project(args: &Args, session: &Session) -> Result<Exit> {
     }
     let exit = Exit::finding_if(!checked.survey.is_clean());
     // The process is about to end, and freeing a large policy piece by piece would only delay that.
-    std::mem::forget((policy, desired, checked));
+    std::mem::forget((policy, lock, desired, checked));
     Ok(exit)
 }
 

@@ -1,11 +1,14 @@
 //! `rolecast generate`, and the way to write a plan that `init`, `import` and `install` share.
 
+use std::mem::ManuallyDrop;
+
 use serde_json::json;
 
 use super::check::hidden_roles;
 use super::{Exit, Format, Session};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
 use crate::disk::{Applied, Project, Survey, Tree, agents};
+use crate::lock::Lock;
 use crate::output::Desired;
 use crate::plan::Drift;
 use crate::render::{self, Scope};
@@ -35,15 +38,17 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
     if args.watch {
         return super::watch::watch(args, session);
     }
-    session.as_json_if(
-        args.format == Format::Json,
-        session.project().and_then(|project| generate(args, session, &project)),
-    )
+    let opened = session.policy_file().and_then(|file| Project::open_with_outputs(&file));
+    // The process is about to end, and freeing a large policy piece by piece would only delay that.
+    let result =
+        opened.map(ManuallyDrop::new).and_then(|opened| generate(args, session, &opened.0, &opened.1));
+    session.as_json_if(args.format == Format::Json, result)
 }
 
-pub(super) fn generate(args: &Args, session: &Session, project: &Project) -> Result<Exit> {
+/// `lock` is the one on disk if it is at hand, and only saves time.
+pub(super) fn generate(args: &Args, session: &Session, project: &Project, lock: &Lock) -> Result<Exit> {
     let Project { tree, policy, warnings } = project;
-    let (desired, remarks) = render::render(policy, Scope::Project)?;
+    let (desired, remarks) = render::render_again(policy, Scope::Project, lock)?;
     let written = write(args, tree, &desired)?;
     let mut all = warnings.clone();
     all.extend(remarks);

@@ -52,7 +52,8 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
 
     create(&tree, [(RelPath::new(&name)?, starter::text(preset, &fit))])?;
     session.terminal.out(&format!("{} {name}\n", session.terminal.paint.good("created")))?;
-    let exit = generate::generate(&generate::Args::default(), session, &Project::open(&file)?)?;
+    let exit =
+        generate::generate(&generate::Args::default(), session, &Project::open(&file)?, &Default::default())?;
     if fit.unpin {
         session.terminal.status(
             "This project already sets a main model, so the policy says `pin: false` and leaves it.\n",

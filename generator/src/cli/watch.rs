@@ -37,7 +37,7 @@ pub(super) fn watch(args: &generate::Args, session: &Session) -> Result<Exit> {
         }
         seen = Some(now);
         let run = loaded.and_then(|(policy, warnings)| {
-            generate::generate(args, session, &Project { tree, policy, warnings })
+            generate::generate(args, session, &Project { tree, policy, warnings }, &Default::default())
         });
         if let Err(problems) = run {
             session.terminal.diagnostics(&problems);

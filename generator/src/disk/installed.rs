@@ -17,7 +17,7 @@ use crate::plan::undo::{self, Touch};
 use crate::policy::Policy;
 use crate::quote;
 use crate::render::Scope;
-use crate::source::{File, Inputs, Source};
+use crate::source::{NoInputs, Source};
 
 const RECORD: &str = "install.json";
 const VERSION: u32 = 1;
@@ -77,19 +77,6 @@ pub fn policy(host: &str) -> Result<Option<Installed>> {
         set_main: request.set_main,
         full_access: request.full_access,
     }))
-}
-
-/// A preset names no files.
-struct NoInputs;
-
-impl Inputs for NoInputs {
-    fn read(&self, _: &str) -> Result<Option<File>> {
-        Ok(None)
-    }
-
-    fn list(&self, _: &str) -> Result<Vec<String>> {
-        Ok(Vec::new())
-    }
 }
 
 impl Origin {

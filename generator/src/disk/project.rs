@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::Tree;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::lock::Lock;
 use crate::policy::{self, Policy};
 use crate::source::{Inputs, Source};
 
@@ -52,6 +53,17 @@ impl Project {
         let (tree, name) = project_tree(policy)?;
         let (policy, warnings) = tree.policy(&name)?;
         Ok(Project { tree, policy, warnings })
+    }
+
+    /// The same for a command that will compare the outputs, with the lock. Parsing YAML takes one
+    /// core, so another reads the outputs meanwhile.
+    pub fn open_with_outputs(policy: &Path) -> Result<(Project, Lock)> {
+        let (tree, name) = project_tree(policy)?;
+        let (loaded, lock) = std::thread::scope(|scope| {
+            let reader = std::thread::Builder::new().spawn_scoped(scope, || tree.read_ahead());
+            (tree.policy(&name), reader.ok().and_then(|reader| reader.join().ok()).unwrap_or_default())
+        });
+        loaded.map(|(policy, warnings)| (Project { tree, policy, warnings }, lock))
     }
 }
 

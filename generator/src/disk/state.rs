@@ -25,12 +25,9 @@ pub(super) fn private(name: &str) -> String {
 }
 
 impl<'a> State<'a> {
-    /// Waits for the run lock, if any run has written here before.
-    pub fn acquire_if_present(tree: &'a Tree) -> Result<Option<State<'a>>> {
-        match tree.locate(&private(RUN_LOCK))?.metadata {
-            Some(_) => State::acquire(tree).map(Some),
-            None => Ok(None),
-        }
+    /// Whether any run has written here.
+    pub fn exists(tree: &Tree) -> Result<bool> {
+        Ok(tree.locate(&private(RUN_LOCK))?.metadata.is_some())
     }
 
     /// Waits for the run lock.

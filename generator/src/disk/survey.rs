@@ -21,6 +21,7 @@ pub struct Survey {
     pub known: Lock,
     /// `None` if the lock file is as it should be.
     pub lock_step: Option<Step>,
+    lock_file: Option<File>,
     interrupted: bool,
 }
 
@@ -42,9 +43,15 @@ impl Survey {
         let path = RelPath::new(lock::FILE_NAME)?;
         let lock_step = (hash(&before) != hash(&after)).then(|| {
             let drift = if before.is_none() { Drift::Missing } else { Drift::Stale };
-            Step { path, before, after, shared: false, findings: vec![Finding { drift, part: Part::File }] }
+            Step {
+                path,
+                before: before.clone(),
+                after,
+                shared: false,
+                findings: vec![Finding { drift, part: Part::File }],
+            }
         });
-        Ok(Survey { plan, known, lock_step, interrupted: journal.is_some() })
+        Ok(Survey { plan, known, lock_step, lock_file: before, interrupted: journal.is_some() })
     }
 
     /// The same for a run that means to write: if there is anything to write and `proceed` agrees,
@@ -54,20 +61,18 @@ impl Survey {
         desired: &Desired,
         proceed: impl Fn(&Survey) -> bool,
     ) -> Result<(Survey, Option<State<'a>>)> {
-        let state = State::acquire_if_present(tree)?;
         let survey = Survey::take(tree, desired)?;
-        if !survey.has_work() || !proceed(&survey) {
+        // A conflict may be another run's work in progress, unless no run has ever written here.
+        if !survey.has_work() || !proceed(&survey) && !State::exists(tree)? {
             return Ok((survey, None));
         }
-        if state.is_some() {
-            return Ok((survey, state));
-        }
-        // Another first run may have come between the survey and the lock.
         let state = State::acquire(tree)?;
-        let lock_then = survey.lock_step.as_ref().map(|step| step.before.clone());
-        let undisturbed = lock_then == Some(tree.peek(lock::FILE_NAME)?) && state.read(JOURNAL)?.is_none();
-        let survey = if undisturbed { survey } else { Survey::take(tree, desired)? };
-        let state = proceed(&survey).then_some(state);
+        // Any run that came between the survey and the lock has left a journal or a new lock file.
+        let undisturbed = !survey.interrupted
+            && state.read(JOURNAL)?.is_none()
+            && survey.lock_file == tree.peek(lock::FILE_NAME)?;
+        let survey = if undisturbed && proceed(&survey) { survey } else { Survey::take(tree, desired)? };
+        let state = (survey.has_work() && proceed(&survey)).then_some(state);
         Ok((survey, state))
     }
 

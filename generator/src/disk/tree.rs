@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError, RwLock};
 
 use crate::diagnostic::{Diagnostic, Result};
-use crate::source::{File, Inputs, MAX_BYTES};
+use crate::lock::{self, Lock};
+use crate::source::{File, Inputs, MAX_BYTES, Source};
 
 /// Outputs hold a policy's text several times over, so they get more room than inputs.
 const MAX_OUTPUT_BYTES: usize = 8 * MAX_BYTES;
@@ -20,6 +21,8 @@ pub struct Tree {
     /// Where each relative folder really is, so that a thousand files in one cost one look.
     folders: RwLock<HashMap<String, PathBuf>>,
     inputs: Mutex<BTreeSet<PathBuf>>,
+    /// Files that were read ahead of need. Each is handed out once, and then read anew.
+    ahead: Mutex<HashMap<String, Option<File>>>,
 }
 
 /// Where a relative path leads.
@@ -35,7 +38,13 @@ pub struct Location {
 impl Tree {
     /// A tree that stays inside `fence`. Both paths are canonical.
     pub fn fenced(dir: PathBuf, fence: PathBuf) -> Tree {
-        Tree { dir, fence: Some(fence), folders: RwLock::default(), inputs: Mutex::default() }
+        Tree {
+            dir,
+            fence: Some(fence),
+            folders: RwLock::default(),
+            inputs: Mutex::default(),
+            ahead: Mutex::default(),
+        }
     }
 
     /// A tree that follows links wherever they lead. It need not exist yet.
@@ -43,7 +52,13 @@ impl Tree {
         let dir = std::path::absolute(dir)
             .and_then(|dir| resolve(&dir))
             .map_err(|error| Diagnostic::io("find", dir.display(), &error))?;
-        Ok(Tree { dir, fence: None, folders: RwLock::default(), inputs: Mutex::default() })
+        Ok(Tree {
+            dir,
+            fence: None,
+            folders: RwLock::default(),
+            inputs: Mutex::default(),
+            ahead: Mutex::default(),
+        })
     }
 
     pub fn dir(&self) -> &Path {
@@ -117,7 +132,26 @@ impl Tree {
 
     /// A file that is not an input of the policy, or `None` if there is none.
     pub fn peek(&self, path: &str) -> Result<Option<File>> {
-        self.locate(path)?.read(path, MAX_OUTPUT_BYTES)
+        let ahead = self.ahead.lock().unwrap_or_else(PoisonError::into_inner).remove(path);
+        ahead.map_or_else(|| self.locate(path)?.read(path, MAX_OUTPUT_BYTES), Ok)
+    }
+
+    /// Reads the lock, and keeps it and the files that it lists for the next `peek` at each. What
+    /// cannot be read is left for that `peek` to report.
+    pub(super) fn read_ahead(&self) -> Lock {
+        let Ok(Some(file)) = self.peek(lock::FILE_NAME) else { return Lock::default() };
+        let lock =
+            Source::decode("", file.bytes.clone()).and_then(|text| Lock::parse(&text)).unwrap_or_default();
+        let mut bytes = 0;
+        let files =
+            lock.records.keys().filter_map(|path| Some((path.to_string(), self.peek(path.as_str()).ok()?)));
+        let files = files.take_while(|(_, file)| {
+            bytes += file.as_ref().map_or(0, |file| file.bytes.len());
+            bytes < MAX_BYTES
+        });
+        let files = files.chain([(lock::FILE_NAME.to_owned(), Some(file))]).collect();
+        *self.ahead.lock().unwrap_or_else(PoisonError::into_inner) = files;
+        lock
     }
 
     /// The files below a folder, relative to it and sorted. Links are followed, inside the fence.

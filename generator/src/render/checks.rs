@@ -1,8 +1,6 @@
 //! Runs a manifest's `checks`, by which a pack refuses a policy or says what its host lacks.
 
-use minijinja::context;
-
-use super::context::Contexts;
+use super::context::{self, Contexts};
 use super::engine::Engine;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
 use crate::pack::{Check, Level};
@@ -29,7 +27,7 @@ fn one(
     for (role, value) in
         contexts.roles_of(engine.pack, check.of.as_deref()).iter().filter(|_| check.each.is_some())
     {
-        let values = context! { role => value.clone(), ..own.clone() };
+        let values = context::with_role(&own, value);
         if when.holds(&values)? {
             matching.push((*role, values));
         }

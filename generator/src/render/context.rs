@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 use minijinja::context;
-use minijinja::value::{Serde, Value};
+use minijinja::value::{Object, Serde, Value};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -208,6 +208,24 @@ pub(super) fn role(role: &policy::Role) -> Value {
     }))
 }
 
+/// `context` with `role` set. It is made thousands of times, and a merged map would be slower.
+pub(super) fn with_role(context: &Value, role: &Value) -> Value {
+    #[derive(Debug)]
+    struct WithRole(Value, Value);
+
+    impl Object for WithRole {
+        fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+            self.get_value_by_str(key.as_str()?)
+        }
+
+        fn get_value_by_str(self: &Arc<Self>, key: &str) -> Option<Value> {
+            if key == "role" { Some(self.1.clone()) } else { self.0.as_object()?.get_value_by_str(key) }
+        }
+    }
+
+    Value::from_object(WithRole(context.clone(), role.clone()))
+}
+
 /// A cast, converted for templates once however many outputs use it.
 struct Converted<'a> {
     cast: &'a Cast,
@@ -248,8 +266,7 @@ impl<'a> Contexts<'a> {
     pub fn new(policy: &'a Policy, scope: Scope<'a>, engines: &[Engine<'a>]) -> Result<Contexts<'a>> {
         let outputs =
             engines.iter().flat_map(|engine| &engine.pack.manifest.outputs).filter(|output| output.guide);
-        let guide =
-            outputs.filter(|_| matches!(scope, Scope::Project)).find_map(|output| output.path.as_deref());
+        let guide = outputs.filter(|_| scope.is_project()).find_map(|output| output.path.as_deref());
         let targets = engines.iter().map(|engine| engine.pack.name.as_str()).collect();
         let mut contexts = Contexts {
             policy,
@@ -326,7 +343,7 @@ impl<'a> Contexts<'a> {
         let Converted { cast, roles, main, .. } = self.cast(&readers);
         let host = |name: &str| self.hosts.get(name).map(|(_, value)| value.clone());
         Value::from(Serde(Context {
-            scope: if matches!(self.scope, Scope::Project) { "project" } else { "user" },
+            scope: if self.scope.is_project() { "project" } else { "user" },
             full_access: matches!(self.scope, Scope::User { full_access: true, .. }),
             policy: &policy.layers.top().name,
             targets: self.targets.clone(),

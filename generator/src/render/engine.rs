@@ -57,7 +57,7 @@ impl<'a> Engine<'a> {
         let outputs = &self.pack.manifest.outputs;
         let role_file =
             outputs.iter().position(|output| output.each == Some(Each::Role) && output.kind == Kind::File);
-        let in_project = matches!(scope, Scope::Project);
+        let in_project = scope.is_project();
         outputs.iter().enumerate().filter_map(move |(index, output)| {
             let path = if in_project {
                 ("path", output.path.as_deref()?)

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::engine::Spec;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::document::{self, Document};
-use crate::pack::{Format, Kind};
+use crate::pack::Format;
 use crate::path::RelPath;
 use crate::policy::Role;
 use crate::text;
@@ -20,7 +20,7 @@ pub(super) fn parse(
     values: &minijinja::Value,
 ) -> Result<Option<Document>> {
     let format = spec.output.format.unwrap_or_else(|| Format::of(path.as_str()));
-    if format == Format::Text || spec.output.kind == Kind::Block {
+    if format == Format::Text {
         return Ok(None);
     }
     let blame = |at, message: &str| {
@@ -36,14 +36,9 @@ pub(super) fn parse(
     Ok(Some(document::parse(format, text).map_err(|malformed| blame(malformed.at, &malformed.message))?))
 }
 
-pub(super) fn compare(
-    spec: &Spec<'_>,
-    path: &RelPath,
-    role: &Role,
-    document: Option<&Document>,
-) -> Result<()> {
+pub(super) fn compare(spec: &Spec<'_>, path: &RelPath, role: &Role, document: &Document) -> Result<()> {
     let agents = spec.pack().manifest.host.as_ref().and_then(|host| host.agents.as_ref());
-    let Some((agents, document)) = agents.zip(document) else { return Ok(()) };
+    let Some(agents) = agents else { return Ok(()) };
     let intended = |field| match field {
         "name" => Some(role.name.as_str()),
         "description" => Some(&*role.description),
@@ -63,8 +58,13 @@ pub(super) fn compare(
             .map(|(key, _)| key.as_str())
     };
     let has_body = agents.fields.instructions.is_none() && spec.output.format == Some(Format::Frontmatter);
-    let wrong_body =
-        || (has_body && !document.body.contains(text::lf(&role.prompt).trim())).then_some("body");
+    let wrong_body = || {
+        let prompt = text::lf(&role.prompt);
+        // The second test alone would do, but it is slow.
+        let found =
+            document.body.trim_end().ends_with(prompt.trim()) || document.body.contains(prompt.trim());
+        (has_body && !found).then_some("body")
+    };
     match wrong_field.or_else(wrong_extra).or_else(wrong_body) {
         None => Ok(()),
         Some(key) => Err(Diagnostic::error(format!(

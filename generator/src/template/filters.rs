@@ -26,7 +26,10 @@ pub(super) fn add(environment: &mut Environment<'static>) {
         Some(text) => Ok(quote::toml_text(text)),
         None => quote::toml(&data(value)?).ok_or_else(|| invalid("TOML cannot hold a none")),
     });
-    environment.add_filter("yaml", |value: &Value| Ok(quote::yaml(&data(value)?)));
+    environment.add_filter("yaml", |value: &Value| match value.as_str() {
+        Some(word) => Ok(quote::yaml_word(word)),
+        None => Ok(quote::yaml(&data(value)?)),
+    });
     environment.add_filter("json", |value: &Value| Ok(data(value)?.to_string()));
     environment.add_filter("words", |value: &Value| Ok(words(&data(value)?)));
     environment.add_test("has", |map: &Value, key: &Value| {

@@ -1,0 +1,117 @@
+//! The committed files that are made from others: `out/`, `schemas/`, `packs/revision` and the
+//! generated parts of the docs. They are planned, compared and written by the library.
+
+use rolecast::diagnostic::{Diagnostic, Result};
+use rolecast::disk::{self, State, Tree};
+use rolecast::lock::{self, Hash, Lock, Record, Unit};
+use rolecast::merge::block::Markers;
+use rolecast::output::{Block, Desired, Output};
+use rolecast::pack::builtin;
+use rolecast::path::RelPath;
+use rolecast::plan::{self, Plan};
+use rolecast::render::{self, Scope};
+use rolecast::report::{Terminal, drift};
+use rolecast::source::Source;
+use rolecast::{policy, text};
+
+use crate::{reference, root, schema};
+
+/// Each folder of `out/`, with the preset that it extends and its targets.
+const MIRRORS: [(&str, &str, &str); 4] = [
+    ("contract-loop", "contract-loop", "codex, claude, base-md, hosts-toml, overview"),
+    ("task-aware", "task-aware", "codex, claude, overview"),
+    ("harness", "harness", "codex, claude, hosts-toml, overview"),
+    ("all-hosts", "contract-loop", "codex, claude, opencode, copilot, gemini, cursor, base-md"),
+];
+
+const REVISION: &str = "packs/revision";
+
+pub fn generate(terminal: &Terminal) -> Result<()> {
+    let tree = Tree::open(root())?;
+    let plan = plan(&tree)?;
+    disk::apply_steps(&State::acquire(&tree)?, &plan.steps, None)?;
+    terminal.out(&drift::actions(&plan.steps, terminal.paint))
+}
+
+pub fn check(terminal: &Terminal) -> Result<()> {
+    let steps = plan(&Tree::open(root())?)?.steps;
+    terminal.out(&drift::diffs(&steps, |_| true, terminal.paint))?;
+    if steps.is_empty() {
+        return terminal.out("out/, schemas/ and the generated docs are up to date\n");
+    }
+    Err(Diagnostic::error(format!("out of step: {}", drift::summary(&steps)))
+        .help("run `cargo xtask generate`")
+        .into())
+}
+
+fn plan(tree: &Tree) -> Result<Plan> {
+    let desired = desired(tree)?;
+    // Nobody edits these by hand, so whatever is there counts as last written, and surplus as orphaned.
+    let mut lock = Lock::default();
+    let present = |folder| Ok(tree.files(folder)?.into_iter().map(move |file| format!("{folder}/{file}")));
+    let present: Vec<_> = ["out", "schemas"].into_iter().map(present).collect::<Result<_>>()?;
+    for path in present
+        .into_iter()
+        .flatten()
+        .filter(|path| !path.contains("/.rolecast/"))
+        .chain(desired.keys().map(RelPath::to_string))
+    {
+        let Some(file) = tree.peek(&path)? else { continue };
+        let record = match desired.get(path.as_str()) {
+            Some(Output::Block(_)) => {
+                let text = text::decode(&path, file.bytes)?;
+                let span = Markers::of(&path).find(&text).ok().flatten();
+                Record::new(Unit::Block, Hash::of(span.map_or("", |span| &text[span.inner]).as_bytes()))
+            }
+            _ => Record::new(Unit::File, Hash::of(&file.bytes)),
+        };
+        lock.records.insert(RelPath::new(&path)?, vec![record]);
+    }
+    plan::plan(&desired, &lock, 0, &|path| tree.peek(path.as_str()))
+}
+
+fn desired(tree: &Tree) -> Result<Desired> {
+    let mut files = vec![
+        ("schemas/policy.schema.json".to_owned(), schema::policy()),
+        ("schemas/pack.schema.json".to_owned(), schema::pack()),
+    ];
+    let mut locks = Vec::new();
+    for (folder, preset, targets) in MIRRORS {
+        let text = format!("extends: {preset}\ntargets: [{targets}]\n");
+        let (policy, _) = policy::load(Source::new(policy::FILE_NAME, &text), tree)?;
+        let fresh =
+            plan::plan(&render::render(&policy, Scope::Project)?.0, &Lock::default(), 0, &|_| Ok(None))?;
+        for step in fresh.steps {
+            let content = text::decode(step.path.as_str(), step.after.unwrap_or_default().bytes)?;
+            files.push((format!("out/{folder}/{}", step.path), content));
+        }
+        files.push((format!("out/{folder}/{}", policy::FILE_NAME), text));
+        locks.push((format!("out/{folder}/{}", lock::FILE_NAME), fresh.lock));
+    }
+
+    let digest = Hash::of(format!("{files:?}").as_bytes()).to_string();
+    let recorded =
+        tree.peek(REVISION)?.is_some_and(|file| file.bytes.trim_ascii().ends_with(digest.as_bytes()));
+    let revision = builtin::revision() + u32::from(!recorded);
+    files.push((REVISION.to_owned(), format!("{revision} {digest}\n")));
+    files.extend(locks.into_iter().map(|(path, lock)| (path, Lock { revision, ..lock }.to_string())));
+
+    let overview =
+        files.iter().find(|(path, _)| path == "out/contract-loop/docs/roles.md").map_or("", |(_, text)| text);
+    let blocks = [
+        ("README.md", ladder(overview)),
+        ("docs/hosts.md", reference::hosts()?),
+        ("docs/policy.md", reference::policy()),
+        ("docs/pack-reference.md", reference::pack()),
+    ];
+    let blocks = blocks
+        .into_iter()
+        .map(|(path, text)| Ok((RelPath::new(path)?, Output::Block(Block { text, within: None }))));
+    files.iter().map(|(path, text)| Ok((RelPath::new(path)?, Output::text(text)))).chain(blocks).collect()
+}
+
+/// The overview's diagram of escalations, which is its second.
+fn ladder(overview: &str) -> String {
+    let diagram = overview.split("```mermaid\n").nth(2).and_then(|rest| rest.split("```").next());
+    format!("```mermaid\n{}```\n", diagram.unwrap_or_default())
+}

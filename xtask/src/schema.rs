@@ -1,0 +1,69 @@
+//! The JSON Schemas, from the Rust types.
+
+use rolecast::pack::{Manifest, builtin};
+use rolecast::policy::syntax::Policy;
+use schemars::generate::SchemaSettings;
+use schemars::transform::{RecursiveTransform, Transform};
+use schemars::{JsonSchema, Schema};
+use serde_json::{Value, json};
+
+/// The schema as the types have it. Draft 7 is what editors know best.
+pub fn derive<T: JsonSchema>() -> Schema {
+    let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<T>();
+    RecursiveTransform(|schema: &mut Schema| {
+        if let Some(Value::String(text)) = schema.get_mut("description") {
+            *text = text.replace('\n', " ");
+        }
+    })
+    .transform(&mut schema);
+    schema
+}
+
+pub fn policy() -> String {
+    let mut schema = as_typed(derive::<Policy>());
+    schema["title"] = "Rolecast policy".into();
+    schema["if"] = json!({ "required": ["extends"] });
+    schema["else"] = json!({
+        "required": ["version", "targets", "roles"],
+        "properties": { "roles": { "additionalProperties": { "required": ["description", "instructions"] } } },
+    });
+    // These are open sets, so editors get them as suggestions.
+    schema["properties"]["extends"]["examples"] = builtin::presets().map(|(name, _)| name).collect();
+    schema["properties"]["targets"]["anyOf"][0]["items"]["examples"] = builtin::packs().collect();
+    for agent in ["Main", "Role", "Unnamed"] {
+        schema["definitions"][agent]["properties"]["effort"]["examples"] =
+            json!(["low", "medium", "high", "xhigh", "max"]);
+    }
+    format!("{schema:#}\n")
+}
+
+pub fn pack() -> String {
+    let mut schema = as_typed(derive::<Manifest>());
+    schema["title"] = "Rolecast pack".into();
+    format!("{schema:#}\n")
+}
+
+/// Allows what the reader allows beyond the types: `null` for a map, and a lone value for a list.
+fn as_typed(mut schema: Schema) -> Value {
+    fn loosen(value: &mut Value) {
+        let Value::Object(map) = value else {
+            return value.as_array_mut().into_iter().flatten().for_each(loosen);
+        };
+        map.values_mut().for_each(loosen);
+        map.retain(|key, value| {
+            !(key == "default" && !value.is_object() || key == "format" && value.is_string())
+        });
+        if map.get("type").is_some_and(|kind| kind == "object") {
+            map.insert("type".to_owned(), json!(["object", "null"]));
+        }
+        // A list of texts is itself a text, and offering the lone value again would never end.
+        if let Some(item) = map.get("items").filter(|item| item["$ref"] != "#/definitions/Text").cloned() {
+            map.retain(|key, _| key == "description");
+            map.insert("anyOf".to_owned(), json!([{ "type": ["array", "null"], "items": item }, item]));
+        }
+    }
+    schema.remove("title");
+    let mut value = schema.to_value();
+    loosen(&mut value);
+    value
+}
