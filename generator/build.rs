@@ -1,33 +1,37 @@
 //! Embeds `packs/` in the binary as a table of `(path, text)`, sorted by path.
+//!
+//! Each manifest is there a second time as `NAME.json`, since every run reads several and JSON
+//! parses ten times as fast.
 
+use std::collections::BTreeMap;
+use std::error::Error;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{env, fs};
 
-fn main() -> io::Result<()> {
+type Files = BTreeMap<String, String>;
+
+fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=packs");
-    let mut names = Vec::new();
-    collect(Path::new("packs"), "", &mut names)?;
-    names.sort();
-    let rows: String = names
-        .iter()
-        .map(|name| {
-            format!(
-                "({name:?}, include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/packs/\", {name:?}))),\n"
-            )
-        })
-        .collect();
+    let mut files = Files::new();
+    collect(Path::new("packs"), "", &mut files)?;
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-    fs::write(out.join("packs.rs"), format!("&[\n{rows}]"))
+    Ok(fs::write(out.join("packs.rs"), format!("&{:?}", Vec::from_iter(files)))?)
 }
 
-fn collect(folder: &Path, prefix: &str, names: &mut Vec<String>) -> io::Result<()> {
+fn collect(folder: &Path, prefix: &str, files: &mut Files) -> Result<(), Box<dyn Error>> {
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
         if entry.file_type()?.is_dir() {
-            collect(&entry.path(), &format!("{name}/"), names)?;
+            collect(&entry.path(), &format!("{name}/"), files)?;
         } else if !entry.file_name().as_encoded_bytes().starts_with(b".") {
-            names.push(name);
+            let text = fs::read_to_string(entry.path())?;
+            if let Some(pack) = name.strip_suffix("/pack.yaml") {
+                let manifest: serde_json::Value =
+                    serde_yaml::from_str(&text).map_err(|error| format!("packs/{name}: {error}"))?;
+                files.insert(format!("{pack}.json"), manifest.to_string());
+            }
+            files.insert(name, text);
         }
     }
     Ok(())

@@ -32,7 +32,9 @@ impl Pack {
         let name = text::pick("target", name, builtin::packs())?;
         let files = builtin::files(name)
             .map(|(file, text)| (file, Source::new(format!("<built-in>/{name}/{file}"), text)));
-        Pack::assemble(name, files.map(|(file, source)| (file.to_owned(), source)).collect())
+        Pack::assemble(name, files.map(|(file, source)| (file.to_owned(), source)).collect(), |_| {
+            Ok(builtin::manifest(name))
+        })
     }
 
     /// The pack in a folder of the project.
@@ -44,15 +46,19 @@ impl Pack {
             let name = format!("{folder}/{file}");
             files.insert(file, Source::decode(&name, inputs.read(&name)?.unwrap_or_default().bytes)?);
         }
-        Pack::assemble(&folder, files)
+        Pack::assemble(&folder, files, |source| yaml::parse(source, &yaml::Budget::default()))
     }
 
-    fn assemble(folder: &str, mut templates: BTreeMap<String, Arc<Source>>) -> Result<Arc<Pack>> {
+    fn assemble(
+        folder: &str,
+        mut templates: BTreeMap<String, Arc<Source>>,
+        parse: impl FnOnce(&Arc<Source>) -> Result<serde_json::Value>,
+    ) -> Result<Arc<Pack>> {
         let source = templates.remove(MANIFEST).ok_or_else(|| {
             Diagnostic::error(format!("there is no {folder}/{MANIFEST}"))
                 .help("`rolecast pack new NAME` starts a pack")
         })?;
-        let mut manifest: Manifest = yaml::read(&source)?;
+        let mut manifest: Manifest = yaml::shape(parse(&source)?, &|path| Place::value(&source, path))?;
         let name =
             manifest.name.clone().unwrap_or_else(|| folder.rsplit('/').next().unwrap_or(folder).to_owned());
         if let Some(host) = manifest.host.as_mut().filter(|host| host.title.is_empty()) {

@@ -26,4 +26,4 @@ macro_rules! cases {
     };
 }
 
-cases!(init, drift, ownership, policy, routing, handoff, explain, packs, mirrors, install);
+cases!(init, drift, ownership, policy, routing, handoff, explain, packs, mirrors, install, stored);

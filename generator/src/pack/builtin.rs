@@ -19,6 +19,11 @@ pub fn packs() -> impl Iterator<Item = &'static str> + Clone {
     FILES.iter().filter_map(|(path, _)| path.strip_suffix("/pack.yaml")).filter(|name| !name.contains('/'))
 }
 
+/// A built-in pack's manifest, as the build script has parsed it.
+pub fn manifest(pack: &str) -> serde_json::Value {
+    file(&format!("{pack}.json")).and_then(|json| json.parse().ok()).unwrap_or_default()
+}
+
 /// The presets, as `(name, text)`.
 pub fn presets() -> impl Iterator<Item = (&'static str, &'static str)> + Clone {
     files("presets").filter_map(|(file, text)| Some((file.strip_suffix(".yaml")?, text)))

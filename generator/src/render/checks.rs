@@ -5,7 +5,7 @@ use super::engine::Engine;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
 use crate::pack::{Check, Level};
 use crate::policy::Policy;
-use crate::text;
+use crate::{parallel, text};
 
 pub(super) fn run(policy: &Policy, engine: &Engine<'_>, contexts: &Contexts<'_>, problems: &mut Diagnostics) {
     for (index, check) in engine.pack.manifest.checks.iter().enumerate() {
@@ -23,17 +23,12 @@ fn one(
 ) -> Result<Option<Diagnostic>> {
     let (when, own) =
         (engine.condition(&check.when, &["checks", index, "when"])?, contexts.of_pack(engine.pack));
-    let mut matching = Vec::new();
-    for (role, value) in
-        contexts.roles_of(engine.pack, check.of.as_deref()).iter().filter(|_| check.each.is_some())
-    {
-        let values = context::with_role(&own, value);
-        if when.holds(&values)? {
-            matching.push((*role, values));
-        }
-    }
+    let roles = check.each.map_or(&[][..], |_| contexts.roles_of(engine.pack, check.of.as_deref()));
+    let holds = parallel::try_map(roles, |(_, value)| when.holds(&context::with_role(&own, value)))?;
+    let matching: Vec<_> =
+        roles.iter().zip(holds).filter_map(|(role, holds)| holds.then_some(role)).collect();
     let (role, values) = match matching.first() {
-        Some((role, values)) => (Some(*role), values.clone()),
+        Some((role, value)) => (Some(*role), context::with_role(&own, value)),
         None if check.each.is_none() && when.holds(&own)? => (None, own),
         None => return Ok(None),
     };
