@@ -205,13 +205,13 @@ impl Home {
     /// Whether there is anything of Rolecast's here, even from a run that was cut short.
     pub fn is_used(&self) -> bool {
         self.request.is_some()
-            || self.tree.dir().join(private("run.lock")).exists()
+            || self.tree.dir().join(STATE).exists()
                 && !self.tree.dir().join(lock::FILE_NAME).exists()
                 && !self.has_copies()
     }
 
     fn has_copies(&self) -> bool {
-        self.tree.dir().join(private("saved")).exists()
+        !self.tree.files(&private("saved")).is_ok_and(|copies| copies.is_empty())
     }
 
     /// The steps back to the state before the first installation.
@@ -228,13 +228,16 @@ impl Home {
         let (state, dir) = (State::acquire(&self.tree)?, self.tree.dir());
         let (record, steps) = (read_record(&self.tree)?, self.way_back()?);
         let paths = record.iter().flat_map(|record| record.files.keys().map(String::as_str));
-        apply::clear_partials(&self.tree, paths.chain([lock::FILE_NAME]));
+        apply::clear_partials(&self.tree, paths.clone().chain([lock::FILE_NAME]));
         apply::apply_steps(&state, &steps, None)?;
         let failed = |path: &Path, error| Diagnostic::io("clean up", path.display(), &error);
         let remove = |path: PathBuf| {
             super::tree::if_present(fs::remove_file(&path)).map_err(|error| failed(&path, error))
         };
         remove(dir.join(lock::FILE_NAME))?;
+        // A run that was cut short may have left folders that no step of this one empties.
+        let folders: BTreeSet<_> = paths.flat_map(folders_of).collect();
+        folders.into_iter().rev().for_each(|folder| drop(fs::remove_dir(dir.join(folder))));
         for folder in record.iter().flat_map(|record| &record.folders).map(|folder| dir.join(folder)) {
             fs::create_dir_all(&folder).map_err(|error| failed(&folder, error))?;
         }
@@ -256,7 +259,7 @@ impl Home {
         }
         fs::remove_dir_all(dir.join(STATE)).map_err(|error| failed(&dir.join(STATE), error))?;
         // A home that has gained files of the host's is not empty, and stays.
-        _ = dir.ancestors().take(record.map_or(0, |record| record.created)).try_for_each(fs::remove_dir);
+        _ = dir.ancestors().take(record.map_or(1, |record| record.created)).try_for_each(fs::remove_dir);
         Ok((steps, None))
     }
 }
