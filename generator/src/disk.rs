@@ -3,6 +3,7 @@
 pub mod agents;
 mod apply;
 mod homes;
+mod ignored;
 pub mod installed;
 mod project;
 mod state;

@@ -72,7 +72,7 @@ impl Edit {
 }
 
 /// The value without its empty parts, which may or may not survive a removal.
-fn pruned(value: Value) -> Option<Value> {
+pub fn pruned(value: Value) -> Option<Value> {
     match value {
         Value::Null => None,
         Value::Array(list) if list.is_empty() => None,

@@ -1,6 +1,7 @@
 //! Routing as data: who does each stage of the work, and what follows each outcome.
 
 mod answer;
+mod journey;
 mod loops;
 mod project;
 mod prove;
@@ -10,7 +11,8 @@ pub mod syntax;
 
 use indexmap::IndexMap;
 
-pub use self::answer::{Facts, Journey, Next, Undecided};
+pub use self::answer::{Facts, Undecided};
+pub use self::journey::{Journey, Next};
 pub use self::prove::{prove_cast, prove_whole};
 pub use self::resolve::resolve;
 

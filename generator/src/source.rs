@@ -15,7 +15,7 @@ pub const MAX_BYTES: usize = 64 << 20;
 pub trait Inputs {
     /// The content of a file, or `None` if there is none.
     fn read(&self, path: &str) -> Result<Option<File>>;
-    /// The files below a folder, relative to it and sorted.
+    /// The files below a folder that git does not ignore, relative to it and sorted.
     fn list(&self, folder: &str) -> Result<Vec<String>>;
 }
 

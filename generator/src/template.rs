@@ -61,14 +61,18 @@ static JAPANESE: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
     yaml::read(&table).expect("a test reads the phrase table")
 });
 
-/// The phrase in the policy's language, with each `{name}` filled in. One that the table lacks
-/// stays as it is, so that a pack of the user's can use `t` too.
+/// An English phrase in the policy's language. One that the table lacks stays as it is, so that a
+/// pack of the user's can use `t` too.
+pub fn phrase(language: Language, english: &str) -> &str {
+    match language {
+        Language::En => english,
+        Language::Ja => JAPANESE.get(english).map_or(english, String::as_str),
+    }
+}
+
+/// The phrase with each `{name}` filled in.
 fn translate(language: Language, phrase: &str, values: &Kwargs) -> Result<String, Error> {
-    let phrase = match language {
-        Language::En => phrase,
-        Language::Ja => JAPANESE.get(phrase).map_or(phrase, String::as_str),
-    };
-    let mut pieces = phrase.split('{');
+    let mut pieces = self::phrase(language, phrase).split('{');
     let mut filled = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let (name, rest) = piece.split_once('}').ok_or_else(|| invalid("a `{` in a phrase is not closed"))?;

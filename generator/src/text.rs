@@ -15,7 +15,10 @@ pub fn decode(name: &str, bytes: Vec<u8>) -> Result<String> {
 
 /// A name without the differences that people and hosts overlook: case, `-`, `_` and spaces.
 pub fn fold(name: &str) -> String {
-    name.chars().filter(|c| !matches!(c, '-' | '_' | ' ')).flat_map(char::to_lowercase).collect()
+    name.chars()
+        .filter(|c| !matches!(c, '-' | '_') && !c.is_whitespace())
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
 /// The index of `name` among `known`: spelled exactly if possible, else in any letter case.

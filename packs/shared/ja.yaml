@@ -94,8 +94,8 @@
 "Why": "理由"
 "For example:": "例:"
 "nothing to do": "作業なし"
-"Each child ends with a `STATUS:` line. After {successes}, go on to the next stage.":
-  "子は最後に `STATUS:` 行を書きます。{successes} なら次のステージへ進みます。"
+"Each child ends with a `STATUS:` line. After {successes}, update the facts and go on to the next stage.":
+  "子は最後に `STATUS:` 行を書きます。{successes} なら、事実を見直してから次のステージへ進みます。"
 "After a failure, take the first row that matches and has uses left; uses count for the whole goal. If none is left, stop and ask the user. \"Work by\" is who did the work that the outcome is about, not who judged it.":
   "失敗したら、条件が合い、回数が残っている最初の行に従います。回数はゴール全体で数えます。該当する行がなければ、中断してユーザーに確認します。「作業者」はその結果の対象となる作業をした担当で、判定した担当ではありません。"
 "Work by": "作業者"
@@ -112,3 +112,6 @@
 "With none to cite, write \"not provided\". Never infer one.":
   "示せるものがなければ \"not provided\" と書きます。推測してはいけません。"
 "yes": "はい"
+"Routing facts": "ルーティングの事実"
+"Each other fact that is not at its default, as `name: value`.":
+  "既定値と異なるそのほかの事実を、`name: value` の形で書きます。"

@@ -119,3 +119,12 @@ fn a_block_keeps_every_byte_that_is_not_ours() {
         assert_eq!(markers.remove(&placed).unwrap(), text);
     }
 }
+
+#[test]
+fn what_fuzzing_found_stays_mended() {
+    let markers = Markers::of("AGENTS.md");
+    for text in ["\r"] {
+        let placed = markers.put(text, "ours\n", Some(120)).unwrap();
+        assert_eq!(markers.put(&placed, "ours\n", Some(120)).unwrap(), placed);
+    }
+}

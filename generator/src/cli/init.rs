@@ -12,6 +12,7 @@ use crate::path::RelPath;
 use crate::plan::{Drift, Part, Step};
 use crate::policy::{self, Policy};
 use crate::render::{self, Scope};
+use crate::report::drift;
 use crate::source::Source;
 use crate::starter::{self, Fit};
 use crate::text;
@@ -48,7 +49,7 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
     let trial = if fit.unpin { unpinned } else { pinned };
     fit.leave = trial.settings_in_the_way();
     let trial = if fit.leave.is_empty() { trial } else { try_out(&fit)? };
-    trial.refuse_clashes(&tree)?;
+    trial.refuse_clashes(&tree, session)?;
 
     create(&tree, [(RelPath::new(&name)?, starter::text(preset, &fit))])?;
     session.terminal.out(&format!("{} {name}\n", session.terminal.paint.good("created")))?;
@@ -154,7 +155,7 @@ impl Trial {
         clashing.filter_map(|((path, key), _)| Some((host_of(path)?.name.clone(), key.join(".")))).collect()
     }
 
-    fn refuse_clashes(&self, tree: &Tree) -> Result<()> {
+    fn refuse_clashes(&self, tree: &Tree, session: &Session) -> Result<()> {
         let blocked = self
             .survey
             .plan
@@ -169,8 +170,12 @@ impl Trial {
         if clashes.is_empty() {
             return Ok(());
         }
+        let in_shared_files = self.survey.plan.steps.iter().filter(|step| step.shared);
+        let diffs = in_shared_files
+            .map(|step| drift::diffs(std::slice::from_ref(step), Drift::is_conflict, session.terminal.paint));
+        session.terminal.out(&diffs.collect::<String>())?;
         Err(Diagnostic::error(format!("nothing was written: the preset clashes with {}", text::names(&clashes)))
-            .help("`rolecast import` makes a policy from the agents that you have; or move those away, or choose another `--preset` or `--target`")
+            .help("`rolecast import` makes a policy from the agents that you have; or remove what is in the way, or choose another `--preset` or `--target`")
             .into())
     }
 }

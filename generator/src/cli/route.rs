@@ -116,7 +116,7 @@ fn for_cast<'a>(
     }
     let onward = match last {
         Some(next) => {
-            Some(Onward { who: routing.who(next, facts).map_err(|why| undecided(routing, &why))?, next })
+            Some(Onward { who: journey.who(next, facts).map_err(|why| undecided(routing, &why))?, next })
         }
         None => None,
     };

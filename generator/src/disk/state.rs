@@ -9,6 +9,7 @@ use std::time::SystemTime;
 use super::Tree;
 use super::tree::if_present;
 use crate::diagnostic::{Diagnostic, Result};
+use crate::parallel;
 use crate::path::{RelPath, STATE};
 
 const RUN_LOCK: &str = "run.lock";
@@ -89,8 +90,8 @@ impl<'a> State<'a> {
         &self,
         files: impl IntoIterator<Item = (&'f RelPath, &'f [u8])>,
     ) -> Result<Option<PathBuf>> {
-        let mut files = files.into_iter().peekable();
-        if files.peek().is_none() {
+        let files: Vec<_> = files.into_iter().collect();
+        if files.is_empty() {
             return Ok(None);
         }
         let now =
@@ -99,7 +100,20 @@ impl<'a> State<'a> {
         while self.tree.locate(&private(&folder))?.metadata.is_some() {
             folder.push('+');
         }
-        files.try_for_each(|(path, bytes)| self.keep(&format!("{folder}/{path}"), bytes))?;
+        let copies = parallel::try_map(&files, |(path, bytes)| -> Result<_> {
+            let copy = self.tree.locate(&private(&format!("{folder}/{path}")))?.entry;
+            let write = || {
+                create_folder_for(&copy)
+                    .and_then(|()| owner_only().create_new(true).open(&copy)?.write_all(bytes))
+            };
+            write().map_err(|error| Diagnostic::io("save a copy of", path, &error))?;
+            Ok((path, copy))
+        })?;
+        // Once all are written, the first sync does most of the work for the rest.
+        parallel::try_map(&copies, |(path, copy)| {
+            let synced = owner_only().open(copy).and_then(|file| file.sync_all());
+            synced.map_err(|error| Diagnostic::io("save a copy of", path, &error))
+        })?;
         Ok(Some(private(&folder).into()))
     }
 }

@@ -204,8 +204,13 @@ impl Inputs for Tree {
     }
 
     fn list(&self, folder: &str) -> Result<Vec<String>> {
-        self.note_input(&self.locate(folder)?);
-        self.files(folder)
+        let location = self.locate(folder)?;
+        self.note_input(&location);
+        let mut files = self.files(folder)?;
+        if let Some(fence) = &self.fence {
+            super::ignored::drop_ignored(&mut files, &location.real, fence);
+        }
+        Ok(files)
     }
 }
 

@@ -4,38 +4,49 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Filled, NOT_PROVIDED, stated_value};
+use super::{FACTS_HEADING, Filled, words};
 use crate::diagnostic::Result;
 use crate::policy::Policy;
 use crate::source::Source;
-use crate::{text, yaml};
+use crate::{template, text, yaml};
 
 /// What a label names.
 #[derive(Clone, Copy, PartialEq)]
 enum Slot<'a> {
     Field(&'a str),
     Fact(usize),
+    /// A list of facts.
+    Facts,
 }
 
 pub fn read(source: &Arc<Source>, policy: &Policy) -> Result<Filled> {
-    let mut reader = Reader { policy, entries: Vec::new() };
     let name = source.name.to_lowercase();
-    let text = unfenced(&source.text);
-    let has_heading = text
-        .lines()
-        .any(|line| heading(line).is_some_and(|(level, title)| level > 1 && reader.label(title).is_some()));
-    let tree = yaml::parse(&Source::new(source.name.clone(), text), &yaml::Budget::default());
-    match tree {
-        Err(problems) if [".yaml", ".yml", ".json"].iter().any(|ending| name.ends_with(ending)) => {
-            return Err(problems);
+    let tree = |text| yaml::parse(&Source::new(source.name.clone(), text), &yaml::Budget::default());
+    if [".yaml", ".yml", ".json"].iter().any(|ending| name.ends_with(ending))
+        && fenced(&source.text).is_none()
+    {
+        tree(source.text.as_str())?;
+    }
+    let reading = |text, may_be_yaml: bool| {
+        let mut reader = Reader { policy, entries: Vec::new() };
+        let has_field =
+            |line| heading(line).is_some_and(|(level, title)| level > 1 && reader.label(title).is_some());
+        if may_be_yaml && !str::lines(text).any(has_field) {
+            tree(text).iter().for_each(|tree| reader.tree(tree));
         }
-        Ok(tree @ Value::Object(_)) if !has_heading && !name.ends_with(".md") => reader.tree(&tree),
-        _ => {}
-    }
-    if reader.entries.is_empty() {
-        reader.markdown(&without_comments(text));
-    }
-    Ok(reader.finish())
+        if reader.entries.is_empty() {
+            reader.markdown(&without_comments(text));
+        }
+        reader
+    };
+    // Agents like to put the form into a code fence, with a word of their own around it.
+    let (whole, inside) = (
+        reading(source.text.as_str(), !name.ends_with(".md")),
+        fenced(&source.text).map(|text| reading(text, true)),
+    );
+    let is_the_form =
+        |inside: &Reader<'_>| inside.entries.len() > whole.entries.len() && whole.entries.len() < 2;
+    Ok(inside.filter(is_the_form).unwrap_or(whole).finish())
 }
 
 struct Reader<'a> {
@@ -54,7 +65,11 @@ impl<'a> Reader<'a> {
         let field = fields
             .find(|(name, field)| is(name) || is(&field.title) || field.fact.as_deref().is_some_and(is));
         let fact = || self.policy.routing.facts.iter().position(|fact| is(&fact.name)).map(Slot::Fact);
-        field.map(|(name, _)| Slot::Field(name)).or_else(fact)
+        let list = || {
+            (is(FACTS_HEADING) || is("facts") || is(template::phrase(self.policy.language, FACTS_HEADING)))
+                .then_some(Slot::Facts)
+        };
+        field.map(|(name, _)| Slot::Field(name)).or_else(fact).or_else(list)
     }
 
     /// `Label: value`, or a label alone.
@@ -67,7 +82,7 @@ impl<'a> Reader<'a> {
         for (key, value) in tree.as_object().into_iter().flatten() {
             match self.slot(key) {
                 Some(slot) => self.entries.push((slot, flattened(value))),
-                // Such as a wrapper around the whole, or the group of facts.
+                // Such as a wrapper around the whole.
                 None => self.tree(value),
             }
         }
@@ -87,9 +102,9 @@ impl<'a> Reader<'a> {
             let start = match heading {
                 Some((level, title)) => self.label(title).map(|found| (level, found)),
                 None if fenced => None,
-                None => {
-                    self.labelled(line, open.is_some_and(|level| level != LABEL)).map(|found| (LABEL, found))
-                }
+                None => self
+                    .labelled(line, open.is_some(), open.is_some_and(|level| level != LABEL))
+                    .map(|found| (LABEL, found)),
             };
             if let Some((level, (slot, value))) = start {
                 self.entries.push((slot, value.to_owned()));
@@ -106,7 +121,12 @@ impl<'a> Reader<'a> {
 
     /// A line that starts an entry without being a heading. Below a field's heading, a line such as
     /// `status: 200` is that field's text, so there it takes bold type or a value that fits.
-    fn labelled<'t>(&self, line: &'t str, under_heading: bool) -> Option<(Slot<'a>, &'t str)> {
+    fn labelled<'t>(
+        &self,
+        line: &'t str,
+        in_entry: bool,
+        under_heading: bool,
+    ) -> Option<(Slot<'a>, &'t str)> {
         let bold = line.trim_start_matches(['-', ' ']).starts_with("**");
         let (slot, value) = match line.trim().strip_prefix('|') {
             Some(row) => row
@@ -117,26 +137,40 @@ impl<'a> Reader<'a> {
         let routing = &self.policy.routing;
         let (fact, is_route) = match slot {
             Slot::Fact(fact) => (Some(fact), false),
+            Slot::Facts => {
+                return (bold || !value.contains(' ') || value.contains(['=', ':', ',']))
+                    .then_some((slot, value));
+            }
             Slot::Field(name) => {
                 let field = &self.policy.handoff[name];
                 (field.fact.as_ref().and_then(|fact| routing.fact(fact).ok()), field.stage.is_some())
             }
         };
-        let fits = is_route || fact.is_some_and(|fact| stated_value(&routing.facts[fact], value).is_some());
+        let fits =
+            is_route || fact.is_some_and(|fact| words::stated_value(&routing.facts[fact], value).is_some());
         let taken = self.entries.iter().any(|(own, _)| *own == slot);
         let nested = under_heading || line.starts_with([' ', '\t']) && !matches!(slot, Slot::Fact(_));
+        // In a list of facts, the list reads its own lines.
+        if matches!((slot, self.entries.last()), (Slot::Fact(_), Some((Slot::Facts, _)))) && in_entry {
+            return None;
+        }
         (if taken { fits && !nested } else { fits || bold || !nested }).then_some((slot, value))
     }
 
     fn finish(self) -> Filled {
-        let mut filled = Filled::default();
+        let (routing, mut filled) = (&self.policy.routing, Filled::default());
         for (slot, content) in self.entries {
             let content = content.trim().to_owned();
             let word = content.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
             match slot {
-                _ if ["", "tbd", "todo", NOT_PROVIDED].contains(&word.as_str()) => {}
+                _ if words::is_blank(&content) => {}
+                Slot::Facts if ["none", "default", "defaults"].contains(&word.as_str()) => {}
+                Slot::Facts => {
+                    filled.facts.extend(content.lines().flat_map(|line| words::facts(routing, line)))
+                }
                 Slot::Fact(fact) => {
-                    filled.facts.push((self.policy.routing.facts[fact].name.clone(), content))
+                    let line = format!("{}: {content}", routing.facts[fact].name);
+                    filled.facts.extend(words::facts(routing, &line));
                 }
                 Slot::Field(name) => match (&self.policy.handoff[name], filled.fields.get_mut(name)) {
                     (field, _) if field.approval && ["none", "n/a"].contains(&word.as_str()) => {}
@@ -149,6 +183,8 @@ impl<'a> Reader<'a> {
                 },
             }
         }
+        // A form leaves a fact with no default blank, and a table of facts has a header.
+        filled.facts.retain(|(name, value)| !words::is_blank(value) && !name.eq_ignore_ascii_case("fact"));
         filled
     }
 }
@@ -168,14 +204,11 @@ fn is_fence(line: &str) -> bool {
     ["```", "~~~"].iter().any(|fence| line.trim_start().starts_with(fence))
 }
 
-/// Agents like to put the whole of a form into one code fence.
-fn unfenced(text: &str) -> &str {
-    let inner = text
-        .trim()
-        .split_once('\n')
-        .filter(|(first, _)| is_fence(first))
-        .and_then(|(_, rest)| rest.rsplit_once('\n'));
-    inner.filter(|(_, last)| is_fence(last)).map_or(text, |(inner, _)| inner)
+/// The text between the first code fence and the last.
+fn fenced(text: &str) -> Option<&str> {
+    let starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
+    let mut fences = starts.filter(|&at| is_fence(text[at..].lines().next().unwrap_or_default()));
+    text[fences.next()?..fences.last()?].split_once('\n').map(|(_, inside)| inside)
 }
 
 fn without_comments(text: &str) -> String {

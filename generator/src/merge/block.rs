@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Splices, split_bom, with_separator};
+use super::{Splices, line_ending, split_bom, with_separator};
 use crate::document;
 
 const BEGIN: &str = "rolecast:begin";
@@ -105,8 +105,8 @@ impl Markers {
         match &scan.block {
             Some(span) => splices.replace(span.inner.clone(), body),
             None if split_bom(text).1.is_empty() => splices.insert(text.len(), &block),
-            None => splices
-                .insert(text.len(), format!("{}\n{block}", if text.ends_with('\n') { "" } else { "\n" })),
+            None if text.ends_with('\n') => splices.insert(text.len(), format!("\n{block}")),
+            None => return self.put(&format!("{text}{}", line_ending(text)), body, within),
         }
         let placed = splices.apply(text);
         let end = placed.len() - scan.block.as_ref().map_or(0, |span| text.len() - span.outer.end);

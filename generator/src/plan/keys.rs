@@ -1,6 +1,6 @@
 //! Keys and list entries in a settings file of the user's.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
@@ -60,6 +60,8 @@ struct Comparison<'a> {
     records: BTreeMap<(Unit, Option<Hash>), Vec<&'a Record>>,
     /// Each list's entries by hash, since a list may hold one for every role.
     lists: HashMap<Vec<String>, HashMap<Hash, &'a Value>>,
+    /// The hashes of all that was last written to the file.
+    written: HashSet<Hash>,
     edits: Vec<Edit>,
     changes: BTreeMap<Drift, Vec<KeyChange>>,
     new_records: Vec<Record>,
@@ -76,6 +78,7 @@ impl<'a> Comparison<'a> {
             actual,
             records,
             lists: HashMap::new(),
+            written: all.iter().map(|record| record.hash).collect(),
             edits: Vec::new(),
             changes: BTreeMap::new(),
             new_records: Vec::new(),
@@ -143,7 +146,13 @@ impl<'a> Comparison<'a> {
         let drift = judge(hash, current.map(Hash::of_value), &records);
         let found = drift.is_none() && records.iter().all(|record| record.found && record.hash == hash);
         self.new_records.push(Record { found, ..Record::new(unit, hash) });
-        if let Some(drift) = drift {
+        if let Some(edited) = identity
+            .filter(|_| current.is_none() && !records.is_empty())
+            .and_then(|_| self.edited_entry(path, value))
+        {
+            self.change(Drift::Edited, path, Some(edited), None, Some(Action::RemoveEntry(edited.clone())));
+            self.change(Drift::Edited, path, None, Some(value), Some(action));
+        } else if let Some(drift) = drift {
             let asked = drift.is_conflict() && matches!(key.want, Want::Imposed(_));
             let drift = if asked { Drift::Imposed { edited: drift == Drift::Edited } } else { drift };
             self.change(drift, path, current, Some(value), Some(action));
@@ -171,6 +180,23 @@ impl<'a> Comparison<'a> {
                 drift => self.change(drift, path, None, None, None),
             }
         }
+    }
+
+    /// An entry has no name, so an edit of one shows as a stranger that is nearly the same.
+    fn edited_entry(&self, path: &[String], ours: &Value) -> Option<&'a Value> {
+        const NEARLY: f64 = 0.85;
+        let entries = self
+            .lists
+            .get(path)?
+            .iter()
+            .filter(|(hash, entry)| entry.is_object() && !self.written.contains(hash));
+        let likeness = |entry: &Value| strsim::normalized_levenshtein(&entry.to_string(), &ours.to_string());
+        let scored = entries
+            .map(|(hash, &entry)| (likeness(entry), hash, entry))
+            .filter(|&(likeness, ..)| likeness >= NEARLY);
+        scored
+            .max_by(|one, other| one.0.total_cmp(&other.0).then(one.1.cmp(other.1)))
+            .map(|(.., entry)| entry)
     }
 
     fn entry(&mut self, path: &[String], hash: Hash) -> Option<&'a Value> {

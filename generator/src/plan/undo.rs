@@ -234,7 +234,12 @@ fn keys(
     let groups =
         [(Drift::Orphaned, undone), (Drift::Released, kept)].into_iter().filter(|(_, keys)| !keys.is_empty());
     findings.extend(groups.map(|(drift, keys)| Finding { drift, part: Part::Keys(keys) }));
-    Ok(if edits.is_empty() { now.to_owned() } else { edit(path, now, &edits)? })
+    let by_keys = if edits.is_empty() { now.to_owned() } else { edit(path, now, &edits)? };
+    // A merge by lines also puts comments and order back. It is taken where it means the same.
+    let by_lines = similar::TextMerge::from_lines(after, now, before);
+    let by_lines = (!by_lines.is_conflicted()).then(|| by_lines.to_string());
+    let meaning = |text: &str| parse(path, text).ok().map(merge::pruned);
+    Ok(by_lines.filter(|text| meaning(text) == meaning(&by_keys)).unwrap_or(by_keys))
 }
 
 struct Reversal<'a> {

@@ -105,7 +105,9 @@ fn reason(policy: &Policy, next: Next<'_>) -> String {
             let why = row.why.as_ref().map(|why| format!(": {}", quote::line(why))).unwrap_or_default();
             format!("by {position}{uses}{why}")
         }
-        (Next::Onward(_), _) => "that was a success, so the stages go on".to_owned(),
+        (Next::Onward(_), _) => {
+            "that was a success, so the stages go on, by the facts as they now stand".to_owned()
+        }
         _ => "no recovery row has uses left".to_owned(),
     }
 }

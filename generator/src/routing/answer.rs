@@ -1,9 +1,9 @@
-//! Answers questions about a routing: which row decides a stage, and what follows an outcome.
+//! Answers questions about a routing: what a name means, and which row decides a stage.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use super::solve::{Domain, Solver, TooHard};
-use super::{DONE, Fact, HUMAN, MAIN, Recovery, Routing, Row, SKIP, Stage};
+use super::{Fact, MAIN, Routing, Row, Stage};
 use crate::diagnostic::Diagnostic;
 use crate::text;
 
@@ -114,7 +114,9 @@ impl Routing {
             .help(format!("name the role that did the work of `{stage}`")));
         }
         let outcomes = self.outcomes_of_work();
-        let possible = outcomes.get(role).into_iter().flatten().copied();
+        // The main agent has no `returns`, and may report any success.
+        let successes = self.success.iter().map(String::as_str).filter(|_| role == MAIN);
+        let possible = outcomes.get(role).into_iter().flatten().copied().chain(successes);
         let outcome = text::pick("outcome", outcome.trim(), possible).map_err(|unknown| Diagnostic {
             message: format!("the work of `{role}` cannot end in `{outcome}`"),
             ..unknown
@@ -154,77 +156,5 @@ impl Routing {
             default.unwrap_or(1 << bits.trailing_zeros())
         };
         self.facts.iter().zip(domain).map(pick).collect()
-    }
-}
-
-/// The way of one goal through the recovery table.
-pub struct Journey<'a> {
-    routing: &'a Routing,
-    uses: HashMap<usize, u32>,
-    /// The stage that the work has come to, for a role that took over and is in none.
-    stage: usize,
-}
-
-/// What follows an outcome.
-#[derive(Clone, Copy, Debug)]
-pub enum Next<'a> {
-    /// A recovery row, with the number of this use of it.
-    Recover(&'a Recovery, u32),
-    /// No row has uses left, so a person decides.
-    UsedUp,
-    /// A success: the work goes on with the first stage from this index that is not skipped.
-    Onward(usize),
-}
-
-impl<'a> Journey<'a> {
-    pub fn new(routing: &'a Routing) -> Journey<'a> {
-        Journey { routing, uses: HashMap::new(), stage: 0 }
-    }
-
-    /// Takes the outcome of `worker`'s work, and counts the use of the row that handles it.
-    pub fn after(&mut self, worker: &str, outcome: &str) -> Next<'a> {
-        let routing = self.routing;
-        let own = routing.own_outcomes(worker).any(|own| own == outcome);
-        let mut stages = routing.stages.iter().enumerate().filter(|(_, stage)| stage.has(worker));
-        let judged = |stage: &Stage| routing.verdicts(&stage.name).any(|verdict| verdict == outcome);
-        if let Some((index, _)) = stages.find(|(_, stage)| own || judged(stage)) {
-            self.stage = index;
-        }
-        if routing.is_success(outcome) {
-            let done = if own { self.stage } else { routing.judging_stage(self.stage) };
-            return Next::Onward(done + 1);
-        }
-        for row in routing.recovery.iter().filter(|row| row.matches(worker, outcome)) {
-            let uses = self.uses.entry(row.index).or_default();
-            if row.max.is_none_or(|max| *uses < max) {
-                *uses += 1;
-                return Next::Recover(row, *uses);
-            }
-        }
-        Next::UsedUp
-    }
-}
-
-impl Routing {
-    /// The stage in which the work of another is judged.
-    fn judging_stage(&self, judged: usize) -> usize {
-        let name = self.stages.get(judged).map(|stage| &stage.name);
-        let judges = |row: &Row| self.parts.get(&row.role).is_some_and(|part| part.judges.as_ref() == name);
-        (judged..self.stages.len())
-            .find(|&index| self.stages[index].rows.iter().any(judges))
-            .unwrap_or(judged)
-    }
-
-    /// Who is next: a role, `main`, `human` or `done`.
-    pub fn who<'a>(&'a self, next: Next<'a>, facts: &Facts) -> Result<&'a str, Undecided> {
-        match next {
-            Next::Recover(row, _) => Ok(&row.to),
-            Next::UsedUp => Ok(HUMAN),
-            Next::Onward(from) => {
-                let roles =
-                    self.stages.iter().skip(from).map(|stage| Ok(self.decide(stage, facts)?.role.as_str()));
-                roles.into_iter().find(|role| !matches!(role, Ok(SKIP))).unwrap_or(Ok(DONE))
-            }
-        }
     }
 }

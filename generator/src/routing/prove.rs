@@ -229,7 +229,7 @@ impl Prover<'_> {
         let mut journey = Journey::new(routing);
         let last = example.after.iter().fold(None, |_, (role, outcome)| Some(journey.after(role, outcome)));
         if let (Some(next), Some(wanted)) = (last, &example.next) {
-            match routing.who(next, &example.facts) {
+            match journey.who(next, &example.facts) {
                 Ok(who) if who == wanted => {}
                 found => {
                     fail(&["next"], found.map(|who| format!("the next step is `{who}`, not `{wanted}`")))
