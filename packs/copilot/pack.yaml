@@ -41,10 +41,22 @@ outputs:
     user: agents/{{ role.id }}.agent.md
     template: role.md.j2
     format: frontmatter
+  # Any other Claude Code file gets a twin that hides it, at the same path below the folder.
   - each: role
     of: claude
-    when: '"claude" in targets and role.id not in roles'
+    when: >-
+      enforce and "claude" in targets and not role.path
+      and (role.id not in roles or roles[role.id].path and "agents/" ~ role.id ~ "." not in roles[role.id].path)
     path: .github/agents/{{ role.id }}.agent.md
+    template: hidden.md.j2
+    format: frontmatter
+  - each: role
+    of: claude
+    when: >-
+      enforce and "claude" in targets and role.path and role.path is startingwith(".claude/agents/")
+      and not (role.path[15:-3] in roles and not roles[role.path[15:-3]].path)
+      and not roles|items|map("last")|selectattr("path", "in", [".github/agents/" ~ role.path[15:], ".github/agents/" ~ role.path[15:-3] ~ ".agent.md"])|list
+    path: .github/agents/{{ role.path[15:-3] }}.agent.md
     template: hidden.md.j2
     format: frontmatter
   - kind: keys
@@ -66,18 +78,16 @@ outputs:
 
 checks:
   - each: role
+    of: claude
+    when: not enforce and "claude" in targets and role.id not in roles
+    level: note
+    message: "Copilot CLI also reads .claude/agents, and with `enforce: false` nothing hides the roles that are not meant for it"
+  - each: role
     when: >-
       role.extra and role.access in ["read-only", "run"] and "tools" in role.extra and (role.extra.tools is none
       or role.extra.tools|words|select("in", ["*", "edit", "create", "apply_patch"] + (["execute", "bash", "shell"] if role.access == "read-only" else []))|list)
     at: hosts.copilot.extra.tools
     message: these tools let the role write, against its `access`
-  - each: role
-    of: claude
-    when: '"claude" in targets and role.path and role.id in roles and not roles[role.id].path and role.path is not endingwith("/" ~ role.id ~ ".md")'
-    level: warning
-    at: hosts.claude.path
-    message: Copilot CLI also reads .claude/agents, and loads a role twice whose two files have different stems
-    help: give the role a `path` with the same stem under `hosts.copilot`
   - when: limits.concurrent or host.unnamed.model or host.unnamed.effort or delegation.role_required or delegation.overrides == "refuse"
     level: note
     message: a Copilot CLI project cannot limit children, govern one without a role, or stop a caller from changing an effort; the routing text states the rules

@@ -31,13 +31,13 @@ outputs:
     format: frontmatter
   - each: role
     of: claude
-    when: '"claude" in targets and role.id not in roles'
+    when: enforce and "claude" in targets and role.id not in roles
     path: .cursor/agents/{{ role.id }}.md
     template: hidden.md.j2
     format: frontmatter
   - each: role
     of: codex
-    when: '"codex" in targets and role.id not in roles and not ("claude" in targets and role.id in hosts.claude.roles)'
+    when: enforce and "codex" in targets and role.id not in roles and not ("claude" in targets and role.id in hosts.claude.roles)
     path: .cursor/agents/{{ role.id }}.md
     template: hidden.md.j2
     format: frontmatter

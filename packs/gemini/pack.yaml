@@ -71,6 +71,14 @@ checks:
     at: hosts.gemini.extra.tools
     message: these tools let the role write, against its `access`
   - each: role
+    when: >-
+      "${" in role.prompt and (role.prompt|split("${")|list)[1:]|map("split", "}")|map("first")|select
+      |map("lower")|map("trim", "abcdefghijklmnopqrstuvwxyz0123456789_")|reject|list
+    level: warning
+    at: instructions
+    message: Gemini CLI fills in each `${name}` in a role's instructions, and cannot start the role if it lacks that name
+    help: it has no escape for this; write `$name`, or give the role other `instructions` under `hosts.gemini`
+  - each: role
     when: role.delegate
     level: note
     message: on Gemini CLI no role can delegate

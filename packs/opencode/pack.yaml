@@ -31,6 +31,7 @@ host:
     keys: [mode, permission, tools, temperature, top_p, steps, maxSteps, hidden, disable, color, options, reasoningEffort]
     mistaken: { permissions: permission, effort: variant }
     nameless: path
+    gathers: options
     delegates: keys.permission is defined and keys.permission is mapping and keys.permission.task|default("deny") != "deny"
   start: '{{ t("call `task` with `subagent_type` set to the role.") }}'
   mirrors:
