@@ -1,11 +1,168 @@
 //! `rolecast verify`
 
-use super::{Exit, Session};
-use crate::diagnostic::{Diagnostic, Result};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::Duration;
 
+use indexmap::IndexMap;
+use serde_json::{Map, json};
+
+use super::{Exit, Format, Session};
+use crate::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::disk::installed;
+use crate::pack::builtin;
+use crate::render::{self, Scope};
+use crate::report::diagnostics;
+use crate::text;
+use crate::verify::hosts::{self, Probe};
+use crate::verify::{self, Depth, Outcome, Subject, Watch};
+
+/// Prove the roles on the real hosts, with no key and no tokens
+///
+/// Each host runs in a scratch copy against a stand-in model, which has the main agent start every
+/// role. What the host sends is compared with the policy.
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "Example:\n  rolecast verify --host codex")]
+pub struct Args {
+    /// A host to verify [default: each of the policy's that is installed]
+    #[arg(long = "host", value_name = "HOST", value_delimiter = ',')]
+    hosts: Vec<String>,
+    /// Verify the user-wide installation, not a project
+    #[arg(long)]
+    user: bool,
+    /// Only check your files, settings and environment, and start no session
+    #[arg(long)]
+    no_run: bool,
+    /// Stop a host that makes no progress for this long
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..))]
+    timeout: u64,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
 
-pub(super) fn run(_: &Args, _: &Session) -> Result<Exit> {
-    Err(Diagnostic::error("`verify` is not built yet").into())
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
+    let result = if args.user { user(args, session) } else { project(args, session) };
+    session.as_json_if(args.format == Format::Json, result)
+}
+
+fn project(args: &Args, session: &Session) -> Result<Exit> {
+    let (project, cwd) = (session.project()?, session.cwd()?);
+    let (policy, cwd) = (&project.policy, dunce::simplified(&cwd));
+    let (desired, _) = render::render(policy, Scope::Project)?;
+    let subjects = policy.rendered_hosts().map(|host| Subject {
+        policy,
+        host,
+        desired: &desired,
+        tree: &project.tree,
+        cwd: Some(cwd),
+        pins_main: host.cast.main.pin,
+    });
+    prove(args, session, subjects.collect())
+}
+
+fn user(args: &Args, session: &Session) -> Result<Exit> {
+    let mut installations = Vec::new();
+    for name in builtin::packs() {
+        let Some(installed) = installed::policy(name)? else { continue };
+        let Some(host) = installed.policy.hosts.get(name) else { continue };
+        let scope = Scope::User { host, set_main: installed.set_main, full_access: installed.full_access };
+        let (desired, _) = render::render(&installed.policy, scope)?;
+        installations.push((name, installed, desired));
+    }
+    if installations.is_empty() {
+        return Err(Diagnostic::error("nothing is installed user-wide")
+            .help("run `rolecast install`")
+            .into());
+    }
+    let subjects = installations.iter().map(|(name, installed, desired)| Subject {
+        policy: &installed.policy,
+        host: &installed.policy.hosts[*name],
+        desired,
+        tree: &installed.home,
+        cwd: None,
+        pins_main: installed.set_main,
+    });
+    prove(args, session, subjects.collect())
+}
+
+/// A host's probe and program, or why it cannot be verified here.
+fn find(subject: &Subject<'_>) -> std::result::Result<(&'static dyn Probe, PathBuf), String> {
+    let (name, title) = (&subject.host.name, &subject.host.facts().title);
+    let probe = hosts::probe(name).ok_or_else(|| format!("{title} cannot be proved offline"))?;
+    let program = which::which(name).ok().and_then(|program| std::path::absolute(program).ok());
+    Ok((probe, program.ok_or_else(|| format!("{title} is not installed: there is no `{name}` on PATH"))?))
+}
+
+fn prove(args: &Args, session: &Session, mut subjects: Vec<Subject<'_>>) -> Result<Exit> {
+    let names: Vec<_> = subjects.iter().map(|subject| subject.host.name.clone()).collect();
+    let asked = args.hosts.iter().map(|host| text::pick("host", host, &names));
+    let asked = asked.collect::<std::result::Result<Vec<_>, _>>()?;
+    subjects.retain(|subject| asked.is_empty() || asked.contains(&subject.host.name.as_str()));
+
+    let (mut jobs, mut skipped) = (Vec::new(), IndexMap::new());
+    for subject in subjects {
+        match find(&subject) {
+            Ok((probe, program)) => jobs.push((probe, program, subject)),
+            Err(reason) => drop(skipped.insert(&subject.host.name, reason)),
+        }
+    }
+    if jobs.is_empty() || !(asked.is_empty() || skipped.is_empty()) {
+        let mut reasons: Vec<_> = skipped.into_values().map(Diagnostic::error).collect();
+        reasons.extend(
+            names.is_empty().then(|| Diagnostic::error("the policy has no host among its `targets`")),
+        );
+        return Err(Diagnostics(reasons));
+    }
+
+    ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))
+        .map_err(|error| Diagnostic::error(format!("cannot watch for Ctrl-C: {error}")))?;
+    let progress = |line: &str| session.terminal.status(line);
+    let watch =
+        &Watch { timeout: Duration::from_secs(args.timeout), interrupted: &INTERRUPTED, progress: &progress };
+    let depth = if args.no_run { Depth::Situation } else { Depth::Proof };
+    let outcomes: Vec<_> = thread::scope(|scope| {
+        let runs = jobs.iter().map(|(probe, program, subject)| {
+            scope.spawn(move || verify::verify(*probe, program, *subject, depth, watch))
+        });
+        let runs: Vec<_> = runs.collect();
+        runs.into_iter()
+            .map(|run| run.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    });
+    if INTERRUPTED.load(Ordering::Relaxed) {
+        return Err(Diagnostic::error("interrupted").into());
+    }
+    report(args, session, &outcomes, &skipped)
+}
+
+fn report(
+    args: &Args,
+    session: &Session,
+    outcomes: &[Outcome],
+    skipped: &IndexMap<&String, String>,
+) -> Result<Exit> {
+    let terminal = &session.terminal;
+    if args.format == Format::Json {
+        let hosts: Map<_, _> =
+            outcomes.iter().map(|outcome| (outcome.host.clone(), outcome.json())).collect();
+        let all = Diagnostics(outcomes.iter().flat_map(|outcome| outcome.diagnostics().0).collect());
+        terminal.json(&json!({
+            "ok": outcomes.iter().all(Outcome::is_ok),
+            "hosts": hosts,
+            "skipped": skipped,
+            "diagnostics": diagnostics::json(&all),
+        }))?;
+    } else {
+        let tables = outcomes.iter().map(|outcome| outcome.human(terminal.paint));
+        let rest: String = skipped.values().map(|reason| format!("not proved: {reason}\n")).collect();
+        terminal.out(&tables.chain((!rest.is_empty()).then_some(rest)).collect::<Vec<_>>().join("\n"))?;
+    }
+    outcomes.iter().for_each(|outcome| terminal.diagnostics(&outcome.diagnostics()));
+    Ok(match outcomes.iter().any(|outcome| outcome.failure.is_some()) {
+        true => Exit::Failed,
+        false => Exit::finding_if(outcomes.iter().any(Outcome::has_errors)),
+    })
 }

@@ -47,6 +47,11 @@ pub trait Dialect: Sync {
         None
     }
 
+    /// The answer to a request that the host makes for itself, and that is no agent's turn.
+    fn aside(&self, _request: &Request) -> Option<&'static str> {
+        None
+    }
+
     /// The call that ends a turn, where text does not.
     fn finish(&self, _request: &Request, _text: &str) -> Option<Call> {
         None
@@ -60,7 +65,7 @@ impl Agent {
 
     /// Several calls in one answer.
     pub fn together(mut self, actions: impl IntoIterator<Item = Action>) -> Agent {
-        self.steps.push(actions.into_iter().collect());
+        self.steps.extend(Some(Vec::from_iter(actions)).filter(|step| !step.is_empty()));
         self
     }
 
@@ -104,6 +109,10 @@ pub struct Trace {
     pub requests: Vec<Request>,
     /// What each of its actions returned, in order; empty where nothing came back.
     pub results: Vec<String>,
+    /// How often it tried to end. A hook that sends it back makes that more than once.
+    pub endings: usize,
+    /// What the spawn that asked for it returned.
+    pub spawned: String,
     /// One for each of its spawns, in order.
     pub children: Vec<Trace>,
 }
@@ -122,6 +131,7 @@ struct Actor {
     requests: Vec<Request>,
     /// The id of each call made, with the actor that it starts.
     calls: Vec<(String, Option<usize>)>,
+    endings: usize,
 }
 
 const CUE: &str = "rolecast_cue_";
@@ -136,12 +146,18 @@ impl Play {
         Play { dialect, actors: vec![Actor { script: main, ..Actor::default() }] }
     }
 
+    /// How many children have been asked for.
+    pub fn started(&self) -> usize {
+        self.actors.len() - 1
+    }
+
     pub fn answer(&mut self, request: Request) -> Reply {
         let cued = request.user.iter().rev().find_map(|part| part.rsplit_once(CUE)?.1.split_once("_go"));
         let number =
             cued.and_then(|(number, _)| number.parse().ok()).filter(|&n: &usize| n < self.actors.len());
-        let Some(number) = number else {
-            return Reply { text: "done".to_owned(), ..Reply::default() };
+        let aside = self.dialect.aside(&request);
+        let Some(number) = number.filter(|_| aside.is_none()) else {
+            return Reply { text: aside.unwrap_or("done").to_owned(), ..Reply::default() };
         };
         let mut reply = self.next(number, &request);
         reply.usage = self.actors[number].script.usage;
@@ -150,7 +166,7 @@ impl Play {
     }
 
     fn next(&mut self, number: usize, request: &Request) -> Reply {
-        let Actor { script, calls, .. } = &mut self.actors[number];
+        let Actor { script, calls, endings, .. } = &mut self.actors[number];
         let spawned = calls.iter().filter_map(|(id, child)| child.and(request.results.get(id)));
         if let Some(call) = spawned.into_iter().find_map(|result| self.dialect.wait(request, result)) {
             return Reply { calls: vec![call], ..Reply::default() };
@@ -160,6 +176,7 @@ impl Play {
             let calls = step.map(|action| self.act(number, request, action)).collect();
             return Reply { calls, ..Reply::default() };
         }
+        *endings += 1;
         let text = match script.answers.as_slice() {
             [] => "done".to_owned(),
             [last] => last.clone(),
@@ -193,13 +210,19 @@ impl Play {
     }
 
     fn trace_of(&mut self, number: usize) -> Trace {
-        let Actor { role, requests, calls, .. } = std::mem::take(&mut self.actors[number]);
-        let result = |id| requests.iter().find_map(|request| request.results.get(id)).cloned();
+        let Actor { role, requests, calls, endings, .. } = std::mem::take(&mut self.actors[number]);
+        let result =
+            |id| requests.iter().find_map(|request| request.results.get(id)).cloned().unwrap_or_default();
         Trace {
             role,
-            results: calls.iter().map(|(id, _)| result(id).unwrap_or_default()).collect(),
-            children: calls.iter().filter_map(|(_, child)| Some(self.trace_of((*child)?))).collect(),
+            results: calls.iter().map(|(id, _)| result(id)).collect(),
+            spawned: String::new(),
+            children: calls
+                .iter()
+                .filter_map(|(id, child)| Some(Trace { spawned: result(id), ..self.trace_of((*child)?) }))
+                .collect(),
             requests,
+            endings,
         }
     }
 }

@@ -1,11 +1,86 @@
 //! Claude Code.
 
+mod situation;
+
+use std::env;
+use std::process::Command;
+
 use serde_json::json;
 
-use crate::verify::script::Dialect;
+use super::{Above, Kind, Probe, Profile, Tools};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::guard;
+use crate::pack::HostFacts;
+use crate::verify::catalogue::Catalogue;
+use crate::verify::finding::Finding;
+use crate::verify::process::Said;
+use crate::verify::scratch::Scratch;
+use crate::verify::script::{Dialect, cue};
+use crate::verify::setup::{Setup, USER};
 use crate::verify::standin::{Call, Request};
 
 pub struct Claude;
+
+/// The variables among these are also taken from the user's own environment.
+const KEYS: &[&str] = &[
+    "model",
+    "effortLevel",
+    "maxEffortLevel",
+    "modelSettings",
+    "availableModels",
+    "agent",
+    "permissions",
+    "claudeMdExcludes",
+    "hooks",
+    "disableAllHooks",
+    "env.ANTHROPIC_MODEL",
+    "env.ANTHROPIC_DEFAULT_HAIKU_MODEL",
+    "env.ANTHROPIC_DEFAULT_SONNET_MODEL",
+    "env.ANTHROPIC_DEFAULT_OPUS_MODEL",
+    "env.ANTHROPIC_DEFAULT_FABLE_MODEL",
+    "env.CLAUDE_CODE_EFFORT_LEVEL",
+    "env.CLAUDE_CODE_SUBAGENT_MODEL",
+    "env.CLAUDE_CODE_SUBAGENT_MODEL_FORCE",
+    "env.CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH",
+    "env.CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP",
+    "env.CLAUDE_CODE_DISABLE_CLAUDE_MDS",
+];
+
+const PROFILE: Profile = Profile {
+    project: &[
+        (".claude/agents", Kind::Roles),
+        (".claude/settings.json", Kind::Settings(KEYS)),
+        (".claude/settings.local.json", Kind::Settings(KEYS)),
+        (".claude/rolecast-guard.json", Kind::Text),
+        (".claude/rules/rolecast.md", Kind::Text),
+    ],
+    user: &[
+        ("agents", Kind::Roles),
+        ("settings.json", Kind::Settings(KEYS)),
+        (guard::RULES_FILE, Kind::Text),
+        ("rules/rolecast.md", Kind::Text),
+    ],
+    system: &[
+        "/etc/claude-code/**/*.json",
+        "/Library/Application Support/ClaudeCode/**/*.json",
+        "/Library/Managed Preferences/**/com.anthropic.claudecode.plist",
+        "C:/Program Files/ClaudeCode/**/*.json",
+    ],
+    routing: &[".claude/rules/rolecast.md", "rules/rolecast.md"],
+    // Beside hooks and servers, those that would run the child elsewhere or cut its attempts short.
+    unsafe_role_keys: &["hooks", "mcpServers", "isolation", "background", "maxTurns", "observer"],
+    tools: Some(Tools {
+        edit: &["Write", "Edit", "NotebookEdit"],
+        shell: &["Bash", "PowerShell"],
+        spawn: &["Agent", "Task"],
+    }),
+    spawn_arguments: Some(("subagent_type", "effort")),
+    oldest: Some(("2.1.220", "older ones cannot be asked which settings they drop")),
+    above: Above::Roles,
+    follows_links: true,
+    user_role_wins: false,
+    shows_main: true,
+};
 
 impl Claude {
     /// Variables that send every request to the stand-in, and nothing anywhere else.
@@ -18,6 +93,66 @@ impl Claude {
             // Otherwise a request leaves out tools that the agent has.
             ("ENABLE_TOOL_SEARCH", "false"),
         ]
+    }
+}
+
+fn command(scratch: &Scratch<'_>, arguments: &[&str]) -> Command {
+    let mut command = scratch.command(arguments);
+    command.envs(Claude::offline(&scratch.url)).env("CLAUDE_CONFIG_DIR", scratch.layer(USER));
+    command.env("CLAUDE_CODE_TMPDIR", scratch.layer(USER).join("tmp"));
+    command
+}
+
+impl Probe for Claude {
+    fn profile(&self) -> &'static Profile {
+        &PROFILE
+    }
+
+    fn inspect(&self, setup: &mut Setup<'_>, scratch: &Scratch<'_>) -> Result<Vec<Finding>> {
+        let mut findings = situation::dropped(setup, scratch)?;
+        findings.extend(situation::inspect(setup));
+        Ok(findings)
+    }
+
+    fn refusal(&self, setup: &Setup<'_>) -> Option<Diagnostic> {
+        ["BEDROCK", "VERTEX", "FOUNDRY", "MANTLE"].into_iter().find_map(|provider| {
+            let variable =
+                situation::variable(setup, &format!("CLAUDE_CODE_USE_{provider}")).filter(|it| it.is_on())?;
+            let message = format!(
+                "{variable} would send Claude Code's requests past the stand-in, to another provider"
+            );
+            let help =
+                "unset it to prove the roles as Anthropic's API gets them; `--no-run` makes the other checks";
+            Some(Diagnostic::error(message).help(help))
+        })
+    }
+
+    fn launch(&self, _: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Command> {
+        let mut command =
+            command(scratch, &["-p", &cue(0), "--no-session-persistence", "--strict-mcp-config"]);
+        // With these allowed, only a role's own limits can stop a write.
+        command.args(["--permission-mode", "acceptEdits", "--allowedTools", "Bash"]);
+        let names = KEYS.iter().filter_map(|key| key.strip_prefix("env."));
+        command.envs(names.filter_map(|name| Some((name, env::var_os(name)?))));
+        Ok(command)
+    }
+
+    /// It has no list to ask for, but names each id in a run that it does not know.
+    fn catalogue(&self, setup: &Setup<'_>, _: &Scratch<'_>, said: &Said) -> Result<Option<Catalogue>> {
+        let ids = setup.subject.policy.tiers.values().filter_map(|tier| tier.get(&setup.subject.host.name));
+        let is_known =
+            |id: &&String| !said.stderr.contains(&format!("unrecognized_model] {{\"model\":{}", json!(id)));
+        // A gateway has ids of its own.
+        let complete = situation::variable(setup, "ANTHROPIC_BASE_URL").is_none();
+        Ok(Some(Catalogue::of_ids(ids.filter(is_known), complete)))
+    }
+
+    fn is_model(&self, facts: &HostFacts, declared: &str, sent: &str) -> bool {
+        match facts.aliases.get(declared) {
+            // An alias moves to a newer model of its family with each release.
+            Some(known) => sent.starts_with(known.trim_end_matches(|c: char| c.is_ascii_digit() || c == '-')),
+            None => sent == declared.trim_end_matches("[1m]"),
+        }
     }
 }
 

@@ -1,0 +1,188 @@
+//! What makes Claude Code ignore the outputs for this user, in this folder.
+
+use std::{env, fmt, fs};
+
+use serde_json::Value;
+
+use super::{Claude, KEYS};
+use crate::diagnostic::{Result, Severity};
+use crate::policy::Choice;
+use crate::routing::MAIN;
+use crate::verify::finding::{Field, Finding};
+use crate::verify::harmless;
+use crate::verify::hosts::Probe;
+use crate::verify::scratch::Scratch;
+use crate::verify::setup::{HostFile, Setup};
+
+/// An environment variable, and where it is set.
+pub struct Variable {
+    name: String,
+    value: String,
+    origin: String,
+}
+
+impl Variable {
+    pub fn is_on(&self) -> bool {
+        ["1", "true", "yes", "on"].contains(&self.value.to_lowercase().as_str())
+    }
+}
+
+impl fmt::Display for Variable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}={}` in {}", self.name, self.value, self.origin)
+    }
+}
+
+/// A settings file's `env` beats the environment.
+pub fn variable(setup: &Setup<'_>, name: &str) -> Option<Variable> {
+    let (origin, value) = match setup.setting(&["env", name]) {
+        Some((file, Value::String(value))) => (file.shown.clone(), value.clone()),
+        Some((file, value)) => (file.shown.clone(), value.to_string()),
+        None => ("your environment".to_owned(), env::var(name).ok()?),
+    };
+    (!value.is_empty()).then(|| Variable { name: name.to_owned(), value, origin })
+}
+
+/// Takes out the settings files that Claude Code drops whole: for a comment, or for any one key of
+/// the wrong type. Only the host knows every key, so its doctor is shown their shape.
+pub fn dropped(setup: &mut Setup<'_>, scratch: &Scratch<'_>) -> Result<Vec<Finding>> {
+    let mut shapes = Vec::new();
+    for (file, document) in setup.settings().filter_map(|file| Some((file, file.document.as_ref().ok()?))) {
+        let mut shape = harmless::blank(&document.keys.clone().into());
+        for (key, value) in harmless::allow(&document.keys, KEYS).into_iter().filter(|(key, _)| key != "env")
+        {
+            shape[key] = value;
+        }
+        shape["hooks"] = serde_json::json!({});
+        shapes.push(scratch.path_of(file));
+        scratch.write(&scratch.path_of(file), &shape.to_string())?;
+    }
+    let doctor = super::command(scratch, &["doctor"]);
+    let report = if shapes.is_empty() { String::new() } else { scratch.ask(doctor)?.stdout };
+    shapes.iter().for_each(|shape| drop(fs::remove_file(shape)));
+
+    let fault = |file: &HostFile| {
+        if file.document.is_ok() && !file.is_plain_json() {
+            return Some("it has comments or trailing commas".to_owned());
+        }
+        let about = format!("- {} › ", file.path.display());
+        // Emptied texts fail other tests, but keep their type.
+        let is_fatal =
+            |line: &&str| line.contains(", but received ") || line.starts_with("permissions.defaultMode");
+        report.lines().filter_map(|line| line.strip_prefix(&about)).find(is_fatal).map(str::to_owned)
+    };
+    let faults: Vec<_> = setup
+        .settings()
+        .filter_map(|file| Some((file.path.clone(), file.ours, file.shown.clone(), fault(file)?)))
+        .collect();
+    setup.files.retain(|file| faults.iter().all(|(path, ..)| *path != file.path));
+    let finding = |(_, ours, shown, fault)| {
+        let finding = Finding::error(
+            format!("Claude Code drops all of {shown}: {fault}"),
+            "mend that; `claude doctor` checks the file",
+        );
+        finding.causing(if ours { Field::SETTINGS } else { &[] })
+    };
+    Ok(faults.into_iter().map(finding).collect())
+}
+
+pub fn inspect(setup: &Setup<'_>) -> Vec<Finding> {
+    let mut findings = variables(setup);
+    if setup.layers.len() > setup.own_layer + 1 && setup.settings().any(|file| file.ours) {
+        let message = "started in this subfolder, Claude Code gets the roles but not the project's settings or the guard";
+        findings.push(Finding::new(
+            Severity::Warning,
+            message,
+            "start it in the policy's folder, which is what a run proves",
+        ));
+    }
+    if let Some((file, _)) =
+        setup.setting(&["disableAllHooks"]).filter(|(_, off)| **off == true && setup.is_guarded())
+    {
+        let message = format!("`disableAllHooks` in {} keeps Claude Code from running the guard", file.shown);
+        findings.push(
+            Finding::error(message, "remove it, or say `enforce: false` to do without")
+                .causing(Field::PROMISES),
+        );
+    }
+    let suspects: [(&[&str], _, &[Field]); 6] = [
+        (&["availableModels"], "gives the parent's model to a role whose own is not listed", &[Field::Model]),
+        (&["agent"], "runs a role as the main agent", &[Field::Model, Field::Start]),
+        (&["maxEffortLevel"], "caps every effort", &[Field::Effort]),
+        (&["claudeMdExcludes"], "can hide the rules file", &[Field::Routing]),
+        (
+            &["permissions", "deny"],
+            "takes tools and agents away",
+            &[Field::Start, Field::Access, Field::Delegation],
+        ),
+        (&["modelSettings"], "beats `effortLevel`", &[Field::Effort]),
+    ];
+    for (key, effect, fields) in suspects {
+        let Some(file) = setup
+            .settings()
+            .rfind(|file| file.get(key).is_some_and(|value| !setup.is_wanted(file, key, value)))
+        else {
+            continue;
+        };
+        let suspect = Finding::suspect(
+            format!("`{}` in {} {effect}", key.join("."), file.shown),
+            "change it there, or change the policy",
+        );
+        findings.push(suspect.about((key == ["modelSettings"]).then_some(MAIN)).causing(fields));
+    }
+    findings
+}
+
+/// Variables that give an agent another model or effort than the policy does.
+fn variables(setup: &Setup<'_>) -> Vec<Finding> {
+    let roles: Vec<_> = setup.roles().map(|role| (role.id.as_str(), &role.choice)).collect();
+    let main =
+        Vec::from_iter(setup.subject.pins_main.then_some((MAIN, &setup.subject.host.cast.main.choice)));
+    let all = [main.as_slice(), &roles].concat();
+    let other_model = |choice: &Choice, value: &str| {
+        let sent = setup.facts().sent_model(value).trim_end_matches("[1m]");
+        choice.model.as_ref().is_some_and(|model| !Claude.is_model(setup.facts(), model, sent))
+    };
+
+    let mut findings = Vec::new();
+    let mut check = |name: &str,
+                     agents: &[(&str, &Choice)],
+                     fields: &'static [Field],
+                     differs: &dyn Fn(&Choice, &str) -> bool| {
+        let Some(variable) = variable(setup, name) else { return };
+        let hit: Vec<_> = agents
+            .iter()
+            .filter(|(_, choice)| differs(choice, &variable.value))
+            .map(|agent| agent.0)
+            .collect();
+        if !hit.is_empty() {
+            let message =
+                format!("{variable} overrides the {} of {}", fields[0].key(), crate::text::names(&hit));
+            findings.push(Finding::error(message, "unset it").about(hit).causing(fields));
+        }
+    };
+    check("CLAUDE_CODE_EFFORT_LEVEL", &all, &[Field::Effort], &|choice, value| {
+        choice.effort.as_ref().is_some_and(|effort| !effort.eq_ignore_ascii_case(value))
+    });
+    check("ANTHROPIC_MODEL", &main, Field::CHOICE, &other_model);
+    let forced = variable(setup, "CLAUDE_CODE_SUBAGENT_MODEL_FORCE").is_some_and(|force| force.is_on());
+    check("CLAUDE_CODE_SUBAGENT_MODEL", &roles, Field::CHOICE, &|choice, value| match choice.model {
+        Some(_) => forced && other_model(choice, value),
+        None => {
+            value != "inherit"
+                && (forced || setup.roles().any(|role| role.choice == *choice && !role.inherit))
+        }
+    });
+    for alias in ["haiku", "sonnet", "opus", "fable"] {
+        check(
+            &format!("ANTHROPIC_DEFAULT_{}_MODEL", alias.to_uppercase()),
+            &all,
+            Field::CHOICE,
+            &|choice, value| {
+                choice.model.as_ref().is_some_and(|model| model.starts_with(alias))
+                    && value != setup.facts().sent_model(alias)
+            },
+        );
+    }
+    findings
+}

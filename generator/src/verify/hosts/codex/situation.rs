@@ -1,0 +1,201 @@
+//! What makes Codex ignore the outputs for this user, in this folder.
+
+use std::path::{Path, PathBuf};
+
+use super::{CONFIG, HOOKS};
+use crate::diagnostic::Severity;
+use crate::guard::{self, Approval};
+use crate::merge::block::Markers;
+use crate::policy::{Access, Role};
+use crate::routing::MAIN;
+use crate::verify::finding::{Field, Finding};
+use crate::verify::setup::{self, HostFile, Setup, USER};
+use crate::{quote, text};
+
+pub const LIMIT: &str = "max_concurrent_threads_per_session";
+
+/// How much of a project's instruction files Codex reads, unless told otherwise.
+const DOC_BYTES: u64 = 32_768;
+
+pub fn inspect(setup: &Setup<'_>) -> Vec<Finding> {
+    let mut findings: Vec<_> = [untrusted(setup), unapproved(setup), hidden(setup).or_else(|| cut(setup))]
+        .into_iter()
+        .flatten()
+        .collect();
+    for file in setup.files.iter().filter(|file| file.kind == CONFIG) {
+        findings.extend(setup.roles().filter_map(|role| declared(setup, file, role)));
+        findings.extend(conflicts(file));
+    }
+    findings.extend(settings(setup));
+    findings
+}
+
+/// Where a path in a config file leads.
+pub fn target(config: &HostFile, path: &str) -> Option<PathBuf> {
+    dunce::canonicalize(config.path.parent()?.join(path)).ok()
+}
+
+fn untrusted(setup: &Setup<'_>) -> Option<Finding> {
+    let (tree, config) = (setup.subject.tree, setup.file(USER, "config.toml"));
+    setup.subject.cwd?;
+    // A worktree shares the trust of its repository.
+    let link = setup::read(&tree.root().join(".git")).ok().flatten().unwrap_or_default();
+    let repository = link
+        .strip_prefix("gitdir:")
+        .and_then(|git| dunce::canonicalize(tree.root().join(git.trim()).ancestors().nth(3)?).ok());
+    let level = |dir: &Path| config?.get(&["projects", dir.to_str()?, "trust_level"]);
+    let level =
+        [Some(tree.dir()), Some(tree.root()), repository.as_deref()].into_iter().flatten().find_map(level);
+    level.is_none_or(|level| level != "trusted").then(|| {
+        let fix = format!(
+            "start `codex` here and trust the folder, or put this in {}:\n[projects.{}]\ntrust_level = \"trusted\"",
+            setup.layers[USER].join("config.toml").display(),
+            quote::toml_line(&tree.root().to_string_lossy())
+        );
+        Finding::error("Codex does not trust this project, so it loads none of its roles, settings or hooks, whatever the scratch copy shows", fix)
+            .about(setup.roles().map(|role| role.id.as_str()).chain([MAIN]))
+    })
+}
+
+fn unapproved(setup: &Setup<'_>) -> Option<Finding> {
+    let file = setup.files.iter().find(|file| file.ours && file.kind == HOOKS)?;
+    let finding = |message: &str, fix: &str| Some(Finding::error(message, fix).causing(Field::PROMISES));
+    if let Some((config, _)) = setup.setting(&["features", "hooks"]).filter(|(_, on)| **on == false) {
+        return finding(
+            &format!("`features.hooks` is off in {}, so Codex never runs the guard", config.shown),
+            "remove that key",
+        );
+    }
+    let config = setup::record(&setup.layers[USER].join("config.toml"));
+    let hooks = guard::hooks(&file.path, &file.document.as_ref().ok()?.keys);
+    let state = hooks.iter().find_map(|hook| match hook.approval(&config) {
+        Approval::Given => None,
+        Approval::Missing => Some("you have not approved the guard's hook"),
+        Approval::Stale => Some("the guard's hook has changed or moved since you approved it"),
+        Approval::Disabled => Some("you have switched off the guard's hook"),
+    })?;
+    finding(
+        &format!("{state}, so Codex skips it in silence and its promises are only stated"),
+        "start `codex`, enter `/hooks` and trust both `rolecast guard` entries; or say `enforce: false` to do without",
+    )
+}
+
+/// A role declared in a config file, which beats the role's own file in the same layer.
+fn declared(setup: &Setup<'_>, config: &HostFile, role: &Role) -> Option<Finding> {
+    let path = config.get(&["agents", &role.name])?.get("config_file").and_then(|path| path.as_str());
+    let is_own = |path| {
+        setup.role_file(role).zip(target(config, path)).is_some_and(|(own, target)| own.is_at(&target))
+    };
+    let shadows = match path {
+        Some(path) => config.layer >= setup.own_layer && !is_own(path),
+        None => config.layer == setup.own_layer,
+    };
+    shadows.then(|| {
+        let table = quote::dotted(&["agents", &role.name]);
+        let message =
+            format!("`[{table}]` in {} hides the role's file, with its model and instructions", config.shown);
+        let fix = format!(
+            "remove that table, or run `{}` to point its `config_file` at the role's file",
+            setup.writer()
+        );
+        Finding::error(message, fix).about([&role.id]).causing(Field::ROLE)
+    })
+}
+
+fn hidden(setup: &Setup<'_>) -> Option<Finding> {
+    let file = setup.file(setup.own_layer, "AGENTS.override.md")?;
+    // In a project even an empty one counts.
+    (setup.in_project() || !file.text.trim().is_empty()).then(|| {
+        let message =
+            format!("{} replaces the AGENTS.md beside it, so Codex never sees the routing", file.shown);
+        Finding::error(message, "move its text into AGENTS.md, and delete it")
+            .about([MAIN])
+            .causing(&[Field::Routing])
+    })
+}
+
+fn cut(setup: &Setup<'_>) -> Option<Finding> {
+    let file = setup.file(setup.own_layer, "AGENTS.md").filter(|_| setup.in_project())?;
+    let block = Markers::of(&file.name).find(&file.text).ok()??;
+    let read_in = |layer| setup.file(layer, "AGENTS.override.md").or(setup.file(layer, "AGENTS.md"));
+    let above: usize = (1..setup.own_layer).filter_map(read_in).map(|file| file.text.len()).sum();
+    let limit =
+        setup.setting(&["project_doc_max_bytes"]).and_then(|(_, limit)| limit.as_u64()).unwrap_or(DOC_BYTES);
+    let end = (above + block.inner.end) as u64;
+    (end > limit).then(|| {
+        let message = format!("Codex cuts a project's AGENTS.md files off after {limit} bytes, and the routing ends at byte {end}");
+        let fix = "move Rolecast's block to the top, shorten the text before it, or raise `project_doc_max_bytes`";
+        Finding::error(message, fix).about([MAIN]).causing(&[Field::Routing])
+    })
+}
+
+/// Keys that are wrong in one file, whatever the others say.
+fn conflicts(config: &HostFile) -> impl Iterator<Item = Finding> {
+    let has = |key: &[&str]| config.get(key).is_some();
+    let faults = [
+        (
+            has(&["agents", "max_threads"]) && has(&["agents", LIMIT]),
+            "has the retired `agents.max_threads` beside its successor, which can stop Codex from starting",
+            "remove `agents.max_threads`",
+        ),
+        (
+            has(&["default_permissions"]) && has(&["sandbox_mode"]),
+            "has both `default_permissions` and `sandbox_mode`, and Codex ignores the second in silence",
+            "keep one of the two",
+        ),
+        (
+            config.layer == USER && has(&["profile"]),
+            "has the retired key `profile`, which stops Codex from starting",
+            "move the profile to a file NAME.config.toml beside it, and start `codex -p NAME`",
+        ),
+    ];
+    faults
+        .into_iter()
+        .filter(|fault| fault.0)
+        .map(|(_, what, fix)| Finding::error(format!("{} {what}", config.shown), fix))
+}
+
+/// Keys that defeat the policy if they are the ones in force.
+fn settings(setup: &Setup<'_>) -> Vec<Finding> {
+    let set = |key: &[&str]| {
+        setup.setting(key).map(|(file, value)| (format!("`{}` in {}", quote::dotted(key), file.shown), value))
+    };
+    let mut findings = Vec::new();
+    if let Some((key, _)) = set(&["agents", "enabled"]).filter(|(_, on)| **on == false) {
+        findings.push(
+            Finding::error(format!("{key} keeps Codex from starting any role"), "remove it")
+                .causing(&[Field::Start]),
+        );
+    }
+    if let Some(((key, _), _)) =
+        set(&["features", "multi_agent_v2", LIMIT]).zip(setup.subject.policy.limits.concurrent)
+    {
+        findings.push(Finding::error(format!("{key} beats the policy's `limits.concurrent`"), "remove it"));
+    }
+    let is_unknown =
+        |model: &serde_json::Value| !model.as_str().is_some_and(|model| setup.facts().knows(model));
+    if let Some((key, _)) = set(&["agents", "default_subagent_model"]).filter(|(_, model)| is_unknown(model))
+    {
+        let fix = "name a model that it knows there, or remove the key";
+        findings.push(
+            Finding::suspect(format!("{key} fails every spawn if Codex does not know that model"), fix)
+                .causing(&[Field::Start]),
+        );
+    }
+    let writers: Vec<_> =
+        setup.roles().filter(|role| role.access == Some(Access::Write)).map(|role| &role.id).collect();
+    if let Some((key, _)) =
+        set(&["sandbox_mode"]).filter(|(_, mode)| *mode == "read-only" && !writers.is_empty())
+    {
+        let message = format!(
+            "{key} is read-only, and a role has its parent's sandbox, so {} cannot write unasked",
+            text::names(&writers)
+        );
+        findings.push(Finding::new(
+            Severity::Warning,
+            message,
+            "use `workspace-write`; the guard still holds the read-only roles",
+        ));
+    }
+    findings
+}

@@ -1,0 +1,123 @@
+//! Runs a host so that it ends, with all that it started, on a time-out or an interrupt.
+
+use std::io::{self, Read, Seek};
+use std::process::{Child, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crate::diagnostic::{Diagnostic, Result};
+use crate::text;
+
+/// What ends a run early, and who hears how it goes.
+pub struct Watch<'a> {
+    /// How long a host may go without starting another child.
+    pub timeout: Duration,
+    pub interrupted: &'a AtomicBool,
+    pub progress: &'a (dyn Fn(&str) + Sync),
+}
+
+/// What a host printed.
+#[derive(Default)]
+pub struct Said {
+    pub stdout: String,
+    pub stderr: String,
+}
+
+const POLL: Duration = Duration::from_millis(10);
+const PROGRESS_EVERY: Duration = Duration::from_secs(5);
+
+/// A process and its group, which end when this is dropped.
+struct Running(Child);
+
+impl Watch<'_> {
+    /// `started` counts the children so far.
+    pub(super) fn run(&self, title: &str, mut command: Command, started: &dyn Fn() -> usize) -> Result<Said> {
+        let failed = |error| Diagnostic::io("run", title, &error);
+        // Not pipes, which a process that outlives the host would hold open.
+        let (mut stdout, mut stderr) =
+            (tempfile::tempfile().map_err(failed)?, tempfile::tempfile().map_err(failed)?);
+        command.stdin(Stdio::null());
+        command.stdout(stdout.try_clone().map_err(failed)?).stderr(stderr.try_clone().map_err(failed)?);
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+
+        let mut running = Running(command.spawn().map_err(failed)?);
+        let (mut count, mut moved, mut told) = (0, Instant::now(), Instant::now());
+        while running.0.try_wait().map_err(failed)?.is_none() {
+            if self.interrupted.load(Ordering::Relaxed) {
+                return Err(Diagnostic::error(format!("interrupted while {title} was running")).into());
+            }
+            if started() != count {
+                (count, moved) = (started(), Instant::now());
+            }
+            if moved.elapsed() > self.timeout {
+                let seconds = text::count(self.timeout.as_secs() as usize, "second");
+                let message = format!("{title} made no progress for {seconds}, and was stopped");
+                return Err(Diagnostic::error(message).help("`--timeout SECONDS` allows it more").into());
+            }
+            if told.elapsed() > PROGRESS_EVERY {
+                (self.progress)(&format!(
+                    "{title} is still running: {} so far\n",
+                    text::count(count, "spawn")
+                ));
+                told = Instant::now();
+            }
+            thread::sleep(POLL);
+        }
+        drop(running);
+        Ok(Said {
+            stdout: content(&mut stdout).map_err(failed)?,
+            stderr: content(&mut stderr).map_err(failed)?,
+        })
+    }
+}
+
+fn content(file: &mut std::fs::File) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind().and_then(|()| file.read_to_end(&mut bytes))?;
+    Ok(anstream::adapter::strip_str(&String::from_utf8_lossy(&bytes)).to_string())
+}
+
+impl Drop for Running {
+    // Each call fails only if there is nothing left to end.
+    #[cfg(unix)]
+    fn drop(&mut self) {
+        use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+        let group = Pid::from_child(&self.0);
+        _ = kill_process_group(group, Signal::KILL);
+        _ = self.0.wait();
+        // One that is still dying could write to the scratch folder while that is being removed.
+        for _ in (0..20).take_while(|_| test_kill_process_group(group).is_ok()) {
+            thread::sleep(POLL);
+        }
+    }
+
+    #[cfg(not(unix))]
+    fn drop(&mut self) {
+        if matches!(self.0.try_wait(), Ok(None)) {
+            _ = Command::new("taskkill").args(["/F", "/T", "/PID", &self.0.id().to_string()]).output();
+            _ = self.0.kill();
+            _ = self.0.wait();
+        }
+    }
+}
+
+impl Said {
+    pub fn errors(&self) -> Vec<String> {
+        self.stderr.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect()
+    }
+
+    /// The JSON lines of its standard output.
+    pub fn events(&self) -> impl Iterator<Item = serde_json::Value> {
+        self.stdout.lines().filter_map(|line| serde_json::from_str(line).ok())
+    }
+}
+
+/// The end of a host's complaints, as the help for its failure.
+pub fn last_words(complaints: &[String]) -> String {
+    match &complaints[complaints.len().saturating_sub(6)..] {
+        [] => "it said nothing".to_owned(),
+        lines => format!("it said: {}", lines.join("\n")),
+    }
+}

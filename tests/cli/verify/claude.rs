@@ -1,0 +1,123 @@
+//! Faults that Claude Code passes in silence.
+
+use super::Project;
+use crate::support::SMALL;
+
+const HOST: &str = "claude";
+const SETTINGS: &str = ".claude/settings.json";
+
+#[test]
+fn settings_with_a_comment_are_dropped() {
+    let Some(project) = Project::guarded() else { return };
+    project.prepend(SETTINGS, "// mine\n");
+    project.verify(HOST).saw(
+        "main",
+        "effort",
+        "medium",
+        "drops all of .claude/settings.json: it has comments",
+    );
+}
+
+#[test]
+fn settings_with_any_key_of_the_wrong_type_are_dropped() {
+    let Some(project) = Project::guarded() else { return };
+    project.replace(SETTINGS, "{", r#"{"cleanupPeriodDays": "7","#);
+    project.verify(HOST).saw("main", "effort", "medium", "cleanupPeriodDays: Expected number");
+    project.verify_with(HOST, |command| command.arg("--no-run")).fails("drops all of .claude/settings.json");
+}
+
+#[test]
+fn ordinary_settings_are_no_fault_however_they_are_saved() {
+    let Some(project) = Project::guarded() else { return };
+    let keys = r#"{"theme": "dark", "statusLine": {"type": "command", "command": "x"}, "env": {"A": 1},
+        "permissions": {"allow": ["Bash(ls:*)", "odd("], "defaultMode": "plan"}, "hooks": []}"#;
+    project.write("../home/.claude/settings.json", keys);
+    for file in [SETTINGS, ".claude/agents/builder.md", ".claude/rules/rolecast.md"] {
+        project.write(file, project.read(file).replace('\n', "\r\n"));
+    }
+    project.prepend(SETTINGS, "\u{feff}");
+    project.verify(HOST).passes().held("reviewer", "access", "host").held("builder", "delegate", "host");
+}
+
+#[test]
+fn variables_that_override_a_model_or_an_effort() {
+    let Some(project) = Project::guarded() else { return };
+    let with =
+        |variables: &[(&str, &str)]| project.verify_with(HOST, |command| command.envs(variables.to_vec()));
+    with(&[
+        ("CLAUDE_CODE_EFFORT_LEVEL", "max"),
+        ("ANTHROPIC_MODEL", "sonnet"),
+        ("ANTHROPIC_DEFAULT_HAIKU_MODEL", "claude-opus-5"),
+    ])
+    .saw("reviewer", "effort", "max", "`CLAUDE_CODE_EFFORT_LEVEL=max` in your environment")
+    .saw("main", "model", "claude-sonnet-5-6", "`ANTHROPIC_MODEL=sonnet`")
+    .saw("builder", "model", "claude-opus-5", "`ANTHROPIC_DEFAULT_HAIKU_MODEL=claude-opus-5`");
+
+    // Alone, this one is only a default.
+    project.write("../home/.claude/settings.json", r#"{"env": {"CLAUDE_CODE_SUBAGENT_MODEL": "sonnet"}}"#);
+    with(&[]).passes();
+    with(&[("CLAUDE_CODE_SUBAGENT_MODEL_FORCE", "1")]).saw(
+        "builder",
+        "model",
+        "claude-sonnet-5-6",
+        "CLAUDE_CODE_SUBAGENT_MODEL=sonnet",
+    );
+}
+
+#[test]
+fn settings_that_beat_the_policy() {
+    let Some(project) = Project::guarded() else { return };
+    project.write(
+        ".claude/settings.local.json",
+        r#"{"model": "sonnet", "availableModels": ["sonnet", "opus"]}"#,
+    );
+    project
+        .verify(HOST)
+        .saw("main", "model", "claude-sonnet-5-6", "`model` in .claude/settings.local.json beats")
+        .saw("builder", "model", "claude-sonnet-5-6", "`availableModels` in .claude/settings.local.json");
+}
+
+#[test]
+fn a_hand_edit_that_grants_every_tool() {
+    let Some(project) = Project::guarded() else { return };
+    project.replace(".claude/agents/reviewer.md", "tools:", "allowed-tools:");
+    project.verify(HOST).saw("reviewer", "access", "write", "edited by hand").saw(
+        "reviewer",
+        "delegate",
+        "yes",
+        "edited by hand",
+    );
+}
+
+#[test]
+fn a_subfolder_has_the_roles_but_not_the_settings() {
+    let Some(project) = Project::guarded() else { return };
+    project.write("web/.claude/agents/old.md", "---\nname: other\ndescription: Old.\n---\n");
+    let verify = || project.verify_with(HOST, |command| command.current_dir(project.project.join("web")));
+    verify().passes().run.says("gets the roles but not the project's settings");
+    project.replace("web/.claude/agents/old.md", "other", "builder");
+    verify().fails("web/.claude/agents/old.md also declares the role `builder`");
+}
+
+#[test]
+fn a_mistyped_model_and_one_that_is_replaced() {
+    let Some(project) = Project::new(&SMALL.replace("haiku", "hiaku").replace("opus", "claude-opus-4-1"))
+    else {
+        return;
+    };
+    let report = project.verify(HOST).fails("Claude Code does not know the model `hiaku`");
+    report
+        .saw("reviewer", "model", "claude-opus-5-6", "not `claude-opus-4-1`")
+        .run
+        .says("did you mean `haiku`?");
+}
+
+#[test]
+fn hooks_that_are_switched_off() {
+    let Some(project) = Project::new(&SMALL.replace("enforce: false", "delegation: { role_required: true }"))
+    else {
+        return;
+    };
+    project.write("../home/.claude/settings.json", r#"{"disableAllHooks": true}"#);
+    project.verify(HOST).saw("main", "role_required", (), "`disableAllHooks` in");
+}

@@ -1,0 +1,211 @@
+//! Faults that Codex passes in silence.
+
+use std::fs;
+
+use super::Project;
+use crate::support::{Run, SMALL, Sandbox};
+
+const HOST: &str = "codex";
+const STALE: &str =
+    "name = \"builder\"\ndescription = \"Old.\"\nmodel = \"gpt-5.5\"\ndeveloper_instructions = \"Old.\"\n";
+
+#[test]
+fn the_table_shows_declared_beside_observed() {
+    let Some(project) = Project::guarded() else { return };
+    project.replace("rolecast.yaml", "gpt-5.6-luna", "gpt-6-luna");
+    project.replace("rolecast.yaml", "gpt-5.6-sol", "gpt-6-sol");
+    project.run("generate").exits(0);
+    let run = Run::of(&mut project.verifier("--host codex")).exits(0);
+    let expected = "\
+Codex 0.177.4: 2 roles verified
+agent     declared             observed             text   access             delegates   result
+main      gpt-6-sol / low      gpt-6-sol / low      whole                     yes         ok
+builder   gpt-6-luna / medium  gpt-6-luna / medium  whole  write              no (guard)  ok
+reviewer  gpt-6-sol / high     gpt-6-sol / high     whole  read-only (guard)  no (guard)  ok
+";
+    assert_eq!(run.stdout, expected);
+}
+
+#[test]
+fn a_parent_with_the_first_spawn_protocol() {
+    let Some(project) = Project::new(&SMALL.replace("enforce: false", "main: { model: light, effort: low }"))
+    else {
+        return;
+    };
+    project.verify(HOST).passes().held("reviewer", "access", "guard").held("reviewer", "delegate", "host");
+}
+
+#[test]
+fn an_untrusted_project() {
+    let Some(project) = Project::guarded() else { return };
+    project.replace("../home/.codex/config.toml", "\"trusted\"", "\"untrusted\"");
+    let report = project.verify(HOST).fails("Codex does not trust this project");
+    assert_eq!(report.agent("builder")["ok"], false);
+}
+
+#[test]
+fn a_declaration_that_hides_the_file() {
+    let Some(project) = Project::guarded() else { return };
+    project.write(
+        ".codex/config.toml",
+        project.read(".codex/config.toml") + "[agents.builder]\ndescription = \"Old.\"\n",
+    );
+    project.verify(HOST).saw(
+        "builder",
+        "model",
+        "gpt-5.6-sol",
+        "`[agents.builder]` in .codex/config.toml hides",
+    );
+    project.run("generate").exits(0);
+    project.verify(HOST).passes();
+}
+
+#[test]
+fn a_declaration_that_names_another_file() {
+    let Some(project) = Project::guarded() else { return };
+    project.write("old.toml", STALE);
+    project.write(
+        ".codex/config.toml",
+        project.read(".codex/config.toml") + "[agents.builder]\nconfig_file = \"../old.toml\"\n",
+    );
+    project.verify(HOST).saw("builder", "model", "gpt-5.5", "`[agents.builder]` in .codex/config.toml hides");
+}
+
+#[test]
+fn a_stale_copy_below_the_agents() {
+    let Some(project) = Project::guarded() else { return };
+    project.write(".codex/agents/backup/old.toml", STALE);
+    project.verify(HOST).saw("builder", "model", "gpt-5.5", ".codex/agents/backup/old.toml also declares");
+}
+
+#[test]
+fn a_stale_copy_in_the_working_directory() {
+    let Some(project) = Project::guarded() else { return };
+    project.write("web/.codex/agents/builder.toml", STALE);
+    let report = project.verify_with(HOST, |command| command.current_dir(project.project.join("web")));
+    report.saw("builder", "model", "gpt-5.5", "web/.codex/agents/builder.toml also declares");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_linked_role() {
+    let Some(project) = Project::guarded() else { return };
+    let (file, moved) =
+        (project.project.join(".codex/agents/builder.toml"), project.project.join("builder.toml"));
+    fs::rename(&file, &moved).unwrap();
+    std::os::unix::fs::symlink(moved, file).unwrap();
+    let report = project.verify(HOST).saw("builder", "started", "not started", "is a symbolic link");
+    assert_eq!(report.agent("builder")["checks"]["model"]["verdict"], "not proved");
+    assert_eq!(report.agent("reviewer")["ok"], true);
+}
+
+#[test]
+fn a_user_level_role_takes_the_place_of_a_dropped_one() {
+    let Some(project) = Project::guarded() else { return };
+    project.write("../home/.codex/agents/mine.toml", STALE);
+    project.verify(HOST).passes().run.says("mine.toml also declares the role `builder`");
+    project.prepend(".codex/agents/builder.toml", "reasoning_effort = \"low\"\n");
+    project
+        .verify(HOST)
+        .saw("builder", "model", "gpt-5.5", "1 edited by hand")
+        .run
+        .says("mine.toml also declares");
+    fs::remove_file(project.project.join(".codex/agents/builder.toml")).unwrap();
+    project.verify(HOST).saw("builder", "model", "gpt-5.5", "mine.toml also declares");
+}
+
+#[test]
+fn an_override_file_even_if_empty() {
+    let Some(project) = Project::guarded() else { return };
+    project.write("AGENTS.override.md", "");
+    project.verify(HOST).saw("main", "routing", "missing or cut", "AGENTS.override.md replaces");
+}
+
+#[test]
+fn a_cut_agents_file() {
+    let Some(project) = Project::guarded() else { return };
+    project.prepend("AGENTS.md", &"A convention.\n".repeat(2330));
+    project.verify(HOST).saw("main", "routing", "missing or cut", "off after 32768 bytes");
+}
+
+#[test]
+fn a_limit_that_the_user_lowered() {
+    let Some(project) = Project::guarded() else { return };
+    project.consent("project_doc_max_bytes = 200\n");
+    project.verify(HOST).saw("main", "routing", "missing or cut", "off after 200 bytes");
+}
+
+#[test]
+fn retired_and_conflicting_keys() {
+    let Some(project) = Project::guarded() else { return };
+    let keys =
+        "profile = \"old\"\nsandbox_mode = \"workspace-write\"\ndefault_permissions = \":read-only\"\n";
+    project.consent(&format!("{keys}[agents]\nmax_threads = 2\nmax_concurrent_threads_per_session = 2\n"));
+    project
+        .verify(HOST)
+        .fails("retired `agents.max_threads`")
+        .fails("retired key `profile`")
+        .fails("both `default_permissions`");
+}
+
+#[test]
+fn a_host_that_does_not_start_proves_nothing() {
+    let Some(project) = Project::guarded() else { return };
+    project.consent("[agents]\nmax_thread = 3\n");
+    let report = project.verify(HOST);
+    assert_eq!(report.host["ok"], false);
+    report.run.exits(2).says("did not get as far as asking its model").says("agents");
+}
+
+#[test]
+fn a_mistyped_model_is_sent_as_written_and_caught() {
+    let Some(project) = Project::new(&SMALL.replace("gpt-5.6-luna", "gpt-5.6-lunna")) else { return };
+    let report = project.verify(HOST).fails("Codex does not know the model `gpt-5.6-lunna`");
+    assert_eq!(report.agent("builder")["model"], "gpt-5.6-lunna");
+    assert_eq!(report.agent("builder")["ok"], false);
+    report.run.says("did you mean `gpt-5.6-luna`?");
+
+    // The list that Codex last fetched counts too, with its efforts.
+    let model = r#"{"slug": "gpt-5.6-lunna", "supported_reasoning_levels": [{"effort": "low"}]}"#;
+    project.write("../home/.codex/models_cache.json", format!(r#"{{"models": [{model}]}}"#));
+    project.verify(HOST).fails("`gpt-5.6-lunna` does not take the effort `medium`");
+}
+
+#[test]
+fn without_the_guard_promises_are_only_stated() {
+    let Some(project) = Project::new(SMALL) else { return };
+    let report = project
+        .verify(HOST)
+        .passes()
+        .held("reviewer", "access", "stated")
+        .held("reviewer", "delegate", "stated");
+    let checks = &report.agent("reviewer")["checks"];
+    assert_eq!([&checks["access"]["observed"], &checks["delegate"]["observed"]], ["write", "yes"]);
+}
+
+#[test]
+fn an_unapproved_guard() {
+    let Some(project) = Project::guarded() else { return };
+    project.replace("../home/.codex/config.toml", "trusted_hash = \"sha256:", "trusted_hash = \"sha256:0");
+    project
+        .verify(HOST)
+        .fails("has changed or moved since you approved it")
+        .held("reviewer", "access", "stated");
+
+    let Some(project) = Project::after(Sandbox::new(), "install --preset task-aware") else { return };
+    project.replace("../home/.codex/config.toml", "trusted_hash", "other");
+    project.verify_with(HOST, |command| command.args(["--user", "--no-run"])).fails("you have not approved");
+}
+
+#[test]
+fn a_guard_that_is_not_on_the_path() {
+    let Some(project) = Project::guarded() else { return };
+    let path = std::env::join_paths([project.root.join("bin"), "/bin".into()]).unwrap();
+    let report = project.verify_with(HOST, |command| command.env("PATH", path));
+    report.saw("reviewer", "access", "write", "`rolecast` is not on PATH").saw(
+        "reviewer",
+        "delegate",
+        "yes",
+        "not on PATH",
+    );
+}

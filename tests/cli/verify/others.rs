@@ -1,0 +1,68 @@
+//! OpenCode, Copilot CLI and Gemini CLI, and hosts that read each other's files.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::Project;
+use crate::support::Run;
+
+/// Awkward text, inheritance, delegation, a role that one host lacks, and one that is renamed.
+const ODD: &str = include_str!("../../cases/verify/odd.yaml");
+
+#[test]
+fn an_odd_policy_holds_on_every_host() {
+    let Some(project) = Project::new(ODD) else { return };
+    let report = Run::of(&mut project.verifier("--format json")).exits(0).json();
+    assert_eq!(report["hosts"].as_object().unwrap().len(), 5);
+    for (name, host) in report["hosts"].as_object().unwrap() {
+        assert_eq!(host["roles"]["private"]["ok"], json!((name != "copilot").then_some(true)), "{name}");
+        let delegates = &host["roles"]["lead"]["checks"]["delegate"]["observed"];
+        assert_eq!(delegates, if name == "gemini" { "no" } else { "yes" }, "{name}");
+        if name != "copilot" {
+            assert_eq!(host["roles"]["plain"]["effort"], "low", "{name}");
+        }
+    }
+}
+
+#[test]
+fn without_its_twins_copilot_loads_the_claude_files() {
+    let Some(project) = Project::new(ODD) else { return };
+    for twin in ["private", "team/other"] {
+        fs::remove_file(project.project.join(format!(".github/agents/{twin}.agent.md"))).unwrap();
+    }
+    project.write("../home/.copilot/agents/lead.agent.md", "---\ndescription: Mine.\n---\nMine.\n");
+    project
+        .verify("copilot")
+        .saw("private", "started", "started", "2 missing")
+        .saw("named_role", "started", "loaded twice", "2 missing")
+        .saw("lead", "access", "write", "a user-level role beats the project's");
+}
+
+#[test]
+fn gemini_needs_trust_and_each_changed_file_accepted() {
+    let Some(project) = Project::new(ODD) else { return };
+    project.replace("rolecast.yaml", "Lead it.", "Lead ${it}.");
+    project.run("generate").exits(0).says("Gemini CLI fills in each `${name}`");
+    project.write("../home/.gemini/trustedFolders.json", "{}");
+    let report = project.verify("gemini").fails("Gemini CLI skips `lead` in silence").fails("does not trust");
+    report
+        .saw("lead", "started", "not started", "`lead` was not started")
+        .run
+        .says("Missing required input parameters: it");
+}
+
+#[test]
+fn opencode_gives_every_tool_to_a_role_with_broken_frontmatter() {
+    let Some(project) = Project::new(ODD) else { return };
+    project.prepend(".opencode/agents/lead.md", "<!-- mine -->\n");
+    project.verify("opencode").saw("lead", "access", "write", "edited by hand");
+}
+
+#[test]
+fn opencode_is_not_run_with_a_provider_that_the_stand_in_cannot_play() {
+    let Some(project) = Project::new(&ODD.replace("opencode: anthropic/", "opencode: elsewhere/")) else {
+        return;
+    };
+    project.verify("opencode").run.exits(2).says("`elsewhere/claude-haiku-5-5` past the stand-in");
+}
