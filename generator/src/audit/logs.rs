@@ -111,12 +111,6 @@ enum Skip {
     Unknown,
 }
 
-impl From<serde_json::Error> for Skip {
-    fn from(_: serde_json::Error) -> Skip {
-        Skip::Unreadable
-    }
-}
-
 enum Dialect {
     Codex(codex::Reader),
     Claude(claude::Reader),
@@ -148,7 +142,7 @@ impl<'a> Reader<'a> {
             Some(Dialect::Codex(reader)) => reader.line(line, &mut self.recorder),
             Some(Dialect::Claude(reader)) => reader.line(line, &mut self.recorder),
             // Claude Code opens some logs with bookkeeping that names no session.
-            None => serde_json::from_slice::<IgnoredAny>(line).map(drop).map_err(Skip::from),
+            None => line::parse::<IgnoredAny>(line).map(drop),
         };
         match result {
             Ok(()) => {}

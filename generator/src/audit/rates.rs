@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use indexmap::{IndexMap, IndexSet};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::figures::Figures;
@@ -175,7 +176,8 @@ pub fn recovery(goals: &[Goal], policy: &Policy) -> Vec<Rate> {
             place,
         }
     };
-    rows.into_values().map(rate).collect()
+    // Finding a line costs a parse of the policy, which is most of the time for small logs.
+    rows.into_par_iter().map(|(_, row)| rate(row)).collect()
 }
 
 impl Rate {

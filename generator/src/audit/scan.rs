@@ -76,7 +76,7 @@ impl Logs {
     /// The threads of the sessions that were started in `project`, or of all. `progress` is told the
     /// size of each file that is done.
     pub fn read(&self, project: Option<&Path>, progress: impl Fn(u64) + Sync) -> (Vec<Thread>, Coverage) {
-        let nothing = Keys::new();
+        let nothing = Keys::default();
         let first = |(file, bytes): &(PathBuf, u64)| {
             let log = read(file, *bytes, project, &nothing);
             progress(*bytes);
@@ -131,7 +131,8 @@ fn copies(logs: &mut [Log]) -> Vec<Keys> {
             log.thread.file.as_os_str().to_owned(),
         )
     });
-    let mut seen = Keys::with_capacity(logs.iter().map(|log| log.thread.keys.len()).sum());
+    let mut seen = Keys::default();
+    seen.reserve(logs.iter().map(|log| log.thread.keys.len()).sum());
     let copied = |log: &mut Log| {
         let mut keys = std::mem::take(&mut log.thread.keys);
         keys.sort_unstable();

@@ -1,17 +1,15 @@
 //! Claude Code's transcripts: one for a session, and one for each child with a `.meta.json` beside it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::LazyLock;
 
-use memchr::memmem::Finder;
 use serde::de::value::SeqAccessDeserializer;
 use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::line::{self, Text};
-use super::recorder::{Recorder, key, path_key};
+use super::line::{self, Key, Text};
+use super::recorder::{ByKey, Recorder, key, path_key};
 use super::{Agent, Skip, Thread, Tokens, shell};
 
 pub const HOST: &str = "claude";
@@ -39,16 +37,19 @@ const IGNORED: [&str; 16] = [
 /// What the host calls a child that was given no role.
 const UNNAMED: [&str; 2] = ["general-purpose", "fork"];
 
-static RESULT: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"tool_use_id\":"));
-static ERROR: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"is_error\":"));
+static RESULT: Key = Key::new("\"tool_use_id\":");
+static ERROR: Key = Key::new("\"is_error\":");
+/// `file_path`, or `notebook_path`.
+static FILE: Key = Key::new("_path\":");
+static COMMAND: Key = Key::new("\"command\":");
 
 #[derive(Default)]
 pub struct Reader {
     /// The usage so far of each response. It has a line for each block, and each line repeats the usage.
-    responses: HashMap<u64, Tokens>,
+    responses: ByKey<Tokens>,
     last_response: u64,
     /// The reads and edits that have no result yet, by call. Refused calls are logged too.
-    pending: HashMap<u64, Touch>,
+    pending: ByKey<Touch>,
     /// The last thing that the model wrote was not a call.
     answered: bool,
     /// The run has given its report through a tool, as in auto mode, so later words do not replace it.
@@ -113,12 +114,6 @@ struct Block<'a> {
     is_error: Option<bool>,
 }
 
-#[derive(Deserialize)]
-struct Input<'a> {
-    #[serde(rename = "file_path", alias = "notebook_path", alias = "command", borrow)]
-    target: Text<'a>,
-}
-
 /// `input_tokens` leaves out what was read from or written to the cache.
 #[derive(Deserialize)]
 struct Usage {
@@ -170,7 +165,7 @@ impl Reader {
             Some(b"user" | b"assistant") | None => {}
             Some(other) => return ignore(other),
         }
-        let record: Record = serde_json::from_slice(line)?;
+        let record: Record = line::parse(line)?;
         if !matches!(&*record.kind, "user" | "assistant") {
             return ignore(record.kind.as_bytes());
         }
@@ -186,15 +181,19 @@ impl Reader {
 
     /// Takes a line of tool results without a parse, unless one failed. They are most of a log.
     fn plain_results(&mut self, line: &[u8], recorder: &mut Recorder) -> bool {
-        let mut calls = line::members::<&str>(line, &RESULT).peekable();
+        let mut calls = RESULT.values::<&str>(line).peekable();
         if calls.peek().is_none() {
             return false;
         }
         if !self.pending.is_empty() {
-            if line::members(line, &ERROR).any(|failed: bool| failed) {
+            if ERROR.values(line).any(|failed: bool| failed) {
                 return false;
             }
-            calls.for_each(|call| self.result(call, true, recorder));
+            while !self.pending.is_empty()
+                && let Some(call) = calls.next()
+            {
+                self.result(call, true, recorder);
+            }
         }
         true
     }
@@ -281,15 +280,15 @@ impl Reader {
             self.handed_back = true;
         }
         let cwd = record.cwd.as_deref().unwrap_or_default();
-        let target = || serde_json::from_str(block.input?.get()).ok().map(|input: Input| input.target);
+        let input = |key: &Key| key.values::<Text>(block.input?.get().as_bytes()).next();
         let touch = match block.name.as_deref() {
-            Some("Read") => target().map(|file| Touch::Read(vec![path_key(cwd, &file)])),
-            Some("Bash") => target()
+            Some("Read") => input(&FILE).map(|file| Touch::Read(vec![path_key(cwd, &file)])),
+            Some("Bash") => input(&COMMAND)
                 .map(|script| shell::reads(cwd, &script))
                 .filter(|files| !files.is_empty())
                 .map(Touch::Read),
             Some("Edit" | "MultiEdit" | "Write" | "NotebookEdit") => {
-                target().map(|file| Touch::Edit(path_key(cwd, &file)))
+                input(&FILE).map(|file| Touch::Edit(path_key(cwd, &file)))
             }
             _ => None,
         };

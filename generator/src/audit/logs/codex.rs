@@ -1,15 +1,13 @@
 //! Codex's rollout files: one for each thread, with a `{timestamp, ordinal, type, payload}` on each line.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
-use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::line::{self, Text};
+use super::line::{self, Key, Text};
 use super::recorder::{Recorder, key, path_key};
 use super::{Agent, Skip, Tokens, shell};
 
@@ -18,7 +16,10 @@ pub const HOST: &str = "codex";
 /// The types of record that hold nothing to count.
 const IGNORED: [&str; 3] = ["world_state", "inter_agent_communication_metadata", "compacted"];
 
-static OUTPUT: LazyLock<Finder> = LazyLock::new(|| Finder::new(",\"aggregated_output\":"));
+/// The members that follow all that matters of a record, and hold most of its bytes.
+static OUTPUT: Key = Key::new(",\"aggregated_output\":");
+static SCRIPT: Key = Key::new(",\"input\":");
+static TOTALS: Key = Key::new(",\"turn_token_usage\":");
 
 #[derive(Default)]
 pub struct Reader {
@@ -65,7 +66,6 @@ struct Payload<'a> {
     last_agent_message: Option<&'a RawValue>,
     response_id: Option<Text<'a>>,
     usage: Option<Usage>,
-    thread_token_usage: Option<Usage>,
     info: Option<Counts>,
     call_id: Option<Text<'a>>,
     item: Option<Box<Payload<'a>>>,
@@ -127,27 +127,27 @@ fn is_call(kind: &[u8]) -> bool {
 impl Reader {
     pub fn line(&mut self, line: &[u8], recorder: &mut Recorder) -> Result<(), Skip> {
         let mut types = line::types(line);
-        let wanted = match types.next() {
-            Some(b"response_item") => types.next().is_none_or(is_call),
+        let head = match types.next() {
+            Some(b"response_item") => match types.next() {
+                Some(b"custom_tool_call") => SCRIPT.cut(line, "}}"),
+                Some(kind) if !is_call(kind) => return Ok(()),
+                _ => None,
+            },
             Some(b"event_msg") => match types.next() {
                 Some(b"item_completed") => match types.next() {
-                    Some(b"CommandExecution") => return self.command(line, recorder),
-                    item => item.is_none_or(|item| item == b"FileChange"),
+                    Some(b"CommandExecution") => OUTPUT.cut(line, "}}}"),
+                    Some(b"FileChange") | None => None,
+                    Some(_) => return Ok(()),
                 },
-                Some(b"token_count") => !self.has_usage_records,
-                Some(b"task_started" | b"task_complete" | b"patch_apply_end") | None => true,
-                Some(_) => false,
+                Some(b"token_count") if !self.has_usage_records => None,
+                Some(b"task_started" | b"task_complete" | b"patch_apply_end") | None => None,
+                Some(_) => return Ok(()),
             },
-            Some(b"session_meta" | b"turn_context" | b"token_usage_record") | None => true,
+            Some(b"token_usage_record") => TOTALS.cut(line, "}}"),
+            Some(b"session_meta" | b"turn_context") | None => None,
             Some(other) => return ignore(other),
         };
-        if wanted { self.record(&serde_json::from_slice(line)?, recorder) } else { Ok(()) }
-    }
-
-    /// Parses a command's record as far as its output, which is most of a log.
-    fn command(&mut self, line: &[u8], recorder: &mut Recorder) -> Result<(), Skip> {
-        let head = OUTPUT.find(line).map(|at| [&line[..at], b"}}}"].concat());
-        self.record(&serde_json::from_slice(head.as_deref().unwrap_or(line))?, recorder)
+        self.record(&line::parse(head.as_deref().unwrap_or(line))?, recorder)
     }
 
     fn record(&mut self, record: &Record, recorder: &mut Recorder) -> Result<(), Skip> {
@@ -175,8 +175,8 @@ impl Reader {
                 let tokens = payload.usage.ok_or(Skip::Unreadable)?.tokens()?;
                 self.has_usage_records = true;
                 // Not every provider gives each response an id of its own.
-                let so_far = payload.thread_token_usage.map_or(0, |total| total.input_tokens);
-                if recorder.is_new(key(&["usage", id(&payload.response_id, record)]) ^ so_far) {
+                let place = record.ordinal.unwrap_or(0);
+                if recorder.is_new(key(&["usage", id(&payload.response_id, record)]) ^ place) {
                     self.reply(payload.model.as_deref(), Some(tokens), recorder);
                 }
             }

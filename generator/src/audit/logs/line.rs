@@ -4,10 +4,13 @@
 //! someone's text.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+
+use super::Skip;
 
 /// A string that is borrowed from the line unless it has escapes.
 #[derive(Deserialize)]
@@ -37,16 +40,44 @@ pub fn types(line: &[u8]) -> impl Iterator<Item = &[u8]> {
     .fuse()
 }
 
-/// The values of a key, at any depth. The finder is for `"key":`.
-pub fn members<'a, T: Deserialize<'a>>(line: &'a [u8], key: &'a Finder<'_>) -> impl Iterator<Item = T> {
-    key.find_iter(line).filter_map(|at| {
-        T::deserialize(&mut serde_json::Deserializer::from_slice(&line[at + key.needle().len()..])).ok()
-    })
+/// A key with its quotes and colon, to be searched for at any depth.
+pub struct Key {
+    text: &'static str,
+    finder: OnceLock<Finder<'static>>,
+}
+
+impl Key {
+    pub const fn new(text: &'static str) -> Key {
+        Key { text, finder: OnceLock::new() }
+    }
+
+    fn places(&self, line: &[u8]) -> impl Iterator<Item = usize> {
+        self.finder.get_or_init(|| Finder::new(self.text)).find_iter(line)
+    }
+
+    pub fn values<'a, T: Deserialize<'a>>(&self, line: &'a [u8]) -> impl Iterator<Item = T> {
+        let value = |at| {
+            T::deserialize(&mut serde_json::Deserializer::from_slice(&line[at + self.text.len()..])).ok()
+        };
+        self.places(line).filter_map(value)
+    }
+
+    /// The line up to the key, with `closing` to end the objects that are open there.
+    pub fn cut(&self, line: &[u8], closing: &str) -> Option<Vec<u8>> {
+        Some([&line[..self.places(line).next()?], closing.as_bytes()].concat())
+    }
+}
+
+/// One check of the encoding is much quicker than the parser's, which is one for each key.
+pub fn parse<'a, T: Deserialize<'a>>(line: &'a [u8]) -> Result<T, Skip> {
+    let text = str::from_utf8(line).map_err(|_| Skip::Unreadable)?;
+    serde_json::from_str(text).map_err(|_| Skip::Unreadable)
 }
 
 /// The word on the last `STATUS:` line of an answer, which is a JSON string.
 pub fn status(answer: &RawValue) -> Option<String> {
-    let raw = answer.get();
+    // Most of what a model says is no answer, and need not be decoded.
+    let raw = Some(answer.get()).filter(|raw| ["STATUS", "tatus"].iter().any(|word| raw.contains(word)))?;
     // JavaScript writes half an emoji where it has cut a text, and Rust cannot decode that.
     let text = serde_json::from_str(raw).unwrap_or_else(|_| raw.trim_matches('"').replace("\\n", "\n"));
     let is_markup = |c: char| c.is_whitespace() || "*_`#>-".contains(c);

@@ -1,7 +1,7 @@
 //! Builds a [`Thread`] from what a host's reader finds.
 
-use std::collections::HashSet;
-use std::hash::{Hash, Hasher};
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasherDefault, Hasher};
 use std::path::{Component, Path};
 
 use jiff::Timestamp;
@@ -9,7 +9,22 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{Agent, Run, Skip, Thread, Tokens, Usage, line};
 
-pub type Keys = HashSet<u64>;
+pub type Keys = HashSet<u64, BuildHasherDefault<Hashed>>;
+pub type ByKey<T> = HashMap<u64, T, BuildHasherDefault<Hashed>>;
+
+/// The default hasher is several times slower.
+#[derive(Default)]
+pub struct Hashed(u64);
+
+impl Hasher for Hashed {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = xxh3_64_with_seed(bytes, self.0);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
+}
 
 pub struct Recorder<'a> {
     pub thread: Thread,
@@ -34,16 +49,14 @@ pub fn path_key(cwd: &str, path: &str) -> u64 {
             _ => parts.push(part),
         }
     }
-    let mut hasher = std::hash::DefaultHasher::new();
-    parts.hash(&mut hasher);
-    hasher.finish()
+    parts.iter().fold(0, |seed, part| xxh3_64_with_seed(part.as_os_str().as_encoded_bytes(), seed))
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(file: &Path, copied: &'a Keys) -> Recorder<'a> {
         let stem = line::name(&file.file_stem().unwrap_or_default().to_string_lossy());
         let thread = Thread { file: file.to_owned(), id: stem.clone(), session: stem, ..Thread::default() };
-        Recorder { thread, copied, seen: Keys::new(), now: Timestamp::default() }
+        Recorder { thread, copied, seen: Keys::default(), now: Timestamp::default() }
     }
 
     /// Sets the time of what follows.
