@@ -13,6 +13,7 @@ mod rates;
 mod roles;
 pub mod scan;
 pub mod show;
+mod status;
 mod workflow;
 
 use indexmap::IndexMap;
@@ -26,6 +27,7 @@ pub use self::period::Period;
 use self::rates::{Alert, Rate, Route, Transition};
 use self::roles::RoleFigures;
 use self::scan::Coverage;
+pub(crate) use self::status::status;
 use crate::diagnostic::Diagnostics;
 use crate::policy::Policy;
 

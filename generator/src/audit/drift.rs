@@ -42,7 +42,7 @@ type Finding<'a> = (Kind, Option<&'a str>, Option<&'a str>);
 pub fn drift(entries: &[Entry], policy: &Policy) -> Vec<Drift> {
     let mut groups: BTreeMap<_, Vec<&Entry>> = BTreeMap::new();
     for entry in entries {
-        for finding in findings(entry, policy) {
+        for finding in findings(entry) {
             groups.entry((entry.name, entry.thread.host, finding)).or_default().push(entry);
         }
     }
@@ -72,14 +72,10 @@ pub fn drift(entries: &[Entry], policy: &Policy) -> Vec<Drift> {
     drift.collect()
 }
 
-fn findings<'a>(entry: &Entry<'a>, policy: &Policy) -> Vec<Finding<'a>> {
+fn findings<'a>(entry: &Entry<'a>) -> Vec<Finding<'a>> {
     let Some(host) = entry.host else { return Vec::new() };
     let Some(role) = entry.role else {
-        let roleless = match entry.thread.agent {
-            Agent::Unnamed(_) => true,
-            Agent::Named(_) => policy.delegation.role_required,
-            Agent::Main | Agent::Other => false,
-        };
+        let roleless = matches!(entry.thread.agent, Agent::Unnamed(_));
         return Vec::from_iter(roleless.then_some((Kind::NoRole, None, None)));
     };
     let mut found = Vec::new();
@@ -113,7 +109,7 @@ impl Drift {
         match self.kind {
             Kind::Model => format!("ran on {actual}, not {expected}"),
             Kind::Effort => format!("ran at effort {actual}, not {expected}"),
-            Kind::NoRole => "was started without a role of the policy".to_owned(),
+            Kind::NoRole => "was started without a role".to_owned(),
             Kind::Wrote => format!("edited files, but its access is {expected}"),
             Kind::Delegated => "started a child of its own".to_owned(),
         }

@@ -15,7 +15,7 @@ use crate::text;
 
 /// How many of the latest goals are listed. JSON and CSV have them all.
 const GOALS_IN_TERMINAL: usize = 10;
-const GOALS_ON_PAGE: usize = 50;
+const GOALS_ON_PAGE: usize = 20;
 
 pub fn terminal(report: &Report, paint: Paint) -> String {
     let section = |Table { title, note, columns, rows }: &Table| {

@@ -12,7 +12,8 @@ use crate::audit::{Period, Report, logs};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::disk::{self, Project};
 use crate::pack::Pack;
-use crate::{policy, text};
+use crate::policy::{self, Policy};
+use crate::text;
 
 /// Measure the routing from the logs of Codex and Claude Code
 #[derive(clap::Args)]
@@ -65,21 +66,22 @@ fn audit(args: &Args, session: &Session) -> Result<Exit> {
     }
     let period = Period::new(args.since.as_deref(), args.until.as_deref(), jiff::Timestamp::now())?;
     let needs_policy = args.check || !matches!(args.table, None | Some(Sheet::Roles));
-    let project = match session.policy_file() {
-        Err(_) if !needs_policy => None,
-        file => Some(Project::open(&file?)?),
+    let (policy, project) = match session.policy_file() {
+        Ok(file) => {
+            Project::open(&file).map(|project| (Some(project.policy), project.tree.dir().to_owned()))?
+        }
+        Err(missing) => match installed()? {
+            None if needs_policy => return Err(missing),
+            policy => (policy, disk::project_tree(Path::new(policy::FILE_NAME))?.0.root().to_owned()),
+        },
     };
-    let home = match &project {
-        _ if args.all_projects || !args.logs.is_empty() => None,
-        Some(project) => Some(project.tree.dir().to_owned()),
-        None => Some(disk::project_tree(Path::new(policy::FILE_NAME))?.0.root().to_owned()),
-    };
+    let project = (args.logs.is_empty() && !args.all_projects).then_some(&*project);
 
     let folders = folders(args)?;
     let logs = Logs::find(&folders);
-    let (threads, coverage) = with_progress(logs.bytes(), |progress| logs.read(home.as_deref(), progress));
+    let (threads, coverage) = with_progress(logs.bytes(), |progress| logs.read(project, progress));
     let why_empty = why_empty(&coverage, &folders);
-    let report = Report::new(&threads, coverage, project.as_ref().map(|project| &project.policy), period);
+    let report = Report::new(&threads, coverage, policy.as_ref(), period);
     drop(threads);
 
     let terminal = &session.terminal;
@@ -97,6 +99,22 @@ fn audit(args: &Args, session: &Session) -> Result<Exit> {
     remarks.0.extend(report.is_empty().then_some(why_empty));
     terminal.diagnostics(&remarks);
     Ok(Exit::finding_if(args.check && !report.ok))
+}
+
+/// The policy that is installed user-wide, for the hosts that have that same one.
+fn installed() -> Result<Option<Policy>> {
+    let mut found = Vec::new();
+    for (host, _) in logs::HOSTS {
+        found.extend(disk::installed::policy(host)?.map(|installed| (host, installed.policy)));
+    }
+    let source = |policy: &Policy| policy.layers.top().text.clone();
+    let first = found.first().map(|(_, policy)| source(policy));
+    let hosts: Vec<_> =
+        found.iter().filter(|(_, policy)| Some(source(policy)) == first).map(|(host, _)| *host).collect();
+    Ok(found.into_iter().next().map(|(_, mut policy)| {
+        policy.hosts.retain(|host, _| hosts.contains(&host.as_str()));
+        policy
+    }))
 }
 
 /// Those that the user named, which must exist, or else those that the hosts have.

@@ -7,8 +7,8 @@ use crate::support::Sandbox;
 
 fn project() -> Sandbox {
     let sandbox = Sandbox::with_policy(CONTRACT_LOOP);
-    synthetic::codex(&sandbox.home, &sandbox.project, 3 << 20).unwrap();
-    synthetic::claude(&sandbox.home, &sandbox.project, 3 << 20).unwrap();
+    synthetic::codex(&sandbox.home.join(".codex"), &sandbox.project, 3 << 20).unwrap();
+    synthetic::claude(&sandbox.home.join(".claude"), &sandbox.project, 3 << 20).unwrap();
     sandbox
 }
 

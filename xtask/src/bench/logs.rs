@@ -1,6 +1,6 @@
 //! Synthetic logs of `contract-loop` sessions, shaped like those that the pinned hosts write.
 //!
-//! `home` is a user's home: the logs go to `.codex/sessions` or `.claude/projects` in it. The same
+//! `home` is the host's own folder, such as `~/.codex`, and need not exist. The same
 //! arguments give the same bytes, and the two hosts get the same sessions in the same order.
 
 use std::fs::{self, File};
@@ -14,7 +14,7 @@ use serde_json::json;
 pub fn codex(home: &Path, project: &Path, bytes: usize) -> io::Result<()> {
     sessions(project, bytes, |log, session, agent| {
         let (day, time) = (log.time()[..10].replace('-', "/"), log.time()[..19].replace(':', "-"));
-        log.open(&home.join(format!(".codex/sessions/{day}/rollout-{time}-{}.jsonl", agent.id)))?;
+        log.open(&home.join(format!("sessions/{day}/rollout-{time}-{}.jsonl", agent.id)))?;
         codex_thread(log, session, agent)
     })
 }
@@ -22,7 +22,7 @@ pub fn codex(home: &Path, project: &Path, bytes: usize) -> io::Result<()> {
 /// Writes sessions until they hold `bytes`.
 pub fn claude(home: &Path, project: &Path, bytes: usize) -> io::Result<()> {
     let name = project.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-    let folder = home.join(".claude/projects").join(name);
+    let folder = home.join("projects").join(name);
     sessions(project, bytes, |log, session, agent| {
         if agent.id == session {
             log.open(&folder.join(format!("{session}.jsonl")))?;

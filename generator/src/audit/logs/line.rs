@@ -74,26 +74,13 @@ pub fn parse<'a, T: Deserialize<'a>>(line: &'a [u8]) -> Result<T, Skip> {
     serde_json::from_str(text).map_err(|_| Skip::Unreadable)
 }
 
-/// The word on the last `STATUS:` line of an answer, which is a JSON string.
+/// The outcome in an answer that is still a JSON string.
 pub fn status(answer: &RawValue) -> Option<String> {
     // Most of what a model says is no answer, and need not be decoded.
     let raw = Some(answer.get()).filter(|raw| ["STATUS", "tatus"].iter().any(|word| raw.contains(word)))?;
     // JavaScript writes half an emoji where it has cut a text, and Rust cannot decode that.
     let text = serde_json::from_str(raw).unwrap_or_else(|_| raw.trim_matches('"').replace("\\n", "\n"));
-    let is_markup = |c: char| c.is_whitespace() || "*_`#>-".contains(c);
-    let lines =
-        text.lines().rev().map(|line| line.trim_start_matches(is_markup)).filter(|line| !line.is_empty());
-    lines.enumerate().find_map(|(from_end, line)| {
-        let (label, rest) = line.split_at_checked("STATUS".len())?;
-        // Further up, `Status:` is more likely a field of a form than the outcome.
-        let is_label = label == "STATUS" || from_end == 0 && label.eq_ignore_ascii_case("STATUS");
-        let rest = rest.trim_start_matches(is_markup).strip_prefix([':', '：']).filter(|_| is_label)?;
-        let word = rest
-            .trim_start_matches(is_markup)
-            .split(|c: char| !c.is_alphanumeric() && !"_-".contains(c))
-            .next()?;
-        Some(word.trim_end_matches(is_markup).to_owned()).filter(|word| (1..=64).contains(&word.len()))
-    })
+    crate::audit::status(&text)
 }
 
 /// A role, model or id from a log, made fit to print.
