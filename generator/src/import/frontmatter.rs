@@ -44,7 +44,7 @@ pub fn parse(host: &Host<'_>, text: &str) -> Result<(Document, Vec<String>), Mal
     for (key, entry) in entries {
         let read = if let Some(read) = as_map(entry) {
             read
-        } else if Some(key) == description {
+        } else if Some(key) == description && !hides_key(host, entry) {
             repairs.push(format!("the `{key}` is not valid YAML, and was read as plain text"));
             Map::from_iter([(key.to_owned(), unquoted(value_of(key, entry)).into())])
         } else if let Some(read) = as_map(&entry.replace("\n\t", "\n  ")) {
@@ -53,7 +53,11 @@ pub fn parse(host: &Host<'_>, text: &str) -> Result<(Document, Vec<String>), Mal
         } else {
             // The first fault may be one that was repaired, so this entry's own is the one to name.
             let at = entry.as_ptr().addr() - text.as_ptr().addr();
-            let message = format!("`{key}` is not valid YAML");
+            let unseen = |&c: &char| (c.is_control() || c.is_whitespace()) && !" \t\n".contains(c);
+            let message = match entry.chars().find(unseen) {
+                Some(c) => format!("`{key}` is not valid YAML, and has the character U+{:04X}", c as u32),
+                None => format!("`{key}` is not valid YAML"),
+            };
             let own = Malformed { message, at, line: text[..at].matches('\n').count() + 1 };
             return Err(if key.is_empty() { malformed } else { own });
         };
@@ -68,18 +72,15 @@ pub fn parse(host: &Host<'_>, text: &str) -> Result<(Document, Vec<String>), Mal
 
 /// The frontmatter cut before each top-level key. What stands above the first has the key "".
 fn entries<'t>(host: &Host<'_>, head: &'t str) -> Vec<(&'t str, &'t str)> {
-    let is_named =
-        |key: &str| host.named_keys().any(|known| known == key) || host.agents.mistaken.contains_key(key);
     let (mut starts, mut at) = (vec![("", 0)], 0);
     // Once a description has spilled over, only a key of the host's can end it.
     let mut spilled = false;
     for line in head.split_inclusive('\n') {
         let in_description = starts.last().map(|&(key, _)| key) == host.agents.fields.description.as_deref();
         let is_key = |key: &&str| {
-            let looks_like_one = key.starts_with(char::is_lowercase) && !SPEAKERS.contains(key);
-            !in_description || is_named(key) || looks_like_one && !spilled
+            !in_description || key.starts_with(char::is_lowercase) && !SPEAKERS.contains(key) && !spilled
         };
-        match key_of(line).filter(is_key) {
+        match named_key(host, line).or(key_of(line).filter(is_key)) {
             Some(key) => {
                 starts.push((key, at));
                 spilled = false;
@@ -90,6 +91,18 @@ fn entries<'t>(host: &Host<'_>, head: &'t str) -> Vec<(&'t str, &'t str)> {
     }
     let ends = starts.iter().skip(1).map(|&(_, start)| start).chain([head.len()]);
     starts.iter().zip(ends).map(|(&(key, start), end)| (key, &head[start..end])).collect()
+}
+
+/// A key of the host's at the start of a line, even with a slip in its case or after its colon.
+fn named_key<'t>(host: &Host<'_>, line: &'t str) -> Option<&'t str> {
+    let (key, _) = line.split_once(':')?;
+    let mut named = host.named_keys().chain(host.agents.mistaken.keys().map(String::as_str));
+    named.any(|known| known.eq_ignore_ascii_case(key)).then_some(key)
+}
+
+/// Whether a key of the host's is indented below the entry, and would be lost in its text.
+fn hides_key(host: &Host<'_>, entry: &str) -> bool {
+    entry.lines().skip(1).any(|line| named_key(host, line.trim_start()).is_some())
 }
 
 fn key_of(line: &str) -> Option<&str> {

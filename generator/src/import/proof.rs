@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::Skip;
 use super::agent::Agent;
@@ -32,8 +32,8 @@ pub struct Proof {
 }
 
 impl Prover<'_> {
-    /// A policy that renders just these agents. Each key that a pack would add of its own accord, to
-    /// a role's file or to the host's settings, is turned off with a null.
+    /// A policy that renders just these agents. What a pack would add of its own accord, to a role's
+    /// file or to the host's settings, is turned off with a null. A round only adds keys, so they end.
     pub fn prove(&self, agents: &mut [Agent<'_>]) -> Result<Proof> {
         let mut untouched = Untouched::new();
         loop {
@@ -44,12 +44,10 @@ impl Prover<'_> {
             let (desired, remarks) = render::render(&policy, Scope::Project)?;
 
             let mut settled = !leave_settings(&policy, &desired, &mut untouched);
-            let added = parallel::try_map(agents, |agent| compare(agent, &desired))?;
-            for (agent, keys) in agents.iter_mut().zip(added) {
-                for key in keys {
-                    // The renderer refuses a file that has a key against its null, so this ends.
-                    settled &= agent.reading.extra.insert(key, Value::Null).is_some();
-                }
+            let corrections = parallel::try_map(agents, |agent| compare(agent, &desired))?;
+            for (agent, keys) in agents.iter_mut().zip(corrections) {
+                settled &= keys.is_empty();
+                agent.reading.extra.extend(keys);
             }
             if settled {
                 warnings.extend(remarks);
@@ -106,8 +104,9 @@ fn leave_settings(policy: &Policy, desired: &Desired, untouched: &mut Untouched)
     is_new
 }
 
-/// The keys that the new file has and the original lacks. Any other difference is an error.
-fn compare(agent: &Agent<'_>, desired: &Desired) -> std::result::Result<Vec<String>, Diagnostic> {
+/// The keys that `extra` needs for the new file to match the original. A difference that `extra`
+/// cannot mend is an error.
+fn compare(agent: &Agent<'_>, desired: &Desired) -> std::result::Result<Map<String, Value>, Diagnostic> {
     let (host, fields) = (agent.host, &agent.host.agents.fields);
     let changed = |what: &str| Diagnostic::error(format!("a policy would not render the same `{what}`"));
     let Document { mut keys, body } =
@@ -121,12 +120,14 @@ fn compare(agent: &Agent<'_>, desired: &Desired) -> std::result::Result<Vec<Stri
     if !instructions.as_ref().and_then(Value::as_str).is_some_and(|new| agent.is_told(new)) {
         return Err(changed("instructions"));
     }
-    for (key, own) in &agent.keys {
-        if !keys.shift_remove(key).is_some_and(|new| reading::is_same(host, key, own, &new)) {
-            return Err(changed(key));
-        }
+    let mut corrections = agent.keys.clone();
+    corrections
+        .retain(|key, own| !keys.shift_remove(key).is_some_and(|new| reading::is_same(host, key, own, &new)));
+    corrections.extend(keys.into_iter().map(|(key, _)| (key, Value::Null)));
+    match corrections.keys().find(|&key| agent.reading.extra.contains_key(key)) {
+        Some(key) => Err(changed(key)),
+        None => Ok(corrections),
     }
-    Ok(keys.into_iter().map(|(key, _)| key).collect())
 }
 
 /// The project as it will be once the draft is written.

@@ -47,7 +47,7 @@ impl Reading {
             let word = value.as_str().map(str::trim).filter(|word| !word.is_empty()).and_then(spell);
             match &word {
                 None => notes.push(format!(
-                    "a policy would refuse {value} as `{key}` for {}, so `extra` keeps it as it is",
+                    "a policy cannot give {} the `{key}` {value}, so `extra` keeps it as it is",
                     host.facts.title
                 )),
                 Some(word) if value != word => {

@@ -38,9 +38,12 @@ pub fn join<'r>(agents: &'r [Agent<'r>]) -> Vec<Role<'r>> {
         }
     }
     let mut ids = Names::without(&routing::RESERVED);
-    let mut roles: Vec<_> = (groups.into_iter())
-        .map(|agents| Role { id: ids.claim(&[stem(agents[0]), &agents[0].name]), agents })
-        .collect();
+    let role = |agents: Vec<&'r Agent<'r>>| {
+        let Agent { host, path, name, .. } = agents[0];
+        let nested = host.below_folder(path.as_str()).map_or("", |path| host.without_ending(path));
+        Role { id: ids.claim(&[stem(agents[0]), name, nested]), agents }
+    };
+    let mut roles: Vec<_> = groups.into_iter().map(role).collect();
     roles.sort_by_cached_key(|role| role.id.to_lowercase());
     roles
 }

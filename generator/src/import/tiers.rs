@@ -39,8 +39,13 @@ fn rank((host, id): Model<'_>) -> Option<usize> {
     KNOWN.values().position(|ids| ids.get(host).is_some_and(|known| known == id))
 }
 
+fn rank_of(tier: &IndexMap<&str, &str>) -> Option<usize> {
+    tier.iter().find_map(|(host, id)| rank((host, id)))
+}
+
 impl<'r> Tiers<'r> {
-    /// Models that serve one role on different hosts share a tier, the commonest such set first.
+    /// Models that serve one role on different hosts share a tier, the commonest such set first,
+    /// unless they are known to differ in strength.
     pub fn new(roles: &[Role<'r>]) -> Tiers<'r> {
         let mut sets: IndexMap<Vec<Model<'_>>, usize> = IndexMap::new();
         for role in roles {
@@ -57,7 +62,11 @@ impl<'r> Tiers<'r> {
             let rank = rank((host, id));
             let peers = set.iter().filter_map(|peer| placed.get(peer));
             let mut candidates = peers.chain(rank.and_then(|rank| ranked.get(&rank))).copied();
-            let index = candidates.find(|&index| !tiers[index].contains_key(host)).unwrap_or_else(|| {
+            let has_room = |&index: &usize| {
+                let tier = &tiers[index];
+                !tier.contains_key(host) && rank.zip(rank_of(tier)).is_none_or(|(own, other)| own == other)
+            };
+            let index = candidates.find(has_room).unwrap_or_else(|| {
                 tiers.push(IndexMap::new());
                 tiers.len() - 1
             });
@@ -68,7 +77,6 @@ impl<'r> Tiers<'r> {
             }
         }
 
-        let rank_of = |tier: &IndexMap<&str, &str>| tier.iter().find_map(|(host, id)| rank((host, id)));
         tiers.sort_by_cached_key(|tier| (rank_of(tier).unwrap_or(usize::MAX), tier[0]));
         let (mut free, mut named) =
             (Names::without(&[INHERIT]), Tiers { models: IndexMap::new(), names: HashMap::new() });
