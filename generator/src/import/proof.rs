@@ -16,6 +16,9 @@ use crate::policy::{self, Policy};
 use crate::render::{self, Scope};
 use crate::source::{File, Inputs, Source};
 
+/// The most agents that are searched for a fault together, which keeps the cost in proportion.
+const BATCH: usize = 32;
+
 pub struct Prover<'a> {
     /// The policy's file.
     pub name: &'a str,
@@ -65,12 +68,13 @@ impl Prover<'_> {
             });
             return agents;
         }
-        let second = agents.split_off(agents.len() / 2);
-        let sound = |mut half: Vec<Agent<'a>>| match self.prove(&mut half) {
-            Ok(_) => half,
-            Err(_) => self.sift(half, skips),
-        };
-        [agents, second].into_iter().flat_map(sound).collect()
+        let size = (agents.len() / 2).min(BATCH);
+        let (mut rest, mut sound) = (agents.into_iter().peekable(), Vec::new());
+        while rest.peek().is_some() {
+            let mut part: Vec<_> = rest.by_ref().take(size).collect();
+            sound.extend(if self.prove(&mut part).is_ok() { part } else { self.sift(part, skips) });
+        }
+        sound
     }
 
     /// Says less of the agent in the policy's own terms, until the policy takes it.
