@@ -20,7 +20,6 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use self::agent::Agent;
 use self::host::Host;
 use self::proof::{Proof, Prover};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
@@ -77,7 +76,6 @@ pub fn import(tree: &Tree, name: &str, targets: &[(String, Arc<Pack>)]) -> Resul
     let Proof { draft, desired, warnings } = proof;
     let mut remarks = agent::remarks(&agents);
     remarks.0.extend(skips.iter().map(Skip::remark));
-    remarks.0.extend(hosts.iter().filter_map(|host| masks(host, &agents, &desired)));
     let skipped = skips.into_iter().map(|skip| skip.path).collect();
     Ok(Import { files: draft.files, desired, roles: draft.roles, skipped, remarks, warnings })
 }
@@ -99,18 +97,4 @@ fn nothing_to_import(hosts: &[Host<'_>], skips: &[Skip]) -> Diagnostics {
     let problem = Diagnostic::error(format!("there is no agent to import in {}", text::choices(&folders)))
         .help("run this in the folder that holds them, or start a policy with `rolecast init`");
     Diagnostics(skips.iter().map(Skip::remark).chain([problem]).collect())
-}
-
-/// Warns of new files in a host's agent folders, by which its pack hides other hosts' roles from it.
-fn masks(host: &Host<'_>, agents: &[Agent<'_>], desired: &Desired) -> Option<Diagnostic> {
-    let originals: HashSet<_> = agents.iter().map(|agent| &agent.path).collect();
-    let is_new = |path: &&RelPath| host.below_folder(path.as_str()).is_some() && !originals.contains(path);
-    let new: Vec<_> = desired.keys().filter(is_new).map(RelPath::as_str).collect();
-    let message = format!(
-        "{} also reads other hosts' agent files, and will no longer offer those: {} hide them",
-        host.facts.title,
-        text::names(&new)
-    );
-    let help = format!("to give it such a role, remove `enabled: false` under `hosts.{}`", host.name());
-    (!new.is_empty()).then(|| Diagnostic::warning(message).help(help))
 }
