@@ -58,8 +58,8 @@ impl Watch<'_> {
             }
             if told.elapsed() > PROGRESS_EVERY {
                 (self.progress)(&format!(
-                    "{title} is still running: {} so far\n",
-                    text::count(count, "spawn")
+                    "{title} is still running: {} started so far\n",
+                    text::count(count, "role")
                 ));
                 told = Instant::now();
             }

@@ -146,9 +146,9 @@ impl Play {
         Play { dialect, actors: vec![Actor { script: main, ..Actor::default() }] }
     }
 
-    /// How many children have been asked for.
+    /// How many children the main agent has asked for.
     pub fn started(&self) -> usize {
-        self.actors.len() - 1
+        self.actors[0].calls.iter().filter(|(_, child)| child.is_some()).count()
     }
 
     pub fn answer(&mut self, request: Request) -> Reply {

@@ -23,8 +23,12 @@ pub fn inspect(setup: &Setup<'_>) -> Vec<Finding> {
     for file in setup.settings() {
         // The plan reports those that hold keys of Rolecast's.
         if let (Err(malformed), false) = (&file.document, file.ours) {
-            findings
-                .push(malformed.in_file(&file.shown).help("mend it; the host cannot use it as it is").into());
+            findings.push(
+                malformed
+                    .in_file(&file.shown)
+                    .help("mend it; the host may ignore all of it, or not start")
+                    .into(),
+            );
         }
     }
     match steps(setup) {

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Project;
-use crate::support::{Run, Sandbox};
+use crate::support::{Run, SMALL, Sandbox};
 
 const ALL: &str = "--target codex,claude,opencode,copilot,gemini,cursor,base-md";
 const PROVABLE: [&str; 5] = ["codex", "claude", "opencode", "copilot", "gemini"];
@@ -80,6 +80,18 @@ fn harness_with_every_target() {
 #[test]
 fn task_aware_installed_for_the_user() {
     check("install --preset task-aware", "--user", &PROVABLE[..2], 6);
+}
+
+#[test]
+fn a_policy_in_a_subfolder_beside_an_installation() {
+    let sandbox = Sandbox::new();
+    sandbox.run("install --preset task-aware").exits(0);
+    let Some(project) = Project::after(sandbox, "init --preset harness") else { return };
+    project.write("my app/rolecast.yaml", SMALL);
+    project.run("generate --policy 'my app/rolecast.yaml'").exits(0);
+    Run::of(&mut project.verifier("")).exits(0).says("Claude Code 2.1.358: 4 roles verified");
+    let inner = Run::of(project.verifier("").current_dir(project.project.join("my app")));
+    inner.exits(0).says("Codex 0.177.4: 2 roles verified").says("also declares the role `reviewer`");
 }
 
 #[test]
