@@ -32,6 +32,8 @@ pub struct Block {
     pub text: String,
     /// The host reads only this many bytes of the file.
     pub within: Option<usize>,
+    /// The settings file and key by which the user can change that.
+    pub within_key: Option<(RelPath, Vec<String>)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,6 +41,8 @@ pub struct Keys {
     pub keys: Vec<Key>,
     /// The host ignores the whole file if it is not plain JSON.
     pub strict_json: bool,
+    /// Settings of the policy's that the pack left out, as dotted keys.
+    pub withheld: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -100,6 +100,7 @@ impl Pack {
                 ("settings", output.settings, Kind::Keys),
                 ("lists", !output.lists.is_empty(), Kind::Keys),
                 ("amend", output.amend, Kind::Keys),
+                ("withhold", !output.withhold.is_empty(), Kind::Keys),
                 ("refuse", !output.refuse.is_empty(), Kind::Keys),
                 ("retire", !output.retire.is_empty(), Kind::Keys),
             ];

@@ -133,7 +133,9 @@ pub fn plan(desired: &Desired, lock: &Lock, revision: u32, read: Read<'_>) -> Re
     let paths: BTreeSet<&RelPath> = desired.keys().chain(lock.records.keys()).collect();
     let paths: Vec<_> = paths.into_iter().collect();
     let outcomes = parallel::map(&paths, |&path| {
-        plan_path(path, desired.get(path), lock.records.get(path).map_or(&[], Vec::as_slice), read(path)?)
+        let resized = block::resized(desired.get(path), desired, read);
+        let records = lock.records.get(path).map_or(&[][..], Vec::as_slice);
+        plan_path(path, resized.as_ref().or(desired.get(path)), records, read(path)?)
     });
     let (mut plan, mut problems) = (Plan::default(), Diagnostics::default());
     for (path, outcome) in paths.into_iter().zip(outcomes) {

@@ -157,7 +157,16 @@ impl Renderer<'_> {
                 let no_link = spec.output.no_link && in_project;
                 Output::File(WholeFile { bytes: text.as_bytes().into(), executable: None, no_link })
             }
-            Kind::Block => Output::Block(block(path, text, spec.output.within.filter(|_| in_project))?),
+            Kind::Block => {
+                let mut block = block(path, text, spec.output.within.filter(|_| in_project))?;
+                if let Some((file, key)) =
+                    spec.output.within_key.as_ref().and_then(|setting| setting.split_once('#'))
+                {
+                    let file = RelPath::new(file).map_err(|problem| problem.at(spec.place("within_key")))?;
+                    block.within_key = Some((file, key.split('.').map(str::to_owned).collect()));
+                }
+                Output::Block(block)
+            }
             Kind::Keys => Output::Keys(keys::keys(self.policy, spec, path, parse()?, &values)?),
         })
     }
@@ -184,7 +193,7 @@ fn block(path: &RelPath, mut text: String, within: Option<usize>) -> Result<Bloc
         .help("add the target `base-md`, which moves the routing into a file of its own")
         .into());
     }
-    Ok(Block { text, within })
+    Ok(Block { text, within, within_key: None })
 }
 
 fn mirrors(policy: &Policy, pack: &Pack, scope: Scope<'_>) -> Result<Vec<(RelPath, Output)>> {

@@ -67,6 +67,13 @@ outputs:
     user: settings.json
     template: settings.json.j2
     settings: true
+    withhold:
+      model: &unasked_model scope == "user" and not main.pin
+      effortLevel: *unasked_model
+      modelSettings: *unasked_model
+      permissions.defaultMode: &unasked_access scope == "user" and not full_access
+      permissions.allow: *unasked_access
+      sandbox: *unasked_access
     lists: [permissions.*, hooks.*]
   # Access, delegation and overrides are held by lists of tools. These promises need the guard.
   - when: &guarded >-

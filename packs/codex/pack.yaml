@@ -62,6 +62,13 @@ outputs:
       agents.max_threads: limits.concurrent is not none
       agents.max_depth: scope == "user"
       features.multi_agent: scope == "user"
+    withhold:
+      model: &unasked_model scope == "user" and not main.pin
+      model_reasoning_effort: *unasked_model
+      approval_policy: &unasked_access scope == "user" and not full_access
+      sandbox_mode: *unasked_access
+      sandbox_workspace_write: *unasked_access
+      default_permissions: *unasked_access
     refuse:
       # Codex lets it win over `sandbox_mode`, and says nothing.
       default_permissions: full_access
@@ -92,6 +99,7 @@ outputs:
     template: shared/standing.md.j2
     budget: 4000
     within: 32768
+    within_key: .codex/config.toml#project_doc_max_bytes
 
 checks:
   - when: *guarded

@@ -123,8 +123,10 @@ fn a_block_keeps_every_byte_that_is_not_ours() {
 #[test]
 fn what_fuzzing_found_stays_mended() {
     let markers = Markers::of("AGENTS.md");
-    for text in ["\r"] {
+    for text in ["\r", &format!("---\n~~~\n---\n{}", "long\n".repeat(30))] {
         let placed = markers.put(text, "ours\n", Some(120)).unwrap();
         assert_eq!(markers.put(&placed, "ours\n", Some(120)).unwrap(), placed);
     }
+    let remove = Edit { path: vec!["k".to_owned()], action: Action::Remove };
+    assert_eq!(merge::keys(Format::Toml, "# mixed\n\r\nk = 1", &[remove]).unwrap(), "# mixed\n");
 }

@@ -106,7 +106,7 @@ fn desired(tree: &Tree) -> Result<Desired> {
     ];
     let blocks = blocks
         .into_iter()
-        .map(|(path, text)| Ok((RelPath::new(path)?, Output::Block(Block { text, within: None }))));
+        .map(|(path, text)| Ok((RelPath::new(path)?, Output::Block(Block { text, ..Block::default() }))));
     files.iter().map(|(path, text)| Ok((RelPath::new(path)?, Output::text(text)))).chain(blocks).collect()
 }
 

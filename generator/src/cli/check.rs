@@ -90,7 +90,6 @@ fn user(args: &Args, session: &Session) -> Result<Exit> {
 /// The result for one tree.
 struct Checked {
     survey: Survey,
-    outputs: usize,
     warnings: Diagnostics,
     strangers: Vec<Stranger>,
     /// The command that mends drift there.
@@ -104,7 +103,7 @@ impl Checked {
         let said = said.into_iter().flat_map(|said| said.0).filter(|said| said.severity != Severity::Note);
         let warnings =
             Diagnostics(said.chain(survey.plan.warnings.0.clone()).chain(survey.version_note()).collect());
-        Ok(Checked { survey, outputs: desired.len(), warnings, strangers: Vec::new(), command })
+        Ok(Checked { survey, warnings, strangers: Vec::new(), command })
     }
 
     fn foreign(&self) -> Vec<&str> {
@@ -133,7 +132,7 @@ impl Checked {
             report += &format!("not Rolecast's, left alone: {}\n", text::names(&self.foreign()));
         }
         report += &match self.survey.is_clean() {
-            true => format!("{} up to date\n", text::count(self.outputs, "output")),
+            true => format!("{} up to date\n", text::count(self.survey.plan.lock.records.len(), "output")),
             false => {
                 format!("out of step: {}\n{}\n", drift::summary(steps), drift::remedies(steps, self.command))
             }

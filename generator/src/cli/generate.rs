@@ -64,7 +64,6 @@ pub(super) fn generate(args: &Args, session: &Session, project: &Project, lock: 
 pub(super) struct Written {
     pub survey: Survey,
     pub applied: Option<Applied>,
-    pub outputs: usize,
 }
 
 impl Args {
@@ -80,7 +79,7 @@ pub(super) fn write(args: &Args, tree: &Tree, desired: &Desired) -> Result<Writt
         false => Survey::take_to_write(tree, desired, |survey| args.allows(survey))?,
     };
     let applied = state.map(|state| survey.apply(&state)).transpose()?;
-    Ok(Written { survey, applied, outputs: desired.len() })
+    Ok(Written { survey, applied })
 }
 
 impl Written {
@@ -120,7 +119,8 @@ impl Written {
         } else if refused {
             terminal.out(&drift::diffs(steps, Drift::is_conflict, paint))?;
         } else if steps.is_empty() {
-            terminal.out(&format!("{} up to date\n", text::count(self.outputs, "output")))?;
+            terminal
+                .out(&format!("{} up to date\n", text::count(survey.plan.lock.records.len(), "output")))?;
         } else if args.dry_run {
             terminal.out(&format!(
                 "{}dry run, nothing written: {}\n",

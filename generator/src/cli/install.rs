@@ -94,7 +94,7 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
         let applied = home.install(&mut survey, &request, state.as_ref())?;
         changed |= applied.is_some() && !survey.is_clean();
         remarks.0.extend(full_access_notice(&policy, host, &request)?);
-        let written = Written { survey, applied, outputs: desired.len() };
+        let written = Written { survey, applied };
         exit = exit.max(written.report(&options, session, remarks, COMMAND)?);
     }
     if exit == Exit::Clean {

@@ -208,7 +208,7 @@ fn is_fence(line: &str) -> bool {
 fn fenced(text: &str) -> Option<&str> {
     let starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
     let mut fences = starts.filter(|&at| is_fence(text[at..].lines().next().unwrap_or_default()));
-    text[fences.next()?..fences.last()?].split_once('\n').map(|(_, inside)| inside)
+    text[fences.next()?..fences.next_back()?].split_once('\n').map(|(_, inside)| inside)
 }
 
 fn without_comments(text: &str) -> String {

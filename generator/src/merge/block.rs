@@ -115,7 +115,10 @@ impl Markers {
         }
         let rest = self.remove(text)?;
         let (bom, own) = split_bom(&rest);
-        let frontmatter = document::split_frontmatter(own).filter(|(_, below)| !below.is_empty());
+        let leaves_room = |(head, below): &(&str, &str)| {
+            !below.is_empty() && self.scan(head).is_ok_and(|scan| !scan.ends_in_fence)
+        };
+        let frontmatter = document::split_frontmatter(own).filter(leaves_room);
         let mut splices = Splices::default();
         match frontmatter {
             Some((_, below)) => splices.insert(rest.len() - below.len(), format!("\n{block}")),

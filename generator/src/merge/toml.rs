@@ -19,7 +19,11 @@ pub(super) fn edit(text: &str, edits: &[Edit]) -> Result<String, Malformed> {
     while !removals.is_empty() {
         (text, removals) = remove(&text, removals)?;
     }
-    Ok(text.strip_suffix(unended).unwrap_or(&text).to_owned())
+    let last_ending = ["\r\n", "\n"]
+        .into_iter()
+        .filter(|_| !unended.is_empty())
+        .find_map(|ending| text.strip_suffix(ending));
+    Ok(last_ending.unwrap_or(&text).to_owned())
 }
 
 /// How far a key path leads into the document.

@@ -181,6 +181,8 @@ pub struct Output {
     pub budget: Option<usize>,
     /// For a block: the host reads only this many bytes of a project's file.
     pub within: Option<usize>,
+    /// For a block: the setting, as `FILE#DOTTED.KEY`, by which a project changes `within`.
+    pub within_key: Option<String>,
     /// For a file: the host cannot use it through a symbolic link.
     #[serde(default)]
     pub no_link: bool,
@@ -199,6 +201,10 @@ pub struct Output {
     /// For keys: dotted keys to remove, each with the expression that says when.
     #[serde(default)]
     pub retire: IndexMap<String, String>,
+    /// For keys: dotted keys of `hosts.<host>.settings` to leave out with a warning, each with the
+    /// expression that says when.
+    #[serde(default)]
+    pub withhold: IndexMap<String, String>,
     /// For keys: dotted keys that must not be in the file, each with the expression that says when.
     #[serde(default)]
     pub refuse: IndexMap<String, String>,

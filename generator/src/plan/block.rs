@@ -1,12 +1,30 @@
 //! A block in a file of the user's.
 
-use super::{Draft, Drift, Finding, Part, judge, judge_unwanted, or_merged};
+use super::{Draft, Drift, Finding, Part, Read, judge, judge_unwanted, or_merged};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::lock::{Hash, Record, Unit};
 use crate::merge::block::{Broken, Markers};
-use crate::output::Block;
+use crate::output::{Block, Desired, Key, Output, Want};
+use crate::pack::Format;
 use crate::path::RelPath;
-use crate::text;
+use crate::{document, text};
+
+/// A block with the size that its host has been told to read, by the policy or else by the user.
+pub(super) fn resized(output: Option<&Output>, desired: &Desired, read: Read<'_>) -> Option<Output> {
+    let Some(Output::Block(block @ Block { within: Some(_), within_key: Some((file, key)), .. })) = output
+    else {
+        return None;
+    };
+    let size = match desired.get(file).and_then(|output| output.keys().iter().find(|own| own.path == *key)) {
+        Some(Key { want: Want::Value(size), .. }) => size.as_u64(),
+        _ => {
+            // The file's own step reports it if it cannot be read.
+            let text = String::from_utf8(read(file).ok()??.bytes).ok()?;
+            document::get(&document::parse(Format::of(file.as_str()), &text).ok()?.keys, key)?.as_u64()
+        }
+    };
+    Some(Output::Block(Block { within: Some(size?.try_into().ok()?), ..block.clone() }))
+}
 
 pub(super) fn plan(draft: &mut Draft<'_>, wanted: &Block) -> Result<()> {
     let (path, text) = (draft.path, draft.text()?);
@@ -20,7 +38,7 @@ pub(super) fn plan(draft: &mut Draft<'_>, wanted: &Block) -> Result<()> {
     if let Some(limit) = wanted.within.filter(|&limit| placed.len() > limit) {
         let unread = text::count(placed.len() - limit, "byte");
         let warning = Diagnostic::warning(format!(
-            "the host reads only {limit} bytes of {path}, so the last {unread} of your text never reach it"
+            "the host reads only {limit} bytes of {path}, so its last {unread} never reach the model"
         ));
         draft
             .warnings

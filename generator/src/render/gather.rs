@@ -6,7 +6,7 @@ use std::collections::btree_map::Entry;
 use super::keys;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::lock;
-use crate::output::{Desired, Output};
+use crate::output::{Desired, Keys, Output};
 use crate::pack::Pack;
 use crate::path::RelPath;
 
@@ -30,6 +30,16 @@ impl<'a> Outputs<'a> {
             return self
                 .problems
                 .push(Diagnostic::error(format!("the pack `{}` would write over {path}", pack.name)));
+        }
+        if let Output::Keys(Keys { withheld, .. }) = &output
+            && !withheld.is_empty()
+        {
+            let keys = crate::text::names(withheld);
+            let warning = Diagnostic::warning(format!(
+                "{path} does not get {keys} from `hosts.{}.settings`",
+                pack.name
+            ));
+            self.problems.push(warning.help("for every project, the main model takes `--set-main`, and approvals or the sandbox `--full-access`"));
         }
         let earlier = self.authors.insert(folded, &pack.name);
         let combined = match self.desired.entry(path.clone()) {

@@ -39,6 +39,16 @@ pub(super) fn keys(
     }
     let mut keys = Vec::new();
     flatten(tree, &mut Vec::new(), spec, &mut keys);
+    let mut withheld = Vec::new();
+    for (dotted, when) in &output.withhold {
+        let is_it = |key: &Key| {
+            key.path.iter().map(String::as_str).take(dotted.split('.').count()).eq(dotted.split('.'))
+        };
+        if keys.iter().any(is_it) && spec.condition(when, "withhold")?.holds(values)? {
+            keys.retain(|key| !is_it(key));
+            withheld.push(dotted.clone());
+        }
+    }
     let holds_null = |key: &&Key| matches!(&key.want, Want::Value(value) if quote::toml(value).is_none());
     if let Some(key) = keys.iter().filter(|_| format == Format::Toml).find(holds_null) {
         let problem =
@@ -55,7 +65,7 @@ pub(super) fn keys(
             }
         }
     }
-    Ok(Keys { keys, strict_json: output.format.unwrap_or(format) == Format::Json })
+    Ok(Keys { keys, withheld, strict_json: output.format.unwrap_or(format) == Format::Json })
 }
 
 fn is_list(path: &[String], lists: &[String]) -> bool {
