@@ -13,7 +13,6 @@ mod rates;
 mod roles;
 pub mod scan;
 pub mod show;
-mod status;
 mod workflow;
 
 use indexmap::IndexMap;
@@ -27,7 +26,6 @@ pub use self::period::Period;
 use self::rates::{Alert, Rate, Route, Transition};
 use self::roles::RoleFigures;
 use self::scan::Coverage;
-pub(crate) use self::status::status;
 use crate::diagnostic::Diagnostics;
 use crate::policy::Policy;
 

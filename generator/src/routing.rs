@@ -7,6 +7,7 @@ mod project;
 mod prove;
 mod resolve;
 mod solve;
+mod status;
 pub mod syntax;
 
 use indexmap::IndexMap;
@@ -15,6 +16,7 @@ pub use self::answer::{Facts, Undecided};
 pub use self::journey::{Journey, Next};
 pub use self::prove::{prove_cast, prove_whole};
 pub use self::resolve::resolve;
+pub use self::status::status;
 
 /// The main agent does the work itself.
 pub const MAIN: &str = "main";

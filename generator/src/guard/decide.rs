@@ -130,7 +130,10 @@ fn spawn(dialect: Dialect, layers: &Layers, arguments: &Map<String, Value>) -> O
 }
 
 fn outcome(rule: &Rule, message: &str) -> Option<Verdict> {
-    let is_given = status(message).is_some_and(|status| text::position(status, &rule.returns).is_some());
+    let last_line = message.lines().rfind(|line| line.contains(char::is_alphanumeric));
+    let is_given = last_line
+        .and_then(crate::routing::status)
+        .is_some_and(|status| text::position(&status, &rule.returns).is_some());
     (!is_given && !rule.returns.is_empty()).then(|| {
         let lines: Vec<_> = rule.returns.iter().map(|outcome| format!("STATUS: {outcome}")).collect();
         Verdict::SendBack(format!(
@@ -138,12 +141,4 @@ fn outcome(rule: &Rule, message: &str) -> Option<Verdict> {
             text::choices(&lines)
         ))
     })
-}
-
-/// The outcome on a reply's last line, whatever Markdown a model has put around it.
-fn status(message: &str) -> Option<&str> {
-    let is_markup = |c: char| c.is_whitespace() || "*_`#>.".contains(c);
-    let line = message.lines().map(|line| line.trim_matches(is_markup)).rfind(|line| !line.is_empty())?;
-    let (label, outcome) = line.split_once(':')?;
-    label.trim_matches(is_markup).eq_ignore_ascii_case("STATUS").then(|| outcome.trim_matches(is_markup))
 }

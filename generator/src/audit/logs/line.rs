@@ -80,7 +80,7 @@ pub fn status(answer: &RawValue) -> Option<String> {
     let raw = Some(answer.get()).filter(|raw| ["STATUS", "tatus"].iter().any(|word| raw.contains(word)))?;
     // JavaScript writes half an emoji where it has cut a text, and Rust cannot decode that.
     let text = serde_json::from_str(raw).unwrap_or_else(|_| raw.trim_matches('"').replace("\\n", "\n"));
-    crate::audit::status(&text)
+    crate::routing::status(&text)
 }
 
 /// A role, model or id from a log, made fit to print.
