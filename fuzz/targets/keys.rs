@@ -9,8 +9,10 @@ use serde_json::Value;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     for format in [Format::Toml, Format::Jsonc] {
-        // Reading takes CRLF for LF, and so passes a stray CR before it, which editing then refuses.
-        let Some(parsed) = document::parse(format, text).ok().filter(|_| !text.contains("\r\r")) else {
+        // Editing may refuse a file with a CR that ends no line, since parsers disagree about it.
+        let Some(parsed) =
+            document::parse(format, text).ok().filter(|_| !text.replace("\r\n", "").contains('\r'))
+        else {
             continue;
         };
         let at = |path: &[&str]| document::get(&parsed.keys, path);

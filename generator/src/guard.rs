@@ -17,8 +17,8 @@ mod layers;
 
 pub use self::approval::{Approval, Hook, hooks};
 use self::decide::Verdict;
-pub use self::dialect::{Dialect, Promise, promises};
-pub use self::layers::Registered;
+pub use self::dialect::Dialect;
+pub use self::layers::{Registered, codex_trusts};
 pub use self::rules::RULES_FILE;
 
 /// What to print for the event that a host sent. `None` leaves the call to the host.

@@ -69,6 +69,16 @@ impl Pack {
         Ok(Arc::new(pack))
     }
 
+    /// The name by which the engine knows the template that this pack calls `file`.
+    pub fn template_name<'a>(&'a self, file: &'a str) -> &'a str {
+        self.templates.get(file).map_or(file, |source| &source.name)
+    }
+
+    /// The pack's own template of that name in the engine.
+    pub fn template(&self, name: &str) -> Option<&Arc<Source>> {
+        self.templates.values().find(|source| source.name == name)
+    }
+
     pub fn is_builtin(&self) -> bool {
         self.source.name.starts_with("<built-in>")
     }

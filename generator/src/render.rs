@@ -21,9 +21,9 @@ use crate::lock::Lock;
 use crate::merge::block::Markers;
 use crate::output::{Block, Desired, Output, WholeFile};
 use crate::pack::{Each, Kind, Pack};
-use crate::parallel;
 use crate::path::{self, RelPath};
 use crate::policy::{Host, Policy, Role};
+use crate::{parallel, template};
 
 /// The JSON Schema of a policy, as `cargo xtask generate` derives it.
 const SCHEMA: &str = include_str!("../../schemas/policy.schema.json");
@@ -58,7 +58,8 @@ pub fn render_again(policy: &Policy, scope: Scope<'_>, lock: &Lock) -> Result<(D
         Scope::Project => policy.packs.as_slice(),
         Scope::User { host, .. } => std::slice::from_ref(&host.pack),
     };
-    let engines: Vec<_> = packs.iter().map(|pack| Engine::new(policy, pack)).collect();
+    let environment = &template::environment(policy.language, packs, policy.common.roles.len());
+    let engines: Vec<_> = packs.iter().map(|pack| Engine { pack, environment }).collect();
     let renderer = Renderer { policy, scope, lock, contexts: Contexts::new(policy, scope, &engines)? };
     let mut problems = Diagnostics::default();
     engines.iter().for_each(|engine| checks::run(policy, engine, &renderer.contexts, &mut problems));
@@ -94,7 +95,8 @@ pub fn render_again(policy: &Policy, scope: Scope<'_>, lock: &Lock) -> Result<(D
 /// The command-line arguments that run a role in a process of its own, if its host has a way.
 pub fn arguments(policy: &Policy, host: &Host, role: &Role) -> Result<Option<Vec<String>>> {
     let Some(template) = &host.facts().args else { return Ok(None) };
-    let engines = [Engine::new(policy, &host.pack)];
+    let environment = &template::environment(policy.language, &[], 0);
+    let engines = [Engine { pack: &host.pack, environment }];
     let own = Contexts::new(policy, Scope::Project, &engines)?.of_pack(&host.pack);
     let text =
         engines[0].inline(template, &["host", "args"], context::with_role(&own, &context::role(role)))?;

@@ -21,8 +21,9 @@ use crate::yaml;
 const FUEL: u64 = 4_000_000;
 const FUEL_FOR_A_ROLE: u64 = 2_000;
 
-/// An engine that finds `pack`'s templates and the shared ones.
-pub fn environment(language: Language, pack: Option<Arc<Pack>>, roles: usize) -> Environment<'static> {
+/// An engine that finds the shared templates, and those of `packs` by [`Pack::template_name`]. The
+/// packs have one between them, so that a shared template is compiled once.
+pub fn environment(language: Language, packs: &[Arc<Pack>], roles: usize) -> Environment<'static> {
     let mut environment = Environment::new();
     let syntax =
         SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build();
@@ -32,9 +33,14 @@ pub fn environment(language: Language, pack: Option<Arc<Pack>>, roles: usize) ->
     // Without this a release build does not name the undefined expression.
     environment.set_debug(true);
     environment.set_fuel(Some(FUEL + FUEL_FOR_A_ROLE * roles as u64));
+    let (loadable, includers) = (packs.to_vec(), packs.to_vec());
     environment.set_loader(move |name| {
-        let own = pack.as_ref().and_then(|pack| pack.templates.get(name));
+        let own = loadable.iter().find_map(|pack| pack.template(name));
         Ok(own.map(|source| source.text.as_str()).or_else(|| builtin::shared(name)).map(str::to_owned))
+    });
+    environment.set_path_join_callback(move |file, parent| {
+        let pack = includers.iter().find(|pack| pack.template(parent).is_some());
+        pack.map_or(file.into(), |pack| pack.template_name(file).to_owned().into())
     });
     environment.set_formatter(|out, _, value| match value.kind() {
         ValueKind::Bool => Ok(out.write_str(if value.is_true() { "true" } else { "false" })?),

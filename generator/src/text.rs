@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use sha2::{Digest, Sha256};
+
 use crate::diagnostic::{Diagnostic, Result};
 
 /// Bytes as text. Everything that Rolecast reads is UTF-8.
@@ -91,4 +93,9 @@ pub fn title(name: &str) -> String {
 /// The text with LF line endings.
 pub fn lf(text: &str) -> Cow<'_, str> {
     if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text.into() }
+}
+
+/// SHA-256 in hexadecimal, which is how hosts record what the user has approved.
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
+use crate::support::hosts::Hosts;
 use crate::support::{Run, Sandbox};
 
 #[test]
@@ -36,8 +37,14 @@ fn the_packaged_crate_installs_and_runs() {
     std::fs::remove_dir_all(sandbox.root.join(name)).unwrap();
 
     let installed = |arguments: &str| {
-        Run::of(sandbox.program(sandbox.root.join("installed/bin/rolecast")).args(arguments.split(' ')))
+        let mut command = sandbox.program(sandbox.root.join("installed/bin/rolecast"));
+        let folders = ["installed/bin", "bin"].map(|folder| sandbox.root.join(folder));
+        let path = std::env::join_paths(folders.into_iter().chain(["/usr/bin".into(), "/bin".into()]));
+        Run::of(command.args(arguments.split(' ')).env("PATH", path.unwrap()))
     };
     installed("init").exits(0);
     installed("check").exits(0);
+    if Hosts::of(&sandbox).is_some() {
+        installed("verify --host claude").exits(0).says("9 roles verified");
+    }
 }

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
-use sha2::{Digest, Sha256};
 
 use crate::document;
 
@@ -53,8 +52,7 @@ fn hash(event: &str, group: &Value, hook: &Value) -> String {
         identity["matcher"] = matcher.clone();
     }
     identity.sort_all_objects();
-    let digest = Sha256::digest(identity.to_string());
-    format!("sha256:{}", digest.iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+    format!("sha256:{}", crate::text::sha256(identity.to_string()))
 }
 
 impl Hook {

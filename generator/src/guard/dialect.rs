@@ -7,7 +7,6 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::policy::{Access, Host, Policy, Role};
 use crate::text;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -15,34 +14,6 @@ pub enum Dialect {
     #[default]
     Codex,
     Claude,
-}
-
-/// What a policy says that a role will not do.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Promise {
-    /// It changes no file, by patch or by command.
-    ReadOnly,
-    /// It may run commands, and applies no patch.
-    NoEdits,
-    NoDelegation,
-    /// It ends with one of its `returns`.
-    Outcome,
-}
-
-/// The promises that the guard holds for a role, once the host runs the hook.
-pub fn promises(policy: &Policy, host: &Host, role: &Role) -> Vec<Promise> {
-    let Some(dialect) = Dialect::of(&host.name).filter(|_| policy.enforce) else { return Vec::new() };
-    // Claude Code holds the others itself, by the role's list of tools.
-    let on_codex = dialect == Dialect::Codex;
-    [
-        (Promise::ReadOnly, on_codex && role.access == Some(Access::ReadOnly)),
-        (Promise::NoEdits, on_codex && role.access == Some(Access::Run)),
-        (Promise::NoDelegation, on_codex && !role.delegate),
-        (Promise::Outcome, !role.returns.is_empty()),
-    ]
-    .into_iter()
-    .filter_map(|(promise, held)| held.then_some(promise))
-    .collect()
 }
 
 /// A call that the rules may have something to say about.

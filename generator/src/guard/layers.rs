@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs, io};
 
+use serde_json::{Map, Value};
+
 use super::dialect::Dialect;
 use super::rules::{Layer, Layers, RULES_FILE, Rules, Unreadable};
 use crate::pack::{Format, Pack};
@@ -37,7 +39,7 @@ pub fn find(dialect: Dialect, registered: Registered, cwd: &Path) -> Layers {
     if registered == Registered::User
         && dialect == Dialect::Codex
         && !folders.is_empty()
-        && !home.as_ref().is_some_and(|home| codex_trusts(home, &start, root))
+        && !home.as_ref().is_some_and(|home| is_trusted(home, &start, root))
     {
         folders.clear();
     }
@@ -79,13 +81,22 @@ fn layer(pack: &Arc<Pack>, folder: &Path, repair: &'static str) -> Layer {
     }
 }
 
-/// Codex looks for the working directory, the repository, then the repository that a worktree is of.
-fn codex_trusts(home: &Path, cwd: &Path, root: Option<&Path>) -> bool {
+fn is_trusted(home: &Path, cwd: &Path, root: Option<&Path>) -> bool {
     let text = fs::read_to_string(home.join("config.toml")).unwrap_or_default();
-    let Ok(config) = document::parse(Format::Toml, &text) else { return false };
-    let link = root.and_then(|root| fs::read_to_string(root.join(".git")).ok());
-    let main =
-        link.as_deref().and_then(|link| Path::new(link.strip_prefix("gitdir:")?.trim()).ancestors().nth(3));
-    let level = |dir: &Path| document::get(&config.keys, &["projects", dir.to_str()?, "trust_level"]);
-    [Some(cwd), root, main].into_iter().flatten().find_map(level).is_some_and(|level| level == "trusted")
+    document::parse(Format::Toml, &text).is_ok_and(|config| codex_trusts(&config.keys, cwd, root))
+}
+
+/// Codex looks in the user's config for the working directory, the repository, then the repository
+/// that a worktree is of.
+pub fn codex_trusts(config: &Map<String, Value>, cwd: &Path, root: Option<&Path>) -> bool {
+    let main = root.and_then(|root| {
+        let link = fs::read_to_string(root.join(".git")).ok()?;
+        dunce::canonicalize(root.join(link.strip_prefix("gitdir:")?.trim()).ancestors().nth(3)?).ok()
+    });
+    let level = |dir: &Path| document::get(config, &["projects", dir.to_str()?, "trust_level"]);
+    [Some(cwd), root, main.as_deref()]
+        .into_iter()
+        .flatten()
+        .find_map(level)
+        .is_some_and(|level| level == "trusted")
 }

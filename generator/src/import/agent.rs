@@ -37,7 +37,7 @@ pub struct Agent<'a> {
 
 /// The agents among a host's files. Of two with one name, the first is taken.
 pub fn read_all<'a>(host: &'a Host<'a>, found: &Found, skips: &mut Vec<Skip>) -> Result<Vec<Agent<'a>>> {
-    let environment = template::environment(Language::En, None, 0);
+    let environment = template::environment(Language::En, &[], 0);
     let place = host.pack.place(&["host", "agents", "delegates"]);
     let delegates = environment
         .compile_expression(host.agents.delegates.as_deref().unwrap_or("true"))

@@ -38,7 +38,7 @@ impl<'a> Prose<'a> {
         budget: &'a Budget,
     ) -> Self {
         let (language, size) = (written.language, written.roles.len());
-        let build = move || template::environment(language, None, size);
+        let build = move || template::environment(language, &[], size);
         let environment = LazyCell::new(Box::new(build) as Box<_>);
         Prose { layers, inputs, budget, environment, files: HashMap::new(), gave_up: Cell::new(false) }
     }

@@ -8,13 +8,12 @@ use super::Scope;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::pack::{self, Each, Kind, Pack, builtin};
 use crate::path::RelPath;
-use crate::policy::Policy;
 use crate::source::{Place, Source};
 use crate::template;
 
 pub(super) struct Engine<'a> {
     pub pack: &'a Pack,
-    environment: Environment<'a>,
+    pub environment: &'a Environment<'a>,
 }
 
 /// One entry of a manifest's `outputs`, in one scope.
@@ -41,17 +40,6 @@ pub(super) struct Condition<'a> {
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(policy: &Policy, pack: &'a Arc<Pack>) -> Engine<'a> {
-        Engine {
-            pack,
-            environment: template::environment(
-                policy.language,
-                Some(pack.clone()),
-                policy.common.roles.len(),
-            ),
-        }
-    }
-
     /// The outputs that have a path in this scope.
     pub fn specs(&'a self, scope: Scope<'_>) -> impl Iterator<Item = Spec<'a>> + use<'a> {
         let outputs = &self.pack.manifest.outputs;
@@ -104,7 +92,7 @@ impl<'a> Engine<'a> {
 
     fn source(&self, name: &str) -> Option<Arc<Source>> {
         let shared = || builtin::shared(name).map(|text| Source::new(format!("<built-in>/{name}"), text));
-        self.pack.templates.get(name).cloned().or_else(shared)
+        self.pack.template(name).cloned().or_else(shared)
     }
 }
 
@@ -147,8 +135,12 @@ impl<'a> Spec<'a> {
         })
     }
 
+    fn template(&self) -> std::result::Result<Template<'a, 'a>, Error> {
+        self.engine.environment.get_template(self.pack().template_name(&self.output.template))
+    }
+
     pub fn render(&self, values: &Value) -> Result<String> {
-        let template = self.engine.environment.get_template(&self.output.template);
+        let template = self.template();
         let rendered = template.and_then(|template| template.render(values.clone()));
         Ok(rendered.map_err(|error| self.engine.blame(&error, &self.at("template")))?)
     }
@@ -156,7 +148,7 @@ impl<'a> Spec<'a> {
     /// The part of a template that wrote the byte at `offset` of the output.
     pub fn author(&self, values: &Value, offset: usize) -> Place {
         let find = || {
-            let template = self.engine.environment.get_template(&self.output.template).ok()?;
+            let template = self.template().ok()?;
             let (_, spans) = template.render_with_spans(values.clone()).ok()?;
             let span = spans.iter().rfind(|span| span.output_range().start <= offset)?;
             let (source, mut range) = (self.engine.source(span.name())?, span.source_range());

@@ -5,7 +5,6 @@ use std::process::Command;
 use std::{env, fs};
 
 use serde_json::{Map, Value, json};
-use sha2::{Digest, Sha256};
 
 use super::{Above, Kind, Probe, Profile, Tools};
 use crate::diagnostic::Result;
@@ -73,8 +72,7 @@ fn command(scratch: &Scratch<'_>, arguments: &[&str]) -> Command {
 }
 
 fn hash(file: &Path) -> Value {
-    let digest = Sha256::digest(fs::read(file).unwrap_or_default());
-    digest.iter().map(|byte| format!("{byte:02x}")).collect::<String>().into()
+    crate::text::sha256(fs::read(file).unwrap_or_default()).into()
 }
 
 fn unaccepted(setup: &Setup<'_>) -> Option<Finding> {

@@ -1,6 +1,6 @@
 //! What makes Codex ignore the outputs for this user, in this folder.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::{CONFIG, HOOKS};
 use crate::diagnostic::Severity;
@@ -38,15 +38,10 @@ pub fn target(config: &HostFile, path: &str) -> Option<PathBuf> {
 fn untrusted(setup: &Setup<'_>) -> Option<Finding> {
     let (tree, config) = (setup.subject.tree, setup.file(USER, "config.toml"));
     setup.subject.cwd?;
-    // A worktree shares the trust of its repository.
-    let link = setup::read(&tree.root().join(".git")).ok().flatten().unwrap_or_default();
-    let repository = link
-        .strip_prefix("gitdir:")
-        .and_then(|git| dunce::canonicalize(tree.root().join(git.trim()).ancestors().nth(3)?).ok());
-    let level = |dir: &Path| config?.get(&["projects", dir.to_str()?, "trust_level"]);
-    let level =
-        [Some(tree.dir()), Some(tree.root()), repository.as_deref()].into_iter().flatten().find_map(level);
-    level.is_none_or(|level| level != "trusted").then(|| {
+    let config = config.and_then(|config| config.document.as_ref().ok());
+    let trusted =
+        config.is_some_and(|config| crate::guard::codex_trusts(&config.keys, tree.dir(), Some(tree.root())));
+    (!trusted).then(|| {
         let fix = format!(
             "start `codex` here and trust the folder, or put this in {}:\n[projects.{}]\ntrust_level = \"trusted\"",
             setup.layers[USER].join("config.toml").display(),
