@@ -115,3 +115,5 @@
 "Routing facts": "ルーティングの事実"
 "Each other fact that is not at its default, as `name: value`.":
   "既定値と異なるそのほかの事実を、`name: value` の形で書きます。"
+"The host's tool for starting a sub-agent lists the roles.":
+  "ロールの一覧は、サブエージェントを起動するホストのツールに表示されます。"

@@ -154,6 +154,14 @@ impl Tree {
         lock
     }
 
+    /// Whether the user keeps a file to themselves: git ignores it, or only its owner may read it.
+    pub fn is_private(&self, path: &str) -> bool {
+        let mut shared = vec![path.to_owned()];
+        super::ignored::drop_ignored(&mut shared, &self.dir, self.root());
+        shared.is_empty()
+            || self.locate(path).is_ok_and(|found| found.metadata.as_ref().is_some_and(is_owner_only))
+    }
+
     /// The files below a folder, relative to it and sorted. Links are followed, inside the fence.
     pub fn files(&self, folder: &str) -> Result<Vec<String>> {
         let mut files = Vec::new();
@@ -235,6 +243,16 @@ impl Location {
 #[cfg(unix)]
 fn is_executable(metadata: &Metadata) -> bool {
     std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0
+}
+
+#[cfg(unix)]
+fn is_owner_only(metadata: &Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::mode(metadata) & 0o044 == 0
+}
+
+#[cfg(not(unix))]
+fn is_owner_only(_: &Metadata) -> bool {
+    false
 }
 
 #[cfg(not(unix))]

@@ -7,7 +7,7 @@ use minijinja::value::Serde;
 use minijinja::{Expression, context};
 use serde_json::{Map, Value};
 
-use super::find::{Found, Original};
+use super::find::{self, Found, Original};
 use super::host::Host;
 use super::reading::{Reading, Verbatim};
 use super::{Skip, frontmatter};
@@ -106,6 +106,17 @@ impl<'a> Agent<'a> {
             notes.push(format!("`{key}` has no value, and was read as an empty list"));
             keys[key] = Value::Array(Vec::new());
         }
+        if let Some((key, _)) = keys.iter().find(|(key, value)| holds_credentials(key, value)) {
+            if original.private {
+                let why = format!("it is private, and its `{key}` has values that may be secrets");
+                return Err(
+                    Diagnostic::error(why).help("take them from the environment instead, as in `${TOKEN}`")
+                );
+            }
+            notes.push(format!(
+                "`{key}` has values that may be secrets; look at them before you commit the policy"
+            ));
+        }
         gather(host, &mut keys, &mut notes);
         let (mut keys, ignored): (Map<_, _>, _) = keys.into_iter().partition(|(key, _)| host.knows(key));
         let empty = keys.iter().filter(|(_, value)| value.is_null());
@@ -183,4 +194,17 @@ pub fn remarks(agents: &[Agent<'_>]) -> Diagnostics {
         remarks.push(Diagnostic { help, ..Diagnostic::warning(message) });
     }
     remarks
+}
+
+/// Whether a value is or has a map of variables or headers with a literal in it.
+fn holds_credentials(key: &str, value: &Value) -> bool {
+    let is_literal = |value: &Value| value.as_str().is_some_and(|text| !text.contains('$'));
+    match value {
+        Value::Object(map) if find::CREDENTIAL_KEYS.iter().any(|ending| key.ends_with(ending)) => {
+            map.values().any(is_literal)
+        }
+        Value::Object(map) => map.iter().any(|(key, value)| holds_credentials(key, value)),
+        Value::Array(items) => items.iter().any(|item| holds_credentials(key, item)),
+        _ => false,
+    }
 }

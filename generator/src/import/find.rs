@@ -15,6 +15,9 @@ use crate::path::{self, RelPath};
 use crate::source::{MAX_BYTES, Source};
 use crate::{document, parallel, text};
 
+/// How the keys end under which hosts take credentials for an MCP server or a hook.
+pub const CREDENTIAL_KEYS: [&str; 2] = ["env", "headers"];
+
 #[derive(Default)]
 pub struct Found {
     /// In the order in which the host lets them win a name.
@@ -28,6 +31,8 @@ pub struct Original {
     /// With no BOM and LF line endings.
     pub text: String,
     pub declaration: Option<Declaration>,
+    /// It may hold credentials, and the user keeps it out of git or from other users.
+    pub private: bool,
 }
 
 /// A role in the host's settings file.
@@ -127,7 +132,8 @@ fn read(
         Some(file) => file,
     };
     let text = Source::decode("it", file.bytes)?.text.clone();
-    let original = Original { path: relative, text, declaration: declarations.first().cloned() };
+    let private = CREDENTIAL_KEYS.iter().any(|key| text.contains(key)) && tree.is_private(path);
+    let original = Original { path: relative, text, declaration: declarations.first().cloned(), private };
     Ok((original, tree.locate(path)?.real))
 }
 
