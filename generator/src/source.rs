@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::diagnostic::Result;
 use crate::yaml;
@@ -46,6 +46,7 @@ pub struct File {
 pub struct Source {
     pub name: String,
     pub text: String,
+    outline: OnceLock<yaml::Outline>,
 }
 
 impl Source {
@@ -57,7 +58,7 @@ impl Source {
         if text.contains('\r') {
             text = text.replace("\r\n", "\n");
         }
-        Arc::new(Source { name: name.into(), text })
+        Arc::new(Source { name: name.into(), text, outline: OnceLock::new() })
     }
 
     pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Arc<Source>> {
@@ -106,11 +107,20 @@ impl Place {
         }
     }
 
-    /// Whether the key is in the text, so that this is not just the place of its parent.
+    /// Whether this is a key that is in the text, and not just the place of its parent.
     pub fn is_written(&self) -> bool {
-        let Spot::Key(path) = &self.spot else { return true };
-        let found = self.source.text[self.range()].trim_matches(['"', '\'']);
-        path.last().is_some_and(|key| found.eq_ignore_ascii_case(key))
+        self.written_key().is_some()
+    }
+
+    fn written_key(&self) -> Option<Range<usize>> {
+        let Spot::Key(path) = &self.spot else { return None };
+        let outline = self.source.outline.get_or_init(|| yaml::Outline::of(&self.source.text));
+        // A lone map may stand for a list of one, and then has no index in the text.
+        let without_index =
+            || outline.key(&[&path[..path.len().checked_sub(2)?], &path[path.len() - 1..]].concat());
+        outline
+            .key(path)
+            .or_else(|| path.iter().nth_back(1).filter(|index| *index == "0").and_then(|_| without_index()))
     }
 
     /// The first `needle` from here on.
@@ -124,8 +134,9 @@ impl Place {
     pub fn range(&self) -> Range<usize> {
         let text = &self.source.text;
         let range = match &self.spot {
-            Spot::Key(path) => yaml::locate_key(text, path),
-            Spot::Value(path) => yaml::locate_value(text, path),
+            Spot::Key(path) | Spot::Value(path) => {
+                self.written_key().unwrap_or_else(|| yaml::locate(text, path))
+            }
             Spot::Span(range) => range.clone(),
         };
         text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end.max(range.start))

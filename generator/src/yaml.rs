@@ -1,10 +1,11 @@
 //! YAML in. Only this module and its children name the YAML crate.
 //!
 //! A document is first read into a plain tree, which closes the crate's gaps (repeated keys, merge
-//! keys, unbounded aliases). `shape` then turns a tree into Rust types, and `locate` finds a key
-//! path in the text again when a diagnostic needs it.
+//! keys, unbounded aliases). `shape` then turns a tree into Rust types, and `outline` and `locate`
+//! find a key or a value in the text again when a diagnostic needs it.
 
 mod locate;
+mod outline;
 mod shape;
 
 use std::cell::Cell;
@@ -14,7 +15,8 @@ use std::sync::Arc;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-pub use self::locate::{locate_key, locate_value};
+pub use self::locate::locate;
+pub use self::outline::Outline;
 pub use self::shape::shape;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::source::{MAX_BYTES, Place, Source};

@@ -54,7 +54,7 @@ impl View<'_> {
             values.push((
                 "model",
                 or_inherited(choice.model.as_deref()),
-                choice.tier.as_ref().map(|tier| policy.model_origin(host, tier)),
+                choice.tier.as_ref().map(|tier| policy.model_origin(host, tier).key()),
             ));
         }
         let (_, effort, written) = own("effort", or_inherited(choice.effort.as_deref()));
@@ -148,7 +148,7 @@ pub fn one(policy: &Policy, hosts: &[&Host], id: &str, paint: Paint) -> String {
     description.into_iter().chain(views(policy, hosts).iter().map(part)).collect::<Vec<_>>().join("\n")
 }
 
-/// An inherited value is null. `set_by` costs a parse for each value, so it is there for one role only.
+/// An inherited value is null. `set_by` is there for one role only.
 pub fn json(policy: &Policy, hosts: &[&Host], only: Option<&str>) -> Value {
     let views = views(policy, hosts);
     let entry = |view: &View<'_>, role: Option<&Role>| {

@@ -1,24 +1,15 @@
-//! From a key path back to its bytes.
+//! From a key path back to its value's bytes.
 //!
 //! The crate gives positions only on errors, so this walks to the path and fails there on purpose.
 //! A path that is not in the text, as with a merged or missing key, lands on its nearest parent.
 
-use std::cell::Cell;
 use std::fmt;
 use std::ops::Range;
 
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
-pub fn locate_value(text: &str, path: &[String]) -> Range<usize> {
-    locate(text, path, false)
-}
-
-pub fn locate_key(text: &str, path: &[String]) -> Range<usize> {
-    locate(text, path, true)
-}
-
-fn locate(text: &str, path: &[String], on_key: bool) -> Range<usize> {
-    let stop = Walk { path, on_key }.deserialize(serde_yaml::Deserializer::from_str(text));
+pub fn locate(text: &str, path: &[String]) -> Range<usize> {
+    let stop = Walk { path }.deserialize(serde_yaml::Deserializer::from_str(text));
     token(text, stop.err().and_then(|error| error.location()).map_or(0, |location| location.index()))
 }
 
@@ -37,7 +28,6 @@ pub(super) fn token(text: &str, start: usize) -> Range<usize> {
 #[derive(Clone, Copy)]
 struct Walk<'a> {
     path: &'a [String],
-    on_key: bool,
 }
 
 fn here<E: de::Error>() -> E {
@@ -65,7 +55,7 @@ impl<'de> Visitor<'de> for Walk<'_> {
         for _ in 0..index.parse().map_err(|_| here())? {
             items.next_element::<IgnoredAny>()?;
         }
-        items.next_element_seed(Walk { path, ..self })?;
+        items.next_element_seed(Walk { path })?;
         Err(here())
     }
 
@@ -73,43 +63,12 @@ impl<'de> Visitor<'de> for Walk<'_> {
         // A lone map may stand for a list of one, and then has no index in the text.
         let path = if self.path.first().is_some_and(|key| key == "0") { &self.path[1..] } else { self.path };
         let (key, path) = path.split_first().ok_or_else(here)?;
-        let found = Cell::new(false);
-        while entries
-            .next_key_seed(Key { key, stop: self.on_key && path.is_empty(), found: &found })?
-            .is_some()
-        {
-            if found.get() {
-                return entries.next_value_seed(Walk { path, ..self });
+        while let Some(own) = entries.next_key::<String>()? {
+            if own.eq_ignore_ascii_case(key) {
+                return entries.next_value_seed(Walk { path });
             }
             entries.next_value::<IgnoredAny>()?;
         }
         Err(here())
-    }
-}
-
-struct Key<'a> {
-    key: &'a str,
-    stop: bool,
-    found: &'a Cell<bool>,
-}
-
-impl<'de> DeserializeSeed<'de> for Key<'_> {
-    type Value = ();
-
-    fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_str(self)
-    }
-}
-
-impl Visitor<'_> for Key<'_> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a key")
-    }
-
-    fn visit_str<E: de::Error>(self, key: &str) -> Result<(), E> {
-        self.found.set(key.eq_ignore_ascii_case(self.key));
-        if self.found.get() && self.stop { Err(here()) } else { Ok(()) }
     }
 }
