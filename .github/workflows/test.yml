@@ -8,22 +8,33 @@ on:
 permissions:
   contents: read
 
+defaults:
+  run:
+    shell: bash
+
 jobs:
-  test:
-    strategy:
-      fail-fast: false
-      matrix:
-        os: [ubuntu-latest, macos-latest, windows-latest]
-    runs-on: ${{ matrix.os }}
+  linux:
+    runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5
         with:
           node-version: 22
       - run: rustup toolchain install 1.95 --component clippy,rustfmt && rustup default 1.95
-        shell: bash
       - name: Let Codex start its sandbox
-        if: runner.os == 'Linux'
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: cargo xtask test
-        shell: bash
+
+  # The tests that need no real host, Landlock or GNU tool. `xtask check` shows that the outputs are the same bytes here.
+  others:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    steps:
+      - uses: actions/checkout@v5
+      - run: rustup toolchain install 1.95 --component clippy && rustup default 1.95
+      - run: cargo xtask check
+      - run: cargo clippy --locked --all-targets -- --deny warnings
+      - run: "cargo test --locked --test cli -- --skip cases --skip verify:: texts:: merging:: routing:: presets:: install:: interruption:: watch::"

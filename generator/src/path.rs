@@ -35,7 +35,9 @@ fn flaw(part: &str) -> Option<&'static str> {
         Some("leaves its folder")
     } else if is(".git") || is("git~1") || is(STATE) {
         Some("enters a folder that holds private state")
-    } else if part.contains(|c: char| c.is_control() || r#"\:*?"<>|"#.contains(c)) {
+    } else if part
+        .contains(|c: char| c.is_control() || matches!(c, '\\' | ':' | '*' | '?' | '"' | '<' | '>' | '|'))
+    {
         Some("has a character that some systems refuse")
     } else if part.ends_with(['.', ' ']) || is_device(part) {
         Some("has a name that Windows refuses")
