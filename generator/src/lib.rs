@@ -20,11 +20,11 @@ pub mod mirror;
 pub mod pack;
 pub mod policy;
 pub mod routing;
-pub mod starter;
 
 // Render: a policy to the outputs that should exist.
 pub mod output;
 pub mod render;
+pub mod starter;
 
 // Plan: those outputs, the disk and the lock to a list of steps.
 pub mod lock;
