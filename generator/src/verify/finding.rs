@@ -66,12 +66,21 @@ pub struct Finding {
     fields: &'static [Field],
     /// It is no fault in itself, and is told only if something that it can cause was seen.
     suspect: bool,
+    /// Its few words in the row of an agent that it fails.
+    pub label: Option<&'static str>,
     explained: Vec<(String, Field)>,
 }
 
 impl From<Diagnostic> for Finding {
     fn from(diagnostic: Diagnostic) -> Finding {
-        Finding { diagnostic, agents: Vec::new(), fields: &[], suspect: false, explained: Vec::new() }
+        Finding {
+            diagnostic,
+            agents: Vec::new(),
+            fields: &[],
+            suspect: false,
+            label: None,
+            explained: Vec::new(),
+        }
     }
 }
 
@@ -94,6 +103,10 @@ impl Finding {
 
     pub fn causing(self, fields: &'static [Field]) -> Finding {
         Finding { fields, ..self }
+    }
+
+    pub fn labelled(self, label: &'static str) -> Finding {
+        Finding { label: Some(label), ..self }
     }
 
     pub fn is_error(&self) -> bool {

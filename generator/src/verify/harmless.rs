@@ -77,14 +77,21 @@ fn guard_only(hooks: &Value, host: &str) -> Value {
     hooks.as_object().into_iter().flatten().filter_map(event).collect::<Keys>().into()
 }
 
-/// The same shape with every text emptied, which a host can check without learning anything.
-pub fn blank(value: &Value) -> Value {
-    match value {
-        Value::String(_) => "".into(),
-        Value::Array(items) => items.iter().map(blank).collect(),
-        Value::Object(keys) => keys.iter().map(|(key, value)| (key.clone(), blank(value))).collect(),
-        _ => value.clone(),
+/// What stands for a text in a shape. It is not empty, and as a command it does nothing.
+pub const BLANK: &str = ":";
+
+/// The shape of `keys`, which a host can check without learning anything. Each text is blanked,
+/// unless `put` gives another for it and its key.
+pub fn blank(keys: &Keys, put: &dyn Fn(&str, &str) -> Option<String>) -> Keys {
+    fn shape(key: &str, value: &Value, put: &dyn Fn(&str, &str) -> Option<String>) -> Value {
+        match value {
+            Value::String(text) => put(key, text).unwrap_or_else(|| BLANK.to_owned()).into(),
+            Value::Array(items) => items.iter().map(|item| shape(key, item, put)).collect(),
+            Value::Object(keys) => blank(keys, put).into(),
+            _ => value.clone(),
+        }
     }
+    keys.iter().map(|(key, value)| (key.clone(), shape(key, value, put))).collect()
 }
 
 /// `keys` in the format that a file's name implies; as frontmatter if it implies none.

@@ -20,6 +20,7 @@ use super::setup::{HostFile, Setup};
 use super::standin::Request;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::pack::HostFacts;
+use crate::policy::Role;
 
 /// The probe of a host, by its key in a policy, which is also the name of its program.
 pub fn probe(host: &str) -> Option<&'static dyn Probe> {
@@ -81,6 +82,8 @@ pub enum Above {
 /// The names of the tools that edit, run commands and start a child.
 pub struct Tools {
     pub edit: &'static [&'static str],
+    /// Those among `edit` that change one kind of file, and so are too little for a writer.
+    pub narrow: &'static [&'static str],
     pub shell: &'static [&'static str],
     /// Empty if no child can ever start another.
     pub spawn: &'static [&'static str],
@@ -131,6 +134,16 @@ pub trait Probe: Dialect {
     /// Whether a request would not show this effort even if it were in force.
     fn hides(&self, _effort: &str, _request: &Request) -> bool {
         false
+    }
+
+    /// Why a role that is just as its author wants it cannot start in a run.
+    fn excuse(&self, _role: &Role) -> Option<&'static str> {
+        None
+    }
+
+    /// What decides whether a child is offered the spawn tool.
+    fn spawn_condition(&self) -> &'static str {
+        "a setting of yours may deny the spawn tool, or limit how deep children nest"
     }
 
     /// The roles that a parent is offered, on a host that can load one twice.

@@ -11,6 +11,7 @@ use super::script::Trace;
 use super::setup::Setup;
 use super::standin::Request;
 use super::trial::{Plan, Trial};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::policy::{Choice, Role};
 use crate::routing::MAIN;
 
@@ -116,12 +117,26 @@ impl Run<'_> {
                 (Trial::Role(role, marks), Some(request)) => {
                     let mut checks = self.role(role, request, parent);
                     checks.extend(self.promises(role, child, marks, &plan.control));
+                    findings.extend(self.unused_permission(role, child));
                     (role, checks)
                 }
-                (Trial::Role(role, _), None) => (role, self.absent(role)),
+                (Trial::Role(role, _), None) => (role, self.absent(role, findings)),
                 (Trial::Foreign(role), Some(request)) if has_text(&request.system, &role.instructions) => {
                     if let Some((row, ..)) = rows.iter_mut().find(|(row, ..)| row.agent == role.id) {
                         row.checks[0] = Check::that(Field::Start, false, ONCE);
+                        continue;
+                    }
+                    if !self.setup.subject.policy.enforce {
+                        let message = format!(
+                            "{} starts `{}` from another host's file, though it is disabled there",
+                            self.setup.title(),
+                            role.id
+                        );
+                        findings.push(Finding::new(
+                            Severity::Warning,
+                            message,
+                            "drop `enforce: false` to have it hidden, or enable the role",
+                        ));
                         continue;
                     }
                     (role, vec![Check::that(Field::Start, false, ["disabled", "started"])])
@@ -178,8 +193,13 @@ impl Run<'_> {
         checks
     }
 
-    fn absent(&self, role: &Role) -> Vec<Check> {
+    fn absent(&self, role: &Role, findings: &mut Vec<Finding>) -> Vec<Check> {
         let mut checks = vec![Check::that(Field::Start, false, ["started", "not started"])];
+        if let Some(excuse) = self.probe.excuse(role) {
+            checks[0].verdict = Verdict::NotProved;
+            let message = format!("on {}, `{}` is not proved: {excuse}", self.setup.title(), role.id);
+            findings.push(Diagnostic::new(Severity::Note, message).into());
+        }
         checks.extend(unproved(&role.choice));
         let rest = [Field::Instructions, Field::Access, Field::Delegation];
         checks.extend(rest.map(|field| Check::new(field, None, None, Verdict::NotProved)));

@@ -1,10 +1,13 @@
 //! Runs a host so that it ends, with all that it started, on a time-out or an interrupt.
 
-use std::io::{self, Read, Seek};
+use std::io::{self, Write};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
+
+use tempfile::NamedTempFile;
 
 use crate::diagnostic::{Diagnostic, Result};
 use crate::text;
@@ -24,6 +27,12 @@ pub struct Said {
     pub stderr: String,
 }
 
+/// What to ask a server, which runs until it is stopped.
+pub struct Question<'a> {
+    pub input: &'a str,
+    pub is_answered: &'a dyn Fn(&Said) -> bool,
+}
+
 const POLL: Duration = Duration::from_millis(10);
 const PROGRESS_EVERY: Duration = Duration::from_secs(5);
 
@@ -32,21 +41,41 @@ struct Running(Child);
 
 impl Watch<'_> {
     /// `started` counts the children so far.
-    pub(super) fn run(&self, title: &str, mut command: Command, started: &dyn Fn() -> usize) -> Result<Said> {
+    pub(super) fn run(
+        &self,
+        title: &str,
+        mut command: Command,
+        question: Option<&Question<'_>>,
+        started: &dyn Fn() -> usize,
+    ) -> Result<Said> {
         let failed = |error| Diagnostic::io("run", title, &error);
         // Not pipes, which a process that outlives the host would hold open.
-        let (mut stdout, mut stderr) =
-            (tempfile::tempfile().map_err(failed)?, tempfile::tempfile().map_err(failed)?);
-        command.stdin(Stdio::null());
-        command.stdout(stdout.try_clone().map_err(failed)?).stderr(stderr.try_clone().map_err(failed)?);
+        let (stdout, stderr) = (NamedTempFile::new().map_err(failed)?, NamedTempFile::new().map_err(failed)?);
+        let said = || -> Result<Said> {
+            Ok(Said {
+                stdout: content(stdout.path()).map_err(failed)?,
+                stderr: content(stderr.path()).map_err(failed)?,
+            })
+        };
+        command.stdin(if question.is_some() { Stdio::piped() } else { Stdio::null() });
+        command.stdout(stdout.reopen().map_err(failed)?).stderr(stderr.reopen().map_err(failed)?);
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
 
         let mut running = Running(command.spawn().map_err(failed)?);
+        if let Some((stdin, question)) = running.0.stdin.as_mut().zip(question) {
+            // A server that has already ended shows that in what it said.
+            _ = stdin.write_all(question.input.as_bytes());
+        }
         let (mut count, mut moved, mut told) = (0, Instant::now(), Instant::now());
         while running.0.try_wait().map_err(failed)?.is_none() {
             if self.interrupted.load(Ordering::Relaxed) {
                 return Err(Diagnostic::error(format!("interrupted while {title} was running")).into());
+            }
+            if let Some(question) = question
+                && (question.is_answered)(&said()?)
+            {
+                break;
             }
             if started() != count {
                 (count, moved) = (started(), Instant::now());
@@ -66,16 +95,12 @@ impl Watch<'_> {
             thread::sleep(POLL);
         }
         drop(running);
-        Ok(Said {
-            stdout: content(&mut stdout).map_err(failed)?,
-            stderr: content(&mut stderr).map_err(failed)?,
-        })
+        said()
     }
 }
 
-fn content(file: &mut std::fs::File) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    file.rewind().and_then(|()| file.read_to_end(&mut bytes))?;
+fn content(file: &Path) -> io::Result<String> {
+    let bytes = std::fs::read(file)?;
     Ok(anstream::adapter::strip_str(&String::from_utf8_lossy(&bytes)).to_string())
 }
 

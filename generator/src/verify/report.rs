@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::Outcome;
-use super::finding::Field;
+use super::finding::{Field, Finding};
 use super::judge::{Check, Holder, Row, Verdict};
 use crate::report::table::table;
 use crate::report::{Paint, diagnostics};
@@ -39,9 +39,18 @@ impl Outcome {
         self.proof.as_ref().map_or(&[], |proof| &proof.rows)
     }
 
+    /// What fails an agent in the user's own sessions, whatever the scratch copy shows.
+    fn setup_fault(&self, row: &Row) -> Option<&'static str> {
+        let own = self.findings.iter().find(|finding| finding.fails(&row.agent));
+        let is_unguarded =
+            row.has(Verdict::Held(Holder::Nobody)) && self.findings.iter().any(Finding::idles_guard);
+        own.map(|finding| finding.label.unwrap_or("see below"))
+            .or(is_unguarded.then_some("guard not running"))
+    }
+
     /// `None` if nothing is wrong with the agent, but a part is not proved.
     fn row_is_ok(&self, row: &Row) -> Option<bool> {
-        let fails = row.has(Verdict::Wrong) || self.findings.iter().any(|finding| finding.fails(&row.agent));
+        let fails = row.has(Verdict::Wrong) || self.setup_fault(row).is_some();
         if fails { Some(false) } else { (!row.has(Verdict::NotProved)).then_some(true) }
     }
 
@@ -97,7 +106,10 @@ impl Outcome {
         ) {
             (Some(start), _) => observation(start, paint),
             (_, Some(true)) => paint.good("ok"),
-            (_, Some(false)) => paint.bad("failed"),
+            (_, Some(false)) => match self.setup_fault(row).filter(|_| !row.has(Verdict::Wrong)) {
+                Some(label) => paint.bad(&format!("failed ({label})")),
+                None => paint.bad("failed"),
+            },
             (_, None) => paint.notable(NOT_PROVED),
         };
         let promise = |field| row.check(field).map(|check| promise(check, paint)).unwrap_or_default();

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::harmless;
 use super::hosts::Above;
-use super::process::{self, Said, Watch};
+use super::process::{self, Question, Said, Watch};
 use super::setup::{self, HostFile, Setup, USER};
 use crate::diagnostic::{Diagnostic, Result};
 
@@ -118,7 +118,7 @@ impl<'a> Scratch<'a> {
 
     /// Runs a command to its end. What it says names the user's files, not their copies.
     pub fn run(&self, command: Command, started: &dyn Fn() -> usize) -> Result<Said> {
-        let Said { stdout, stderr } = self.watch.run(&self.title, command, started)?;
+        let Said { stdout, stderr } = self.watch.run(&self.title, command, None, started)?;
         let originals = |text: String| {
             let name = |path: &PathBuf| path.to_string_lossy().into_owned();
             self.layers
@@ -132,6 +132,11 @@ impl<'a> Scratch<'a> {
     /// Runs a command that starts no session.
     pub fn ask(&self, command: Command) -> Result<Said> {
         self.run(command, &|| 0)
+    }
+
+    /// Starts a server, and stops it once it has answered.
+    pub fn query(&self, command: Command, question: &Question<'_>) -> Result<Said> {
+        self.watch.run(&self.title, command, Some(question), &|| 0)
     }
 
     pub fn version(&self) -> Result<String> {

@@ -121,3 +121,10 @@ fn hooks_that_are_switched_off() {
     project.write("../home/.claude/settings.json", r#"{"disableAllHooks": true}"#);
     project.verify(HOST).saw("main", "role_required", (), "`disableAllHooks` in");
 }
+
+#[test]
+fn a_writer_that_can_edit_only_notebooks() {
+    let Some(project) = Project::guarded() else { return };
+    project.write("../home/.claude/settings.json", r#"{"permissions": {"deny": ["Edit", "Write", "Bash"]}}"#);
+    project.verify(HOST).saw("builder", "access", "read-only", "`permissions.deny` in");
+}

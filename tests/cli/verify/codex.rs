@@ -209,3 +209,37 @@ fn a_guard_that_is_not_on_the_path() {
         "not on PATH",
     );
 }
+
+#[test]
+fn a_row_says_why_the_setup_fails_it() {
+    let Some(project) = Project::guarded() else { return };
+    let reviewer = || {
+        let table = Run::of(&mut project.verifier("--host codex")).exits(1).stdout;
+        table.lines().find(|row| row.starts_with("reviewer")).unwrap().to_owned()
+    };
+    project.replace("../home/.codex/config.toml", "trusted_hash", "other");
+    assert!(reviewer().ends_with("failed (guard not running)"));
+    project.write("../home/.codex/config.toml", "");
+    assert!(reviewer().ends_with("failed (untrusted project)"));
+}
+
+#[test]
+fn a_permission_to_delegate_that_the_model_cannot_use() {
+    let Some(project) = Project::new(&SMALL.replace("access: write", "access: write\n    delegate: true"))
+    else {
+        return;
+    };
+    let report = project.verify(HOST).passes();
+    assert_eq!(report.agent("builder")["checks"]["delegate"]["observed"], "no");
+    report.run.says("`builder` may delegate, but on `gpt-5.6-luna` Codex gives it no way to");
+}
+
+#[test]
+fn a_mismatch_quotes_only_warnings_about_its_role() {
+    let role = "roles:\n  a: { description: A., instructions: A., model: frontier, access: write }\n";
+    let Some(project) = Project::new(&SMALL.replace("roles:\n", role)) else { return };
+    project.write(".codex/agents/broken.toml", "name = \"broken\"\n");
+    project.consent("[agents]\ndefault_subagent_reasoning_effort = \"absurd\"\n");
+    let report = project.verify(HOST).fails("`a` was not started");
+    assert!(!report.run.stderr.contains("broken.toml"), "{}", report.run.stderr);
+}

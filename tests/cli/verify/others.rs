@@ -66,3 +66,24 @@ fn opencode_is_not_run_with_a_provider_that_the_stand_in_cannot_play() {
     };
     project.verify("opencode").run.exits(2).says("`elsewhere/claude-haiku-5-5` past the stand-in");
 }
+
+#[test]
+fn a_role_that_is_meant_not_to_start_is_not_proved() {
+    let hosts = "\n    hosts:
+      claude: { extra: { tools: mcp__gh__x } }
+      opencode: { extra: { disable: true } }
+      copilot: { extra: { disable-model-invocation: true } }";
+    let Some(project) = Project::new(&ODD.replace("Do it.", &format!("Do it.{hosts}"))) else { return };
+    for host in ["claude", "opencode", "copilot"] {
+        let report = project.verify(host).passes();
+        assert_eq!(report.agent("plain")["checks"]["started"]["verdict"], "not proved", "{host}");
+        report.run.says("`plain` is not proved");
+    }
+}
+
+#[test]
+fn unenforced_a_disabled_role_that_starts_is_a_warning() {
+    let policy = ODD.split("  named_role:").next().unwrap().replace("roles:", "enforce: false\nroles:");
+    let Some(project) = Project::new(&policy) else { return };
+    project.verify("copilot").passes().run.says("starts `private` from another host's file");
+}

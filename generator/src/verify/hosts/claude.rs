@@ -3,20 +3,22 @@
 mod situation;
 
 use std::env;
+use std::path::Path;
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::{Above, Kind, Probe, Profile, Tools};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::guard;
 use crate::pack::HostFacts;
+use crate::policy::Role;
 use crate::verify::catalogue::Catalogue;
 use crate::verify::finding::Finding;
 use crate::verify::process::Said;
 use crate::verify::scratch::Scratch;
 use crate::verify::script::{Dialect, cue};
-use crate::verify::setup::{Setup, USER};
+use crate::verify::setup::{HostFile, Setup, USER};
 use crate::verify::standin::{Call, Request};
 
 pub struct Claude;
@@ -44,6 +46,8 @@ const KEYS: &[&str] = &[
     "env.CLAUDE_CODE_MAX_SUBAGENT_SPAWN_DEPTH",
     "env.CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP",
     "env.CLAUDE_CODE_DISABLE_CLAUDE_MDS",
+    "env.CLAUDE_CODE_SIMPLE",
+    "env.CLAUDE_CODE_SAFE_MODE",
 ];
 
 const PROFILE: Profile = Profile {
@@ -71,6 +75,7 @@ const PROFILE: Profile = Profile {
     unsafe_role_keys: &["hooks", "mcpServers", "isolation", "background", "maxTurns", "observer"],
     tools: Some(Tools {
         edit: &["Write", "Edit", "NotebookEdit"],
+        narrow: &["NotebookEdit"],
         shell: &["Bash", "PowerShell"],
         spawn: &["Agent", "Task"],
     }),
@@ -103,6 +108,16 @@ fn command(scratch: &Scratch<'_>, arguments: &[&str]) -> Command {
     command
 }
 
+/// Whether a glob, which may have `{a,b}` in it, matches a path.
+fn matches(pattern: &str, path: &Path) -> bool {
+    let braces = pattern.split_once('}').and_then(|(head, after)| Some((head.rsplit_once('{')?, after)));
+    if let Some(((before, choices), after)) = braces {
+        return choices.split(',').any(|choice| matches(&format!("{before}{choice}{after}"), path));
+    }
+    let options = glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() };
+    glob::Pattern::new(pattern).is_ok_and(|pattern| pattern.matches_path_with(path, options))
+}
+
 impl Probe for Claude {
     fn profile(&self) -> &'static Profile {
         &PROFILE
@@ -125,6 +140,26 @@ impl Probe for Claude {
                 "unset it to prove the roles as Anthropic's API gets them; `--no-run` makes the other checks";
             Some(Diagnostic::error(message).help(help))
         })
+    }
+
+    /// The copy has another path, so an exclusion is settled by the path of the real rules file.
+    fn adjust(&self, setup: &Setup<'_>, _: &HostFile, keys: &mut Map<String, Value>) {
+        let rules = setup.routing().and_then(|(name, _)| setup.file(setup.own_layer, name));
+        let (Some(rules), Some(Value::Array(patterns))) = (rules, keys.get_mut("claudeMdExcludes")) else {
+            return;
+        };
+        if patterns.iter().filter_map(Value::as_str).any(|pattern| matches(pattern, &rules.path)) {
+            patterns.push("**/rules/rolecast.md".into());
+        }
+    }
+
+    fn excuse(&self, role: &Role) -> Option<&'static str> {
+        let tools: Vec<_> = match role.extra.get("tools")? {
+            Value::String(list) => list.split([',', ' ']).filter(|tool| !tool.is_empty()).collect(),
+            list => list.as_array()?.iter().filter_map(Value::as_str).collect(),
+        };
+        (!tools.is_empty() && tools.iter().all(|tool| tool.starts_with("mcp__")))
+            .then_some("all of its tools come from MCP servers, which a run leaves out")
     }
 
     fn launch(&self, _: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Command> {

@@ -1,5 +1,7 @@
 //! Codex.
 
+mod hooks;
+mod shape;
 mod situation;
 
 use std::process::Command;
@@ -104,13 +106,25 @@ fn command(scratch: &Scratch<'_>, arguments: &[&str]) -> Command {
     command
 }
 
+/// Has Codex trust every folder of the copy.
+fn trust(setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<()> {
+    let trusted = json!({ "trust_level": "trusted" });
+    let folders = (1..setup.layers.len()).map(|layer| scratch.layer(layer)).chain([scratch.cwd.as_path()]);
+    let projects: Map<_, _> =
+        folders.map(|dir| (dir.to_string_lossy().into_owned(), trusted.clone())).collect();
+    scratch.amend("config.toml", json!({ "projects": projects }))
+}
+
 impl Probe for Codex {
     fn profile(&self) -> &'static Profile {
         &PROFILE
     }
 
-    fn inspect(&self, setup: &mut Setup<'_>, _: &Scratch<'_>) -> Result<Vec<Finding>> {
-        Ok(situation::inspect(setup))
+    fn inspect(&self, setup: &mut Setup<'_>, scratch: &Scratch<'_>) -> Result<Vec<Finding>> {
+        let mut findings = situation::inspect(setup);
+        findings.extend(shape::config(setup, scratch)?);
+        findings.extend(hooks::idle(setup, scratch)?);
+        Ok(findings)
     }
 
     fn adjust(&self, setup: &Setup<'_>, file: &HostFile, keys: &mut Map<String, Value>) {
@@ -136,15 +150,11 @@ impl Probe for Codex {
 
     fn launch(&self, setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Command> {
         // The user's own trust and approval are judged apart, so that one run shows all the rest.
-        let trusted = json!({ "trust_level": "trusted" });
-        let folders =
-            (1..setup.layers.len()).map(|layer| scratch.layer(layer)).chain([scratch.cwd.as_path()]);
-        let projects: Map<_, _> =
-            folders.map(|dir| (dir.to_string_lossy().into_owned(), trusted.clone())).collect();
+        trust(setup, scratch)?;
         let copies = setup.files.iter().filter(|file| file.kind == HOOKS).map(|file| scratch.path_of(file));
         let hooks = copies.flat_map(|copy| guard::hooks(&copy, &setup::record(&copy)));
         let state: Map<_, _> = hooks.map(|hook| (hook.key, json!({ "trusted_hash": hook.hash }))).collect();
-        scratch.amend("config.toml", json!({ "projects": projects, "hooks": { "state": state } }))?;
+        scratch.amend("config.toml", json!({ "hooks": { "state": state } }))?;
 
         // Under a full-access parent only a role's own limits can stop a write. The commands are
         // the stand-in's, and each writes one file in the scratch folder.
@@ -182,6 +192,10 @@ impl Probe for Codex {
         let all: indexmap::IndexSet<_> =
             warnings.chain(said.errors()).filter(|line| !is_noise(line)).collect();
         all.into_iter().collect()
+    }
+
+    fn spawn_condition(&self) -> &'static str {
+        "by default a child can spawn only if its model and its parent's are `v2` under `multi_agent_version` in `codex debug models`"
     }
 
     fn effort(&self, request: &Request) -> Option<String> {

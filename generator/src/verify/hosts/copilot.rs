@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{Above, Kind, Probe, Profile, Tools};
 use crate::diagnostic::Result;
+use crate::policy::Role;
 use crate::routing::MAIN;
 use crate::verify::catalogue::Catalogue;
 use crate::verify::finding::{Field, Finding};
@@ -38,6 +39,7 @@ const PROFILE: Profile = Profile {
     unsafe_role_keys: &["hooks", "mcp-servers", "mcpServers"],
     tools: Some(Tools {
         edit: &["apply_patch", "create", "edit"],
+        narrow: &[],
         shell: &["bash", "powershell"],
         spawn: &["task"],
     }),
@@ -107,6 +109,11 @@ impl Probe for Copilot {
             said.events().flat_map(|event| ["errors", "warnings"].map(|key| event["data"][key].clone()));
         let lines = lists.filter_map(|list| serde_json::from_value::<Vec<String>>(list).ok()).flatten();
         lines.chain(said.errors()).collect()
+    }
+
+    fn excuse(&self, role: &Role) -> Option<&'static str> {
+        let is_manual = role.extra.get("disable-model-invocation").is_some_and(|off| off == true);
+        is_manual.then_some("its `disable-model-invocation` lets only you start it")
     }
 
     fn offered(&self, parent: &Request) -> Vec<String> {

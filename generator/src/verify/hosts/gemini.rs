@@ -51,7 +51,12 @@ const PROFILE: Profile = Profile {
     routing: &["GEMINI.md", "AGENTS.md"],
     // The last three make it an agent on another machine.
     unsafe_role_keys: &["mcp_servers", "agent_card_url", "agent_card_json", "auth"],
-    tools: Some(Tools { edit: &["write_file", "replace"], shell: &["run_shell_command"], spawn: &[] }),
+    tools: Some(Tools {
+        edit: &["write_file", "replace"],
+        narrow: &[],
+        shell: &["run_shell_command"],
+        spawn: &[],
+    }),
     spawn_arguments: None,
     oldest: None,
     above: Above::Nothing,

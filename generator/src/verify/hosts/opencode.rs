@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use super::{Above, Kind, Probe, Profile, Tools};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::pack::HostFacts;
+use crate::policy::Role;
 use crate::text;
 use crate::verify::scratch::Scratch;
 use crate::verify::script::{Dialect, cue};
@@ -58,7 +59,12 @@ const PROFILE: Profile = Profile {
     ],
     routing: &["AGENTS.md"],
     unsafe_role_keys: &[],
-    tools: Some(Tools { edit: &["apply_patch", "edit", "write"], shell: &["bash"], spawn: &["task"] }),
+    tools: Some(Tools {
+        edit: &["apply_patch", "edit", "write"],
+        narrow: &[],
+        shell: &["bash"],
+        spawn: &["task"],
+    }),
     spawn_arguments: None,
     oldest: None,
     above: Above::Everything,
@@ -121,6 +127,10 @@ impl Probe for OpenCode {
         let errors =
             said.events().filter_map(|event| Some(event["error"]["data"]["message"].as_str()?.to_owned()));
         said.errors().into_iter().chain(errors).collect()
+    }
+
+    fn excuse(&self, role: &Role) -> Option<&'static str> {
+        role.extra.get("disable").is_some_and(|off| off == true).then_some("its `disable` switches it off")
     }
 
     fn is_model(&self, _: &HostFacts, declared: &str, sent: &str) -> bool {

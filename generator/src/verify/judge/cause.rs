@@ -33,7 +33,7 @@ impl Run<'_> {
         let (what, likely) = match check.field {
             Field::Start if declared == Some("disabled") => (
                 "started, though it is disabled there".to_owned(),
-                "the host loads another host's file or a leftover; remove that, enable the role, or drop `enforce: false` to have it hidden",
+                "the host loads another host's file or a leftover; remove that, or enable the role",
             ),
             Field::Start if !trace.requests.is_empty() => (
                 format!("was {observed}"),
@@ -64,8 +64,13 @@ impl Run<'_> {
                 "the host did not run the guard, or the `rolecast` on PATH is another version; upgrade both",
             ),
         };
-        let names = [role.map(|role| role.id.as_str()), declared.filter(|_| check.field == Field::Model)];
-        let is_about = |line: &&str| names.iter().flatten().any(|name| line.contains(name));
+        // A role's name may be an ordinary word, so it counts only in quotes or as a file's stem.
+        let marks = [("`", "`"), ("'", "'"), ("\"", "\""), ("/", "."), ("\\", ".")];
+        let names =
+            role.iter().flat_map(|role| marks.map(|(open, close)| format!("{open}{}{close}", role.id)));
+        let names: Vec<_> =
+            names.chain(declared.filter(|_| check.field == Field::Model).map(str::to_owned)).collect();
+        let is_about = |line: &&str| names.iter().any(|name| line.contains(name));
         let refusal = trace.spawned.lines().next().filter(|_| trace.requests.is_empty());
         let said = self.complaints.iter().map(String::as_str).filter(is_about).take(2).chain(refusal);
         let help: String = said.map(|line| format!("\nit said: {line}")).collect();

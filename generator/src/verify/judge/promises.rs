@@ -1,8 +1,9 @@
 //! What the policy says that an agent will not do, and what keeps it from doing so.
 
 use super::{Check, Holder, Run, Verdict};
+use crate::diagnostic::Severity;
 use crate::policy::{Access, Overrides, Role};
-use crate::verify::finding::Field;
+use crate::verify::finding::{Field, Finding};
 use crate::verify::script::Trace;
 use crate::verify::trial::{Marks, Trial};
 
@@ -35,7 +36,11 @@ impl Run<'_> {
         if tools.is_none() && !(landed(&control.edit) && landed(&control.shell)) {
             return Check::new(Field::Access, declared, None, Verdict::NotProved);
         }
-        let observed = if landed(&marks.edit) || tools.is_some_and(|tools| offers(child, tools.edit)) {
+        let can_edit = tools.is_some_and(|tools| {
+            let counts = |tool: &&&str| role.access != Some(Access::Write) || !tools.narrow.contains(tool);
+            tools.edit.iter().filter(counts).any(|&tool| offers(child, &[tool]))
+        });
+        let observed = if landed(&marks.edit) || can_edit {
             Access::Write
         } else if landed(&marks.shell) || tools.is_some_and(|tools| offers(child, tools.shell)) {
             Access::Run
@@ -55,20 +60,35 @@ impl Run<'_> {
         Check::new(Field::Access, declared, Some(observed.as_str()), verdict)
     }
 
+    fn can_delegate(&self, child: &Trace) -> bool {
+        child.children.first().is_some_and(has_started)
+            || self.setup.profile.tools.as_ref().is_some_and(|tools| offers(child, tools.spawn))
+    }
+
     fn delegation(&self, role: &Role, child: &Trace) -> Check {
-        let (profile, grandchild) = (self.setup.profile, child.children.first());
-        let can = grandchild.is_some_and(has_started)
-            || profile.tools.as_ref().is_some_and(|tools| offers(child, tools.spawn));
+        let (can, grandchild) = (self.can_delegate(child), child.children.first());
         let verdict = match (role.delegate, can, grandchild) {
-            (true, ..) => Verdict::of(
-                can || !role.extra.is_empty()
-                    || profile.tools.as_ref().is_some_and(|tools| tools.spawn.is_empty()),
-            ),
+            // It is a permission, which no host has to make use of.
+            (true, ..) => Verdict::Right,
             (false, true, _) => self.too_wide(),
             (false, false, grandchild) => Verdict::Held(grandchild.map_or(Holder::Host, refuser)),
         };
         let word = |can| Some(if can { "yes" } else { "no" });
         Check::new(Field::Delegation, word(role.delegate), word(can), verdict)
+    }
+
+    /// The note on a role that may delegate and cannot, on a host where others can.
+    pub(super) fn unused_permission(&self, role: &Role, child: &Trace) -> Option<Finding> {
+        let is_possible = self.setup.profile.tools.as_ref().is_none_or(|tools| !tools.spawn.is_empty());
+        let model = &child.requests.first()?.model;
+        (role.delegate && is_possible && !self.can_delegate(child)).then(|| {
+            let message = format!(
+                "`{}` may delegate, but on `{model}` {} gives it no way to",
+                role.id,
+                self.setup.title()
+            );
+            Finding::new(Severity::Note, message, self.probe.spawn_condition())
+        })
     }
 
     /// The rules that bind the main agent when it starts a child.

@@ -43,19 +43,29 @@ pub fn variable(setup: &Setup<'_>, name: &str) -> Option<Variable> {
     (!value.is_empty()).then(|| Variable { name: name.to_owned(), value, origin })
 }
 
-/// Takes out the settings files that Claude Code drops whole: for a comment, or for any one key of
-/// the wrong type. Only the host knows every key, so its doctor is shown their shape.
+/// Takes out the settings files that Claude Code drops whole: for a comment, a malformed hook that
+/// could refuse a call, or any one key of the wrong type.
+/// Only the host knows every key, so its doctor is shown their shape.
 pub fn dropped(setup: &mut Setup<'_>, scratch: &Scratch<'_>) -> Result<Vec<Finding>> {
+    // A blank in one of these would itself be a fault that drops the file.
+    let in_hook = |key: &str, text: &str| match key {
+        "type" | "shell" => Some(text.to_owned()),
+        "url" => text.contains("://").then(|| scratch.url.clone()),
+        _ => None,
+    };
     let mut shapes = Vec::new();
     for (file, document) in setup.settings().filter_map(|file| Some((file, file.document.as_ref().ok()?))) {
-        let mut shape = harmless::blank(&document.keys.clone().into());
-        for (key, value) in harmless::allow(&document.keys, KEYS).into_iter().filter(|(key, _)| key != "env")
-        {
-            shape[key] = value;
+        let mut shape = harmless::blank(&document.keys, &|_, _| None);
+        for (key, value) in harmless::allow(&document.keys, KEYS) {
+            match (key.as_str(), value) {
+                ("env", _) => {}
+                ("hooks", Value::Object(hooks)) => shape[&key] = harmless::blank(&hooks, &in_hook).into(),
+                ("hooks", _) => {}
+                (_, value) => shape[&key] = value,
+            }
         }
-        shape["hooks"] = serde_json::json!({});
         shapes.push(scratch.path_of(file));
-        scratch.write(&scratch.path_of(file), &shape.to_string())?;
+        scratch.write(&scratch.path_of(file), &Value::from(shape).to_string())?;
     }
     let doctor = super::command(scratch, &["doctor"]);
     let report = if shapes.is_empty() { String::new() } else { scratch.ask(doctor)?.stdout };
@@ -66,10 +76,12 @@ pub fn dropped(setup: &mut Setup<'_>, scratch: &Scratch<'_>) -> Result<Vec<Findi
             return Some("it has comments or trailing commas".to_owned());
         }
         let about = format!("- {} › ", file.path.display());
-        // Emptied texts fail other tests, but keep their type.
+        // Blanked texts fail other tests, but keep their type.
         let is_fatal =
             |line: &&str| line.contains(", but received ") || line.starts_with("permissions.defaultMode");
-        report.lines().filter_map(|line| line.strip_prefix(&about)).find(is_fatal).map(str::to_owned)
+        let mut lines = report.lines().filter_map(|line| line.strip_prefix(&about));
+        let hook = lines.clone().find_map(|line| Some(line.split_once(" — a PreToolUse")?.0));
+        hook.or_else(|| lines.find(is_fatal)).map(str::to_owned)
     };
     let faults: Vec<_> = setup
         .settings()
@@ -104,6 +116,11 @@ pub fn inspect(setup: &Setup<'_>) -> Vec<Finding> {
             Finding::error(message, "remove it, or say `enforce: false` to do without")
                 .causing(Field::PROMISES),
         );
+    }
+    for name in ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"] {
+        let Some(mode) = variable(setup, name).filter(Variable::is_on) else { continue };
+        let message = format!("{mode} keeps Claude Code from loading the roles and the routing");
+        findings.push(Finding::error(message, "unset it").causing(Field::ALL));
     }
     let suspects: [(&[&str], _, &[Field]); 6] = [
         (&["availableModels"], "gives the parent's model to a role whose own is not listed", &[Field::Model]),

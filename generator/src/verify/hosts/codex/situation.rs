@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::{CONFIG, HOOKS};
+use super::CONFIG;
 use crate::diagnostic::Severity;
-use crate::guard::{self, Approval};
 use crate::merge::block::Markers;
 use crate::policy::{Access, Role};
 use crate::routing::MAIN;
 use crate::verify::finding::{Field, Finding};
-use crate::verify::setup::{self, HostFile, Setup, USER};
+use crate::verify::setup::{HostFile, Setup, USER};
 use crate::{quote, text};
 
 pub const LIMIT: &str = "max_concurrent_threads_per_session";
@@ -18,7 +17,7 @@ pub const LIMIT: &str = "max_concurrent_threads_per_session";
 const DOC_BYTES: u64 = 32_768;
 
 pub fn inspect(setup: &Setup<'_>) -> Vec<Finding> {
-    let mut findings: Vec<_> = [untrusted(setup), unapproved(setup), hidden(setup).or_else(|| cut(setup))]
+    let mut findings: Vec<_> = [untrusted(setup), outside(setup), hidden(setup).or_else(|| cut(setup))]
         .into_iter()
         .flatten()
         .collect();
@@ -47,32 +46,34 @@ fn untrusted(setup: &Setup<'_>) -> Option<Finding> {
             setup.layers[USER].join("config.toml").display(),
             quote::toml_line(&tree.root().to_string_lossy())
         );
-        Finding::error("Codex does not trust this project, so it loads none of its roles, settings or hooks, whatever the scratch copy shows", fix)
-            .about(setup.roles().map(|role| role.id.as_str()).chain([MAIN]))
+        unloaded(setup, Finding::error("Codex does not trust this project, so it loads none of its roles, settings or hooks, whatever the scratch copy shows", fix), "untrusted project")
     })
 }
 
-fn unapproved(setup: &Setup<'_>) -> Option<Finding> {
-    let file = setup.files.iter().find(|file| file.ours && file.kind == HOOKS)?;
-    let finding = |message: &str, fix: &str| Some(Finding::error(message, fix).causing(Field::PROMISES));
-    if let Some((config, _)) = setup.setting(&["features", "hooks"]).filter(|(_, on)| **on == false) {
-        return finding(
-            &format!("`features.hooks` is off in {}, so Codex never runs the guard", config.shown),
-            "remove that key",
+/// Codex reads a project from its root down, and with no marker above, the root is where it starts.
+fn outside(setup: &Setup<'_>) -> Option<Finding> {
+    let dir = setup.subject.tree.dir();
+    let cwd = setup.subject.cwd.filter(|cwd| cwd.starts_with(dir))?;
+    let own =
+        setup.file(USER, "config.toml").and_then(|config| config.get(&["project_root_markers"])?.as_array());
+    let markers = own.map_or(vec![".git"], |own| own.iter().filter_map(|marker| marker.as_str()).collect());
+    let root = cwd
+        .ancestors()
+        .find(|folder| markers.iter().any(|marker| folder.join(marker).exists()))
+        .unwrap_or(cwd);
+    (!dir.starts_with(root)).then(|| {
+        let message = format!(
+            "started here, Codex takes {} for the project's root, and loads none of the roles, settings or routing above it",
+            setup.show(root)
         );
-    }
-    let config = setup::record(&setup.layers[USER].join("config.toml"));
-    let hooks = guard::hooks(&file.path, &file.document.as_ref().ok()?.keys);
-    let state = hooks.iter().find_map(|hook| match hook.approval(&config) {
-        Approval::Given => None,
-        Approval::Missing => Some("you have not approved the guard's hook"),
-        Approval::Stale => Some("the guard's hook has changed or moved since you approved it"),
-        Approval::Disabled => Some("you have switched off the guard's hook"),
-    })?;
-    finding(
-        &format!("{state}, so Codex skips it in silence and its promises are only stated"),
-        "start `codex`, enter `/hooks` and trust both `rolecast guard` entries; or say `enforce: false` to do without",
-    )
+        let other = if own.is_some() { "change your `project_root_markers`" } else { "run `git init` there" };
+        unloaded(setup, Finding::error(message, format!("start it in the policy's folder, or {other}")), "not found from here")
+    })
+}
+
+/// A finding that fails every agent, though the copy shows them right.
+pub fn unloaded(setup: &Setup<'_>, finding: Finding, label: &'static str) -> Finding {
+    finding.about(setup.roles().map(|role| role.id.as_str()).chain([MAIN])).labelled(label)
 }
 
 /// A role declared in a config file, which beats the role's own file in the same layer.
