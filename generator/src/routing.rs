@@ -10,6 +10,9 @@ mod solve;
 mod status;
 pub mod syntax;
 
+use std::collections::{BTreeSet, HashMap};
+use std::sync::OnceLock;
+
 use indexmap::IndexMap;
 
 pub use self::answer::{Facts, Undecided};
@@ -39,6 +42,8 @@ pub struct Routing {
     pub examples: Vec<Example>,
     /// What the routing needs to know of each role.
     pub parts: IndexMap<String, Part>,
+    /// The positions in `recovery` by `from`, so that long ladders are proved in linear time.
+    by_worker: OnceLock<HashMap<Option<String>, Vec<usize>>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -150,14 +155,32 @@ impl Routing {
         self.success.iter().any(|success| success == outcome)
     }
 
+    /// The recovery rows that match an outcome of `worker`'s work, in order.
+    fn rows_for(&self, worker: &str, outcome: &str) -> impl Iterator<Item = &Recovery> + use<'_> {
+        let by_worker = self.by_worker.get_or_init(|| {
+            let mut index = HashMap::<_, Vec<_>>::new();
+            for (position, row) in self.recovery.iter().enumerate() {
+                let workers =
+                    row.from.iter().flatten().cloned().map(Some).chain(row.from.is_none().then_some(None));
+                workers.for_each(|worker| index.entry(worker).or_default().push(position));
+            }
+            index
+        });
+        let named =
+            [None, Some(worker.to_owned())].into_iter().filter_map(|key| by_worker.get(&key)).flatten();
+        let matching =
+            named.filter(|&&position| self.recovery[position].outcomes.iter().any(|own| own == outcome));
+        matching.collect::<BTreeSet<_>>().into_iter().map(|&position| &self.recovery[position])
+    }
+
     /// Whether `row` ever gets to handle this outcome of a staged role's work.
     pub fn can_take(&self, row: &Recovery, worker: &str, outcome: &str) -> bool {
         let judged =
             self.stages.iter().filter(|stage| stage.has(worker)).flat_map(|stage| self.verdicts(&stage.name));
-        let mut earlier = self.recovery.iter().take_while(|other| other.index < row.index);
+        let earlier = || self.rows_for(worker, outcome).take_while(|other| other.index < row.index);
         row.matches(worker, outcome)
             && self.own_outcomes(worker).chain(judged).any(|possible| possible == outcome)
-            && !earlier.any(|other| other.max.is_none() && other.matches(worker, outcome))
+            && earlier().all(|other| other.max.is_some())
     }
 
     /// The outcomes that the judges of a stage may give.

@@ -38,6 +38,18 @@ fn there_is_a_most_of_roles() {
 }
 
 #[test]
+fn there_is_a_most_of_layers_facts_and_values() {
+    let sandbox = Sandbox::with_policy("extends: 0.yaml");
+    (0..32).for_each(|n| sandbox.write(&format!("{n}.yaml"), format!("extends: {}.yaml", n + 1)));
+    refused(&sandbox, "limit of 32 layers");
+    let facts: String =
+        (0..257).map(|n| format!("f{n}: {{ values: {:?} }}, ", Vec::from_iter(0..65))).collect();
+    sandbox.write("rolecast.yaml", format!("{SMALL}routing: {{ facts: {{ {facts} }} }}"));
+    refused(&sandbox, "limit of 256 facts");
+    refused(&sandbox, "1 to 64 values");
+}
+
+#[test]
 fn a_template_that_grows_or_recurses_without_end_is_stopped() {
     let templates = [
         (

@@ -3,6 +3,7 @@
 
 mod support;
 
+mod arguments;
 mod audit;
 mod docs;
 mod guard;

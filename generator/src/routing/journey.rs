@@ -50,7 +50,7 @@ impl<'a> Journey<'a> {
             return Next::Onward(self.resumed);
         }
         self.resumed = self.stage;
-        for row in routing.recovery.iter().filter(|row| row.matches(worker, outcome)) {
+        for row in routing.rows_for(worker, outcome) {
             let uses = self.uses.entry(row.index).or_default();
             if row.max.is_none_or(|max| *uses < max) {
                 *uses += 1;

@@ -31,21 +31,16 @@ impl Routing {
         }
         let staged = self.first_stages();
         let judges = |role: &str| self.parts.get(role).is_some_and(|part| part.judges.is_some());
-        let takeovers =
-            self.recovery.iter().filter(|row| !staged.contains_key(row.to.as_str()) && !judges(&row.to));
-        let takeovers: Vec<_> = takeovers.filter(|row| row.to != HUMAN).collect();
-        let mut grown = true;
-        while std::mem::take(&mut grown) {
-            for row in &takeovers {
-                let feeds = |&(role, given): &(&&str, &IndexSet<&str>)| {
-                    self.own_outcomes(role)
-                        .chain(given.iter().copied())
-                        .any(|outcome| row.matches(role, outcome))
-                };
-                let taken: Vec<_> =
-                    verdicts.iter().filter(feeds).flat_map(|(_, given)| given).copied().collect();
-                if let Some(own) = verdicts.get_mut(row.to.as_str()) {
-                    grown |= taken.into_iter().filter(|verdict| own.insert(verdict)).count() > 0;
+        let takes_over = |row: &&Recovery| !staged.contains_key(row.to.as_str()) && !judges(&row.to);
+        let mut pending: Vec<_> =
+            verdicts.iter().filter(|(_, given)| !given.is_empty()).map(|(&role, _)| role).collect();
+        while let Some(role) = pending.pop() {
+            let given = verdicts[role].clone();
+            let outcomes = self.own_outcomes(role).chain(given.iter().copied());
+            for row in outcomes.flat_map(|outcome| self.rows_for(role, outcome)).filter(takes_over) {
+                if let Some(own) = verdicts.get_mut(row.to.as_str()).filter(|own| !given.is_subset(own)) {
+                    own.extend(&given);
+                    pending.push(&row.to);
                 }
             }
         }
@@ -104,8 +99,7 @@ impl Routing {
                 continue;
             }
             for outcome in outcomes.into_iter().filter(|outcome| !self.is_success(outcome)) {
-                let last_resort =
-                    self.recovery.iter().find(|row| row.max.is_none() && row.matches(from, outcome));
+                let last_resort = self.rows_for(from, outcome).find(|row| row.max.is_none());
                 let Some(row) = last_resort.filter(|row| row.to != HUMAN) else { continue };
                 let hop = |to, through| Hop { from, to, outcome, row, through };
                 hops.push(hop(&row.to, None));

@@ -10,7 +10,13 @@ impl Routing {
     /// The routing among `parts` alone. Stage rows of the other roles fall away, and a recovery
     /// row that leads to one leads on to where that role's own failure would.
     pub fn among(&self, parts: IndexMap<String, Part>) -> Routing {
-        let mut left = Routing { parts, recovery: Vec::new(), examples: Vec::new(), ..self.clone() };
+        let mut left = Routing {
+            parts,
+            recovery: Vec::new(),
+            examples: Vec::new(),
+            by_worker: Default::default(),
+            ..self.clone()
+        };
         let gone = |role: &str| self.parts.contains_key(role) && !left.parts.contains_key(role);
         let returned: IndexSet<&String> = left.parts.values().flat_map(|part| &part.returns).collect();
         left.success.retain(|outcome| returned.contains(outcome));

@@ -104,7 +104,7 @@ impl Prover<'_> {
         let mut shadowed = IndexMap::new();
         for (worker, outcomes) in routing.outcomes_of_work() {
             for outcome in outcomes.into_iter().filter(|outcome| !routing.is_success(outcome)) {
-                let mut rows = routing.recovery.iter().filter(|row| row.matches(worker, outcome));
+                let mut rows = routing.rows_for(worker, outcome);
                 let last = rows.by_ref().inspect(|row| live[row.index] = true).find(|row| row.max.is_none());
                 for (row, last) in rows.zip(last.into_iter().cycle()) {
                     shadowed.entry(row.index).or_insert((last.index, worker, outcome));
@@ -164,7 +164,7 @@ impl Prover<'_> {
             for (index, outcome) in
                 part.returns.iter().enumerate().filter(|(_, outcome)| !routing.is_success(outcome))
             {
-                let stuck = |worker: &&str| !routing.recovery.iter().any(|row| row.matches(worker, outcome));
+                let stuck = |worker: &&str| routing.rows_for(worker, outcome).next().is_none();
                 let stuck: Vec<_> = workers.clone().filter(stuck).collect();
                 let Some(first) = stuck.first() else { continue };
                 let problem = Diagnostic::error(format!("nothing follows `{outcome}` on the work of {}", text::names(&stuck)))
