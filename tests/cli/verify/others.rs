@@ -87,3 +87,11 @@ fn unenforced_a_disabled_role_that_starts_is_a_warning() {
     let Some(project) = Project::new(&policy) else { return };
     project.verify("copilot").passes().run.says("starts `private` from another host's file");
 }
+
+#[test]
+fn a_row_says_which_consent_gemini_lacks() {
+    let Some(project) = Project::new(ODD) else { return };
+    project.write("../home/.gemini/acknowledgments/agents.json", "{}");
+    let table = Run::of(&mut project.verifier("--host gemini")).exits(1).stdout;
+    assert!(table.contains("failed (not accepted)"), "{table}");
+}

@@ -99,6 +99,7 @@ fn unaccepted(setup: &Setup<'_>) -> Option<Finding> {
             "start `gemini` here and accept the new agents; any change to a role asks again",
         )
         .about(new)
+        .labelled("not accepted")
     })
 }
 
@@ -121,7 +122,7 @@ fn untrusted(setup: &Setup<'_>) -> Option<Finding> {
     (!trusted).then(|| {
         let message = "Gemini CLI does not trust this project, so it loads none of its roles or settings, whatever the scratch copy shows";
         Finding::error(message, "start `gemini` here and trust the folder")
-            .about(setup.roles().map(|role| role.id.as_str()).chain([MAIN]))
+            .about(setup.roles().map(|role| role.id.as_str()).chain([MAIN])).labelled("untrusted project")
     })
 }
 
