@@ -12,7 +12,7 @@ mod tree;
 
 pub use self::apply::{Applied, apply_steps};
 pub use self::homes::host_home;
-pub use self::project::{Project, find_policy, project_tree};
+pub use self::project::{Project, find_policy, main_checkout, project_tree};
 pub use self::state::State;
 pub use self::survey::Survey;
 pub use self::tree::Tree;

@@ -74,3 +74,10 @@ impl Tree {
         policy::load(Source::decode(name, file.bytes)?, self)
     }
 }
+
+/// The main checkout of the repository, if `root` is a linked worktree of it.
+pub fn main_checkout(root: &Path) -> Option<PathBuf> {
+    let link = std::fs::read_to_string(root.join(".git")).ok()?;
+    let own = dunce::canonicalize(root.join(link.strip_prefix("gitdir:")?.trim())).ok()?;
+    Some(own.parent().filter(|all| all.ends_with(".git/worktrees"))?.ancestors().nth(2)?.to_owned())
+}

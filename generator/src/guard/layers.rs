@@ -89,10 +89,7 @@ fn is_trusted(home: &Path, cwd: &Path, root: Option<&Path>) -> bool {
 /// Codex looks in the user's config for the working directory, the repository, then the repository
 /// that a worktree is of.
 pub fn codex_trusts(config: &Map<String, Value>, cwd: &Path, root: Option<&Path>) -> bool {
-    let main = root.and_then(|root| {
-        let link = fs::read_to_string(root.join(".git")).ok()?;
-        dunce::canonicalize(root.join(link.strip_prefix("gitdir:")?.trim()).ancestors().nth(3)?).ok()
-    });
+    let main = root.and_then(crate::disk::main_checkout);
     let level = |dir: &Path| document::get(config, &["projects", dir.to_str()?, "trust_level"]);
     [Some(cwd), root, main.as_deref()]
         .into_iter()

@@ -45,10 +45,7 @@ pub fn idle(setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Option<Finding>>
 /// Where a file of a linked worktree is in the repository's main checkout.
 fn in_main_checkout(setup: &Setup<'_>, path: &Path) -> Option<PathBuf> {
     let root = Some(setup.subject.tree.root()).filter(|_| setup.in_project())?;
-    let link = fs::read_to_string(root.join(".git")).ok()?;
-    let own = dunce::canonicalize(root.join(link.strip_prefix("gitdir:")?.trim())).ok()?;
-    let main = own.parent().filter(|all| all.ends_with(".git/worktrees"))?.ancestors().nth(2)?;
-    Some(main.join(path.strip_prefix(root).ok()?))
+    Some(crate::disk::main_checkout(root)?.join(path.strip_prefix(root).ok()?))
 }
 
 fn unapproved(setup: &Setup<'_>, hooks: &[Hook]) -> Option<&'static str> {
