@@ -1,6 +1,5 @@
 //! What keeps Codex from running the guard in the user's own sessions.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::{HOOKS, shape};
