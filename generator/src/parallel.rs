@@ -8,11 +8,16 @@ const WORTHWHILE: usize = 48;
 
 /// Maps in order, like `iter().map()`.
 pub fn map<'a, T: Sync, U: Send>(items: &'a [T], work: impl Fn(&'a T) -> U + Sync + Send) -> Vec<U> {
-    if items.len() < WORTHWHILE {
-        items.iter().map(work).collect()
-    } else {
-        items.par_iter().map(work).collect()
-    }
+    map_of_size(items.len(), items, work)
+}
+
+/// The same for a few items whose cost grows with `size`, such as the number of roles.
+pub fn map_of_size<'a, T: Sync, U: Send>(
+    size: usize,
+    items: &'a [T],
+    work: impl Fn(&'a T) -> U + Sync + Send,
+) -> Vec<U> {
+    if size < WORTHWHILE { items.iter().map(work).collect() } else { items.par_iter().map(work).collect() }
 }
 
 /// The same for work that can fail. It gives the first failure in order, and does not wait for the

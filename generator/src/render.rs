@@ -61,8 +61,7 @@ pub fn render_again(policy: &Policy, scope: Scope<'_>, lock: &Lock) -> Result<(D
     let environment = &template::environment(policy.language, packs, policy.common.roles.len());
     let engines: Vec<_> = packs.iter().map(|pack| Engine { pack, environment }).collect();
     let renderer = Renderer { policy, scope, lock, contexts: Contexts::new(policy, scope, &engines)? };
-    let mut problems = Diagnostics::default();
-    engines.iter().for_each(|engine| checks::run(policy, engine, &renderer.contexts, &mut problems));
+    let mut problems = checks::run(policy, &engines, &renderer.contexts);
     problems.stop_on_error()?;
 
     let mut outputs = Outputs { desired: Desired::new(), authors: Default::default(), problems };
@@ -77,11 +76,19 @@ pub fn render_again(policy: &Policy, scope: Scope<'_>, lock: &Lock) -> Result<(D
             singles.entry((path, template, owner)).or_default().push(spec);
         }
     }
-    for ((path, ..), specs) in singles {
-        let packs: Vec<_> = specs.iter().map(Spec::pack).collect();
-        let output = renderer.output(&specs[0], &path, renderer.contexts.of_packs(&packs), None);
-        outputs.add(packs[0], output.map(|output| vec![(path, output)]));
-    }
+    // Contexts are made here, since one may wait for a conversion that itself needs the cores.
+    let with_context = |((path, ..), mut specs): ((RelPath, _, _), Vec<_>)| {
+        let values = renderer.contexts.of_packs(&specs.iter().map(Spec::pack).collect::<Vec<_>>());
+        (path, specs.swap_remove(0), values)
+    };
+    let singles: Vec<_> = singles.into_iter().map(with_context).collect();
+    let rendered = parallel::map_of_size(policy.common.roles.len(), &singles, |(path, spec, values)| {
+        (
+            spec.pack(),
+            renderer.output(spec, path, values.clone(), None).map(|output| vec![(path.clone(), output)]),
+        )
+    });
+    rendered.into_iter().for_each(|(pack, output)| outputs.add(pack, output));
     packs.iter().for_each(|pack| outputs.add(pack, mirrors(policy, pack, scope)));
     let names_schema = policy.layers.top().text.lines().take(5).any(|line| line.trim_end() == SCHEMA_LINE);
     if names_schema && scope.is_project() {

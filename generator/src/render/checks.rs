@@ -1,17 +1,29 @@
 //! Runs a manifest's `checks`, by which a pack refuses a policy or says what its host lacks.
 
+use minijinja::Value;
+
 use super::context::{self, Contexts};
 use super::engine::Engine;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
 use crate::pack::{Check, Level};
 use crate::policy::Policy;
-use crate::{parallel, text};
+use crate::text;
 
-pub(super) fn run(policy: &Policy, engine: &Engine<'_>, contexts: &Contexts<'_>, problems: &mut Diagnostics) {
-    for (index, check) in engine.pack.manifest.checks.iter().enumerate() {
-        let found = problems.keep(one(policy, engine, contexts, check, &index.to_string()));
-        problems.0.extend(found.flatten());
-    }
+pub(super) fn run(policy: &Policy, engines: &[Engine<'_>], contexts: &Contexts<'_>) -> Diagnostics {
+    let checks = engines
+        .iter()
+        .flat_map(|engine| engine.pack.manifest.checks.iter().enumerate().map(move |check| (engine, check)));
+    let results = crate::parallel::map_of_size(
+        policy.common.roles.len(),
+        &checks.collect::<Vec<_>>(),
+        |(engine, (index, check))| one(policy, engine, contexts, check, &index.to_string()),
+    );
+    Diagnostics(
+        results
+            .into_iter()
+            .flat_map(|result| result.map_or_else(|problems| problems.0, Vec::from_iter))
+            .collect(),
+    )
 }
 
 fn one(
@@ -21,15 +33,17 @@ fn one(
     check: &Check,
     index: &str,
 ) -> Result<Option<Diagnostic>> {
-    let (when, own) =
-        (engine.condition(&check.when, &["checks", index, "when"])?, contexts.of_pack(engine.pack));
+    let (at, own) = (["checks", index, "when"], contexts.of_pack(engine.pack));
     let roles = check.each.map_or(&[][..], |_| contexts.roles_of(engine.pack, check.of.as_deref()));
-    let holds = parallel::try_map(roles, |(_, value)| when.holds(&context::with_role(&own, value)))?;
+    // One loop in the engine is several times as fast as starting the engine for each role.
+    let each = format!("{{% for role in each %}}{{{{ 1 if ({}) else 0 }}}}{{% endfor %}}", check.when);
+    let values = minijinja::context! { each => roles.iter().map(|(_, role)| role.clone()).collect::<Value>(), ..own.clone() };
+    let holds = if roles.is_empty() { String::new() } else { engine.inline(&each, &at, values)? };
     let matching: Vec<_> =
-        roles.iter().zip(holds).filter_map(|(role, holds)| holds.then_some(role)).collect();
+        roles.iter().zip(holds.chars()).filter_map(|(role, holds)| (holds == '1').then_some(role)).collect();
     let (role, values) = match matching.first() {
         Some((role, value)) => (Some(*role), context::with_role(&own, value)),
-        None if check.each.is_none() && when.holds(&own)? => (None, own),
+        None if check.each.is_none() && engine.condition(&check.when, &at)?.holds(&own)? => (None, own),
         None => return Ok(None),
     };
 
