@@ -26,7 +26,7 @@ pub struct Malformed {
 
 impl Malformed {
     fn new(text: &str, at: usize, message: impl Into<String>) -> Malformed {
-        let line = text[..text.floor_char_boundary(at)].matches('\n').count() + 1;
+        let line = crate::text::line_at(text, at);
         Malformed { message: message.into(), at, line }
     }
 

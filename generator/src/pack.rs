@@ -26,6 +26,11 @@ pub struct Pack {
     pub templates: BTreeMap<String, Arc<Source>>,
 }
 
+/// Whether a target names a folder, and not a built-in pack.
+pub fn is_folder(target: &str) -> bool {
+    target.contains(['/', '\\'])
+}
+
 impl Pack {
     /// A built-in pack, by its name in any letter case.
     pub fn builtin(name: &str) -> Result<Arc<Pack>> {

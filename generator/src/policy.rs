@@ -158,6 +158,15 @@ impl Host {
     }
 }
 
+/// The hosts in groups that have the same roles, and so the same routing. No group is empty.
+pub fn by_routing<'a>(hosts: &[&'a Host]) -> Vec<Vec<&'a Host>> {
+    let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
+    for &host in hosts {
+        groups.entry(Arc::as_ptr(&host.cast.routing)).or_default().push(host);
+    }
+    groups.into_values().collect()
+}
+
 impl Policy {
     /// The hosts that get files.
     pub fn rendered_hosts(&self) -> impl Iterator<Item = &Host> + Clone {

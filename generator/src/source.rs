@@ -147,7 +147,7 @@ impl Place {
         let line_start = before.rfind('\n').map_or(0, |at| at + 1);
         Position {
             file: self.source.name.clone(),
-            line: before.matches('\n').count() + 1,
+            line: crate::text::line_at(before, before.len()),
             column: before[line_start..].chars().count() + 1,
         }
     }

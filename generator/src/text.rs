@@ -99,3 +99,8 @@ pub fn lf(text: &str) -> Cow<'_, str> {
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
+
+/// The line, counted from 1, that the byte at `offset` is in.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    text[..text.floor_char_boundary(offset)].matches('\n').count() + 1
+}

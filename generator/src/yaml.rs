@@ -52,7 +52,7 @@ pub fn read<T: DeserializeOwned>(source: &Arc<Source>) -> Result<T> {
 pub fn parse(source: &Arc<Source>, budget: &Budget) -> Result<Value> {
     Tree(budget).deserialize(serde_yaml::Deserializer::from_str(&source.text)).map_err(|error| {
         let at = error.location().map_or(0, |location| location.index());
-        let line = source.text[..source.text.floor_char_boundary(at)].matches('\n').count();
+        let line = crate::text::line_at(&source.text, at) - 1;
         let (message, help) = explain(&error.to_string(), source.text.lines().nth(line).unwrap_or_default());
         let diagnostic = Diagnostic::error(message).at(Place::span(source, locate::token(&source.text, at)));
         Diagnostic { help: help.map(str::to_owned), ..diagnostic }.into()

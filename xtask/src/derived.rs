@@ -59,9 +59,8 @@ fn plan(tree: &Tree) -> Result<Plan> {
         let Some(file) = tree.peek(&path)? else { continue };
         let record = match desired.get(path.as_str()) {
             Some(Output::Block(_)) => {
-                let text = text::decode(&path, file.bytes)?;
-                let span = Markers::of(&path).find(&text).ok().flatten();
-                Record::new(Unit::Block, Hash::of(span.map_or("", |span| &text[span.inner]).as_bytes()))
+                let body = Markers::of(&path).body(&text::decode(&path, file.bytes)?).ok().flatten();
+                Record::new(Unit::Block, Hash::of(body.unwrap_or_default().as_bytes()))
             }
             _ => Record::new(Unit::File, Hash::of(&file.bytes)),
         };

@@ -65,7 +65,7 @@ fn adopt(args: &Args, session: &Session) -> Result<Exit> {
 
 /// Each pack, with the way that a policy names it.
 fn targets(args: &Args, tree: &Tree) -> Result<Vec<(String, Arc<Pack>)>> {
-    let target = |name: &str| match name.contains(['/', '\\']) {
+    let target = |name: &str| match crate::pack::is_folder(name) {
         true => Pack::read(name, tree).map(|pack| (name.to_owned(), pack)),
         false => Pack::builtin(name).map(|pack| (pack.name.clone(), pack)),
     };

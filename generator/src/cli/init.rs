@@ -35,7 +35,7 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
     let (_, preset) = builtin::preset(&args.preset)?;
     let mut fit = Fit::default();
     for target in args.targets.iter().map(|target| target.trim()) {
-        let is_folder = target.contains(['/', '\\']);
+        let is_folder = crate::pack::is_folder(target);
         fit.targets.push(
             if is_folder { target } else { text::pick("target", target, builtin::packs())? }.to_owned(),
         );

@@ -75,7 +75,7 @@ fn new(name: &str, session: &Session) -> Result<Exit> {
 }
 
 fn create(name: &str, files: Vec<(&str, String)>, advice: &str, session: &Session) -> Result<Exit> {
-    let (tree, _) = disk::project_tree(&session.policy_file().unwrap_or_else(|_| policy::FILE_NAME.into()))?;
+    let tree = tree(session)?;
     let folder = format!("packs/{name}");
     if tree.locate(&folder)?.metadata.is_some() {
         return Err(Diagnostic::error(format!("{folder} already exists, and is never replaced")).into());
@@ -100,7 +100,7 @@ fn list(format: Format, session: &Session) -> Result<Exit> {
         .collect::<Result<Vec<_>>>()?;
     // The list is of most use while a policy is being put right, so one that does not load is no obstacle.
     let targets = session.project().map(|project| project.policy.packs).unwrap_or_default();
-    let (tree, _) = disk::project_tree(&session.policy_file().unwrap_or_else(|_| policy::FILE_NAME.into()))?;
+    let tree = tree(session)?;
     let in_folder = tree.files("packs")?.into_iter().map(|file| format!("packs/{file}"));
     let manifests: indexmap::IndexSet<_> = targets
         .iter()
@@ -134,4 +134,9 @@ fn list(format: Format, session: &Session) -> Result<Exit> {
         ))?;
     }
     Ok(Exit::Clean)
+}
+
+/// The policy's folder, or the working directory where there is no policy yet.
+fn tree(session: &Session) -> Result<disk::Tree> {
+    Ok(disk::project_tree(&session.policy_file().unwrap_or_else(|_| policy::FILE_NAME.into()))?.0)
 }

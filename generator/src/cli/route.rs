@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use super::{Exit, Format, Session};
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::handoff::{self, Filled, Flaw};
-use crate::policy::{Cast, Host, Policy};
+use crate::policy::{self, Cast, Host, Policy};
 use crate::report::route::{self, Answer, Onward};
 use crate::routing::{Facts, Journey, Routing, Undecided};
 use crate::source::{MAX_BYTES, Source};
@@ -56,13 +56,8 @@ fn answer(args: &Args, session: &Session, policy: &Policy) -> Result<Exit> {
 
     // Hosts with different roles can have different answers.
     let hosts = super::explain::hosts(policy, args.host.as_deref())?;
-    let mut groups: Vec<(&Cast, Vec<&Host>)> = Vec::new();
-    for host in hosts {
-        match groups.iter_mut().find(|(cast, _)| Arc::ptr_eq(&cast.routing, &host.cast.routing)) {
-            Some((_, group)) => group.push(host),
-            None => groups.push((&host.cast, vec![host])),
-        }
-    }
+    let mut groups: Vec<_> =
+        policy::by_routing(&hosts).into_iter().map(|group| (&group[0].cast, group)).collect();
     if groups.is_empty() {
         groups.push((&policy.common, Vec::new()));
     }

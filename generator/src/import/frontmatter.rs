@@ -58,7 +58,7 @@ pub fn parse(host: &Host<'_>, text: &str) -> Result<(Document, Vec<String>), Mal
                 Some(c) => format!("`{key}` is not valid YAML, and has the character U+{:04X}", c as u32),
                 None => format!("`{key}` is not valid YAML"),
             };
-            let own = Malformed { message, at, line: text[..at].matches('\n').count() + 1 };
+            let own = Malformed { message, at, line: crate::text::line_at(text, at) };
             return Err(if key.is_empty() { malformed } else { own });
         };
         for (key, value) in read {

@@ -59,6 +59,11 @@ impl Markers {
         Ok(self.scan(text)?.block)
     }
 
+    /// The lines between the markers, with LF endings.
+    pub fn body(self, text: &str) -> Result<Option<String>, Broken> {
+        Ok(self.find(text)?.map(|span| crate::text::lf(&text[span.inner]).into_owned()))
+    }
+
     fn scan(self, text: &str) -> Result<Scan, Broken> {
         let (bom, body) = split_bom(text);
         let (mut at, mut block, mut begin) = (bom.len(), None, None::<(usize, Range<usize>)>);

@@ -59,8 +59,7 @@ pub(super) fn plan(draft: &mut Draft<'_>, wanted: &Block) -> Result<()> {
 pub(super) fn release(draft: &mut Draft<'_>) -> Result<()> {
     let (path, text) = (draft.path, draft.text()?);
     let markers = Markers::of(path.as_str());
-    let Some(span) = markers.find(&text).map_err(|broken| refuse(path, broken))? else { return Ok(()) };
-    let old = text::lf(&text[span.inner]).into_owned();
+    let Some(old) = markers.body(&text).map_err(|broken| refuse(path, broken))? else { return Ok(()) };
     let drift = judge_unwanted(Hash::of(old.as_bytes()), &draft.records_of(Unit::Block));
     if drift == Drift::Orphaned {
         let rest = markers.remove(&text).map_err(|broken| refuse(path, broken))?;

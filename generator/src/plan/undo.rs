@@ -191,12 +191,7 @@ fn block(
 ) -> Result<String> {
     let markers = Markers::of(path.as_str());
     let refuse = |broken| super::block::refuse(path, broken);
-    let body = |text: &str| {
-        markers
-            .find(text)
-            .map(|span| span.map(|span| text::lf(&text[span.inner]).into_owned()))
-            .map_err(refuse)
-    };
+    let body = |text: &str| markers.body(text).map_err(refuse);
     let (earlier, Some(old)) = (body(before)?, body(now)?) else { return Ok(now.to_owned()) };
     let ours = body(after)?.as_ref() == Some(&old) || take_back(&Unit::Block);
     let drift = if ours { Drift::Orphaned } else { Drift::Released };

@@ -113,7 +113,7 @@ fn targets(
     let mut packs: Vec<Arc<Pack>> = Vec::new();
     for (index, target) in written.targets.iter().enumerate() {
         let place = layers.place(&["targets", &index.to_string()]);
-        let pack = if target.contains(['/', '\\']) {
+        let pack = if crate::pack::is_folder(target) {
             Pack::read(&crate::path::beside(&place.source.name, target), inputs)
         } else {
             Pack::builtin(target)

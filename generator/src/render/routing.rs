@@ -1,11 +1,9 @@
 //! The routing as templates see it; a part of the versioned context.
 
-use std::sync::Arc;
-
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::policy::{Cast, Host};
+use crate::policy::{self, Cast, Host};
 use crate::routing;
 
 #[derive(Serialize, JsonSchema)]
@@ -96,13 +94,10 @@ struct Example<'a> {
 
 /// The routings of `readers`, each once. With no reader, that of `cast`.
 pub(super) fn distinct<'a>(readers: &[&'a Host], cast: &'a Cast) -> Vec<Routing<'a>> {
-    let mut groups: Vec<(&Arc<routing::Routing>, Vec<&str>)> = Vec::new();
-    for host in readers {
-        match groups.iter_mut().find(|(routing, _)| Arc::ptr_eq(routing, &host.cast.routing)) {
-            Some((_, titles)) => titles.push(&host.facts().title),
-            None => groups.push((&host.cast.routing, vec![&host.facts().title])),
-        }
-    }
+    let titled = |group: Vec<&'a Host>| {
+        (&group[0].cast.routing, group.iter().map(|host| host.facts().title.as_str()).collect())
+    };
+    let mut groups: Vec<(_, Vec<_>)> = policy::by_routing(readers).into_iter().map(titled).collect();
     if groups.len() < 2 {
         groups = vec![(groups.first().map_or(&cast.routing, |(routing, _)| routing), Vec::new())];
     }
