@@ -21,15 +21,12 @@
 //! - For a test that answers each request itself, start a `rolecast::verify::standin::StandIn` and
 //!   run [`Session::command`].
 
-// Each test module uses a part of this.
-#![allow(dead_code, unused_imports)]
-
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
 use rolecast::verify::hosts::{claude::Claude, codex::Codex};
-pub use rolecast::verify::script::{Action, Agent, Trace};
+pub use rolecast::verify::script::{Agent, Trace};
 use rolecast::verify::script::{Dialect, Play, cue};
 use rolecast::verify::standin::StandIn;
 pub use rolecast::verify::standin::Usage;
@@ -62,7 +59,6 @@ pub struct Session<'a> {
 
 #[derive(Debug)]
 pub struct Played {
-    pub run: Run,
     pub main: Trace,
 }
 
@@ -138,8 +134,8 @@ impl Session<'_> {
         let play = Arc::new(Mutex::new(Play::new(dialect, main)));
         let script = Arc::clone(&play);
         let server = StandIn::start(move |request| script.lock().unwrap().answer(request)).unwrap();
-        let run = Run::of(&mut self.command(&server.url())).exits(0);
-        Played { run, main: play.lock().unwrap().trace() }
+        Run::of(&mut self.command(&server.url())).exits(0);
+        Played { main: play.lock().unwrap().trace() }
     }
 
     /// The host, set to talk to the stand-in at `url`.
