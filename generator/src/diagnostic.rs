@@ -1,12 +1,13 @@
 //! What went wrong, where, and how to fix it.
 
-use crate::source::Place;
+use crate::code::Code;
+use crate::source::{Place, Position};
 use crate::text;
 
 /// A failure carries every problem that was found, not only the first.
 pub type Result<T> = std::result::Result<T, Diagnostics>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Error,
@@ -18,32 +19,35 @@ pub enum Severity {
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     pub severity: Severity,
+    pub code: Code,
     /// A lower-case phrase with no final full stop.
     pub message: String,
     pub place: Option<Place>,
     pub help: Option<String>,
+    /// Every name that it is about. The message may list only the first few.
+    pub subjects: Vec<String>,
 }
 
 impl Diagnostic {
-    pub fn new(severity: Severity, message: impl Into<String>) -> Diagnostic {
-        Diagnostic { severity, message: message.into(), place: None, help: None }
+    pub fn new(code: Code, severity: Severity, message: impl Into<String>) -> Diagnostic {
+        Diagnostic { severity, code, message: message.into(), place: None, help: None, subjects: Vec::new() }
     }
 
-    pub fn error(message: impl Into<String>) -> Diagnostic {
-        Diagnostic::new(Severity::Error, message)
+    pub fn error(code: Code, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(code, Severity::Error, message)
     }
 
-    pub fn warning(message: impl Into<String>) -> Diagnostic {
-        Diagnostic::new(Severity::Warning, message)
+    pub fn warning(code: Code, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(code, Severity::Warning, message)
     }
 
-    pub fn note(message: impl Into<String>) -> Diagnostic {
-        Diagnostic::new(Severity::Note, message)
+    pub fn note(code: Code, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(code, Severity::Note, message)
     }
 
     /// A failed operation on a file, such as `cannot read a.toml: permission denied`.
     pub fn io(action: &str, path: impl std::fmt::Display, error: &std::io::Error) -> Diagnostic {
-        Diagnostic::error(format!("cannot {action} {path}: {error}"))
+        Diagnostic::error(Code::Io, format!("cannot {action} {path}: {error}"))
     }
 
     /// A name that is none of the `known` ones, with the nearest as a suggestion.
@@ -54,7 +58,7 @@ impl Diagnostic {
             None if known.is_empty() => format!("no {what} is defined"),
             None => format!("use {}", text::choices(&known)),
         };
-        Diagnostic::error(format!("unknown {what} `{name}`")).help(help)
+        Diagnostic::error(Code::UnknownName, format!("unknown {what} `{name}`")).help(help)
     }
 
     pub fn at(self, place: Place) -> Diagnostic {
@@ -63,6 +67,14 @@ impl Diagnostic {
 
     pub fn help(self, help: impl Into<String>) -> Diagnostic {
         Diagnostic { help: Some(help.into()), ..self }
+    }
+
+    pub fn about(self, subjects: impl IntoIterator<Item: ToString>) -> Diagnostic {
+        Diagnostic { subjects: subjects.into_iter().map(|subject| subject.to_string()).collect(), ..self }
+    }
+
+    pub fn position(&self) -> Option<Position> {
+        self.place.as_ref().map(Place::position)
     }
 }
 
@@ -91,6 +103,14 @@ impl Diagnostics {
     /// Fails with everything found so far, if an error is among it.
     pub fn stop_on_error(&mut self) -> Result<()> {
         if self.has_errors() { Err(std::mem::take(self)) } else { Ok(()) }
+    }
+
+    /// Drops the warnings and notes that have one of these codes. An error cannot be accepted.
+    pub fn accept(&mut self, codes: &[String]) {
+        self.0.retain(|diagnostic| {
+            diagnostic.severity == Severity::Error
+                || !codes.iter().any(|code| code == diagnostic.code.as_str())
+        });
     }
 
     /// Gives a place to those that have none.

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use crate::code::Code;
 use crate::diagnostic::Diagnostic;
 use crate::pack::Format;
 use crate::source::Source;
@@ -32,7 +33,7 @@ impl Malformed {
 
     /// Names the line but does not quote it, since settings files hold secrets.
     pub fn in_file(&self, path: impl std::fmt::Display) -> Diagnostic {
-        Diagnostic::error(format!("{path}:{}: {}", self.line, self.message))
+        Diagnostic::error(Code::Syntax, format!("{path}:{}: {}", self.line, self.message))
     }
 }
 

@@ -22,6 +22,7 @@ use indexmap::IndexMap;
 
 use self::host::Host;
 use self::proof::{Proof, Prover};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::disk::Tree;
 use crate::output::Desired;
@@ -62,7 +63,12 @@ pub fn import(tree: &Tree, name: &str, targets: &[(String, Arc<Pack>)]) -> Resul
         agents.extend(agent::read_all(host, &found, &mut skips)?);
     }
 
-    let prover = Prover { name, texts: &find::free_folder(tree), inputs: tree };
+    let prover = Prover {
+        name,
+        texts: &find::free_folder(tree),
+        inputs: tree,
+        real_file: &|_, path| tree.real(path.as_str()),
+    };
     let proof = match prover.prove(&mut agents) {
         Ok(proof) => proof,
         Err(_) => {
@@ -83,18 +89,24 @@ pub fn import(tree: &Tree, name: &str, targets: &[(String, Arc<Pack>)]) -> Resul
 impl Skip {
     fn new(path: &str, why: impl Into<Diagnostics>) -> Skip {
         let why = why.into().0.into_iter().min_by_key(|problem| problem.severity);
-        Skip { path: path.to_owned(), why: why.unwrap_or_else(|| Diagnostic::error("it cannot be read")) }
+        Skip {
+            path: path.to_owned(),
+            why: why.unwrap_or_else(|| Diagnostic::error(Code::Io, "it cannot be read")),
+        }
     }
 
     fn remark(&self) -> Diagnostic {
         let message = format!("{} is not imported, and stays as it is: {}", self.path, self.why.message);
-        Diagnostic { help: self.why.help.clone(), ..Diagnostic::warning(message) }
+        Diagnostic { help: self.why.help.clone(), ..Diagnostic::warning(Code::ImportSkipped, message) }
     }
 }
 
 fn nothing_to_import(hosts: &[Host<'_>], skips: &[Skip]) -> Diagnostics {
     let folders: Vec<_> = hosts.iter().flat_map(|host| &host.agents.folders).collect();
-    let problem = Diagnostic::error(format!("there is no agent to import in {}", text::choices(&folders)))
-        .help("run this in the folder that holds them, or start a policy with `rolecast init`");
+    let problem = Diagnostic::error(
+        Code::MissingFile,
+        format!("there is no agent to import in {}", text::choices(&folders)),
+    )
+    .help("run this in the folder that holds them, or start a policy with `rolecast init`");
     Diagnostics(skips.iter().map(Skip::remark).chain([problem]).collect())
 }

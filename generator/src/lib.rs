@@ -4,8 +4,10 @@
 //! invariants.
 
 // Foundations.
+pub mod code;
 pub mod diagnostic;
 pub mod document;
+pub mod layout;
 pub mod parallel;
 pub mod path;
 pub mod quote;
@@ -40,4 +42,5 @@ pub mod report;
 pub mod audit;
 pub mod guard;
 pub mod import;
+pub mod install;
 pub mod verify;

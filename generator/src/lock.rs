@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::path::RelPath;
 use crate::quote;
@@ -20,6 +21,8 @@ const HEADER: &str =
 pub struct Lock {
     /// The revision of the built-in packs that wrote the outputs.
     pub revision: u32,
+    /// The policy that the outputs belong to, if its file does not have the usual name.
+    pub policy: Option<String>,
     /// A unit has several records only after a merge or an interrupted run; any of them counts.
     pub records: BTreeMap<RelPath, Vec<Record>>,
 }
@@ -30,8 +33,14 @@ pub struct Record {
     pub hash: Hash,
     /// The user had this very value before Rolecast wanted it, so it stays when Rolecast lets go.
     pub found: bool,
+    /// The file was there before Rolecast, so it is never deleted.
+    pub predates: bool,
+    /// Where links led when the file was written. If they lead elsewhere now, it is another file.
+    pub via: Option<Hash>,
     /// The record stood between git's conflict markers.
     pub disputed: bool,
+    /// The lock was lost, and this is what lay on the disk with Rolecast's mark. It may hold an edit.
+    pub recognised: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -67,7 +76,7 @@ impl Hash {
 
 impl Record {
     pub fn new(unit: Unit, hash: Hash) -> Record {
-        Record { unit, hash, found: false, disputed: false }
+        Record { unit, hash, found: false, predates: false, via: None, disputed: false, recognised: false }
     }
 }
 
@@ -85,13 +94,16 @@ impl Lock {
                 lock.records.entry(path).or_default().push(record);
             } else if line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>") {
                 disputed = line.starts_with('<');
+            } else if let Some(name) = line.strip_prefix("policy ") {
+                lock.policy = Some(name.to_owned());
             } else if let Some(revision) = number("packs ") {
                 lock.revision = lock.revision.max(revision);
             } else if let Some(version) = number("version ") {
                 if version != VERSION {
-                    let problem = Diagnostic::error(format!(
-                        "this Rolecast reads locks of version {VERSION}, not {version}"
-                    ));
+                    let problem = Diagnostic::error(
+                        Code::Version,
+                        format!("this Rolecast reads locks of version {VERSION}, not {version}"),
+                    );
                     return Err(fail(problem.help("upgrade Rolecast")).into());
                 }
             } else if !(line.is_empty() || line.starts_with('#') || disputed && line.starts_with(['=', '|']))
@@ -108,9 +120,14 @@ impl Lock {
         self.records.get(path).is_some_and(|records| records.iter().any(is_it))
     }
 
+    pub fn records_of(&self, path: &str) -> &[Record] {
+        self.records.get(path).map_or(&[], Vec::as_slice)
+    }
+
     /// Adds the records of `other`.
     pub fn absorb(&mut self, other: Lock) {
         self.revision = self.revision.max(other.revision);
+        self.policy = other.policy.or(self.policy.take());
         for (path, records) in other.records {
             let own = self.records.entry(path).or_default();
             own.extend(records);
@@ -121,7 +138,7 @@ impl Lock {
 }
 
 fn unreadable() -> Diagnostic {
-    Diagnostic::error("this line is not part of a lock file")
+    Diagnostic::error(Code::BadState, "this line is not part of a lock file")
         .help("restore the file from git, or delete it and generate again")
 }
 
@@ -141,13 +158,17 @@ fn record(line: &str, disputed: bool) -> std::result::Result<(RelPath, Record), 
         Some(("entry", dotted)) => Unit::Entry(keys(dotted)?),
         _ => return Err(unreadable()),
     };
-    let hash = Hash(u64::from_str_radix(hash, 16).map_err(|_| unreadable())?);
+    let hash = hash.parse()?;
     let flags: Vec<_> = fields.collect();
+    let via = flags.iter().find_map(|flag| flag.strip_prefix("via "));
     let record = Record {
         unit,
         hash,
         found: flags.contains(&"found"),
+        predates: flags.contains(&"predates"),
+        via: via.map(str::parse).transpose()?,
         disputed: disputed || flags.contains(&"disputed"),
+        recognised: flags.contains(&"recognised"),
     };
     Ok((RelPath::new(path)?, record))
 }
@@ -155,15 +176,38 @@ fn record(line: &str, disputed: bool) -> std::result::Result<(RelPath, Record), 
 impl fmt::Display for Lock {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{HEADER}\nversion {VERSION}\npacks {}", self.revision)?;
+        if let Some(name) = &self.policy {
+            writeln!(f, "policy {name}")?;
+        }
         for (path, records) in &self.records {
-            for Record { unit, hash, found, disputed } in records {
-                write!(f, "{path}\t{unit}\t{hash}")?;
-                f.write_str(if *found { "\tfound" } else { "" })?;
-                f.write_str(if *disputed { "\tdisputed" } else { "" })?;
+            for record in records {
+                write!(f, "{path}\t{}\t{}", record.unit, record.hash)?;
+                let flags = [
+                    ("found", record.found),
+                    ("predates", record.predates),
+                    ("disputed", record.disputed),
+                    ("recognised", record.recognised),
+                ];
+                for (flag, is_set) in flags {
+                    if is_set {
+                        write!(f, "\t{flag}")?;
+                    }
+                }
+                if let Some(via) = record.via {
+                    write!(f, "\tvia {via}")?;
+                }
                 f.write_char('\n')?;
             }
         }
         Ok(())
+    }
+}
+
+impl std::str::FromStr for Hash {
+    type Err = Diagnostic;
+
+    fn from_str(digits: &str) -> std::result::Result<Hash, Diagnostic> {
+        u64::from_str_radix(digits, 16).map(Hash).map_err(|_| unreadable())
     }
 }
 

@@ -1,22 +1,22 @@
 //! Mirrors: folders, skills above all, that are copied to each host's place for them.
 
+mod glob;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use glob::{MatchOptions, Pattern};
 use indexmap::{IndexMap, IndexSet};
 
+pub use self::glob::FolderGlob;
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::pack::Pack;
-use crate::path;
 use crate::policy::{Layers, syntax};
-use crate::source::Inputs;
+use crate::source::{Inputs, Place};
+use crate::text;
 
 /// The most that all mirrored folders may hold together.
 const MAX_BYTES: usize = 512 << 20;
-
-/// Litter that differs between checkouts, and would show as drift on every other machine.
-const LITTER: [&str; 5] = [".git", ".DS_Store", "Thumbs.db", "__pycache__", "node_modules"];
 
 pub struct Mirror {
     /// Such as `skills`. A host's pack says where each kind goes.
@@ -39,6 +39,48 @@ pub struct Copied {
     pub path: String,
     pub bytes: Arc<[u8]>,
     pub executable: bool,
+    pub ignored: Option<Ignored>,
+}
+
+/// What the disk holds for a glob. Paths are relative to the glob's root, and sorted.
+#[derive(Default)]
+pub struct Originals {
+    pub files: Vec<Original>,
+    /// What was left out though no ignore rule names it: links to private files, and files that
+    /// git does not track and only their owner can read.
+    pub private: Vec<String>,
+    /// Whether the glob's root is private as a whole.
+    pub root_is_private: bool,
+}
+
+pub struct Original {
+    pub path: String,
+    pub ignored: Option<Ignored>,
+}
+
+/// How a `.gitignore` matches a file that git tracks all the same. Git does not track the file's
+/// copies yet, so the same rule would keep them out of every clone. Both numbers count the parts of
+/// the file's path from its end.
+#[derive(Clone, Copy)]
+pub struct Ignored {
+    /// Where the part that the rule matches stands: 1 for the file's name, 2 for its folder.
+    pub parts: usize,
+    /// How many parts lie below the folder of the `.gitignore`.
+    pub parts_below_rule: usize,
+}
+
+/// Whether a file or folder of this name differs between checkouts, and is never copied.
+pub fn is_litter(name: &str) -> bool {
+    [".git", ".DS_Store", "Thumbs.db", "__pycache__", "node_modules"].contains(&name)
+}
+
+/// Whether a path looks like an editor's swap, lock or backup file.
+pub fn is_editor_file(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let ending = name.rsplit('.').next().unwrap_or_default();
+    let is_swap = name.starts_with('.') && ending.len() == 3 && ending.starts_with("sw");
+    let is_emacs_file = name.starts_with(".#") || name.starts_with('#') && name.ends_with('#');
+    is_swap || is_emacs_file || name.ends_with('~') || name.ends_with(".swp") || name.ends_with(".kate-swp")
 }
 
 impl Mirror {
@@ -57,97 +99,96 @@ pub fn read(
 ) -> Vec<Mirror> {
     let facts = hosts.iter().filter_map(|pack| pack.manifest.host.as_ref());
     let kinds: IndexSet<_> = facts.flat_map(|facts| facts.mirrors.keys()).collect();
-    let mut reader = Reader { layers, inputs, problems, bytes: 0 };
+    let mut reader = MirrorReader { layers, inputs, problems, bytes: 0 };
     let mut mirrors = Vec::new();
     for (name, mirror) in written {
-        let kind = crate::text::pick("kind of mirror", name, kinds.iter().copied());
-        let placed = |unknown: Diagnostic| unknown.at(layers.place(&["mirrors", name]).key());
-        let Some(kind) = reader.problems.keep(kind.map_err(placed)) else { continue };
+        let kind = match text::pick("kind of mirror", name, kinds.iter().copied()) {
+            Ok(kind) => kind.to_owned(),
+            Err(unknown) => {
+                reader.problems.push(unknown.at(layers.place(&["mirrors", name]).key()));
+                continue;
+            }
+        };
         let shared = reader.folders(&mirror.from, &["mirrors", name, "from"]);
-        let variants = mirror
-            .hosts
-            .iter()
-            .map(|(host, globs)| (host.clone(), reader.folders(globs, &["mirrors", name, "hosts", host])));
-        mirrors.push(Mirror { kind: kind.to_owned(), shared, variants: variants.collect() });
+        let mut variants = IndexMap::new();
+        for (host, globs) in &mirror.hosts {
+            variants.insert(host.clone(), reader.folders(globs, &["mirrors", name, "hosts", host]));
+        }
+        mirrors.push(Mirror { kind, shared, variants });
     }
     mirrors
 }
 
-struct Reader<'a> {
+struct MirrorReader<'a> {
     layers: &'a Layers,
     inputs: &'a dyn Inputs,
     problems: &'a mut Diagnostics,
+    /// What has been read so far, for all mirrors.
     bytes: usize,
 }
 
-impl Reader<'_> {
+impl MirrorReader<'_> {
     fn folders(&mut self, globs: &[String], at: &[&str]) -> Folders {
         let mut folders = Folders::new();
         for (index, glob) in globs.iter().enumerate() {
             let place = self.layers.place(&[at, &[&index.to_string()]].concat());
-            let added = self.add(&path::beside(&place.source.name, ""), glob, &mut folders);
-            if self.problems.keep(added.map_err(|problems| problems.or_at(&place))) == Some(0) {
-                let warning = Diagnostic::warning(format!("`{glob}` matches no folder with files in it"));
-                self.problems
-                    .push(warning.at(place).help("a glob names the folders to copy, as in `skills/*`"));
+            if let Err(problems) = self.add(glob, &place, &mut folders) {
+                self.problems.extend(problems.or_at(&place));
             }
         }
         folders
     }
 
-    /// Adds the folders that match `glob` below `base`, and says how many files they have.
-    fn add(&mut self, base: &str, glob: &str, folders: &mut Folders) -> Result<usize> {
-        let glob = path::beside("", glob);
-        let parts: Vec<&str> = glob.split('/').collect();
-        let fixed = parts.iter().take_while(|part| !part.contains(['*', '?', '['])).count();
-        let root =
-            path::beside(&format!("{base}/-")[usize::from(base.is_empty())..], &parts[..fixed].join("/"));
-        let pattern = Pattern::new(&parts[fixed..].join("/"))
-            .map_err(|error| Diagnostic::error(format!("`{glob}` is not a valid glob: {}", error.msg)))?;
-        let options = MatchOptions {
-            require_literal_separator: true,
-            require_literal_leading_dot: true,
-            case_sensitive: true,
-        };
-        let below = |tail: &str| {
-            [root.as_str(), tail].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/")
-        };
-
-        let mut count = 0;
-        for file in self.inputs.list(&root)? {
-            let mut ends = file.match_indices('/').map(|(at, _)| at);
-            let end = if fixed == parts.len() {
-                Some(0)
-            } else {
-                ends.find(|&at| pattern.matches_with(&file[..at], options))
-            };
-            let Some(end) = end.filter(|_| !file.split('/').any(|part| LITTER.contains(&part))) else {
-                continue;
-            };
-            let path = below(&file[..end]);
-            let name = path.rsplit('/').next().unwrap_or_default().to_owned();
-            let folder =
-                folders.entry(name).or_insert_with(|| Folder { path: path.clone(), files: Vec::new() });
-            if folder.path != path {
-                return Err(Diagnostic::error(format!(
-                    "{} and {path} would be copied to the same place",
-                    folder.path
-                ))
-                .into());
-            }
-            let content = self.inputs.read(&below(&file))?.unwrap_or_default();
-            self.bytes += content.bytes.len();
-            if self.bytes > MAX_BYTES {
-                return Err(Diagnostic::error(format!(
-                    "past the limit of {} MiB of mirrored files",
-                    MAX_BYTES >> 20
-                ))
-                .into());
-            }
-            let path = file[end..].trim_start_matches('/').to_owned();
-            folder.files.push(Copied { path, bytes: content.bytes.into(), executable: content.executable });
-            count += 1;
+    /// Adds the folders that match the glob written at `place`.
+    fn add(&mut self, written: &str, place: &Place, folders: &mut Folders) -> Result<()> {
+        let glob = FolderGlob::new(&place.source.name, written)?;
+        let originals = self.inputs.originals(&glob)?;
+        if originals.root_is_private {
+            let message = format!("{} is private, so nothing in it can be copied", glob.root);
+            let help = "git ignores it, or only you can read it; `git add --force` shares it";
+            return Err(Diagnostic::error(Code::MissingSource, message).help(help).into());
         }
-        Ok(count)
+        if originals.files.is_empty() {
+            let message = format!("`{written}` matches no folder with files in it");
+            let help = "a glob names the folders to copy, as in `skills/*`; what git ignores is left out";
+            self.problems.push(Diagnostic::warning(Code::EmptyMirror, message).at(place.clone()).help(help));
+        }
+        if !originals.private.is_empty() {
+            let paths: Vec<_> = originals.private.iter().map(|path| glob.path_of(path)).collect();
+            let message = format!("the mirror leaves out what is private: {}", text::names(&paths));
+            let help =
+                "that is what git ignores, or does not track and only you can read, and any link to it";
+            self.problems.push(
+                Diagnostic::warning(Code::PrivateFile, message).at(place.clone()).help(help).about(paths),
+            );
+        }
+        for original in originals.files {
+            self.add_file(&glob, original, folders)?;
+        }
+        Ok(())
+    }
+
+    fn add_file(&mut self, glob: &FolderGlob, original: Original, folders: &mut Folders) -> Result<()> {
+        let Some(matched) = glob.folder_of(&original.path) else { return Ok(()) };
+        let path = glob.path_of(matched);
+        let name = path.rsplit('/').next().unwrap_or_default().to_owned();
+        let folder = folders.entry(name).or_insert_with(|| Folder { path: path.clone(), files: Vec::new() });
+        if folder.path != path {
+            let message = format!("{} and {path} would be copied to the same place", folder.path);
+            return Err(Diagnostic::error(Code::OutputClash, message).into());
+        }
+        let content = self.inputs.read(&glob.path_of(&original.path))?.unwrap_or_default();
+        self.bytes += content.bytes.len();
+        if self.bytes > MAX_BYTES {
+            let message = format!("past the limit of {} MiB of mirrored files", MAX_BYTES >> 20);
+            return Err(Diagnostic::error(Code::PastLimit, message).into());
+        }
+        folder.files.push(Copied {
+            path: original.path[matched.len()..].trim_start_matches('/').to_owned(),
+            bytes: content.bytes.into(),
+            executable: content.executable,
+            ignored: original.ignored,
+        });
+        Ok(())
     }
 }

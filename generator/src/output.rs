@@ -1,11 +1,12 @@
 //! What should be on disk: the result of rendering, and the input of a plan.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use crate::path::RelPath;
+use crate::quote;
 
 pub type Desired = BTreeMap<RelPath, Output>;
 
@@ -22,6 +23,8 @@ pub struct WholeFile {
     pub bytes: Arc<[u8]>,
     /// `None` leaves the run bit as it is.
     pub executable: Option<bool>,
+    /// It is a mirror's copy of a file of the user's.
+    pub is_copy: bool,
     /// The host cannot use the file through a symbolic link.
     pub no_link: bool,
 }
@@ -41,8 +44,6 @@ pub struct Keys {
     pub keys: Vec<Key>,
     /// The host ignores the whole file if it is not plain JSON.
     pub strict_json: bool,
-    /// Settings of the policy's that the pack left out, as dotted keys.
-    pub withheld: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -66,10 +67,50 @@ pub enum Want {
     Refused,
 }
 
+impl Keys {
+    fn combine(&mut self, other: Keys) -> Result<(), String> {
+        let mut known: HashMap<&[String], Vec<&Want>> = HashMap::new();
+        for key in &self.keys {
+            known.entry(&key.path).or_default().push(&key.want);
+        }
+        let mut new = Vec::new();
+        for key in other.keys {
+            match (known.get(key.path.as_slice()), &key.want) {
+                (Some(wants), want) if wants.contains(&want) => {}
+                (None, _) | (_, Want::Entry(_)) => new.push(key),
+                _ => return Err(format!("different values for `{}`", quote::dotted(&key.path))),
+            }
+        }
+        self.keys.extend(new);
+        self.strict_json |= other.strict_json;
+        Ok(())
+    }
+}
+
 impl Output {
     /// Empty unless it is a keys output.
     pub fn keys(&self) -> &[Key] {
         if let Output::Keys(keys) = self { &keys.keys } else { &[] }
+    }
+
+    /// Adds a second output for the same file. The error says what the two disagree about.
+    pub fn combine(&mut self, other: Output) -> Result<(), String> {
+        match (self, other) {
+            (Output::File(first), Output::File(second)) if first.bytes == second.bytes => {
+                first.no_link |= second.no_link;
+                Ok(())
+            }
+            (Output::Keys(first), Output::Keys(second)) => first.combine(second),
+            (Output::Block(first), Output::Block(second)) => {
+                if first.text != second.text {
+                    first.text = format!("{}\n{}", first.text, second.text);
+                }
+                first.within = first.within.into_iter().chain(second.within).min();
+                first.within_key = first.within_key.take().or(second.within_key);
+                Ok(())
+            }
+            _ => Err("different content".to_owned()),
+        }
     }
 
     /// A whole file of text.

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use self::manifest::*;
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::source::{Inputs, Place, Source};
 use crate::{path, text, yaml};
@@ -60,7 +61,7 @@ impl Pack {
         parse: impl FnOnce(&Arc<Source>) -> Result<serde_json::Value>,
     ) -> Result<Arc<Pack>> {
         let source = templates.remove(MANIFEST).ok_or_else(|| {
-            Diagnostic::error(format!("there is no {folder}/{MANIFEST}"))
+            Diagnostic::error(Code::MissingFile, format!("there is no {folder}/{MANIFEST}"))
                 .help("`rolecast pack new NAME` starts a pack")
         })?;
         let mut manifest: Manifest = yaml::shape(parse(&source)?, &|path| Place::value(&source, path))?;
@@ -88,6 +89,11 @@ impl Pack {
         self.source.name.starts_with("<built-in>")
     }
 
+    /// The codes that its checks give.
+    pub fn codes(&self) -> impl Iterator<Item = String> {
+        self.manifest.checks.iter().filter_map(|check| check.code.clone())
+    }
+
     /// A place in the manifest.
     pub fn place(&self, path: &[&str]) -> Place {
         Place::value(&self.source, path)
@@ -98,7 +104,11 @@ impl Pack {
         if self.manifest.version != VERSION {
             let message =
                 format!("this Rolecast reads packs of version {VERSION}, not {}", self.manifest.version);
-            problems.push(Diagnostic::error(message).at(self.place(&["version"])).help("upgrade Rolecast"));
+            problems.push(
+                Diagnostic::error(Code::Version, message)
+                    .at(self.place(&["version"]))
+                    .help("upgrade Rolecast"),
+            );
         }
         for (index, output) in self.manifest.outputs.iter().enumerate() {
             let place = |key| self.place(&["outputs", &index.to_string(), key]);
@@ -107,7 +117,9 @@ impl Pack {
                 problems.push(unknown.at(place("template")));
             }
             if output.path.is_none() && output.user.is_none() {
-                problems.push(Diagnostic::error("an output needs `path` or `user`").at(place("path")));
+                problems.push(
+                    Diagnostic::error(Code::BadPack, "an output needs `path` or `user`").at(place("path")),
+                );
             }
             let options = [
                 ("within", output.within.is_some(), Kind::Block),
@@ -121,7 +133,7 @@ impl Pack {
             ];
             for (key, _, kind) in options.into_iter().filter(|&(_, set, kind)| set && kind != output.kind) {
                 let message = format!("`{key}` needs `kind: {}`", format!("{kind:?}").to_lowercase());
-                problems.push(Diagnostic::error(message).at(place(key).key()));
+                problems.push(Diagnostic::error(Code::BadPack, message).at(place(key).key()));
             }
         }
         problems

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::code::Code;
 use crate::diagnostic::Diagnostic;
 
 /// A relative path with `/` separators. It has no `..`, does not enter `.git` or Rolecast's own
@@ -17,8 +18,10 @@ impl RelPath {
         let path = path.strip_prefix("./").unwrap_or(path);
         match path.split('/').find_map(flaw) {
             None => Ok(RelPath(path.to_owned())),
-            Some(flaw) => Err(Diagnostic::error(format!("the path `{}` {flaw}", path.escape_debug()))
-                .help("use a relative path below the policy's folder, with `/` between its parts")),
+            Some(flaw) => {
+                Err(Diagnostic::error(Code::BadPath, format!("the path `{}` {flaw}", path.escape_debug()))
+                    .help("use a relative path below the policy's folder, with `/` between its parts"))
+            }
         }
     }
 

@@ -6,16 +6,64 @@
 mod block;
 mod file;
 mod keys;
+mod names;
+mod obstacles;
+pub mod recognise;
 pub mod undo;
 
-use std::collections::BTreeSet;
+use std::path::PathBuf;
 
+use self::names::RealFile;
 use crate::diagnostic::{Diagnostics, Result};
 use crate::lock::{Hash, Lock, Record, Unit};
 use crate::output::{Desired, Output};
 use crate::parallel;
 use crate::path::RelPath;
 use crate::source::File;
+
+/// How a plan sees the disk.
+pub trait Disk: Sync {
+    fn locate(&self, path: &RelPath) -> Result<Spot>;
+    /// The content of a file, or `None` if there is none.
+    fn read(&self, path: &RelPath) -> Result<Option<File>>;
+    /// The files below a folder, relative to it.
+    fn list(&self, folder: &str) -> Result<Vec<String>>;
+}
+
+/// Where a path leads.
+#[derive(Default)]
+pub struct Spot {
+    /// The same for every name of one file.
+    pub real: PathBuf,
+    /// The path's own last part is a link.
+    pub is_link: bool,
+    /// See [`Record::via`].
+    pub via: Option<Hash>,
+    /// The policy is made from this file.
+    pub is_source: bool,
+    /// An installation in another host's home needs this same file.
+    pub is_held_elsewhere: bool,
+    /// The files that keep a file from being here: one where a folder is needed, or those in a
+    /// folder that is here.
+    pub obstacles: Option<Vec<RelPath>>,
+}
+
+/// For planning the outputs of a project that has no files yet.
+pub struct EmptyDisk;
+
+impl Disk for EmptyDisk {
+    fn locate(&self, path: &RelPath) -> Result<Spot> {
+        Ok(Spot { real: path.as_str().into(), ..Spot::default() })
+    }
+
+    fn read(&self, _: &RelPath) -> Result<Option<File>> {
+        Ok(None)
+    }
+
+    fn list(&self, _: &str) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+}
 
 #[derive(Debug, Default)]
 pub struct Plan {
@@ -34,6 +82,8 @@ pub struct Step {
     pub after: Option<File>,
     /// The file also holds the user's own text, which no run could make again.
     pub shared: bool,
+    /// What is replaced or deleted may be the user's, though nothing says so.
+    pub in_doubt: bool,
     pub findings: Vec<Finding>,
 }
 
@@ -79,18 +129,24 @@ pub enum Drift {
     Orphaned,
     /// It is no longer wanted but was edited, so it stays and becomes the user's.
     Released,
+    /// It is no longer wanted, but may have been there before Rolecast, so it stays.
+    Spared,
     /// It differs from what was last written.
     Edited,
     /// Something that Rolecast never wrote is in its place.
     Foreign,
     /// It is a symbolic link, which its host cannot use.
     Linked,
+    /// It has to change, and its mode forbids that.
+    ReadOnly,
+    /// It is a file where an output needs a folder, or lies in a folder where one needs a file.
+    Obstacle,
 }
 
 impl Drift {
     /// Whether it takes `--force` to go on.
     pub fn is_conflict(self) -> bool {
-        matches!(self, Drift::Edited | Drift::Foreign | Drift::Linked)
+        matches!(self, Drift::Edited | Drift::Foreign | Drift::Linked | Drift::ReadOnly | Drift::Obstacle)
     }
 
     /// Whether going on replaces something that Rolecast did not write.
@@ -103,7 +159,14 @@ impl Step {
     /// A step for a new file that no lock will list.
     pub fn create(path: RelPath, bytes: Vec<u8>) -> Step {
         let findings = vec![Finding { drift: Drift::Missing, part: Part::File }];
-        Step { path, before: None, after: Some(File { bytes, ..File::default() }), shared: false, findings }
+        Step {
+            path,
+            before: None,
+            after: Some(File { bytes, ..File::default() }),
+            shared: false,
+            in_doubt: false,
+            findings,
+        }
     }
 
     pub fn has_conflict(&self) -> bool {
@@ -111,7 +174,14 @@ impl Step {
     }
 
     pub fn needs_copy(&self) -> bool {
-        self.findings.iter().any(|finding| finding.drift.needs_copy())
+        self.in_doubt || self.findings.iter().any(|finding| finding.drift.needs_copy())
+    }
+
+    /// Makes it a conflict if it would change a read-only file.
+    pub fn respect_read_only(&mut self) {
+        if self.changes_file() && self.before.as_ref().is_some_and(|file| file.read_only) {
+            self.findings.insert(0, Finding { drift: Drift::ReadOnly, part: Part::File });
+        }
     }
 
     pub fn changes_file(&self) -> bool {
@@ -125,32 +195,41 @@ impl Plan {
     }
 }
 
-/// How a plan sees the disk.
-pub type Read<'a> = &'a (dyn Fn(&RelPath) -> Result<Option<File>> + Sync);
-
-/// The way from what `read` finds to `desired`, given what `lock` says was last written.
-pub fn plan(desired: &Desired, lock: &Lock, revision: u32, read: Read<'_>) -> Result<Plan> {
-    let paths: BTreeSet<&RelPath> = desired.keys().chain(lock.records.keys()).collect();
-    let paths: Vec<_> = paths.into_iter().collect();
-    let outcomes = parallel::map(&paths, |&path| {
-        let resized = block::resized(desired.get(path), desired, read);
-        let records = lock.records.get(path).map_or(&[][..], Vec::as_slice);
-        plan_path(path, resized.as_ref().or(desired.get(path)), records, read(path)?)
-    });
+/// The way from what is on `disk` to `desired`, given what `lock` says was last written.
+pub fn plan(desired: &Desired, lock: &Lock, revision: u32, disk: &dyn Disk) -> Result<Plan> {
+    let files = names::real_files(desired, lock, disk)?;
+    let outcomes = parallel::map(&files, |file| plan_real_file(file, desired, disk));
     let (mut plan, mut problems) = (Plan::default(), Diagnostics::default());
-    for (path, outcome) in paths.into_iter().zip(outcomes) {
-        let Some((step, records, warnings)) = problems.keep(outcome) else { continue };
-        plan.steps.extend(step.map(|step| *step));
-        plan.warnings.extend(warnings);
-        if !records.is_empty() {
-            plan.lock.records.insert(path.clone(), records);
-        }
+    for (file, outcome) in files.iter().zip(outcomes) {
+        let Some(outcome) = problems.keep(outcome) else { continue };
+        plan.steps.extend(outcome.step.map(|step| *step));
+        plan.warnings.extend(outcome.warnings);
+        plan.lock.records.extend(file.records_by_name(outcome.records));
     }
     problems.stop_on_error()?;
+    obstacles::clear(&files, &mut plan.steps, disk)?;
+    for step in &mut plan.steps {
+        step.respect_read_only();
+    }
+    plan.steps.sort_by(|one, other| one.path.cmp(&other.path));
     // An upgrade that changes no output should not show as drift.
     let unchanged = plan.steps.is_empty() && plan.lock.records == lock.records;
     plan.lock.revision = if unchanged && lock.revision > 0 { lock.revision } else { revision };
     Ok(plan)
+}
+
+fn plan_real_file(file: &RealFile<'_>, desired: &Desired, disk: &dyn Disk) -> Result<Outcome> {
+    let (path, spot, wanted) = (file.path(), file.spot(), file.wanted()?);
+    if spot.is_source {
+        file.require_same_as_source(wanted.as_deref(), disk)?;
+        return Ok(Outcome::default());
+    }
+    if wanted.is_none() && (spot.is_held_elsewhere || spot.obstacles.is_some()) {
+        return Ok(Outcome::default());
+    }
+    let resized = block::resized(wanted.as_deref(), desired, disk);
+    let before = if spot.obstacles.is_some() { None } else { disk.read(path)? };
+    plan_path(path, resized.as_ref().or(wanted.as_deref()), &file.records(), before)
 }
 
 /// One file on its way from what it is to what it should be.
@@ -161,12 +240,19 @@ struct Draft<'a> {
     /// The content so far, once something has changed it.
     changed: Option<Option<File>>,
     before: Option<File>,
+    in_doubt: bool,
     findings: Vec<Finding>,
     new_records: Vec<Record>,
     warnings: Diagnostics,
 }
 
-type Outcome = (Option<Box<Step>>, Vec<Record>, Diagnostics);
+#[derive(Default)]
+struct Outcome {
+    /// Boxed, since most files have none.
+    step: Option<Box<Step>>,
+    records: Vec<Record>,
+    warnings: Diagnostics,
+}
 
 fn plan_path(
     path: &RelPath,
@@ -179,6 +265,7 @@ fn plan_path(
         records,
         changed: None,
         before,
+        in_doubt: records.iter().any(|record| record.recognised),
         findings: Vec::new(),
         new_records: Vec::new(),
         warnings: Diagnostics::default(),
@@ -201,22 +288,38 @@ fn plan_path(
         Some(Output::Keys(wanted)) => keys::plan(&mut draft, wanted)?,
         None => {}
     }
-    let Draft { changed, before, findings, mut new_records, warnings, .. } = draft;
-    new_records.sort();
-    let step = (!findings.is_empty()).then(|| {
-        let shared = findings.iter().any(|finding| !matches!(finding.part, Part::File));
-        Box::new(Step {
-            path: path.clone(),
-            after: changed.unwrap_or_else(|| before.clone()),
-            before,
-            shared,
-            findings,
-        })
-    });
-    Ok((step, new_records, warnings))
+    Ok(draft.finish())
 }
 
 impl Draft<'_> {
+    fn finish(mut self) -> Outcome {
+        // A shared file goes when nothing is left in it, so one that the user had left blank is noted.
+        let was_blank = |file: &File| str::from_utf8(&file.bytes).is_ok_and(crate::merge::is_blank);
+        let predates =
+            self.predates() || self.records.is_empty() && self.before.as_ref().is_some_and(was_blank);
+        for record in &mut self.new_records {
+            record.predates |= predates && record.unit != Unit::File;
+        }
+        self.new_records.sort();
+        let mut outcome = Outcome { step: None, records: self.new_records, warnings: self.warnings };
+        if !self.findings.is_empty() {
+            outcome.step = Some(Box::new(Step {
+                path: self.path.clone(),
+                after: self.changed.unwrap_or_else(|| self.before.clone()),
+                before: self.before,
+                shared: self.findings.iter().any(|finding| !matches!(finding.part, Part::File)),
+                in_doubt: self.in_doubt,
+                findings: self.findings,
+            }));
+        }
+        outcome
+    }
+
+    /// Whether the lock says that the file was there before Rolecast.
+    fn predates(&self) -> bool {
+        self.before.is_some() && self.records.iter().any(|record| record.predates)
+    }
+
     fn current(&self) -> Option<&File> {
         self.changed.as_ref().unwrap_or(&self.before).as_ref()
     }
@@ -229,10 +332,11 @@ impl Draft<'_> {
         )
     }
 
-    /// Gives a shared file new text. It goes if nothing is left of it, unless the user linked it.
+    /// Gives a shared file new text. It goes if nothing is left of it, unless the user made or linked it.
     fn set_text(&mut self, text: String, blank: bool) {
         let file = File { bytes: text.into_bytes(), ..self.current().cloned().unwrap_or_default() };
-        self.changed = Some((!blank || file.linked).then_some(file));
+        let stays = !blank || file.linked || self.predates();
+        self.changed = Some(if stays { Some(file) } else { None });
     }
 
     fn records_of(&self, unit: Unit) -> Vec<&Record> {

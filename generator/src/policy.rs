@@ -3,8 +3,10 @@
 //! [`load`] is the only way to make one, so a name in a [`Policy`] never dangles.
 
 mod cast;
+mod hosts;
 mod layers;
 mod load;
+mod overlay;
 mod prose;
 mod review;
 pub mod syntax;
@@ -16,7 +18,7 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 pub use self::layers::Layers;
-pub use self::load::load;
+pub use self::load::{load, load_packs};
 pub use self::syntax::{Access, Field, History, Language, Limits, Overrides, Price};
 use crate::pack::{HostFacts, Pack};
 use crate::path::RelPath;
@@ -50,6 +52,8 @@ pub struct Policy {
     pub routing: Routing,
     pub handoff: IndexMap<String, Field>,
     pub mirrors: Vec<crate::mirror::Mirror>,
+    /// The codes of the warnings and notes that the policy accepts.
+    pub allow: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,6 +1,7 @@
 //! Writes values so that each format reads them back unchanged.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 use serde_json::Value;
 
@@ -25,6 +26,23 @@ fn escaped(out: &mut String, text: &str, escape: impl Fn(usize, char) -> bool) {
 /// What some reader takes for a line break, refuses, or strips.
 fn is_fragile(c: char) -> bool {
     c.is_control() || matches!(c, '\\' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// The text with an escape in the place of each character that would act on a terminal.
+pub fn visible(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    escaped(&mut out, text, |_, c| {
+        let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        reorders_text || c.is_control() && !matches!(c, '\n' | '\t')
+    });
+    out
+}
+
+/// Text for a comment of one line, in which no character can end the line or be refused.
+pub fn comment(text: &str) -> String {
+    let mut out = String::new();
+    escaped(&mut out, &line(text), |_, c| is_fragile(c) && !matches!(c, '\\' | '\t'));
+    out
 }
 
 fn one_line(text: &str, also: impl Fn(usize, char) -> bool) -> String {
@@ -90,6 +108,10 @@ pub fn toml(value: &Value) -> Option<String> {
 /// A YAML string on one line. It never holds `---`, at which hosts end the frontmatter even inside
 /// quotes.
 pub fn yaml_text(text: &str) -> String {
+    // Prettier changes to single quotes where that spares every escape.
+    if text.contains('"') && !text.contains(is_fragile) && !text.contains("---") {
+        return format!("'{}'", text.replace('\'', "''"));
+    }
     one_line(text, |at, c| c == '-' && text[..at].ends_with("--"))
 }
 
@@ -108,9 +130,10 @@ pub fn yaml(value: &Value) -> String {
     match value {
         Value::String(text) => yaml_word(text),
         Value::Array(items) => format!("[{}]", items.iter().map(yaml).collect::<Vec<_>>().join(", ")),
+        Value::Object(map) if map.is_empty() => "{}".to_owned(),
         Value::Object(map) => {
             let pairs = map.iter().map(|(key, value)| format!("{}: {}", yaml_word(key), yaml(value)));
-            format!("{{{}}}", pairs.collect::<Vec<_>>().join(", "))
+            format!("{{ {} }}", pairs.collect::<Vec<_>>().join(", "))
         }
         Value::Null | Value::Bool(_) | Value::Number(_) => value.to_string(),
     }
@@ -124,16 +147,31 @@ pub fn line(text: &str) -> String {
 /// Prose for a Markdown table cell or heading. It cannot end the cell or open an HTML tag.
 pub fn cell(text: &str) -> String {
     let line = line(text);
-    let pieces: Vec<_> = line.split('`').collect();
-    let escape = |(index, piece): (usize, &&str)| {
-        let in_code = index % 2 == 1 && index + 1 < pieces.len();
-        if in_code {
-            piece.replace('|', "\\|")
-        } else {
-            piece.replace('\\', "\\\\").replace('|', "\\|").replace('<', "\\<")
+    let prose = |text: &str| text.replace('\\', "\\\\").replace('<', "&lt;").replace('`', "\\`");
+    let mut out = String::with_capacity(line.len());
+    let mut copied = 0;
+    for span in code_spans(&line) {
+        out += &prose(&line[copied..span.start]);
+        out += &line[span.clone()];
+        copied = span.end;
+    }
+    out += &prose(&line[copied..]);
+    out.replace('|', "\\|")
+}
+
+/// Where a line of Markdown has inline code.
+fn code_spans(line: &str) -> Vec<Range<usize>> {
+    /// Keeps the parser from taking the line for a code block or for raw HTML.
+    const LEAD: &str = "a ";
+    let mut spans = Vec::new();
+    if line.contains('`') {
+        for (event, span) in pulldown_cmark::Parser::new(&format!("{LEAD}{line}")).into_offset_iter() {
+            if matches!(event, pulldown_cmark::Event::Code(_)) {
+                spans.push(span.start - LEAD.len()..span.end - LEAD.len());
+            }
         }
-    };
-    pieces.iter().enumerate().map(escape).collect::<Vec<_>>().join("`")
+    }
+    spans
 }
 
 /// Markdown inline code.

@@ -31,7 +31,7 @@ pub const HUMAN: &str = "human";
 pub const DONE: &str = "done";
 
 /// Words that stand in place of a role, and so cannot name one.
-pub const RESERVED: [&str; 3] = [MAIN, SKIP, HUMAN];
+pub const RESERVED: [&str; 4] = [MAIN, SKIP, HUMAN, DONE];
 
 #[derive(Clone, Debug, Default)]
 pub struct Routing {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use crate::diagnostic::Result;
+use crate::mirror::{FolderGlob, Originals};
 use crate::yaml;
 
 /// The most that a policy may hold, with its layers and included text and with aliases expanded.
@@ -15,8 +16,10 @@ pub const MAX_BYTES: usize = 64 << 20;
 pub trait Inputs {
     /// The content of a file, or `None` if there is none.
     fn read(&self, path: &str) -> Result<Option<File>>;
-    /// The files below a folder that git does not ignore, relative to it and sorted.
+    /// The files below a folder, relative to it and sorted.
     fn list(&self, folder: &str) -> Result<Vec<String>>;
+    /// The files that a mirror with this glob copies.
+    fn originals(&self, glob: &FolderGlob) -> Result<Originals>;
 }
 
 /// For a policy that names no files, such as a preset.
@@ -30,6 +33,10 @@ impl Inputs for NoInputs {
     fn list(&self, _: &str) -> Result<Vec<String>> {
         Ok(Vec::new())
     }
+
+    fn originals(&self, _: &FolderGlob) -> Result<Originals> {
+        Ok(Originals::default())
+    }
 }
 
 /// A file as it lies on disk.
@@ -39,6 +46,8 @@ pub struct File {
     pub executable: bool,
     /// It was reached through a symbolic link of its own name.
     pub linked: bool,
+    /// Its mode lets nobody write to it.
+    pub read_only: bool,
 }
 
 /// A named text with no BOM and LF line endings.
@@ -47,6 +56,8 @@ pub struct Source {
     pub name: String,
     pub text: String,
     outline: OnceLock<yaml::Outline>,
+    /// The offset of each line break, for turning thousands of places into lines.
+    line_ends: OnceLock<Vec<usize>>,
 }
 
 impl Source {
@@ -58,15 +69,19 @@ impl Source {
         if text.contains('\r') {
             text = text.replace("\r\n", "\n");
         }
-        Arc::new(Source { name: name.into(), text, outline: OnceLock::new() })
+        Arc::new(Source { name: name.into(), text, outline: OnceLock::new(), line_ends: OnceLock::new() })
     }
 
     pub fn decode(name: &str, bytes: Vec<u8>) -> Result<Arc<Source>> {
         Ok(Source::new(name, crate::text::decode(name, bytes)?))
     }
+
+    fn outline(&self) -> &yaml::Outline {
+        self.outline.get_or_init(|| yaml::Outline::of(&self.text))
+    }
 }
 
-/// Somewhere in a source. A key path becomes a position only when it is shown, which costs a parse.
+/// Somewhere in a source. A key path becomes a position only when it is shown.
 #[derive(Clone, Debug)]
 pub struct Place {
     pub source: Arc<Source>,
@@ -114,13 +129,7 @@ impl Place {
 
     fn written_key(&self) -> Option<Range<usize>> {
         let Spot::Key(path) = &self.spot else { return None };
-        let outline = self.source.outline.get_or_init(|| yaml::Outline::of(&self.source.text));
-        // A lone map may stand for a list of one, and then has no index in the text.
-        let without_index =
-            || outline.key(&[&path[..path.len().checked_sub(2)?], &path[path.len() - 1..]].concat());
-        outline
-            .key(path)
-            .or_else(|| path.iter().nth_back(1).filter(|index| *index == "0").and_then(|_| without_index()))
+        self.source.outline().key(path)
     }
 
     /// The first `needle` from here on.
@@ -134,22 +143,22 @@ impl Place {
     pub fn range(&self) -> Range<usize> {
         let text = &self.source.text;
         let range = match &self.spot {
-            Spot::Key(path) | Spot::Value(path) => {
-                self.written_key().unwrap_or_else(|| yaml::locate(text, path))
-            }
+            Spot::Key(path) | Spot::Value(path) => self
+                .written_key()
+                .unwrap_or_else(|| yaml::token(text, self.source.outline().value_start(path))),
             Spot::Span(range) => range.clone(),
         };
         text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end.max(range.start))
     }
 
     pub fn position(&self) -> Position {
-        let before = &self.source.text[..self.range().start];
-        let line_start = before.rfind('\n').map_or(0, |at| at + 1);
-        Position {
-            file: self.source.name.clone(),
-            line: crate::text::line_at(before, before.len()),
-            column: before[line_start..].chars().count() + 1,
-        }
+        let Source { name, text, line_ends, .. } = &*self.source;
+        let line_ends = line_ends.get_or_init(|| memchr::memchr_iter(b'\n', text.as_bytes()).collect());
+        let offset = self.range().start;
+        let lines_above = line_ends.partition_point(|&end| end < offset);
+        let line_start = if lines_above == 0 { 0 } else { line_ends[lines_above - 1] + 1 };
+        let column = text[line_start..offset].chars().count() + 1;
+        Position { file: name.clone(), line: lines_above + 1, column }
     }
 }
 

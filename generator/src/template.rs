@@ -10,6 +10,7 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Kwargs, Value, ValueKind};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
 
+use crate::code::Code;
 use crate::diagnostic::Diagnostic;
 use crate::pack::{Pack, builtin};
 use crate::policy::Language;
@@ -100,10 +101,12 @@ pub fn cause(error: &Error) -> &Error {
 pub fn explain(error: &Error) -> Diagnostic {
     let error = cause(error);
     match (error.kind(), error.detail()) {
-        (ErrorKind::OutOfFuel, _) => Diagnostic::error("this template is past the limit on steps")
-            .help("look for a loop that does not end"),
-        (ErrorKind::InvalidOperation, Some(detail)) => Diagnostic::error(detail),
-        (kind, Some(detail)) => Diagnostic::error(format!("{kind}: {detail}")),
-        (kind, None) => Diagnostic::error(kind.to_string()),
+        (ErrorKind::OutOfFuel, _) => {
+            Diagnostic::error(Code::PastLimit, "this template is past the limit on steps")
+                .help("look for a loop that does not end")
+        }
+        (ErrorKind::InvalidOperation, Some(detail)) => Diagnostic::error(Code::BadTemplate, detail),
+        (kind, Some(detail)) => Diagnostic::error(Code::BadTemplate, format!("{kind}: {detail}")),
+        (kind, None) => Diagnostic::error(Code::BadTemplate, kind.to_string()),
     }
 }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
 
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 
 /// Bytes as text. Everything that Rolecast reads is UTF-8.
@@ -11,7 +12,9 @@ pub fn decode(name: &str, bytes: Vec<u8>) -> Result<String> {
     String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
-        Diagnostic::error(format!("{name} is not UTF-8 (line {line})")).help("save it as UTF-8").into()
+        Diagnostic::error(Code::Syntax, format!("{name} is not UTF-8 (line {line})"))
+            .help("save it as UTF-8")
+            .into()
     })
 }
 

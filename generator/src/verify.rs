@@ -33,6 +33,7 @@ use self::script::{Agent, Play};
 use self::setup::Setup;
 pub use self::setup::Subject;
 use self::standin::StandIn;
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 
 /// What became of one host.
@@ -72,6 +73,10 @@ pub fn verify(
         failure: None,
     };
     outcome.failure = outcome.fill(probe, program, subject, depth, watch).err();
+    outcome.findings.retain(|finding| {
+        finding.is_error()
+            || !subject.policy.allow.iter().any(|code| code == finding.diagnostic.code.as_str())
+    });
     outcome
 }
 
@@ -118,9 +123,12 @@ impl Outcome {
         let trace = playing().trace();
         let complaints = probe.complaints(&said);
         if trace.requests.is_empty() {
-            return Err(Diagnostic::error(format!("{} did not get as far as asking its model", self.title))
-                .help(process::last_words(&complaints))
-                .into());
+            return Err(Diagnostic::error(
+                Code::HostFailed,
+                format!("{} did not get as far as asking its model", self.title),
+            )
+            .help(process::last_words(&complaints))
+            .into());
         }
         if let Some(catalogue) = probe.catalogue(&setup, &scratch, &said)? {
             self.findings.extend(catalogue.review(&setup));

@@ -1,10 +1,10 @@
 //! YAML in. Only this module and its children name the YAML crate.
 //!
 //! A document is first read into a plain tree, which closes the crate's gaps (repeated keys, merge
-//! keys, unbounded aliases). `shape` then turns a tree into Rust types, and `outline` and `locate`
-//! find a key or a value in the text again when a diagnostic needs it.
+//! keys, unbounded aliases). `shape` then turns a tree into Rust types, and `outline`
+//! finds a key or a value in the text again when a diagnostic needs it.
 
-mod locate;
+mod depth;
 mod outline;
 mod shape;
 
@@ -15,9 +15,9 @@ use std::sync::Arc;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-pub use self::locate::locate;
-pub use self::outline::Outline;
+pub use self::outline::{Outline, token};
 pub use self::shape::shape;
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::source::{MAX_BYTES, Place, Source};
 
@@ -34,9 +34,10 @@ impl Budget {
     pub fn spend(&self, bytes: usize) -> std::result::Result<(), Diagnostic> {
         let left = self.0.get().checked_sub(bytes).ok_or_else(|| {
             let limit = MAX_BYTES >> 20;
-            Diagnostic::error(format!(
-                "past the limit of {limit} MiB, counting layers, included text and aliases"
-            ))
+            Diagnostic::error(
+                Code::PastLimit,
+                format!("past the limit of {limit} MiB, counting layers, included text and aliases"),
+            )
         })?;
         self.0.set(left);
         Ok(())
@@ -50,21 +51,35 @@ pub fn read<T: DeserializeOwned>(source: &Arc<Source>) -> Result<T> {
 
 /// Reads a document into a tree whose keys are all text.
 pub fn parse(source: &Arc<Source>, budget: &Budget) -> Result<Value> {
+    let place = |offset| Place::span(source, token(&source.text, offset));
+    if let Some(offset) = depth::too_deep_at(&source.text) {
+        return Err(too_deep().at(place(offset)).into());
+    }
     Tree(budget).deserialize(serde_yaml::Deserializer::from_str(&source.text)).map_err(|error| {
-        let at = error.location().map_or(0, |location| location.index());
-        let line = crate::text::line_at(&source.text, at) - 1;
-        let (message, help) = explain(&error.to_string(), source.text.lines().nth(line).unwrap_or_default());
-        let diagnostic = Diagnostic::error(message).at(Place::span(source, locate::token(&source.text, at)));
-        Diagnostic { help: help.map(str::to_owned), ..diagnostic }.into()
+        let offset = error.location().map_or(0, |location| location.index());
+        let line = crate::text::line_at(&source.text, offset) - 1;
+        let line = source.text.lines().nth(line).unwrap_or_default();
+        explain(&error.to_string(), line).at(place(offset)).into()
     })
 }
 
+fn too_deep() -> Diagnostic {
+    let message = format!("past the limit of {} levels of nested lists and maps", depth::MAX_DEPTH);
+    Diagnostic::error(Code::PastLimit, message)
+}
+
 /// The crate's message without its own idea of the position, and advice for the usual slips.
-fn explain(error: &str, line: &str) -> (String, Option<&'static str>) {
+fn explain(error: &str, line: &str) -> Diagnostic {
     let message = error.split(" at line ").next().unwrap_or(error);
     if let Some((_, ours)) = message.split_once(OURS) {
-        let help = ours.ends_with("twice").then_some("remove or rename one of the two");
-        return (ours.to_owned(), help);
+        if ours.ends_with("twice") {
+            return Diagnostic::error(Code::Duplicate, ours).help("remove or rename one of the two");
+        }
+        let code = if ours.starts_with("past the limit") { Code::PastLimit } else { Code::BadValue };
+        return Diagnostic::error(code, ours);
+    }
+    if message.ends_with("recursion limit exceeded") {
+        return too_deep();
     }
     let help = if line.trim_start_matches(' ').starts_with('\t') {
         Some("indent with spaces, not tabs")
@@ -75,7 +90,8 @@ fn explain(error: &str, line: &str) -> (String, Option<&'static str>) {
     } else {
         None
     };
-    (format!("not valid YAML: {message}"), help)
+    let problem = Diagnostic::error(Code::Syntax, format!("not valid YAML: {message}"));
+    Diagnostic { help: help.map(str::to_owned), ..problem }
 }
 
 /// Separates a message of this module from the key path that the crate puts before it.

@@ -47,6 +47,14 @@ host:
     {% if role.access == "read-only" and "tools" not in role.extra %}, "--tools=Read,Grep,Glob"{% endif %}
     {% if not role.delegate %}, "--disallowedTools=Agent,Skill"{% endif %}
     , "--permission-mode", {{ ("acceptEdits" if role.access == "write" else "default")|json }}]
+  settings:
+    harmless:
+      [permissions.deny, permissions.ask, env.CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS, outputStyle, language, attribution,
+       includeCoAuthoredBy, alwaysThinkingEnabled, spinnerTipsEnabled, showTurnDuration, disabledMcpjsonServers]
+    main: [model, effortLevel, modelSettings]
+    access:
+      [permissions.defaultMode, permissions.allow, permissions.additionalDirectories, sandbox, enableAllProjectMcpServers,
+       enabledMcpjsonServers, skipDangerousModePermissionPrompt]
   mirrors:
     skills: { path: .claude/skills, user: skills }
   supports:
@@ -67,13 +75,6 @@ outputs:
     user: settings.json
     template: settings.json.j2
     settings: true
-    withhold:
-      model: &unasked_model scope == "user" and not main.pin
-      effortLevel: *unasked_model
-      modelSettings: *unasked_model
-      permissions.defaultMode: &unasked_access scope == "user" and not full_access
-      permissions.allow: *unasked_access
-      sandbox: *unasked_access
     lists: [permissions.*, hooks.*]
   # Access, delegation and overrides are held by lists of tools. These promises need the guard.
   - when: &guarded >-
@@ -101,24 +102,29 @@ outputs:
 checks:
   - when: main.pin and main.effort == "max"
     at: main.effort
+    code: unsupported-effort
     message: Claude Code ignores the effort `max` in its settings
     help: "set another under `main.hosts.claude`, or say `pin: false` and start it with `--effort max`"
   - when: scope == "user" and main.pin and main.effort and not main.model
     at: main.effort
+    code: unsupported-effort
     message: in user settings Claude Code takes an effort only for a named model
     help: give `main` a `model`
   - when: host.unnamed.model or host.unnamed.effort
     level: note
+    code: host-cannot-express
     message: on Claude Code a child without a role runs on the parent's model; `delegation.unnamed` does not reach it
   - each: role
     when: '":" in role.name or role.name is startingwith("-") or role.name|length > 256'
     at: name
+    code: host-refuses-role
     message: Claude Code refuses a name that holds `:`, starts with `-` or is past 256 characters
   - each: role
     when: >-
       role.extra and role.access in ["read-only", "run"] and ("memory" in role.extra or "tools" in role.extra and (role.extra.tools is none
       or role.extra.tools|words|select("in", ["*", "Write", "Edit", "MultiEdit", "NotebookEdit", "Bash" if role.access == "read-only" else ""])|list))
     at: hosts.claude.extra
+    code: access-conflict
     message: these keys let the role write, against its `access`
     help: "`memory` adds Write and Edit, and any use of Bash can write; remove them, or widen `access`"
   - each: role
@@ -126,5 +132,6 @@ checks:
       not role.delegate and "disallowedTools" in role.extra and "Agent" not in role.extra.disallowedTools|words and
       ((role.extra.tools|words|select("in", ["*", "Agent", "Task"])|list or role.extra.tools is none) if "tools" in role.extra else role.access not in ["read-only", "run"])
     at: hosts.claude.extra.disallowedTools
+    code: access-conflict
     message: this list replaces the one that keeps the role from delegating
     help: "add `Agent` and `Skill` to it, or say `delegate: true`"

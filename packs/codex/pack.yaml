@@ -36,6 +36,13 @@ host:
     "--sandbox", {{ ("read-only" if role.access == "read-only" else "workspace-write")|json }},
     {% if not role.delegate %}"-c", "agents.enabled=false",{% endif %}
     "-c", {{ ("developer_instructions=" ~ role.prompt|toml_line)|json }}]
+  settings:
+    harmless:
+      [agents.enabled, agents.max_concurrent_threads_per_session, agents.default_subagent_model,
+       agents.default_subagent_reasoning_effort, personality, model_verbosity, model_reasoning_summary, hide_agent_reasoning,
+       show_raw_agent_reasoning, project_doc_max_bytes, file_opener, tui.animations, tui.notifications, tui.theme]
+    main: [model, model_reasoning_effort, plan_mode_reasoning_effort]
+    access: [approval_policy, sandbox_mode, sandbox_workspace_write, default_permissions, permissions]
   mirrors:
     # Other hosts read .agents/skills too, and would get the variants meant for Codex.
     skills: { path: .codex/skills, user: skills }
@@ -62,13 +69,6 @@ outputs:
       agents.max_threads: limits.concurrent is not none
       agents.max_depth: scope == "user"
       features.multi_agent: scope == "user"
-    withhold:
-      model: &unasked_model scope == "user" and not main.pin
-      model_reasoning_effort: *unasked_model
-      approval_policy: &unasked_access scope == "user" and not full_access
-      sandbox_mode: *unasked_access
-      sandbox_workspace_write: *unasked_access
-      default_permissions: *unasked_access
     refuse:
       # Codex lets it win over `sandbox_mode`, and says nothing.
       default_permissions: full_access
@@ -104,26 +104,31 @@ outputs:
 checks:
   - when: *guarded
     level: note
+    code: codex-hook-approval
     message: Codex skips the guard until you approve it, and says nothing
     help: start `codex`, enter `/hooks` and trust both `rolecast guard` entries; keep `rolecast` on PATH; `rolecast verify` checks both
   - when: not host.unnamed.known
     level: warning
     at: delegation.unnamed.model
+    code: codex-unnamed-model
     message: "`{{ host.unnamed.model }}` is kept out of Codex's `default_subagent_model`, where an unknown id breaks every spawn"
     help: a child without a role runs on the parent's model instead
   - each: role
     when: host.unnamed.known and (host.unnamed.model and not role.tier or host.unnamed.effort and not role.effort)
     level: warning
     at: model
+    code: codex-inherits-unnamed
     message: on Codex a role that inherits gets the model and effort of `delegation.unnamed`, not the parent's
     help: give the role both, or remove `delegation.unnamed`
   - each: role
     when: role.access and "sandbox_mode" in role.extra
     at: hosts.codex.extra.sandbox_mode
+    code: access-conflict
     message: "`sandbox_mode` comes from the role's `access`"
     help: "remove it, or say `access: inherit` beside `extra`"
   - each: role
     when: role.extra.sandbox_mode|default(none) not in [none, "read-only", "workspace-write", "danger-full-access"]
     at: hosts.codex.extra.sandbox_mode
+    code: host-refuses-role
     message: Codex drops a role with this `sandbox_mode`
     help: use `read-only`, `workspace-write` or `danger-full-access`

@@ -25,6 +25,10 @@ host:
     tools: tools
     delegates: keys.tools|default("*")|words|map("lower")|select("in", ["*", "agent", "custom-agent", "task", "runsubagent"])|list
   start: '{{ t("call `task` with `agent_type` set to the role.") }}'
+  settings:
+    harmless: [theme, banner, renderMarkdown, includeCoAuthoredBy, deniedUrls]
+    main: [model, effortLevel, contextTier]
+    access: [allowedUrls, trustedFolders]
   mirrors:
     skills: { path: .github/skills, user: skills }
   supports:
@@ -81,16 +85,20 @@ checks:
     of: claude
     when: not enforce and "claude" in targets and role.id not in roles
     level: note
+    code: role-not-hidden
     message: "Copilot CLI also reads .claude/agents, and with `enforce: false` nothing hides the roles that are not meant for it"
   - each: role
     when: >-
       role.extra and role.access in ["read-only", "run"] and "tools" in role.extra and (role.extra.tools is none
       or role.extra.tools|words|select("in", ["*", "edit", "create", "apply_patch"] + (["execute", "bash", "shell"] if role.access == "read-only" else []))|list)
     at: hosts.copilot.extra.tools
+    code: access-conflict
     message: these tools let the role write, against its `access`
   - when: limits.concurrent or host.unnamed.model or host.unnamed.effort or delegation.role_required or delegation.overrides == "refuse"
     level: note
+    code: host-cannot-express
     message: a Copilot CLI project cannot limit children, govern one without a role, or stop a caller from changing an effort; the routing text states the rules
   - when: roles|items|map("last")|rejectattr("delegate")|rejectattr("access", "in", ["read-only", "run"])|list
     level: note
+    code: copilot-tool-list
     message: Copilot CLI stops delegation only by a list of tools, so a writing role there has no MCP tools unless its `extra.tools` names them

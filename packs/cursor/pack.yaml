@@ -50,17 +50,21 @@ checks:
   - each: role
     when: role.effort and not role.model
     at: effort
+    code: unsupported-effort
     message: on Cursor an effort is part of the model id, so it needs a model
     help: "give the role a `model`, or say `effort: inherit` under its `hosts.cursor`"
   - each: role
     when: role.model and "model" in role.extra or role.access == "read-only" and "readonly" in role.extra
     at: hosts.cursor.extra
+    code: access-conflict
     message: these keys would replace the role's own `model` or `access`
   - when: "true"
     level: note
+    code: host-cannot-express
     message: >-
       Cursor has no setting for the main model, a limit on children, a ban on delegating or `access: run`, and cannot be proved offline;
       the texts state the rules
   - when: scope == "user"
     level: note
+    code: host-cannot-express
     message: Cursor has no user-wide instruction file, so it gets the roles without the routing text

@@ -25,6 +25,10 @@ host:
     tools: tools
     delegates: "false"
   start: '{{ t("call `invoke_agent` with `agent_name` set to the role.") }}'
+  settings:
+    harmless: [ui.theme, ui.hideBanner, ui.hideTips, general.vimMode, context.fileName, tools.exclude, mcp.excluded]
+    main: [model.name, modelConfigs]
+    access: [general.defaultApprovalMode, tools.approvalMode, tools.allowed, tools.autoAccept, tools.sandbox, security]
   mirrors:
     skills: { path: .gemini/skills, user: skills }
   supports:
@@ -49,7 +53,13 @@ outputs:
     lists: [modelConfigs.customOverrides, context.fileName, hooks.*]
   # Copilot CLI reads GEMINI.md as well as AGENTS.md, and would get the text twice.
   - kind: block
-    path: '{{ "AGENTS.md" if "copilot" in targets else "GEMINI.md" }}'
+    when: '"copilot" in targets'
+    path: AGENTS.md
+    template: shared/standing.md.j2
+    budget: 4000
+  - kind: block
+    when: '"copilot" not in targets'
+    path: GEMINI.md
     user: GEMINI.md
     template: shared/standing.md.j2
     budget: 4000
@@ -58,17 +68,20 @@ checks:
   - each: role
     when: role.name|reject("in", "abcdefghijklmnopqrstuvwxyz0123456789_-")|list
     at: name
+    code: host-refuses-role
     message: Gemini CLI drops a role whose name has anything but a-z, 0-9, `_` and `-`
     help: rename the role, or give it a `name` under `hosts.gemini`
   - each: role
     when: '"tools" in role.extra and role.extra.tools is string'
     at: hosts.gemini.extra.tools
+    code: host-refuses-role
     message: Gemini CLI drops a role whose `tools` is not a list
   - each: role
     when: >-
       role.extra and role.access in ["read-only", "run"] and "tools" in role.extra and (role.extra.tools is none
       or role.extra.tools|words|select("in", ["*", "write_file", "replace", "run_shell_command" if role.access == "read-only" else ""])|list)
     at: hosts.gemini.extra.tools
+    code: access-conflict
     message: these tools let the role write, against its `access`
   - each: role
     when: >-
@@ -76,16 +89,20 @@ checks:
       |map("lower")|map("trim", "abcdefghijklmnopqrstuvwxyz0123456789_")|reject|list
     level: warning
     at: instructions
+    code: gemini-placeholder
     message: Gemini CLI fills in each `${name}` in a role's instructions, and cannot start the role if it lacks that name
     help: it has no escape for this; write `$name`, or give the role other `instructions` under `hosts.gemini`
   - each: role
     when: role.delegate
     level: note
+    code: host-cannot-express
     message: on Gemini CLI no role can delegate
   - when: limits.concurrent or host.unnamed.model or host.unnamed.effort or delegation.role_required
     level: note
+    code: host-cannot-express
     message: Gemini CLI has no setting for a limit on children or for a child without a role; the routing text states the rules
   - when: scope == "project"
     level: note
+    code: gemini-acceptance
     message: Gemini CLI loads a project's role only once you have accepted that exact file
     help: start `gemini` in the project after each change to a role, and accept it

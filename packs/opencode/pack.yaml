@@ -34,6 +34,10 @@ host:
     gathers: options
     delegates: keys.permission is defined and keys.permission is mapping and keys.permission.task|default("deny") != "deny"
   start: '{{ t("call `task` with `subagent_type` set to the role.") }}'
+  settings:
+    harmless: [$schema, theme, keybinds, tui, username, subagent_depth, compaction]
+    main: [model, small_model, agent.build.model, agent.build.variant]
+    access: [permission, tools, agent.*.permission, agent.*.tools]
   mirrors:
     skills: { path: .opencode/skills, user: skills }
   supports:
@@ -66,32 +70,39 @@ checks:
   - each: role
     when: role.model and "/" not in role.model
     at: model
+    code: host-refuses-role
     message: OpenCode fails on delegation unless a model id is written as `provider/id`
   - each: role
     when: role.effort and not role.model
     at: effort
+    code: unsupported-effort
     message: OpenCode drops an effort that comes without a model
     help: "give the role a `model`, or say `effort: inherit` under its `hosts.opencode`"
   - when: main.pin and main.effort and not main.model
     at: main.effort
+    code: unsupported-effort
     message: OpenCode drops an effort that comes without a model
     help: give `main` a `model`
   - each: role
     when: role.access in ["read-only", "run"] and ("permission" in role.extra or "tools" in role.extra)
     at: hosts.opencode.extra
+    code: access-conflict
     message: these keys would replace the permissions that hold the role's `access`
     help: "remove them, or say `access: inherit` beside `extra`"
   - each: role
     when: '"tools" in role.extra and role.extra.tools is not mapping'
     at: hosts.opencode.extra.tools
+    code: host-refuses-role
     message: OpenCode does not start unless `tools` is a map of names to `true` or `false`
   - each: role
     when: >-
       "color" in role.extra and not (role.extra.color is string and role.extra.color is startingwith("#") and role.extra.color|length == 7)
       and role.extra.color not in ["primary", "secondary", "accent", "success", "warning", "error", "info"]
     at: hosts.opencode.extra.color
+    code: host-refuses-role
     message: OpenCode does not start with this colour
     help: use `#rrggbb` in quotes, or a theme colour such as `primary`
   - when: limits.concurrent or host.unnamed.model or host.unnamed.effort or delegation.role_required
     level: note
+    code: host-cannot-express
     message: OpenCode has no setting for a limit on children or for a child without a role; the routing text states the rules

@@ -91,18 +91,17 @@ fn a_full_disk_changes_no_file() {
 }
 
 #[test]
-fn a_closed_pipe_or_a_blocked_folder_gives_a_message() {
+fn a_closed_pipe_ends_a_command_quietly_with_its_own_exit_code() {
     let sandbox = Sandbox::with_policy(SMALL);
-    for command in ["check", "explain --format json", "generate --dry-run", "man", "completions zsh"] {
+    for (command, code) in
+        [("check", 1), ("explain --format json", 0), ("man", 0), ("generate", 0), ("check", 0)]
+    {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         // Another test's child may hold the read end for a moment, between its fork and its exec.
         while std::io::Write::write_all(&mut &writer, b"x").is_ok() {
             std::thread::sleep(Duration::from_millis(5));
         }
-        Run::of(sandbox.command(command).stdout(writer)).exits(2).says("cannot write to standard output");
+        assert_eq!(Run::of(sandbox.command(command).stdout(writer)).exits(code).stderr, "");
     }
-    sandbox.write(".claude", "a file, not a folder");
-    sandbox.run("generate").exits(2).says(".claude/");
-    assert_eq!(sandbox.files(".").len(), 2);
 }

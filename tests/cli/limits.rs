@@ -16,7 +16,21 @@ fn aliases_count_once_expanded() {
     let levels: String =
         (1..10).map(|n| format!("  l{n}: &l{n} [{}]\n", format!("*l{}, ", n - 1).repeat(9))).collect();
     refused(&Sandbox::with_policy(&format!("{SMALL}snippets:\n  l0: &l0 x\n{levels}")), "limit");
-    refused(&Sandbox::with_policy(&"[".repeat(2000)), "not valid YAML");
+    refused(&Sandbox::with_policy(&"[".repeat(2000)), "limit of 128 levels");
+}
+
+#[test]
+fn there_is_a_deepest_nesting() {
+    for level in ["[", "{a: ", "[\"]\", ", "- ", "[ # ]\n"] {
+        refused(&Sandbox::with_policy(&level.repeat(80_000)), "limit of 128 levels");
+    }
+    let brackets_in_text = SMALL.replace("Make the smallest change.", &format!("'{}'", "[".repeat(80_000)));
+    Sandbox::with_policy(&brackets_in_text).run("explain").exits(0);
+    for (file, start) in [(".codex/config.toml", "a = "), (".claude/settings.json", "{\"a\": ")] {
+        let sandbox = Sandbox::with_policy(SMALL);
+        sandbox.write(file, format!("{start}{}", "[".repeat(80_000)));
+        refused(&sandbox, file);
+    }
 }
 
 #[test]

@@ -103,7 +103,7 @@ fn any_text_reaches_every_host_unchanged() {
             );
             assert_eq!(
                 body.strip_suffix('\n'),
-                Some(&*format!("\n{}", instructions.strip_suffix('\n').unwrap_or(instructions)))
+                Some(&*format!("\n\n{}", instructions.strip_suffix('\n').unwrap_or(instructions)))
             );
         }
     }

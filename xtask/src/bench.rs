@@ -9,6 +9,7 @@ mod peers;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use rolecast::code::Code;
 use rolecast::diagnostic::{Diagnostic, Result};
 use rolecast::report::Terminal;
 
@@ -42,7 +43,7 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<()> {
         folders.extend(peers::install(&root().join("target/peers"))?);
     }
     measure_all(args, folders, terminal)
-        .map_err(|error| Diagnostic::error(format!("the benchmark failed: {error}")).into())
+        .map_err(|error| Diagnostic::error(Code::Io, format!("the benchmark failed: {error}")).into())
 }
 
 fn measure_all(args: &Args, folders: Vec<PathBuf>, terminal: &Terminal) -> std::io::Result<()> {

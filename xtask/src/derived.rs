@@ -1,8 +1,9 @@
 //! The committed files that are made from others: `out/`, `schemas/`, `packs/revision` and the
 //! generated parts of the docs. They are planned, compared and written by the library.
 
+use rolecast::code::Code;
 use rolecast::diagnostic::{Diagnostic, Result};
-use rolecast::disk::{self, State, Tree};
+use rolecast::disk::{self, State, Tree, TreeView};
 use rolecast::lock::{self, Hash, Lock, Record, Unit};
 use rolecast::merge::block::Markers;
 use rolecast::output::{Block, Desired, Output};
@@ -24,22 +25,24 @@ const MIRRORS: [(&str, &str, &str); 4] = [
     ("all-hosts", "contract-loop", "codex, claude, opencode, copilot, gemini, cursor, base-md"),
 ];
 
+const UP_TO_DATE: &str = "out/, schemas/ and the generated docs are up to date\n";
 const REVISION: &str = "packs/revision";
 
 pub fn generate(terminal: &Terminal) -> Result<()> {
     let tree = Tree::open(root())?;
     let plan = plan(&tree)?;
     disk::apply_steps(&State::acquire(&tree)?, &plan.steps, None)?;
-    terminal.out(&drift::actions(&plan.steps, terminal.paint))
+    terminal.out(&drift::actions(&plan.steps, terminal.paint))?;
+    terminal.out(UP_TO_DATE)
 }
 
 pub fn check(terminal: &Terminal) -> Result<()> {
     let steps = plan(&Tree::open(root())?)?.steps;
     terminal.out(&drift::diffs(&steps, |_| true, terminal.paint))?;
     if steps.is_empty() {
-        return terminal.out("out/, schemas/ and the generated docs are up to date\n");
+        return terminal.out(UP_TO_DATE);
     }
-    Err(Diagnostic::error(format!("out of step: {}", drift::summary(&steps)))
+    Err(Diagnostic::error(Code::Drift, format!("out of step: {}", drift::summary(&steps)))
         .help("run `cargo xtask generate`")
         .into())
 }
@@ -66,7 +69,12 @@ fn plan(tree: &Tree) -> Result<Plan> {
         };
         lock.records.insert(RelPath::new(&path)?, vec![record]);
     }
-    plan::plan(&desired, &lock, 0, &|path| tree.peek(path.as_str()))
+    let mut plan = plan::plan(&desired, &lock, 0, &TreeView::of(tree))?;
+    // Git has every earlier version.
+    for step in &mut plan.steps {
+        step.in_doubt = false;
+    }
+    Ok(plan)
 }
 
 fn desired(tree: &Tree) -> Result<Desired> {
@@ -79,7 +87,7 @@ fn desired(tree: &Tree) -> Result<Desired> {
         let text = format!("extends: {preset}\ntargets: [{targets}]\n");
         let (policy, _) = policy::load(Source::new(policy::FILE_NAME, &text), tree)?;
         let fresh =
-            plan::plan(&render::render(&policy, Scope::Project)?.0, &Lock::default(), 0, &|_| Ok(None))?;
+            plan::plan(&render::render(&policy, Scope::Project)?.0, &Lock::default(), 0, &plan::EmptyDisk)?;
         for step in fresh.steps {
             let content = text::decode(step.path.as_str(), step.after.unwrap_or_default().bytes)?;
             files.push((format!("out/{folder}/{}", step.path), content));
@@ -100,6 +108,7 @@ fn desired(tree: &Tree) -> Result<Desired> {
     let blocks = [
         ("README.md", ladder(overview)),
         ("docs/hosts.md", reference::hosts()?),
+        ("docs/diagnostics.md", reference::codes()?),
         ("docs/policy.md", reference::policy()),
         ("docs/pack-reference.md", reference::pack()),
     ];

@@ -10,6 +10,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use clap::Parser;
+use rolecast::code::Code;
 use rolecast::diagnostic::{Diagnostic, Result};
 use rolecast::report::Terminal;
 
@@ -46,8 +47,8 @@ fn root() -> &'static Path {
 
 /// A program from PATH, to run in the repository.
 fn program(name: &str) -> Result<Command> {
-    let path =
-        which::which(name).map_err(|_| Diagnostic::error(format!("this task needs `{name}` on PATH")))?;
+    let path = which::which(name)
+        .map_err(|_| Diagnostic::error(Code::Io, format!("this task needs `{name}` on PATH")))?;
     let mut command = Command::new(path);
     command.current_dir(root());
     Ok(command)
@@ -57,6 +58,6 @@ fn program(name: &str) -> Result<Command> {
 fn succeed(command: &mut Command) -> Result<()> {
     match command.status().map_err(|error| Diagnostic::io("run", format!("{command:?}"), &error))? {
         status if status.success() => Ok(()),
-        status => Err(Diagnostic::error(format!("{command:?} failed ({status})")).into()),
+        status => Err(Diagnostic::error(Code::Io, format!("{command:?} failed ({status})")).into()),
     }
 }

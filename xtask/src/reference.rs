@@ -1,7 +1,8 @@
 //! The reference tables of the docs, from the types' doc comments and the packs' manifests.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use rolecast::code::Code;
 use rolecast::diagnostic::Result;
 use rolecast::pack::{Manifest, Pack, builtin};
 use rolecast::policy::syntax::Policy;
@@ -19,6 +20,25 @@ pub fn pack() -> String {
     let manifest = tables(schema::derive::<Manifest>().as_value(), "Key", "Top level");
     let context = tables(schema::derive::<Context<'_>>().as_value(), "Name", "In every template");
     format!("## The manifest\n\n{manifest}\n## The template context\n\n{context}")
+}
+
+/// Rolecast's own codes, then those that only the built-in packs give.
+pub fn codes() -> Result<String> {
+    let own = Code::ALL.iter().map(|(code, meaning)| vec![quote::code(code), (*meaning).to_owned()]);
+    let mut of_packs: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
+    for name in builtin::packs() {
+        for code in Pack::builtin(name)?.codes().filter(|code| !Code::ALL.iter().any(|(own, _)| own == code))
+        {
+            of_packs.entry(code).or_default().insert(name);
+        }
+    }
+    let of_packs =
+        of_packs.into_iter().map(|(code, packs)| vec![quote::code(&code), Vec::from_iter(packs).join(", ")]);
+    Ok(format!(
+        "{}\nThe built-in packs add these:\n\n{}",
+        table(&["Code", "Meaning"], own),
+        table(&["Code", "Packs"], of_packs)
+    ))
 }
 
 fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {

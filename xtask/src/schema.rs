@@ -34,13 +34,13 @@ pub fn policy() -> String {
         schema["definitions"][agent]["properties"]["effort"]["examples"] =
             json!(["low", "medium", "high", "xhigh", "max"]);
     }
-    format!("{schema:#}\n")
+    rolecast::layout::json_file(&schema)
 }
 
 pub fn pack() -> String {
     let mut schema = as_typed(derive::<Manifest>());
     schema["title"] = "Rolecast pack".into();
-    format!("{schema:#}\n")
+    rolecast::layout::json_file(&schema)
 }
 
 /// Allows what the reader allows beyond the types: `null` for a map, and a lone value for a list.

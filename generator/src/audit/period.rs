@@ -5,6 +5,7 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};
 use serde::{Serialize, Serializer};
 
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -22,7 +23,7 @@ impl Period {
         let bound = |flag: &str, text: Option<&str>, day: fn(Date) -> Option<Date>| {
             let read = |text: &str| {
                 moment(text.trim(), day, now).map(Time).ok_or_else(|| {
-                    Diagnostic::error(format!("`{flag} {text}` is not a time")).help(
+                    Diagnostic::error(Code::Usage, format!("`{flag} {text}` is not a time")).help(
                         "write a day (2027-01-31), a moment (2027-01-31T09:00+01:00) or an age (12h, 7d)",
                     )
                 })
@@ -32,7 +33,7 @@ impl Period {
         let since = bound("--since", since, Some)?;
         let until = bound("--until", until, |day| day.tomorrow().ok())?;
         if since.zip(until).is_some_and(|(since, until)| since >= until) {
-            return Err(Diagnostic::error("`--since` is not before `--until`").into());
+            return Err(Diagnostic::error(Code::Usage, "`--since` is not before `--until`").into());
         }
         Ok(Period { since, until })
     }

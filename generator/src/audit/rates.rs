@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::figures::Figures;
 use super::goals::Goal;
 use super::workflow::Workflow;
+use crate::code::Code;
 use crate::diagnostic::Diagnostic;
 use crate::policy::Policy;
 use crate::routing::Recovery;
@@ -192,7 +193,7 @@ impl Rate {
             None => "reconsider what leads to these outcomes".to_owned(),
         };
         (self.state == Some(Alert::Over))
-            .then(|| Diagnostic::warning(message).at(self.place.clone()).help(help))
+            .then(|| Diagnostic::warning(Code::RateAlert, message).at(self.place.clone()).help(help))
     }
 }
 

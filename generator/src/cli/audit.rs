@@ -9,6 +9,7 @@ use super::{Exit, Session};
 use crate::audit::scan::{Coverage, Logs};
 use crate::audit::show::{self, Sheet};
 use crate::audit::{Period, Report, logs};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::disk::{self, Project};
 use crate::pack::Pack;
@@ -62,7 +63,7 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
 
 fn audit(args: &Args, session: &Session) -> Result<Exit> {
     if args.table.is_some() && args.format != Format::Csv {
-        return Err(Diagnostic::error("`--table` goes with `--format csv`").into());
+        return Err(Diagnostic::error(Code::Usage, "`--table` goes with `--format csv`").into());
     }
     let period = Period::new(args.since.as_deref(), args.until.as_deref(), jiff::Timestamp::now())?;
     let needs_policy = args.check || !matches!(args.table, None | Some(Sheet::Roles));
@@ -85,18 +86,21 @@ fn audit(args: &Args, session: &Session) -> Result<Exit> {
     drop(threads);
 
     let terminal = &session.terminal;
-    terminal.out(&match args.format {
-        Format::Human => show::terminal(&report, terminal.paint),
-        Format::Json => show::json(&report),
-        Format::Csv => show::csv(&report, args.table.unwrap_or_default()),
-        Format::Html => show::html(&report),
-    })?;
+    match args.format {
+        Format::Human => terminal.out(&show::terminal(&report, terminal.paint))?,
+        Format::Json => terminal.data(&show::json(&report))?,
+        Format::Csv => terminal.data(&show::csv(&report, args.table.unwrap_or_default()))?,
+        Format::Html => terminal.data(&show::html(&report))?,
+    }
     let mut remarks = report.alerts();
     if args.format == Format::Csv {
         // The other formats have a place for this.
-        remarks.0.extend(show::skipped(&report).map(Diagnostic::warning));
+        remarks
+            .0
+            .extend(show::skipped(&report).map(|skipped| Diagnostic::warning(Code::SkippedLogs, skipped)));
     }
     remarks.0.extend(report.is_empty().then_some(why_empty));
+    remarks.accept(policy.as_ref().map_or(&[], |policy| &policy.allow));
     terminal.diagnostics(&remarks);
     Ok(Exit::finding_if(args.check && !report.ok))
 }
@@ -104,8 +108,12 @@ fn audit(args: &Args, session: &Session) -> Result<Exit> {
 /// The policy that is installed user-wide, for the hosts that have that same one.
 fn installed() -> Result<Option<Policy>> {
     let mut found = Vec::new();
+    let homes = crate::install::builtin_homes()?;
     for (host, _) in logs::HOSTS {
-        found.extend(disk::installed::policy(host)?.map(|installed| (host, installed.policy)));
+        let request = homes.iter().find(|home| home.host == host).and_then(|home| home.request.as_ref());
+        if let Some(request) = request {
+            found.push((host, request.origin.reload()?.policy));
+        }
     }
     let source = |policy: &Policy| policy.layers.top().text.clone();
     let first = found.first().map(|(_, policy)| source(policy));
@@ -152,16 +160,20 @@ fn with_progress<T>(bytes: u64, work: impl FnOnce(&(dyn Fn(u64) + Sync)) -> T) -
 fn why_empty(coverage: &Coverage, folders: &[PathBuf]) -> Diagnostic {
     let searched: Vec<_> = folders.iter().map(|folder| folder.display().to_string()).collect();
     match coverage {
-        Coverage { files: 1.., .. } => Diagnostic::warning("the logs have no run in this period"),
+        Coverage { files: 1.., .. } => {
+            Diagnostic::warning(Code::NoLogs, "the logs have no run in this period")
+        }
         Coverage { other_projects: count @ 1.., .. } => {
-            Diagnostic::warning("no session was started in this project")
+            Diagnostic::warning(Code::NoLogs, "no session was started in this project")
                 .help(format!("`--all-projects` reads the {} of others", text::count(*count, "log")))
         }
-        _ if searched.is_empty() => Diagnostic::warning("neither Codex nor Claude Code has logs in its home")
-            .help("`--logs DIR` reads them from elsewhere"),
-        _ => Diagnostic::warning(format!(
-            "there is no log of Codex or Claude Code in {}",
-            text::choices(&searched)
-        )),
+        _ if searched.is_empty() => {
+            Diagnostic::warning(Code::NoLogs, "neither Codex nor Claude Code has logs in its home")
+                .help("`--logs DIR` reads them from elsewhere")
+        }
+        _ => Diagnostic::warning(
+            Code::NoLogs,
+            format!("there is no log of Codex or Claude Code in {}", text::choices(&searched)),
+        ),
     }
 }

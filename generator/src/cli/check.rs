@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::{Exit, Session, install};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
 use crate::disk::agents::{self, Stranger};
-use crate::disk::installed::Origin;
-use crate::disk::{self, Project, Survey, Tree};
-use crate::output::Desired;
-use crate::render::{self, Scope};
+use crate::disk::{self, History, Project, Survey};
+use crate::install::{Installed, require_records};
+use crate::policy::Policy;
 use crate::report::{diagnostics, drift};
 use crate::text;
 
@@ -41,38 +41,33 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
 }
 
 fn project(args: &Args, session: &Session) -> Result<Exit> {
-    let (Project { tree, policy, warnings }, lock) = Project::open_with_outputs(&session.policy_file()?)?;
-    let (desired, remarks) = render::render_again(&policy, Scope::Project, &lock)?;
-    let mut checked = Checked::new(&tree, &desired, [warnings, remarks], "rolecast generate")?;
-    checked.strangers =
-        agents::strangers(&tree, &policy, &[&checked.survey.plan.lock, &checked.survey.known]);
-    checked.warnings.extend(hidden_roles(&checked.strangers));
+    let (project, lock) = Project::open_with_outputs(&session.policy_file()?)?;
+    let Project { tree, policy, .. } = &project;
+    let (desired, mut remarks) = project.render(&lock)?;
+    let survey = project.survey(&desired, History::of_lock(tree)?)?;
+    let strangers = agents::strangers(tree, policy, &[&survey.plan.lock, &survey.history.known]);
+    remarks.extend(hidden_roles(&strangers));
+    let checked = Checked { strangers, ..Checked::new(survey, policy, remarks, "rolecast generate") };
     match args.format {
         Format::Json => session.terminal.json(&checked.json())?,
         format => checked.print(format, session)?,
     }
     let exit = Exit::finding_if(!checked.survey.is_clean());
     // The process is about to end, and freeing a large policy piece by piece would only delay that.
-    std::mem::forget((policy, lock, desired, checked));
+    std::mem::forget((project, lock, desired, checked));
     Ok(exit)
 }
 
 fn user(args: &Args, session: &Session) -> Result<Exit> {
-    let (homes, mut reports, mut clean) = (session.homes()?, serde_json::Map::new(), true);
-    let installed: Vec<_> = homes.iter().filter_map(|home| Some((home, home.request.as_ref()?))).collect();
-    if installed.is_empty() {
-        return Err(Diagnostic::error("nothing is installed user-wide")
-            .help("`rolecast install` does that")
-            .into());
-    }
-    for (home, request) in installed {
-        let (policy, warnings) =
-            session.policy.clone().map_or(request.origin.clone(), Origin::Policy).reload()?;
-        let host = policy.rendered_hosts().find(|host| host.name == home.host);
-        let (desired, remarks) =
-            host.map(|host| render::render(&policy, request.scope(host))).transpose()?.unwrap_or_default();
-        let checked = Checked::new(&home.tree, &desired, [warnings, remarks], "rolecast install");
-        let checked = checked.map_err(|problems| install::in_home(home, problems))?;
+    let (homes, _) = session.homes()?;
+    require_records(&homes)?;
+    let all = Installed::all(&homes, session.policy.as_deref())?;
+    let installation = Installed::installation(&homes, &all)?;
+    let (mut reports, mut clean) = (serde_json::Map::new(), true);
+    for (Installed { home, loaded, .. }, job) in all.iter().zip(&installation.jobs) {
+        let mut remarks = loaded.warnings.clone();
+        remarks.extend(job.remarks.clone());
+        let checked = Checked::new(installation.survey(job)?, &loaded.policy, remarks, "rolecast install");
         clean &= checked.survey.is_clean();
         if args.format == Format::Json {
             reports.insert(home.host.clone(), checked.json());
@@ -90,20 +85,18 @@ fn user(args: &Args, session: &Session) -> Result<Exit> {
 /// The result for one tree.
 struct Checked {
     survey: Survey,
-    warnings: Diagnostics,
+    remarks: Diagnostics,
     strangers: Vec<Stranger>,
     /// The command that mends drift there.
     command: &'static str,
 }
 
 impl Checked {
-    fn new(tree: &Tree, desired: &Desired, said: [Diagnostics; 2], command: &'static str) -> Result<Checked> {
-        let survey = Survey::take(tree, desired)?;
-        // What a host cannot express was said when the files were written, and would only nag here.
-        let said = said.into_iter().flat_map(|said| said.0).filter(|said| said.severity != Severity::Note);
-        let warnings =
-            Diagnostics(said.chain(survey.plan.warnings.0.clone()).chain(survey.version_note()).collect());
-        Ok(Checked { survey, warnings, strangers: Vec::new(), command })
+    fn new(survey: Survey, policy: &Policy, mut remarks: Diagnostics, command: &'static str) -> Checked {
+        remarks.extend(survey.plan.warnings.clone());
+        remarks.0.extend(survey.cause());
+        remarks.accept(&policy.allow);
+        Checked { survey, remarks, strangers: Vec::new(), command }
     }
 
     fn foreign(&self) -> Vec<&str> {
@@ -115,16 +108,19 @@ impl Checked {
             "ok": self.survey.is_clean(),
             "drift": drift::json(self.survey.news()),
             "foreign": self.foreign(),
-            "diagnostics": diagnostics::json(&self.warnings),
+            "diagnostics": diagnostics::json(&self.remarks),
         })
     }
 
     fn print(&self, format: Format, session: &Session) -> Result<()> {
         let (terminal, steps) = (&session.terminal, self.survey.news());
-        terminal.diagnostics(&self.warnings);
+        // What a host cannot express was said when the files were written, and would only nag here.
+        let mut warnings = self.remarks.clone();
+        warnings.0.retain(|remark| remark.severity != Severity::Note || remark.code == Code::Version);
+        terminal.diagnostics(&warnings);
         let mut report = if format == Format::Github {
             let folder = folder(session);
-            diagnostics::github(&self.warnings, &folder) + &drift::github(steps, &folder, self.command)
+            diagnostics::github(&warnings, &folder) + &drift::github(steps, &folder, self.command)
         } else {
             drift::diffs(steps, |_| true, terminal.paint)
         };
@@ -149,7 +145,7 @@ pub(super) fn hidden_roles(strangers: &[Stranger]) -> Diagnostics {
             stranger.hides.as_ref()?
         );
         Some(
-            Diagnostic::warning(message)
+            Diagnostic::warning(Code::HiddenRole, message)
                 .help("rename one of the two, or move that file out of the host's folder"),
         )
     };

@@ -1,6 +1,7 @@
 //! `rolecast explain`
 
 use super::{Exit, Session};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::policy::{Host, Policy};
 use crate::report::explain;
@@ -52,14 +53,14 @@ fn show(args: &Args, session: &Session, policy: &Policy) -> Result<Exit> {
         (Format::Human, None) => terminal.out(&explain::all(policy, &hosts, terminal.paint))?,
         (Format::Human, Some(role)) => terminal.out(&explain::one(policy, &hosts, role, terminal.paint))?,
         (Format::Json, role) => terminal.json(&explain::json(policy, &hosts, role))?,
-        (Format::Args, role) => terminal.out(&arguments(policy, &hosts, role)?)?,
+        (Format::Args, role) => terminal.data(&arguments(policy, &hosts, role)?)?,
     }
     Ok(Exit::Clean)
 }
 
 fn arguments(policy: &Policy, hosts: &[&Host], role: Option<&str>) -> Result<String> {
     let (Some(role), [host]) = (role.filter(|&role| role != MAIN), hosts) else {
-        return Err(Diagnostic::error("`--format args` is for one role on one host")
+        return Err(Diagnostic::error(Code::Usage, "`--format args` is for one role on one host")
             .help("give a ROLE and `--host`")
             .into());
     };
@@ -68,11 +69,15 @@ fn arguments(policy: &Policy, hosts: &[&Host], role: Option<&str>) -> Result<Str
         .cast
         .roles
         .get(role)
-        .ok_or_else(|| Diagnostic::error(format!("`{role}` is disabled on {title}")))?;
+        .ok_or_else(|| Diagnostic::error(Code::Usage, format!("`{role}` is disabled on {title}")))?;
     let arguments = render::arguments(policy, host, role)?.ok_or_else(|| {
-        Diagnostic::error(format!("{title} has no way to run a role as declared in a process of its own"))
+        Diagnostic::error(
+            Code::Usage,
+            format!("{title} has no way to run a role as declared in a process of its own"),
+        )
     })?;
     let line = shlex::try_join(arguments.iter().map(String::as_str));
-    Ok(line.map_err(|_| Diagnostic::error("an argument holds a NUL character, which no shell can pass"))?
-        + "\n")
+    Ok(line.map_err(|_| {
+        Diagnostic::error(Code::BadValue, "an argument holds a NUL character, which no shell can pass")
+    })? + "\n")
 }

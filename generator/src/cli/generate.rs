@@ -6,12 +6,12 @@ use serde_json::json;
 
 use super::check::hidden_roles;
 use super::{Exit, Format, Session};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
-use crate::disk::{Applied, Project, Survey, Tree, agents};
+use crate::disk::{self, Applied, History, Project, Survey, agents};
 use crate::lock::Lock;
-use crate::output::Desired;
 use crate::plan::Drift;
-use crate::render::{self, Scope};
+use crate::policy::Policy;
 use crate::report::{diagnostics, drift};
 use crate::text;
 
@@ -47,17 +47,22 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
 
 /// `lock` is the one on disk if it is at hand, and only saves time.
 pub(super) fn generate(args: &Args, session: &Session, project: &Project, lock: &Lock) -> Result<Exit> {
-    let Project { tree, policy, warnings } = project;
-    let (desired, remarks) = render::render_again(policy, Scope::Project, lock)?;
-    let written = write(args, tree, &desired)?;
-    let mut all = warnings.clone();
-    all.extend(remarks);
-    all.extend(hidden_roles(&agents::strangers(
+    let Project { tree, policy, .. } = project;
+    let (desired, mut remarks) = project.render(lock)?;
+    disk::refuse_user_wide_folder(tree, &policy.packs)?;
+    let take = || project.survey(&desired, History::read(tree)?);
+    let (survey, state) = if args.dry_run {
+        (take()?, None)
+    } else {
+        Survey::take_to_write(tree, take, |survey| args.allows(survey))?
+    };
+    let applied = state.map(|state| survey.apply(&state)).transpose()?;
+    remarks.extend(hidden_roles(&agents::strangers(
         tree,
         policy,
-        &[&written.survey.plan.lock, &written.survey.known],
+        &[&survey.plan.lock, &survey.history.known],
     )));
-    written.report(args, session, all, COMMAND)
+    Written { survey, applied }.report(args, session, policy, remarks, COMMAND)
 }
 
 /// A survey, and what became of it.
@@ -68,18 +73,8 @@ pub(super) struct Written {
 
 impl Args {
     pub(super) fn allows(&self, survey: &Survey) -> bool {
-        self.force || !(survey.plan.has_conflict() || survey.would_downgrade())
+        self.force || !survey.is_blocked()
     }
-}
-
-/// Makes `tree` hold `desired`, unless this is a dry run or something is in the way.
-pub(super) fn write(args: &Args, tree: &Tree, desired: &Desired) -> Result<Written> {
-    let (survey, state) = match args.dry_run {
-        true => (Survey::take(tree, desired)?, None),
-        false => Survey::take_to_write(tree, desired, |survey| args.allows(survey))?,
-    };
-    let applied = state.map(|state| survey.apply(&state)).transpose()?;
-    Ok(Written { survey, applied })
 }
 
 impl Written {
@@ -88,23 +83,22 @@ impl Written {
         &self,
         args: &Args,
         session: &Session,
+        policy: &Policy,
         mut remarks: Diagnostics,
         command: &str,
     ) -> Result<Exit> {
         let (terminal, survey, steps) = (&session.terminal, &self.survey, self.survey.news());
         let (paint, refused) = (terminal.paint, !args.allows(survey));
         let saved = self.applied.as_ref().and_then(|applied| applied.saved.as_ref());
-        // What a host cannot express is said when its files are new, and not on every run.
-        let is_new = !refused && steps.iter().any(|step| step.before.is_none());
-        remarks.0.retain(|remark| remark.severity != Severity::Note || is_new);
         remarks.extend(survey.plan.warnings.clone());
-        remarks.0.extend(survey.version_note().filter(|_| refused));
+        remarks.0.extend(survey.cause().filter(|_| refused));
+        remarks.accept(&policy.allow);
         if refused && survey.plan.has_conflict() {
             let blocked = steps.iter().filter(|step| step.has_conflict()).count();
-            let refusal = Diagnostic::error(format!(
-                "nothing was written: {} in the way",
-                text::count(blocked, "file")
-            ));
+            let refusal = Diagnostic::error(
+                Code::Conflict,
+                format!("nothing was written: {} in the way", text::count(blocked, "file")),
+            );
             remarks.push(refusal.help(drift::remedies(steps, command)));
         }
 
@@ -128,8 +122,11 @@ impl Written {
                 drift::summary(steps)
             ))?;
         } else {
-            let notable =
-                drift::diffs(steps, |drift| matches!(drift, Drift::Retired | Drift::Released), paint);
+            let notable = drift::diffs(
+                steps,
+                |drift| matches!(drift, Drift::Retired | Drift::Released | Drift::Spared),
+                paint,
+            );
             let saved = saved
                 .map(|folder| format!("; copies of what was replaced are in {}", folder.display()))
                 .unwrap_or_default();
@@ -139,6 +136,9 @@ impl Written {
                 drift::action_summary(steps)
             ))?;
         }
+        // What a host cannot express is said when its files are new, and not on every run.
+        let is_new = !refused && steps.iter().any(|step| step.before.is_none());
+        remarks.0.retain(|remark| remark.severity != Severity::Note || is_new);
         terminal.diagnostics(&remarks);
         Ok(if refused { Exit::Failed } else { Exit::Clean })
     }

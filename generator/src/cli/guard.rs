@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal};
 
 use super::{Exit, Session};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::guard::{self, Dialect, Registered};
 
@@ -30,13 +31,13 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
     }
     let help = "a host runs this command, and sends the event as JSON on standard input";
     if io::stdin().is_terminal() {
-        return Err(Diagnostic::error("there is no hook event to answer").help(help).into());
+        return Err(Diagnostic::error(Code::Usage, "there is no hook event to answer").help(help).into());
     }
     let registered = if args.user { Registered::User } else { Registered::Project };
     let answer =
         io::read_to_string(io::stdin()).and_then(|input| Ok(guard::answer(args.host, registered, &input)?));
     match answer {
-        Ok(Some(answer)) => session.terminal.out(&format!("{answer}\n"))?,
+        Ok(Some(answer)) => session.terminal.data(&format!("{answer}\n"))?,
         Ok(None) => {}
         // To a host, exit code 2 means "refuse", and this call may be the main agent's.
         Err(error) => {

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{Exit, Session};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::handoff;
 use crate::policy::{Field, Policy};
@@ -34,7 +35,7 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
 
 fn print(args: &Args, session: &Session, policy: &Policy) -> Result<Exit> {
     if policy.handoff.is_empty() {
-        return Err(Diagnostic::error("the policy has no `handoff`")
+        return Err(Diagnostic::error(Code::Usage, "the policy has no `handoff`")
             .help("list there the fields that a delegation carries")
             .into());
     }

@@ -7,11 +7,14 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{Exit, Format, Session};
-use crate::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::disk::{self, Survey, Tree};
+use crate::code::Code;
+use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::disk::{self, History, Survey, Tree, TreeView};
 use crate::import::{self, Import};
+use crate::lock::Unit;
 use crate::pack::{Pack, builtin};
 use crate::path::{self, RelPath};
+use crate::plan::recognise::{self, Places};
 use crate::plan::{Drift, Finding, Part, Step};
 use crate::report::{diagnostics, drift};
 use crate::{lock, text};
@@ -36,13 +39,27 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
 
 fn adopt(args: &Args, session: &Session) -> Result<Exit> {
     let (tree, name) = disk::project_tree(&session.new_policy_file()?)?;
-    let import = import::import(&tree, &name, &targets(args, &tree)?)?;
+    let targets = targets(args, &tree)?;
+    let packs: Vec<_> = targets.iter().map(|(_, pack)| pack.clone()).collect();
+    disk::refuse_user_wide_folder(&tree, &packs)?;
+    let import = import::import(&tree, &name, &targets)?;
     let originals: HashSet<_> = import.roles.values().flat_map(|hosts| hosts.values()).collect();
-    let proceed = |survey: &Survey| refuse_clashes(survey, &originals).is_ok();
-    let (mut survey, state) = match args.dry_run {
-        true => (Survey::take(&tree, &import.desired)?, None),
-        false => Survey::take_to_write(&tree, &import.desired, proceed)?,
+    let take = || {
+        let (view, mut history) = (TreeView::of(&tree), History::read(&tree)?);
+        if history.is_blank() {
+            // An import takes nothing away, so only what it writes anew is recognised.
+            let mut recognised = recognise::without_lock(&Places::in_project(&packs), &import.desired, &view);
+            recognised.records.retain(|path, records| {
+                let is_hook = records.iter().any(|record| matches!(record.unit, Unit::Entry(_)));
+                import.desired.contains_key(path) && !is_hook
+            });
+            history.recognise(recognised);
+        }
+        Survey::take(&view, history, &import.desired, Some(&name))
     };
+    let proceed = |survey: &Survey| refuse_clashes(survey, &originals).is_ok();
+    let (mut survey, state) =
+        if args.dry_run { (take()?, None) } else { Survey::take_to_write(&tree, take, proceed)? };
     refuse_clashes(&survey, &originals)?;
 
     // A copy is saved of what is foreign: of each original, and never of a settings file, which may
@@ -82,21 +99,26 @@ fn targets(args: &Args, tree: &Tree) -> Result<Vec<(String, Arc<Pack>)>> {
 /// Only the originals may be replaced, and nothing may be taken away.
 fn refuse_clashes(survey: &Survey, originals: &HashSet<&RelPath>) -> Result<()> {
     let paths = |clashes: &dyn Fn(&RelPath, &Finding) -> bool| -> Vec<_> {
-        let steps = survey.plan.steps.iter().filter(|step| !originals.contains(&step.path));
+        let is_read_only = |step: &Step| step.findings.iter().any(|finding| finding.drift == Drift::ReadOnly);
+        let steps =
+            survey.plan.steps.iter().filter(|step| !originals.contains(&step.path) || is_read_only(step));
         let steps = steps.filter(|step| step.findings.iter().any(|finding| clashes(&step.path, finding)));
         steps.map(|step| step.path.as_str()).collect()
     };
     let blocked = paths(&|path, finding| finding.drift.is_conflict() && !respells_paths(path, finding));
     let orphaned = paths(&|_, finding| finding.drift == Drift::Orphaned);
     let problem = if !blocked.is_empty() {
-        Diagnostic::error(format!(
-            "nothing was written: the policy's outputs clash with {}",
-            text::names(&blocked)
-        ))
-        .help("move that away, or leave its host out with `--target`")
-    } else if !orphaned.is_empty() || survey.would_downgrade() {
-        Diagnostic::error(format!("nothing was written: {} lists another policy's outputs", lock::FILE_NAME))
-            .help("bring that policy back, or delete the lock and the outputs that you no longer want")
+        Diagnostic::error(
+            Code::Conflict,
+            format!("nothing was written: the policy's outputs clash with {}", text::names(&blocked)),
+        )
+        .help("move that away or make it writable, or leave its host out with `--target`")
+    } else if !orphaned.is_empty() || survey.cause().is_some_and(|cause| cause.severity == Severity::Error) {
+        Diagnostic::error(
+            Code::OtherPolicy,
+            format!("nothing was written: {} lists another policy's outputs", lock::FILE_NAME),
+        )
+        .help("bring that policy back, or delete the lock and the outputs that you no longer want")
     } else {
         return Ok(());
     };
@@ -120,12 +142,9 @@ fn report(
     let (terminal, steps, (name, policy)) = (&session.terminal, &survey.plan.steps, &import.files[0]);
     let mut warnings = import.warnings.clone();
     warnings.extend(survey.plan.warnings.clone());
-    // A report shows only its first few diagnostics, and no repair may go unmentioned.
-    let remarks = import.remarks.0.iter().map(|remark| Diagnostics::from(remark.clone()));
-    let reports: Vec<_> = [warnings].into_iter().chain(remarks).collect();
+    warnings.extend(import.remarks.clone());
 
     if args.format == Format::Json {
-        let lists = reports.iter().map(diagnostics::json).collect::<Vec<_>>();
         terminal.json(&json!({
             "ok": true,
             "written": !args.dry_run,
@@ -134,7 +153,7 @@ fn report(
             "skipped": import.skipped,
             "files": steps.iter().map(|step| &step.path).collect::<Vec<_>>(),
             "saved": saved,
-            "diagnostics": lists.iter().filter_map(Value::as_array).flatten().collect::<Vec<_>>(),
+            "diagnostics": diagnostics::json(&warnings),
         }))?;
         return Ok(Exit::Clean);
     }
@@ -145,7 +164,7 @@ fn report(
         tally += &format!(", {} skipped", import.skipped.len());
     }
     let actions = drift::actions(steps, terminal.paint);
-    reports.iter().for_each(|report| terminal.diagnostics(report));
+    terminal.diagnostics(&warnings);
     if args.dry_run {
         terminal.out(&format!("{policy}\n{actions}dry run, nothing written: {tally}\n"))?;
     } else {

@@ -4,14 +4,14 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::{Exit, Session, generate};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::disk::{self, Project, State, Survey, Tree, agents};
+use crate::code::Code;
+use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::disk::{self, History, Project, State, Survey, Tree, agents};
 use crate::output::{Desired, Want};
 use crate::pack::builtin;
 use crate::path::RelPath;
 use crate::plan::{Drift, Part, Step};
 use crate::policy::{self, Policy};
-use crate::render::{self, Scope};
 use crate::report::drift;
 use crate::source::Source;
 use crate::starter::{self, Fit};
@@ -40,7 +40,7 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
             if is_folder { target } else { text::pick("target", target, builtin::packs())? }.to_owned(),
         );
     }
-    let try_out = |fit: &Fit| Trial::new(&tree, &name, &starter::text(preset, fit));
+    let try_out = |fit: &Fit| Trial::new(&file, &starter::text(preset, fit));
 
     let pinned = try_out(&fit)?;
     fit.unpin = true;
@@ -81,10 +81,10 @@ impl Session {
     pub(super) fn new_policy_file(&self) -> Result<std::path::PathBuf> {
         let file = self.policy.clone().unwrap_or_else(|| Path::new(policy::FILE_NAME).to_owned());
         if file.symlink_metadata().is_ok() {
-            let problem = Diagnostic::error(format!(
-                "{} already exists, and a policy is never replaced",
-                file.display()
-            ));
+            let problem = Diagnostic::error(
+                Code::AlreadyExists,
+                format!("{} already exists, and a policy is never replaced", file.display()),
+            );
             return Err(problem
                 .help("edit it and run `rolecast generate`, or move it away to start again")
                 .into());
@@ -103,10 +103,14 @@ struct Trial {
 type KeyIn<'a> = (&'a RelPath, &'a [String]);
 
 impl Trial {
-    fn new(tree: &Tree, name: &str, text: &str) -> Result<Trial> {
-        let (policy, _) = policy::load(Source::new(name, text), tree)?;
-        let (desired, _) = render::render(&policy, Scope::Project)?;
-        Ok(Trial { survey: Survey::take(tree, &desired)?, policy, desired })
+    fn new(file: &Path, text: &str) -> Result<Trial> {
+        let (tree, name) = disk::project_tree(file)?;
+        let (policy, _) = policy::load(Source::new(name, text), &tree)?;
+        disk::refuse_user_wide_folder(&tree, &policy.packs)?;
+        let project = Project { tree, policy, warnings: Default::default() };
+        let (desired, _) = project.render(&Default::default())?;
+        let survey = project.survey(&desired, History::read(&project.tree)?)?;
+        Ok(Trial { policy: project.policy, desired, survey })
     }
 
     fn wants(&self) -> impl Iterator<Item = (KeyIn<'_>, &Want)> {
@@ -156,6 +160,9 @@ impl Trial {
     }
 
     fn refuse_clashes(&self, tree: &Tree, session: &Session) -> Result<()> {
+        if let Some(cause) = self.survey.cause().filter(|cause| cause.severity == Severity::Error) {
+            return Err(cause.help("move that away first, or start in another folder").into());
+        }
         let blocked = self
             .survey
             .plan
@@ -174,7 +181,7 @@ impl Trial {
         let diffs = in_shared_files
             .map(|step| drift::diffs(std::slice::from_ref(step), Drift::is_conflict, session.terminal.paint));
         session.terminal.out(&diffs.collect::<String>())?;
-        Err(Diagnostic::error(format!("nothing was written: the preset clashes with {}", text::names(&clashes)))
+        Err(Diagnostic::error(Code::Conflict, format!("nothing was written: the preset clashes with {}", text::names(&clashes)))
             .help("`rolecast import` makes a policy from the agents that you have; or remove what is in the way, or choose another `--preset` or `--target`")
             .into())
     }

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::{Exit, Format, Session};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::disk;
 use crate::pack::{self, Pack, builtin};
@@ -57,12 +58,12 @@ fn new(name: &str, session: &Session) -> Result<Exit> {
     if !name.starts_with(|c: char| c.is_ascii_lowercase())
         || !name.bytes().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || b"-_".contains(&c))
     {
-        return Err(Diagnostic::error(format!("`{name}` cannot name a pack"))
+        return Err(Diagnostic::error(Code::BadName, format!("`{name}` cannot name a pack"))
             .help("use a-z, then a-z, 0-9, `-` and `_`")
             .into());
     }
     if builtin::packs().any(|builtin| builtin == name) {
-        return Err(Diagnostic::error(format!("`{name}` is built in"))
+        return Err(Diagnostic::error(Code::BadName, format!("`{name}` is built in"))
             .help(format!("`rolecast pack eject {name}` gives a copy to change"))
             .into());
     }
@@ -78,7 +79,11 @@ fn create(name: &str, files: Vec<(&str, String)>, advice: &str, session: &Sessio
     let tree = tree(session)?;
     let folder = format!("packs/{name}");
     if tree.locate(&folder)?.metadata.is_some() {
-        return Err(Diagnostic::error(format!("{folder} already exists, and is never replaced")).into());
+        return Err(Diagnostic::error(
+            Code::AlreadyExists,
+            format!("{folder} already exists, and is never replaced"),
+        )
+        .into());
     }
     let files = files
         .into_iter()

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::{Exit, Format, Session};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::handoff::{self, Filled, Flaw};
 use crate::policy::{self, Cast, Host, Policy};
@@ -46,7 +47,7 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
 
 fn answer(args: &Args, session: &Session, policy: &Policy) -> Result<Exit> {
     if policy.routing.is_empty() && (args.handoff.is_none() || policy.handoff.is_empty()) {
-        return Err(Diagnostic::error("the policy has no `routing`")
+        return Err(Diagnostic::error(Code::Usage, "the policy has no `routing`")
             .help("`rolecast explain` shows its roles")
             .into());
     }
@@ -134,12 +135,14 @@ fn for_cast<'a>(
 fn undecided(routing: &Routing, why: &Undecided) -> Diagnostic {
     let Undecided::Needs(fact) = why else {
         return Diagnostic::error(
+            Code::PastLimit,
             "with so few facts the routing is past the limit of what can be decided quickly",
         );
     };
     let fact = &routing.facts[*fact];
     let help = format!("{} Give `{}=` one of {}", fact.ask, fact.name, text::choices(&fact.values));
-    Diagnostic::error(format!("the answer depends on the fact `{}`", fact.name)).help(help.trim_start())
+    Diagnostic::error(Code::MissingFact, format!("the answer depends on the fact `{}`", fact.name))
+        .help(help.trim_start())
 }
 
 fn given_facts(words: &[String], routing: &Routing) -> Result<Facts> {
@@ -160,7 +163,11 @@ fn read(file: &Path) -> Result<Arc<Source>> {
         std::fs::File::open(file).and_then(|mut file| fill(&mut file))
     };
     if read.map_err(|error| Diagnostic::io("read", &name, &error))? > MAX_BYTES {
-        return Err(Diagnostic::error(format!("{name} is past the limit of {} MiB", MAX_BYTES >> 20)).into());
+        return Err(Diagnostic::error(
+            Code::PastLimit,
+            format!("{name} is past the limit of {} MiB", MAX_BYTES >> 20),
+        )
+        .into());
     }
     Source::decode(&name, bytes)
 }

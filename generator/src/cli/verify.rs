@@ -9,10 +9,9 @@ use indexmap::IndexMap;
 use serde_json::{Map, json};
 
 use super::{Exit, Format, Session};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::disk::installed;
-use crate::pack::builtin;
-use crate::render::{self, Scope};
+use crate::install::{self, Installed};
 use crate::report::diagnostics;
 use crate::text;
 use crate::verify::hosts::{self, Probe};
@@ -51,12 +50,14 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
 fn project(args: &Args, session: &Session) -> Result<Exit> {
     let (project, cwd) = (session.project()?, session.cwd()?);
     let (policy, cwd) = (&project.policy, dunce::simplified(&cwd));
-    let (desired, _) = render::render(policy, Scope::Project)?;
+    let (desired, _) = project.render(&Default::default())?;
+    let sources = project.tree.sources().clone();
     let subjects = policy.rendered_hosts().map(|host| Subject {
         policy,
         host,
         desired: &desired,
         tree: &project.tree,
+        sources: &sources,
         cwd: Some(cwd),
         pins_main: host.cast.main.pin,
     });
@@ -64,26 +65,20 @@ fn project(args: &Args, session: &Session) -> Result<Exit> {
 }
 
 fn user(args: &Args, session: &Session) -> Result<Exit> {
-    let mut installations = Vec::new();
-    for name in builtin::packs() {
-        let Some(installed) = installed::policy(name)? else { continue };
-        let Some(host) = installed.policy.hosts.get(name) else { continue };
-        let scope = Scope::User { host, set_main: installed.set_main, full_access: installed.full_access };
-        let (desired, _) = render::render(&installed.policy, scope)?;
-        installations.push((name, installed, desired));
-    }
-    if installations.is_empty() {
-        return Err(Diagnostic::error("nothing is installed user-wide")
-            .help("run `rolecast install`")
-            .into());
-    }
-    let subjects = installations.iter().map(|(name, installed, desired)| Subject {
-        policy: &installed.policy,
-        host: &installed.policy.hosts[*name],
-        desired,
-        tree: &installed.home,
-        cwd: None,
-        pins_main: installed.set_main,
+    let homes = install::builtin_homes()?;
+    install::require_records(&homes)?;
+    let all = Installed::all(&homes, None)?;
+    let installation = Installed::installation(&homes, &all)?;
+    let subjects = all.iter().zip(&installation.jobs).filter_map(|(installed, job)| {
+        Some(Subject {
+            policy: &installed.loaded.policy,
+            host: job.host?,
+            desired: &job.desired,
+            tree: &installed.home.tree,
+            sources: &installed.loaded.sources,
+            cwd: None,
+            pins_main: installed.request.set_main,
+        })
     });
     prove(args, session, subjects.collect())
 }
@@ -110,15 +105,18 @@ fn prove(args: &Args, session: &Session, mut subjects: Vec<Subject<'_>>) -> Resu
         }
     }
     if jobs.is_empty() || !(asked.is_empty() || skipped.is_empty()) {
-        let mut reasons: Vec<_> = skipped.into_values().map(Diagnostic::error).collect();
+        let mut reasons: Vec<_> =
+            skipped.into_values().map(|reason| Diagnostic::error(Code::HostFailed, reason)).collect();
         reasons.extend(
-            names.is_empty().then(|| Diagnostic::error("the policy has no host among its `targets`")),
+            names
+                .is_empty()
+                .then(|| Diagnostic::error(Code::Usage, "the policy has no host among its `targets`")),
         );
         return Err(Diagnostics(reasons));
     }
 
     ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))
-        .map_err(|error| Diagnostic::error(format!("cannot watch for Ctrl-C: {error}")))?;
+        .map_err(|error| Diagnostic::error(Code::Io, format!("cannot watch for Ctrl-C: {error}")))?;
     let progress = |line: &str| session.terminal.status(line);
     let watch =
         &Watch { timeout: Duration::from_secs(args.timeout), interrupted: &INTERRUPTED, progress: &progress };
@@ -133,7 +131,7 @@ fn prove(args: &Args, session: &Session, mut subjects: Vec<Subject<'_>>) -> Resu
             .collect()
     });
     if INTERRUPTED.load(Ordering::Relaxed) {
-        return Err(Diagnostic::error("interrupted").into());
+        return Err(Diagnostic::error(Code::Interrupted, "interrupted").into());
     }
     report(args, session, &outcomes, &skipped)
 }

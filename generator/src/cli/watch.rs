@@ -28,7 +28,7 @@ pub(super) fn watch(args: &generate::Args, session: &Session) -> Result<Exit> {
         }
         let (tree, name) = disk::project_tree(&file)?;
         let loaded = tree.policy(&name);
-        let mut inputs = tree.inputs();
+        let mut inputs = tree.sources().to_watch();
         inputs.insert(file.clone());
         if std::mem::replace(&mut watched, inputs) != watched {
             // The new inputs may have changed since they were read, so they are read again, watched.

@@ -1,11 +1,12 @@
-//! Agent files in the hosts' folders that Rolecast does not own.
+//! Files in the hosts' folders that Rolecast does not own: agents, and additions to a mirror's copies.
+
+use std::collections::{BTreeSet, HashSet};
 
 use super::Tree;
-use crate::document;
 use crate::lock::Lock;
 use crate::pack::Format;
 use crate::policy::{Host, Policy};
-use crate::text;
+use crate::{document, mirror, text};
 
 pub struct Stranger {
     pub path: String,
@@ -13,31 +14,60 @@ pub struct Stranger {
     pub hides: Option<String>,
 }
 
-/// The agent files of the policy's hosts that none of `locks` lists.
+/// Such files of the policy's hosts that none of `locks` lists.
 pub fn strangers(tree: &Tree, policy: &Policy, locks: &[&Lock]) -> Vec<Stranger> {
-    let mut found = Vec::new();
-    for (host, agents) in
-        policy.rendered_hosts().filter_map(|host| Some((host, host.facts().agents.as_ref()?)))
-    {
-        for folder in &agents.folders {
-            // The list is a courtesy, and a folder that cannot be read is not Rolecast's to judge.
-            let files = tree
-                .files(folder)
-                .unwrap_or_default()
-                .into_iter()
-                .filter(|file| file.ends_with(&agents.suffix));
-            let paths = files.map(|file| format!("{folder}/{file}"));
-            found.extend(
-                paths
-                    .filter(|path| !locks.iter().any(|lock| lock.records.contains_key(path.as_str())))
-                    .map(|path| (host, path)),
-            );
+    let is_listed = |path: &str| locks.iter().any(|lock| lock.records.contains_key(path));
+    let mut agents = Vec::new();
+    for host in policy.rendered_hosts() {
+        let Some(facts) = &host.facts().agents else { continue };
+        for path in facts.folders.iter().flat_map(|folder| files_in(tree, folder)) {
+            if path.ends_with(&facts.suffix) && !is_listed(&path) {
+                agents.push((host, path));
+            }
         }
     }
-    crate::parallel::map(&found, |(host, path)| Stranger {
+    // A link can give one of Rolecast's own files another name.
+    if !agents.is_empty() {
+        let listed = locks.iter().flat_map(|lock| lock.records.keys());
+        let own_files: HashSet<_> = listed.filter_map(|path| tree.real(path.as_str())).collect();
+        agents.retain(|(_, path)| !tree.real(path).is_some_and(|real| own_files.contains(&real)));
+    }
+    let mut strangers = crate::parallel::map(&agents, |(host, path)| Stranger {
         path: path.clone(),
         hides: hidden_role(tree, host, path),
-    })
+    });
+
+    for path in copied_folders(policy).iter().flat_map(|folder| files_in(tree, folder)) {
+        let is_source = || tree.real(&path).is_some_and(|real| tree.sources().contains(&real));
+        if !is_listed(&path) && !mirror::is_editor_file(&path) && !is_source() {
+            strangers.push(Stranger { path, hides: None });
+        }
+    }
+    strangers
+}
+
+/// The list is a courtesy, and a folder that cannot be read is not Rolecast's to judge.
+fn files_in(tree: &Tree, folder: &str) -> Vec<String> {
+    let files = tree.files(folder).unwrap_or_default();
+    files
+        .into_iter()
+        .filter(|file| !file.split('/').any(mirror::is_litter))
+        .map(|file| format!("{folder}/{file}"))
+        .collect()
+}
+
+fn copied_folders(policy: &Policy) -> BTreeSet<String> {
+    let mut folders = BTreeSet::new();
+    for host in policy.rendered_hosts() {
+        for mirror in &policy.mirrors {
+            let Some(place) = host.facts().mirrors.get(&mirror.kind).and_then(|places| places.path.as_ref())
+            else {
+                continue;
+            };
+            folders.extend(mirror.folders(&host.name).keys().map(|name| format!("{place}/{name}")));
+        }
+    }
+    folders
 }
 
 fn hidden_role(tree: &Tree, host: &Host, path: &str) -> Option<String> {

@@ -3,13 +3,14 @@
 //! All new content is first written beside its target, which is when a full disk shows. Only then
 //! is each target checked once more and replaced by a rename.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::tree::{Location, if_present};
 use super::{State, Tree};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::parallel;
 use crate::plan::Step;
@@ -26,43 +27,70 @@ struct Job<'a> {
     step: &'a Step,
     target: PathBuf,
     old: Option<fs::Metadata>,
+    /// A folder is in the place of the file, or a file in the place of one of its folders.
+    is_obstructed: bool,
 }
 
 /// Applies `steps`, then `last`.
 pub fn apply_steps(state: &State<'_>, steps: &[Step], last: Option<&Step>) -> Result<Applied> {
     let tree = state.tree();
     let steps: Vec<_> = steps.iter().chain(last).filter(|step| step.changes_file()).collect();
-    let jobs = distinct(tree, parallel::try_map(&steps, |step| Job::new(tree, step))?)?;
-    let endangered = jobs.iter().map(|job| job.step).filter(|step| step.needs_copy());
+    let endangered = steps.iter().filter(|step| step.needs_copy());
     let saved = state
         .save(endangered.filter_map(|step| Some((&step.path, step.before.as_ref()?.bytes.as_slice()))))?;
 
-    let (last, rest) = jobs.split_last().map_or((None, &[][..]), |(last, rest)| (Some(last), rest));
-    let (deletions, writes): (Vec<_>, Vec<_>) = rest.iter().partition(|job| job.step.after.is_none());
-    let run = || {
-        let folders: BTreeSet<_> =
-            jobs.iter().filter(|job| job.old.is_none()).filter_map(|job| job.target.parent()).collect();
-        for folder in folders {
-            let name = folder.strip_prefix(tree.dir()).unwrap_or(folder).display();
-            fs::create_dir_all(folder).map_err(|error| Diagnostic::io("create", name, &error))?;
+    let mut jobs = parallel::try_map(&steps, |step| Job::new(tree, step))?;
+    // Nothing can be staged where a file still stands in a folder's place, or the other way round.
+    if jobs.iter().any(|job| job.is_obstructed) {
+        let (deletions, writes): (Vec<_>, Vec<_>) = steps.into_iter().partition(|step| step.after.is_none());
+        run(tree, &parallel::try_map(&deletions, |step| Job::new(tree, step))?)?;
+        for job in jobs.iter().filter(|job| job.is_obstructed) {
+            // The plan has deleted every file, and the rename reports any folder that could not go.
+            for folder in walkdir::WalkDir::new(&job.target).contents_first(true).into_iter().flatten() {
+                _ = fs::remove_dir(folder.path());
+            }
         }
-        parallel::try_map(&jobs, |job| {
-            job.stage().map_err(|error| Diagnostic::io("write", &job.step.path, &error))
-        })?;
-        // Deletions go first, for file systems on which an old and a new name are the same file.
-        [&deletions[..], &writes, last.as_slice()]
-            .into_iter()
-            .try_for_each(|jobs| parallel::try_map(jobs, |job| job.commit()).map(drop))
-    };
-    run().inspect_err(|_| jobs.iter().for_each(|job| drop(fs::remove_file(partial(&job.target)))))?;
-    let emptied: BTreeSet<_> =
-        jobs.iter().filter(|job| job.step.after.is_none()).filter_map(|job| job.target.parent()).collect();
-    emptied.into_iter().rev().for_each(|folder| remove_empty_folders(tree, folder));
+        jobs = parallel::try_map(&writes, |step| Job::new(tree, step))?;
+    }
+    run(tree, &jobs)?;
     Ok(Applied { saved })
 }
 
+fn run(tree: &Tree, jobs: &[Job<'_>]) -> Result<()> {
+    if let Err(problem) = stage_and_commit(tree, jobs) {
+        for job in jobs {
+            _ = fs::remove_file(partial(&job.target));
+        }
+        return Err(problem.into());
+    }
+    for job in jobs.iter().filter(|job| job.step.after.is_none()) {
+        remove_empty_folders(tree, job.step.path.as_str());
+    }
+    Ok(())
+}
+
+/// The last job is committed after all the others.
+fn stage_and_commit(tree: &Tree, jobs: &[Job<'_>]) -> std::result::Result<(), Diagnostic> {
+    let Some((last, rest)) = jobs.split_last() else { return Ok(()) };
+    let new_files = jobs.iter().filter(|job| job.old.is_none());
+    let folders: BTreeSet<_> = new_files.filter_map(|job| job.target.parent()).collect();
+    for folder in folders {
+        let name = folder.strip_prefix(tree.dir()).unwrap_or(folder).display();
+        fs::create_dir_all(folder).map_err(|error| Diagnostic::io("create", name, &error))?;
+    }
+    parallel::try_map(jobs, |job| {
+        job.stage().map_err(|error| Diagnostic::io("write", &job.step.path, &error))
+    })?;
+
+    // Deletions go first, for file systems on which an old and a new name are the same file.
+    let (deletions, writes): (Vec<_>, Vec<_>) = rest.iter().partition(|job| job.step.after.is_none());
+    parallel::try_map(&deletions, |job| job.commit())?;
+    parallel::try_map(&writes, |job| job.commit())?;
+    last.commit()
+}
+
 /// Removes what a killed run had staged for these paths.
-pub(super) fn clear_partials<'a>(tree: &Tree, paths: impl Iterator<Item = &'a str>) {
+pub fn clear_partials<'a>(tree: &Tree, paths: impl Iterator<Item = &'a str>) {
     for Location { entry, real, .. } in paths.filter_map(|path| tree.locate(path).ok()) {
         // Most are not there, and one that stays is harmless: no host reads such a name.
         [entry, real].iter().for_each(|target| drop(fs::remove_file(partial(target))));
@@ -74,52 +102,22 @@ fn partial(target: &Path) -> PathBuf {
         .with_file_name(format!(".{}.rolecast-new", target.file_name().unwrap_or_default().to_string_lossy()))
 }
 
-pub(super) fn remove_empty_folders(tree: &Tree, folder: &Path) {
-    let inside =
-        folder.ancestors().take_while(|folder| folder.starts_with(tree.dir()) && *folder != tree.dir());
-    // Removal fails on the first folder that still holds something, which is the place to stop.
-    _ = inside.into_iter().try_for_each(fs::remove_dir);
-}
-
-/// Links can make two paths one file, or make an output one of the policy's own inputs.
-fn distinct<'a>(tree: &Tree, jobs: Vec<Job<'a>>) -> Result<Vec<Job<'a>>> {
-    let inputs = tree.inputs();
-    let mut seen: HashMap<PathBuf, &Step> = HashMap::with_capacity(jobs.len());
-    let mut kept = Vec::with_capacity(jobs.len());
-    for job in jobs {
-        let path = &job.step.path;
-        match seen.insert(job.target.clone(), job.step) {
-            _ if inputs.contains(&job.target) && job.step.after.is_none() => {}
-            _ if inputs.contains(&job.target) => {
-                return Err(Diagnostic::error(format!(
-                    "{path} is both an input of the policy and an output"
-                ))
-                .into());
-            }
-            Some(other)
-                if other.after.as_ref().map(|file| &file.bytes)
-                    != job.step.after.as_ref().map(|file| &file.bytes) =>
-            {
-                let message = format!(
-                    "{path} and {} are one file through a link, and need different content",
-                    other.path
-                );
-                return Err(Diagnostic::error(message)
-                    .help("replace the link with a file of its own")
-                    .into());
-            }
-            Some(_) => {}
-            None => kept.push(job),
+/// Removes the folders on the way to a deleted file, as far as they are empty.
+pub fn remove_empty_folders(tree: &Tree, file: &str) {
+    for (end, _) in file.rmatch_indices('/') {
+        // This also fails on a link, so the folder that a link of the user's leads to stays.
+        if fs::remove_dir(tree.dir().join(&file[..end])).is_err() {
+            break;
         }
     }
-    Ok(kept)
 }
 
 impl<'a> Job<'a> {
     fn new(tree: &Tree, step: &'a Step) -> Result<Job<'a>> {
-        let Location { entry, real, metadata } = tree.locate(step.path.as_str())?;
+        let Location { entry, real, metadata, is_below_file } = tree.locate(step.path.as_str())?;
         let through_link = step.after.as_ref().is_some_and(|file| file.linked) || step.before.is_none();
-        Ok(Job { step, target: if through_link { real } else { entry }, old: metadata })
+        let is_obstructed = is_below_file || metadata.as_ref().is_some_and(fs::Metadata::is_dir);
+        Ok(Job { step, target: if through_link { real } else { entry }, old: metadata, is_obstructed })
     }
 
     fn stage(&self) -> io::Result<()> {
@@ -162,8 +160,11 @@ impl<'a> Job<'a> {
         // The run lock does not stop an editor or a host.
         let now = if_present(fs::read(&self.target)).map_err(|error| Diagnostic::io("read", path, &error))?;
         if now.as_ref() != before.as_ref().map(|file| &file.bytes) {
-            return Err(Diagnostic::error(format!("{path} changed while Rolecast was running"))
-                .help("run the command again"));
+            return Err(Diagnostic::error(
+                Code::Interrupted,
+                format!("{path} changed while Rolecast was running"),
+            )
+            .help("run the command again"));
         }
         match after {
             Some(_) => fs::rename(partial(&self.target), &self.target)

@@ -1,11 +1,19 @@
 //! Finds a project and loads its policy.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use super::Tree;
+use super::git::is_repository;
+use super::{History, Survey, Tree, TreeView};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::lock::Lock;
+use crate::lock::{self, Lock};
+use crate::output::Desired;
+use crate::pack::{Pack, builtin};
+use crate::path::RelPath;
+use crate::plan::recognise::{self, Places};
 use crate::policy::{self, Policy};
+use crate::render::{self, Scope};
 use crate::source::{Inputs, Source};
 
 pub struct Project {
@@ -13,10 +21,6 @@ pub struct Project {
     pub tree: Tree,
     pub policy: Policy,
     pub warnings: Diagnostics,
-}
-
-fn is_repository(dir: &Path) -> bool {
-    dir.join(".git").exists()
 }
 
 /// The policy in `cwd` or the nearest folder above it, up to the repository's root.
@@ -36,7 +40,9 @@ pub fn find_policy(cwd: &Path) -> Result<PathBuf> {
             "`rolecast init` starts one, `rolecast import` makes one from your agent files, and `--policy FILE` names another"
         }
     };
-    Err(Diagnostic::error(format!("there is no {} here or above", policy::FILE_NAME)).help(help).into())
+    Err(Diagnostic::error(Code::MissingFile, format!("there is no {} here or above", policy::FILE_NAME))
+        .help(help)
+        .into())
 }
 
 /// The tree for a policy file, which need not exist yet, and the file's name in it.
@@ -65,19 +71,73 @@ impl Project {
         });
         loaded.map(|(policy, warnings)| (Project { tree, policy, warnings }, lock))
     }
+
+    /// The outputs, with all that loading and rendering had to say. `lock` only saves time.
+    pub fn render(&self, lock: &Lock) -> Result<(Desired, Diagnostics)> {
+        let real_file = |_: &Pack, path: &RelPath| self.tree.real(path.as_str());
+        let mut remarks = self.warnings.clone();
+        match render::render_on_disk(&self.policy, Scope::Project, lock, &real_file) {
+            Ok((desired, more)) => {
+                remarks.extend(more);
+                Ok((desired, remarks))
+            }
+            Err(problems) => {
+                remarks.extend(problems);
+                Err(remarks)
+            }
+        }
+    }
+
+    /// Compares the outputs with the disk, and writes nothing.
+    pub fn survey(&self, desired: &Desired, mut history: History) -> Result<Survey> {
+        let view = TreeView::of(&self.tree);
+        let mut packs = self.policy.packs.clone();
+        if history.is_blank() {
+            // The targets may have changed since the lock was lost.
+            for name in builtin::packs() {
+                packs.push(Pack::builtin(name)?);
+            }
+            history.recognise(recognise::without_lock(&Places::in_project(&packs), desired, &view));
+        }
+        let stray_hooks = recognise::stray_hooks(&Places::in_project(&packs), desired, &history.known, &view);
+        history.known.absorb(stray_hooks);
+        Survey::take(&view, history, desired, Some(&self.policy.layers.top().name))
+    }
 }
 
 impl Tree {
     /// Loads the policy in the file `name`.
     pub fn policy(&self, name: &str) -> Result<(Policy, Diagnostics)> {
-        let file = self.read(name)?.ok_or_else(|| Diagnostic::error(format!("there is no file {name}")))?;
-        policy::load(Source::decode(name, file.bytes)?, self)
+        policy::load(self.source(name)?, self)
+    }
+
+    fn source(&self, name: &str) -> Result<Arc<Source>> {
+        match self.read(name)? {
+            Some(file) => Source::decode(name, file.bytes),
+            None => Err(Diagnostic::error(Code::MissingFile, format!("there is no file {name}")).into()),
+        }
     }
 }
 
-/// The main checkout of the repository, if `root` is a linked worktree of it.
-pub fn main_checkout(root: &Path) -> Option<PathBuf> {
-    let link = std::fs::read_to_string(root.join(".git")).ok()?;
-    let own = dunce::canonicalize(root.join(link.strip_prefix("gitdir:")?.trim())).ok()?;
-    Some(own.parent().filter(|all| all.ends_with(".git/worktrees"))?.ancestors().nth(2)?.to_owned())
+/// The packs that the policy in a file targets, whatever may be wrong with the rest of it.
+pub fn packs_of(policy: &Path) -> Result<Vec<Arc<Pack>>> {
+    let (tree, name) = project_tree(policy)?;
+    policy::load_packs(tree.source(&name)?, &tree)
+}
+
+/// Refuses to start a project where its outputs would be the hosts' user-wide files.
+pub fn refuse_user_wide_folder(tree: &Tree, packs: &[Arc<Pack>]) -> Result<()> {
+    let is_here = |folder: PathBuf| dunce::canonicalize(folder).is_ok_and(|folder| folder == tree.dir());
+    let mut hosts = packs.iter().filter_map(|pack| pack.manifest.host.as_ref());
+    let what = match hosts.find(|host| super::host_home(host).is_some_and(is_here)) {
+        Some(host) => format!("the user-wide folder of {}", host.title),
+        // Outputs that are here already may as well be kept up to date.
+        None if std::env::home_dir().is_some_and(is_here) && tree.peek(lock::FILE_NAME)?.is_none() => {
+            "your home folder, where the hosts keep their settings for every project".to_owned()
+        }
+        None => return Ok(()),
+    };
+    let message = format!("nothing was written: {} is {what}", tree.dir().display());
+    let help = "run this in a project's folder; `rolecast install` is the way to have roles in every project";
+    Err(Diagnostic::error(Code::OtherPolicy, message).help(help).into())
 }

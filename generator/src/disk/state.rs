@@ -21,7 +21,7 @@ pub struct State<'a> {
 }
 
 /// A private file's path in the tree.
-pub(super) fn private(name: &str) -> String {
+pub fn private(name: &str) -> String {
     format!("{STATE}/{name}")
 }
 
@@ -83,6 +83,19 @@ impl<'a> State<'a> {
         let name = private(name);
         let removed = if_present(fs::remove_file(self.tree.locate(&name)?.entry));
         Ok(removed.map(drop).map_err(|error| Diagnostic::io("remove", &name, &error))?)
+    }
+
+    /// Gives up the lock, and removes the whole folder if it holds nothing else of use. Returns
+    /// whether it did.
+    pub fn remove_if_unused(self) -> Result<bool> {
+        let tree = self.tree;
+        drop(self);
+        if tree.files(STATE)?.iter().any(|file| file != RUN_LOCK && file != ".gitignore") {
+            return Ok(false);
+        }
+        let folder = tree.dir().join(STATE);
+        fs::remove_dir_all(&folder).map_err(|error| Diagnostic::io("remove", folder.display(), &error))?;
+        Ok(true)
     }
 
     /// Copies files into a new folder under `saved/`, and returns that folder.

@@ -1,79 +1,71 @@
 //! A plan for one tree, with the lock file's own part in it, and the order in which it is applied.
 
 use super::apply::{self, Applied};
-use super::state::private;
-use super::{State, Tree};
+use super::history::JOURNAL;
+use super::{History, State, Tree, TreeView};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::lock::{self, Lock};
+use crate::lock::{self, Hash, Lock};
 use crate::output::Desired;
 use crate::pack::builtin;
 use crate::path::RelPath;
-use crate::plan::{self, Drift, Finding, Part, Plan, Step};
-use crate::source::{File, Source};
-
-/// Every record that a run under way may have written. It is there only after a run was cut short,
-/// and lets the next tell that run's files from hand edits.
-const JOURNAL: &str = "journal";
+use crate::plan::{self, Drift, Finding, Part, Plan, Step, recognise};
+use crate::policy;
+use crate::source::File;
 
 pub struct Survey {
     pub plan: Plan,
-    /// What was last written, by the lock and the journal together.
-    pub known: Lock,
+    pub history: History,
     /// `None` if the lock file is as it should be.
-    pub lock_step: Option<Step>,
-    lock_file: Option<File>,
-    interrupted: bool,
+    lock_step: Option<Step>,
+    /// Another policy in the folder, which the outputs belong to.
+    other_policy: Option<String>,
 }
 
 impl Survey {
-    /// Compares `desired` with the tree. It writes nothing.
-    pub fn take(tree: &Tree, desired: &Desired) -> Result<Survey> {
-        let parse = |name: &str, file: &File| Lock::parse(&Source::decode(name, file.bytes.clone())?);
-        let (before, journal) = (tree.peek(lock::FILE_NAME)?, tree.peek(&private(JOURNAL))?);
-        let mut known =
-            before.as_ref().map(|file| parse(lock::FILE_NAME, file)).transpose()?.unwrap_or_default();
-        if let Some(journal) = &journal {
-            known.absorb(parse(&private(JOURNAL), journal)?);
+    /// Compares `desired` with the tree, and writes nothing. `policy` is the name of a project's
+    /// policy; a host's home has none.
+    pub fn take(
+        view: &TreeView<'_>,
+        history: History,
+        desired: &Desired,
+        policy: Option<&str>,
+    ) -> Result<Survey> {
+        let mut plan = plan::plan(desired, &history.known, builtin::revision(), view)?;
+        if history.lock_is_lost {
+            plan.warnings.push(recognise::lost_lock_warning(&plan));
         }
-        let plan = plan::plan(desired, &known, builtin::revision(), &|path| tree.peek(path.as_str()))?;
+        plan.lock.policy = policy.filter(|&name| name != policy::FILE_NAME).map(str::to_owned);
+        let other_policy = policy.and_then(|name| other_policy(view.tree, &history, name));
 
-        let bytes = (!plan.lock.records.is_empty()).then(|| plan.lock.to_string().into_bytes());
-        let after = bytes.map(|bytes| File { bytes, ..before.clone().unwrap_or_default() });
-        let hash = |file: &Option<File>| file.as_ref().map(|file| lock::Hash::of(&file.bytes));
-        let path = RelPath::new(lock::FILE_NAME)?;
-        let lock_step = (hash(&before) != hash(&after)).then(|| {
-            let drift = if before.is_none() { Drift::Missing } else { Drift::Stale };
-            Step {
-                path,
-                before: before.clone(),
-                after,
-                shared: false,
-                findings: vec![Finding { drift, part: Part::File }],
-            }
-        });
-        Ok(Survey { plan, known, lock_step, lock_file: before, interrupted: journal.is_some() })
+        let mut lock_step = lock_step(history.lock_file.as_ref(), &plan.lock)?;
+        // Conflicts are looked for among the plan's steps.
+        plan.steps.extend(lock_step.take_if(|step| step.has_conflict()));
+        Ok(Survey { plan, history, lock_step, other_policy })
     }
 
-    /// The same for a run that means to write: if there is anything to write and `proceed` agrees,
-    /// the survey was taken under the run lock, which comes with it.
-    pub fn take_to_write<'a>(
-        tree: &'a Tree,
-        desired: &Desired,
+    /// Takes a survey for a run that means to write. If there is anything to write and `proceed`
+    /// agrees, the survey was taken under the run lock, which comes with it.
+    pub fn take_to_write(
+        tree: &Tree,
+        take: impl Fn() -> Result<Survey>,
         proceed: impl Fn(&Survey) -> bool,
-    ) -> Result<(Survey, Option<State<'a>>)> {
-        let survey = Survey::take(tree, desired)?;
+    ) -> Result<(Survey, Option<State<'_>>)> {
+        let mut survey = take()?;
         // A conflict may be another run's work in progress, unless no run has ever written here.
         if !survey.has_work() || !proceed(&survey) && !State::exists(tree)? {
             return Ok((survey, None));
         }
         let state = State::acquire(tree)?;
         // Any run that came between the survey and the lock has left a journal or a new lock file.
-        let undisturbed = !survey.interrupted
+        let undisturbed = !survey.history.interrupted
             && state.read(JOURNAL)?.is_none()
-            && survey.lock_file == tree.peek(lock::FILE_NAME)?;
-        let survey = if undisturbed && proceed(&survey) { survey } else { Survey::take(tree, desired)? };
-        let state = (survey.has_work() && proceed(&survey)).then_some(state);
-        Ok((survey, state))
+            && survey.history.lock_file == tree.peek(lock::FILE_NAME)?;
+        if !undisturbed || !proceed(&survey) {
+            survey = take()?;
+        }
+        let will_write = survey.has_work() && proceed(&survey);
+        Ok((survey, if will_write { Some(state) } else { None }))
     }
 
     pub fn is_clean(&self) -> bool {
@@ -82,35 +74,46 @@ impl Survey {
 
     /// Whether there is anything to write, or to clear up after a run that was cut short.
     pub fn has_work(&self) -> bool {
-        !self.is_clean() || self.interrupted
+        !self.is_clean() || self.history.interrupted
     }
 
-    /// The steps worth telling. The lock follows the outputs, so it is news only by itself.
+    /// Whether it takes `--force` to carry out the plan.
+    pub fn is_blocked(&self) -> bool {
+        self.plan.has_conflict() || self.would_downgrade() || self.other_policy.is_some()
+    }
+
+    /// The steps to tell the user of. The lock changes whenever an output does, so it is named only
+    /// when it is the only change.
     pub fn news(&self) -> &[Step] {
         if self.plan.steps.is_empty() { self.lock_step.as_slice() } else { &self.plan.steps }
     }
 
     /// Whether a later Rolecast wrote the outputs, so that going on would undo its work.
     pub fn would_downgrade(&self) -> bool {
-        self.known.revision > builtin::revision() && !self.is_clean()
+        self.history.known.revision > builtin::revision() && !self.is_clean()
     }
 
-    /// Names a different version of Rolecast as a cause of the drift.
-    pub fn version_note(&self) -> Option<Diagnostic> {
-        let (theirs, ours) = (self.known.revision, builtin::revision());
-        if self.would_downgrade() {
+    /// Names another policy, or another version of Rolecast, as the cause of the drift.
+    pub fn cause(&self) -> Option<Diagnostic> {
+        let (theirs, ours) = (self.history.known.revision, builtin::revision());
+        if let Some(other) = &self.other_policy {
+            let message =
+                format!("the outputs in this folder belong to {other}, and a folder has one policy");
+            let help = format!(
+                "to try another policy, give it a folder of its own, or ask `explain` and `route`; to replace {other}, move it away or use `--force`"
+            );
+            Some(Diagnostic::error(Code::OtherPolicy, message).help(help))
+        } else if self.would_downgrade() {
             let message = format!(
                 "a newer Rolecast wrote these outputs (packs revision {theirs}; this one has {ours})"
             );
-            Some(
-                Diagnostic::error(message)
-                    .help("upgrade Rolecast; `--force` would go back to the older output"),
-            )
+            let help = "upgrade Rolecast; `--force` would go back to the older output";
+            Some(Diagnostic::error(Code::Version, message).help(help))
         } else if (1..ours).contains(&theirs) && !self.is_clean() {
             let message = format!(
                 "Rolecast was upgraded since these outputs were written (packs revision {theirs}, now {ours})"
             );
-            Some(Diagnostic::note(message).help("that alone can make outputs stale"))
+            Some(Diagnostic::note(Code::Version, message).help("that alone can make outputs stale"))
         } else {
             None
         }
@@ -119,17 +122,54 @@ impl Survey {
     /// Carries out the plan, conflicts included. Whatever stops it, each file is whole, and the
     /// next run can finish.
     pub fn apply(&self, state: &State<'_>) -> Result<Applied> {
-        if self.interrupted {
+        let known = &self.history.known;
+        if self.history.interrupted {
             apply::clear_partials(
                 state.tree(),
-                self.known.records.keys().map(RelPath::as_str).chain([lock::FILE_NAME]),
+                known.records.keys().map(RelPath::as_str).chain([lock::FILE_NAME]),
             );
         }
-        let mut journal = self.known.clone();
+        let mut journal = known.clone();
         journal.absorb(self.plan.lock.clone());
+        journal.policy = Some(self.plan.lock.policy.as_deref().unwrap_or(policy::FILE_NAME).to_owned());
         state.write(JOURNAL, journal.to_string().as_bytes())?;
         let applied = apply::apply_steps(state, &self.plan.steps, self.lock_step.as_ref())?;
         state.remove(JOURNAL)?;
         Ok(applied)
     }
+}
+
+/// The policy that the outputs belong to, if it is still there and is not the file `name`.
+fn other_policy(tree: &Tree, history: &History, name: &str) -> Option<String> {
+    let owner = history.known.policy.as_deref().unwrap_or(policy::FILE_NAME);
+    if owner == name || history.is_blank() {
+        return None;
+    }
+    let location = tree.locate(owner).ok()?;
+    let is_another_file = location.metadata.is_some() && tree.real(name) != Some(location.real);
+    if is_another_file { Some(owner.to_owned()) } else { None }
+}
+
+/// The step that makes the lock file hold `lock`. A lock with no records is no file at all.
+fn lock_step(before: Option<&File>, lock: &Lock) -> Result<Option<Step>> {
+    let mut after = None;
+    if !lock.records.is_empty() {
+        let File { executable, linked, read_only, .. } = *before.unwrap_or(&File::default());
+        after = Some(File { bytes: lock.to_string().into_bytes(), executable, linked, read_only });
+    }
+    let hash = |file: &File| Hash::of(&file.bytes);
+    if before.map(hash) == after.as_ref().map(hash) {
+        return Ok(None);
+    }
+    let drift = if before.is_none() { Drift::Missing } else { Drift::Stale };
+    let mut step = Step {
+        path: RelPath::new(lock::FILE_NAME)?,
+        before: before.cloned(),
+        after,
+        shared: false,
+        in_doubt: false,
+        findings: vec![Finding { drift, part: Part::File }],
+    };
+    step.respect_read_only();
+    Ok(Some(step))
 }

@@ -1,26 +1,34 @@
 //! A folder that paths are relative to, with a fence that no path or link may cross.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError, RwLock};
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
+use super::privacy::Privacy;
+use super::{Sources, originals};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
-use crate::lock::{self, Lock};
+use crate::lock::{self, Hash, Lock};
+use crate::mirror::{FolderGlob, Originals};
 use crate::source::{File, Inputs, MAX_BYTES, Source};
 
 /// Outputs hold a policy's text several times over, so they get more room than inputs.
 const MAX_OUTPUT_BYTES: usize = 8 * MAX_BYTES;
+
+/// A larger file is not examined for being a link that git checked out as text.
+const MAX_LINK_BYTES: u64 = 128;
 
 pub struct Tree {
     /// Absolute, with no link in it.
     dir: PathBuf,
     /// `None` in a host's home, where the links are the user's own.
     fence: Option<PathBuf>,
+    privacy: Privacy,
     /// Where each relative folder really is, so that a thousand files in one cost one look.
     folders: RwLock<HashMap<String, PathBuf>>,
-    inputs: Mutex<BTreeSet<PathBuf>>,
+    sources: Mutex<Sources>,
     /// Files that were read ahead of need. Each is handed out once, and then read anew.
     ahead: Mutex<HashMap<String, Option<File>>>,
 }
@@ -33,18 +41,26 @@ pub struct Location {
     pub real: PathBuf,
     /// `None` if nothing is there.
     pub metadata: Option<Metadata>,
+    /// Nothing is there because a file stands where the path needs a folder.
+    pub is_below_file: bool,
 }
 
 impl Tree {
-    /// A tree that stays inside `fence`. Both paths are canonical.
-    pub fn fenced(dir: PathBuf, fence: PathBuf) -> Tree {
+    fn new(dir: PathBuf, fence: Option<PathBuf>) -> Tree {
+        let privacy = Privacy::new(dir.clone(), fence.as_ref().unwrap_or(&dir).clone());
         Tree {
             dir,
-            fence: Some(fence),
+            fence,
+            privacy,
             folders: RwLock::default(),
-            inputs: Mutex::default(),
+            sources: Mutex::default(),
             ahead: Mutex::default(),
         }
+    }
+
+    /// A tree that stays inside `fence`. Both paths are canonical.
+    pub fn fenced(dir: PathBuf, fence: PathBuf) -> Tree {
+        Tree::new(dir, Some(fence))
     }
 
     /// A tree that follows links wherever they lead. It need not exist yet.
@@ -52,13 +68,7 @@ impl Tree {
         let dir = std::path::absolute(dir)
             .and_then(|dir| resolve(&dir))
             .map_err(|error| Diagnostic::io("find", dir.display(), &error))?;
-        Ok(Tree {
-            dir,
-            fence: None,
-            folders: RwLock::default(),
-            inputs: Mutex::default(),
-            ahead: Mutex::default(),
-        })
+        Ok(Tree::new(dir, None))
     }
 
     pub fn dir(&self) -> &Path {
@@ -70,18 +80,31 @@ impl Tree {
         self.fence.as_deref().unwrap_or(&self.dir)
     }
 
-    /// The real paths of the files and folders that were asked for as inputs, present or not.
-    pub fn inputs(&self) -> BTreeSet<PathBuf> {
-        self.inputs.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    /// What has been asked for through [`Inputs`] so far.
+    pub fn sources(&self) -> MutexGuard<'_, Sources> {
+        self.sources.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn note_input(&self, location: &Location) {
-        self.inputs.lock().unwrap_or_else(PoisonError::into_inner).insert(location.real.clone());
+    /// The real file behind a path, or `None` if the path cannot be followed.
+    pub fn real(&self, path: &str) -> Option<PathBuf> {
+        self.locate(path).ok().map(|location| location.real)
+    }
+
+    /// Identifies where links lead `path`, in a way that is the same in every checkout. `None` if
+    /// there is no link on the way.
+    pub fn via(&self, path: &str, real: &Path) -> Option<Hash> {
+        if real.strip_prefix(&self.dir).is_ok_and(|below| below == Path::new(path)) {
+            return None;
+        }
+        let shared = self.dir.iter().zip(real).take_while(|(one, other)| one == other).count();
+        let up = "../".repeat(self.dir.iter().count() - shared);
+        let down = with_slashes(&real.iter().skip(shared).collect::<PathBuf>());
+        Some(Hash::of(format!("{up}{down}").as_bytes()))
     }
 
     pub fn locate(&self, path: &str) -> Result<Location> {
         if path.starts_with('/') || Path::new(path).is_absolute() {
-            return Err(Diagnostic::error(format!("{path} is an absolute path"))
+            return Err(Diagnostic::error(Code::BadPath, format!("{path} is an absolute path"))
                 .help("use a path relative to the policy")
                 .into());
         }
@@ -92,7 +115,7 @@ impl Tree {
         if allowed(&location.entry) && (location.real == location.entry || allowed(&location.real)) {
             return Ok(location);
         }
-        Err(Diagnostic::error(format!("{path} leads outside the project"))
+        Err(Diagnostic::error(Code::BadPath, format!("{path} leads outside the project"))
             .help("a project's inputs and outputs stay in its repository and out of .git, also through symbolic links")
             .into())
     }
@@ -109,13 +132,41 @@ impl Tree {
             }
             name => entry.push(name),
         }
-        match if_present(entry.symlink_metadata())? {
-            Some(metadata) if metadata.is_symlink() => {
-                let real = resolve(&entry)?;
-                Ok(Location { metadata: if_present(real.metadata())?, entry, real })
+        let own_metadata = entry.symlink_metadata();
+        let is_below_file =
+            own_metadata.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotADirectory);
+        let own_metadata = if_present(own_metadata)?;
+        let real = match &own_metadata {
+            Some(metadata) if metadata.is_symlink() => resolve(&entry)?,
+            Some(metadata)
+                if metadata.is_file() && metadata.len() <= MAX_LINK_BYTES && self.fence.is_some() =>
+            {
+                self.follow_text_links(&entry)?
             }
-            metadata => Ok(Location { real: entry.clone(), entry, metadata }),
+            _ => entry.clone(),
+        };
+        let metadata = if real == entry { own_metadata } else { if_present(real.metadata())? };
+        Ok(Location { entry, real, metadata, is_below_file })
+    }
+
+    /// With `core.symlinks` off, as is usual on Windows, git writes a link as a file that holds the
+    /// target's path. Writing to that file would corrupt the link for everyone else.
+    fn follow_text_links(&self, file: &Path) -> io::Result<PathBuf> {
+        const MAX_LINKS: usize = 8;
+        let mut real = file.to_owned();
+        for _ in 0..MAX_LINKS {
+            let is_small = real.metadata().is_ok_and(|metadata| metadata.len() <= MAX_LINK_BYTES);
+            let text = if is_small { fs::read_to_string(&real).unwrap_or_default() } else { String::new() };
+            if text.is_empty() || text.contains(['\n', '\0', '{']) {
+                return Ok(real);
+            }
+            let is_link = self.privacy.repository_of(&real).and_then(|git| git.tracks_link(&real));
+            if !is_link.map_err(|mut problems| io::Error::other(problems.0.swap_remove(0).message))? {
+                return Ok(real);
+            }
+            real = resolve(&real.with_file_name(text))?;
         }
+        Err(io::Error::other("too many levels of links"))
     }
 
     fn folder(&self, folder: &str) -> io::Result<PathBuf> {
@@ -154,12 +205,17 @@ impl Tree {
         lock
     }
 
-    /// Whether the user keeps a file to themselves: git ignores it, or only its owner may read it.
-    pub fn is_private(&self, path: &str) -> bool {
-        let mut shared = vec![path.to_owned()];
-        super::ignored::drop_ignored(&mut shared, &self.dir, self.root());
-        shared.is_empty()
-            || self.locate(path).is_ok_and(|found| found.metadata.as_ref().is_some_and(is_owner_only))
+    /// Whether the user keeps a file, or the link to it, to themselves.
+    pub fn is_private(&self, path: &str) -> Result<bool> {
+        let Location { entry, real, .. } = self.locate(path)?;
+        for name in [entry, real] {
+            if let Ok(metadata) = name.symlink_metadata()
+                && self.privacy.of(&name, &metadata)?.is_private()
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The files below a folder, relative to it and sorted. Links are followed, inside the fence.
@@ -195,7 +251,7 @@ impl Tree {
             }
             if kind.is_file() {
                 files.push(format!("{prefix}{name}"));
-            } else if kind.is_dir() && name != ".git" {
+            } else if kind.is_dir() && !crate::mirror::is_litter(&name) {
                 self.walk(base, &format!("{prefix}{name}/"), trail, files)?;
             }
         }
@@ -207,18 +263,24 @@ impl Tree {
 impl Inputs for Tree {
     fn read(&self, path: &str) -> Result<Option<File>> {
         let location = self.locate(path)?;
-        self.note_input(&location);
+        self.sources().files.insert(location.real.clone());
         location.read(path, MAX_BYTES)
     }
 
     fn list(&self, folder: &str) -> Result<Vec<String>> {
-        let location = self.locate(folder)?;
-        self.note_input(&location);
-        let mut files = self.files(folder)?;
-        if let Some(fence) = &self.fence {
-            super::ignored::drop_ignored(&mut files, &location.real, fence);
-        }
-        Ok(files)
+        let real = self.locate(folder)?.real;
+        self.sources().listed.insert(real);
+        self.files(folder)
+    }
+
+    fn originals(&self, glob: &FolderGlob) -> Result<Originals> {
+        let root = self.locate(&glob.root)?.real;
+        self.sources().listed.insert(root.clone());
+        let (originals, folders) = originals::find(self, &self.privacy, glob)?;
+        let mut sources = self.sources();
+        sources.mirrored.extend(folders);
+        sources.globs.push((root, glob.clone()));
+        Ok(originals)
     }
 }
 
@@ -226,17 +288,26 @@ impl Location {
     fn read(&self, name: &str, limit: usize) -> Result<Option<File>> {
         let Some(metadata) = &self.metadata else { return Ok(None) };
         if !metadata.is_file() {
-            return Err(Diagnostic::error(format!("{name} is not a regular file")).into());
+            return Err(Diagnostic::error(Code::BadPath, format!("{name} is not a regular file")).into());
         }
         if metadata.len() > limit as u64 {
-            return Err(Diagnostic::error(format!("{name} is past the limit of {} MiB", limit >> 20)).into());
+            return Err(Diagnostic::error(
+                Code::PastLimit,
+                format!("{name} is past the limit of {} MiB", limit >> 20),
+            )
+            .into());
         }
         // The size is known, and `take` keeps the standard library from asking for it again.
         let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
         let read =
             fs::File::open(&self.real).and_then(|file| file.take(limit as u64).read_to_end(&mut bytes));
         let read = if_present(read).map_err(|error| Diagnostic::io("read", name, &error))?;
-        Ok(read.map(|_| File { bytes, executable: is_executable(metadata), linked: self.entry != self.real }))
+        Ok(read.map(|_| File {
+            bytes,
+            executable: is_executable(metadata),
+            linked: self.entry != self.real,
+            read_only: metadata.permissions().readonly(),
+        }))
     }
 }
 
@@ -245,25 +316,20 @@ fn is_executable(metadata: &Metadata) -> bool {
     std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0
 }
 
-#[cfg(unix)]
-fn is_owner_only(metadata: &Metadata) -> bool {
-    std::os::unix::fs::MetadataExt::mode(metadata) & 0o044 == 0
-}
-
-#[cfg(not(unix))]
-fn is_owner_only(_: &Metadata) -> bool {
-    false
-}
-
 #[cfg(not(unix))]
 fn is_executable(_: &Metadata) -> bool {
     false
 }
 
-/// Only "not found" means absent.
-pub(super) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+/// A relative path as every system writes it.
+pub(super) fn with_slashes(path: &Path) -> String {
+    path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+}
+
+/// Only "not found" means absent. A path that goes on below a file leads to nothing as well.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
         result => result.map(Some),
     }
 }

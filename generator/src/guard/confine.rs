@@ -11,7 +11,7 @@ pub fn launcher() -> Option<String> {
 
 #[cfg(not(target_os = "linux"))]
 pub fn run(_: &str) -> crate::diagnostic::Result<i32> {
-    Err(crate::diagnostic::Diagnostic::error("a command can be confined only on Linux").into())
+    Err(crate::diagnostic::Diagnostic::error(Code::Usage, "a command can be confined only on Linux").into())
 }
 
 #[cfg(target_os = "linux")]
@@ -27,6 +27,7 @@ mod linux {
         RulesetError, path_beneath_rules,
     };
 
+    use crate::code::Code;
     use crate::diagnostic::{Diagnostic, Result};
 
     /// Makes the guard act as on a system that has no Landlock.
@@ -66,9 +67,9 @@ mod linux {
         // Landlock binds one thread and what it starts, which leaves this one free to clear up.
         let confined = || {
             let rules = path_beneath_rules(&writable, AccessFs::from_write(VERSION));
-            ruleset()
-                .and_then(|ruleset| ruleset.add_rules(rules)?.restrict_self())
-                .map_err(|error| Diagnostic::error(format!("cannot confine the command: {error}")))?;
+            ruleset().and_then(|ruleset| ruleset.add_rules(rules)?.restrict_self()).map_err(|error| {
+                Diagnostic::error(Code::Io, format!("cannot confine the command: {error}"))
+            })?;
             command.status().map_err(|error| Diagnostic::io("run", shell.display(), &error))
         };
         let status = thread::scope(|scope| scope.spawn(confined).join()).expect("nothing in it panics")?;

@@ -14,7 +14,7 @@ fn values(policy: &Policy, choices: impl IntoIterator<Item = impl AsRef<str>>) -
 }
 
 fn sentences(parts: impl IntoIterator<Item = Option<String>>) -> String {
-    quote::line(&parts.into_iter().flatten().collect::<Vec<_>>().join("\n"))
+    quote::comment(&parts.into_iter().flatten().collect::<Vec<_>>().join("\n"))
 }
 
 fn field_hint(policy: &Policy, field: &Field) -> String {
@@ -65,7 +65,7 @@ pub fn markdown_form(policy: &Policy) -> String {
         let content = if field.approval { NOT_PROVIDED } else { "" };
         form += &ended(&format!(
             "\n## {}\n{}\n{content}",
-            quote::line(&field.title),
+            quote::comment(&field.title),
             comment(field_hint(policy, field))
         ));
     }

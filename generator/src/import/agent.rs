@@ -11,12 +11,16 @@ use super::find::{self, Found, Original};
 use super::host::Host;
 use super::reading::{Reading, Verbatim};
 use super::{Skip, frontmatter};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::document::{self, Document};
 use crate::pack::{Format, Nameless};
 use crate::path::RelPath;
 use crate::policy::Language;
 use crate::{parallel, template, text};
+
+/// How the keys end under which hosts take credentials for an MCP server or a hook.
+const CREDENTIAL_KEYS: [&str; 2] = ["env", "headers"];
 
 pub struct Agent<'a> {
     pub host: &'a Host<'a>,
@@ -52,7 +56,10 @@ pub fn read_all<'a>(host: &'a Host<'a>, found: &Found, skips: &mut Vec<Skip>) ->
             let path = original.path.as_str();
             match settings.unwrap_or_else(|| *taken.entry(text::fold(&agent.name)).or_insert(path)) {
                 owner if owner == path => Ok(agent),
-                owner => Err(Diagnostic::error(format!("{owner} has the name `{}` too", agent.name))),
+                owner => Err(Diagnostic::error(
+                    Code::Duplicate,
+                    format!("{owner} has the name `{}` too", agent.name),
+                )),
             }
         });
         match result {
@@ -74,10 +81,17 @@ impl<'a> Agent<'a> {
             format => document::parse(format, &original.text).map(|document| (document, Vec::new())),
         };
         let (Document { mut keys, body }, mut notes) = parsed.map_err(|malformed| {
-            Diagnostic::error(format!("{} (line {})", malformed.message, malformed.line))
+            Diagnostic::error(Code::Syntax, format!("{} (line {})", malformed.message, malformed.line))
         })?;
-        for (key, value) in original.declaration.iter().flat_map(|declaration| &declaration.keys) {
-            keys.entry(key).or_insert_with(|| value.clone());
+        if let Some(declaration) = &original.declaration {
+            let lacks_name = host.agents.fields.name.as_ref().is_none_or(|key| !keys.contains_key(key));
+            let is_needed = lacks_name || declaration.keys.keys().any(|key| !keys.contains_key(key));
+            if let Some(file) = declaration.private_file.as_ref().filter(|_| is_needed) {
+                return Err(find::private(&format!("part of it is in {file}, which")));
+            }
+            for (key, value) in &declaration.keys {
+                keys.entry(key).or_insert_with(|| value.clone());
+            }
         }
 
         let fields = &host.agents.fields;
@@ -86,13 +100,18 @@ impl<'a> Agent<'a> {
             let key = key.as_deref().unwrap_or(field);
             match value.or(default.map(Value::from)) {
                 Some(Value::String(text)) if !text.trim().is_empty() => Ok(text),
-                Some(Value::String(_)) => Err(Diagnostic::error(format!("its `{key}` text is blank"))),
-                Some(_) => Err(Diagnostic::error(format!("its `{key}` is not text"))),
+                Some(Value::String(_)) => {
+                    Err(Diagnostic::error(Code::BadValue, format!("its `{key}` text is blank")))
+                }
+                Some(_) => Err(Diagnostic::error(Code::BadValue, format!("its `{key}` is not text"))),
                 None => {
                     let slip =
                         keys.keys().find(|own| !host.knows(own) && host.meant(own).as_deref() == Some(key));
                     let help = slip.map(|slip| format!("is `{slip}` meant to be `{key}`?"));
-                    Err(Diagnostic { help, ..Diagnostic::error(format!("it has no `{key}`")) })
+                    Err(Diagnostic {
+                        help,
+                        ..Diagnostic::error(Code::MissingKey, format!("it has no `{key}`"))
+                    })
                 }
             }
         };
@@ -107,12 +126,6 @@ impl<'a> Agent<'a> {
             keys[key] = Value::Array(Vec::new());
         }
         if let Some((key, _)) = keys.iter().find(|(key, value)| holds_credentials(key, value)) {
-            if original.private {
-                let why = format!("it is private, and its `{key}` has values that may be secrets");
-                return Err(
-                    Diagnostic::error(why).help("take them from the environment instead, as in `${TOKEN}`")
-                );
-            }
             notes.push(format!(
                 "`{key}` has values that may be secrets; look at them before you commit the policy"
             ));
@@ -179,7 +192,9 @@ pub fn remarks(agents: &[Agent<'_>]) -> Diagnostics {
     for agent in agents {
         let (host, path) = (agent.host, agent.path.as_str());
         let notes = agent.notes.iter().chain(&agent.reading.notes);
-        remarks.0.extend(notes.map(|note| Diagnostic::warning(format!("{path}: {note}"))));
+        remarks
+            .0
+            .extend(notes.map(|note| Diagnostic::warning(Code::ImportRepair, format!("{path}: {note}"))));
         for key in agent.ignored.keys() {
             unknown.entry((host.name(), key)).or_insert((host, Vec::new())).1.push(path);
         }
@@ -191,7 +206,7 @@ pub fn remarks(agents: &[Agent<'_>]) -> Diagnostics {
             text::names(&paths)
         );
         let help = host.meant(key).map(|meant| format!("did you mean `{meant}`?"));
-        remarks.push(Diagnostic { help, ..Diagnostic::warning(message) });
+        remarks.push(Diagnostic { help, ..Diagnostic::warning(Code::ImportRepair, message) });
     }
     remarks
 }
@@ -200,7 +215,7 @@ pub fn remarks(agents: &[Agent<'_>]) -> Diagnostics {
 fn holds_credentials(key: &str, value: &Value) -> bool {
     let is_literal = |value: &Value| value.as_str().is_some_and(|text| !text.contains('$'));
     match value {
-        Value::Object(map) if find::CREDENTIAL_KEYS.iter().any(|ending| key.ends_with(ending)) => {
+        Value::Object(map) if CREDENTIAL_KEYS.iter().any(|ending| key.ends_with(ending)) => {
             map.values().any(is_literal)
         }
         Value::Object(map) => map.iter().any(|(key, value)| holds_credentials(key, value)),

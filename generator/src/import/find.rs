@@ -8,15 +8,13 @@ use serde_json::{Map, Value};
 
 use super::Skip;
 use super::host::Host;
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::disk::Tree;
 use crate::pack::Format;
 use crate::path::{self, RelPath};
 use crate::source::{MAX_BYTES, Source};
 use crate::{document, parallel, text};
-
-/// How the keys end under which hosts take credentials for an MCP server or a hook.
-pub const CREDENTIAL_KEYS: [&str; 2] = ["env", "headers"];
 
 #[derive(Default)]
 pub struct Found {
@@ -31,8 +29,6 @@ pub struct Original {
     /// With no BOM and LF line endings.
     pub text: String,
     pub declaration: Option<Declaration>,
-    /// It may hold credentials, and the user keeps it out of git or from other users.
-    pub private: bool,
 }
 
 /// A role in the host's settings file.
@@ -41,6 +37,8 @@ pub struct Declaration {
     pub name: String,
     /// Only those that the manifest names, since the rest of such a file may be secret.
     pub keys: Map<String, Value>,
+    /// The settings file, if the user keeps it to themselves.
+    pub private_file: Option<String>,
 }
 
 /// `seen` holds the real paths of the files so far, since hosts may share a folder through a link.
@@ -67,9 +65,10 @@ pub fn originals(
     for ((path, _), file) in paths.iter().zip(files) {
         match file.map(|(original, real)| seen.insert(real).then_some(original)) {
             Ok(Some(original)) => found.originals.push(original),
-            Ok(None) => {
-                skips.push(Skip::new(path, Diagnostic::error("it is another agent's file, by a link")))
-            }
+            Ok(None) => skips.push(Skip::new(
+                path,
+                Diagnostic::error(Code::LinkClash, "it is another agent's file, by a link"),
+            )),
             Err(why) => skips.push(Skip::new(path, why)),
         }
     }
@@ -90,16 +89,21 @@ fn declarations(
         .map_err(|malformed| {
             malformed.in_file(&declared.file).help("mend the file, which may declare roles")
         })?;
+    let private_file = if tree.is_private(&declared.file)? { Some(declared.file.clone()) } else { None };
     let entries = settings.keys.get(&declared.table).and_then(Value::as_object).into_iter().flatten();
     for (name, entry) in entries.filter(|(_, entry)| entry.is_object()) {
         found.declared.insert(name.clone(), declared.file.clone());
         let Some(file) = entry.get(&declared.path).and_then(Value::as_str) else {
-            let why = Diagnostic::error(format!("it has no `{}`, and so no instructions", declared.path));
+            let why = Diagnostic::error(
+                Code::MissingKey,
+                format!("it has no `{}`, and so no instructions", declared.path),
+            );
             skips.push(Skip::new(&format!("`{}.{name}` in {}", declared.table, declared.file), why));
             continue;
         };
         let keys = declared.keys.iter().filter_map(|key| Some((key.clone(), entry.get(key)?.clone())));
-        let declaration = Declaration { name: name.clone(), keys: keys.collect() };
+        let declaration =
+            Declaration { name: name.clone(), keys: keys.collect(), private_file: private_file.clone() };
         paths.entry(path::beside(&declared.file, file)).or_default().push(declaration);
     }
     Ok(paths)
@@ -111,7 +115,7 @@ fn read(
     path: &str,
     declarations: &[Declaration],
 ) -> Result<(Original, PathBuf)> {
-    let refuse = |why: String| Err(Diagnostic::error(why).into());
+    let refuse = |why: String| Err(Diagnostic::error(Code::ImportSkipped, why).into());
     let passed_over = |file: &str| {
         host.agents.skips.iter().any(|glob| glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(file)))
     };
@@ -123,6 +127,9 @@ fn read(
         return refuse(format!("{} share it, and each role needs a file of its own", text::names(&names)));
     }
     let relative = RelPath::new(path).map_err(|problem| Diagnostic { help: None, ..problem })?;
+    if tree.is_private(path)? {
+        return Err(private("it").into());
+    }
     let file = match tree.peek(path)? {
         None => return refuse("there is no such file".to_owned()),
         Some(file) if file.linked => return refuse("it is a link to a file that others may use".to_owned()),
@@ -132,9 +139,15 @@ fn read(
         Some(file) => file,
     };
     let text = Source::decode("it", file.bytes)?.text.clone();
-    let private = CREDENTIAL_KEYS.iter().any(|key| text.contains(key)) && tree.is_private(path);
-    let original = Original { path: relative, text, declaration: declarations.first().cloned(), private };
+    let original = Original { path: relative, text, declaration: declarations.first().cloned() };
     Ok((original, tree.locate(path)?.real))
+}
+
+/// The reason to leave a file out of a policy, which everyone with the repository will read.
+pub fn private(file: &str) -> Diagnostic {
+    let message = format!("{file} is private: git ignores it, or does not track it and only you can read it");
+    Diagnostic::error(Code::PrivateFile, message)
+        .help("if it holds no secret, `git add --force` it and import again")
 }
 
 /// A folder for long instructions that the project does not have yet.

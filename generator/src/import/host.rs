@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::document::{self, Document};
 use crate::output::{Desired, Output};
@@ -34,7 +35,10 @@ impl<'a> Host<'a> {
     /// Renders a role of each kind, so that the template alone says what the kinds mean.
     pub fn new(target: &'a str, pack: &'a Pack, inputs: &dyn Inputs) -> Result<Host<'a>> {
         let unfit = |why: &str| {
-            Diagnostic::error(format!("the target `{target}` has no agents to import: its pack {why}"))
+            Diagnostic::error(
+                Code::Usage,
+                format!("the target `{target}` has no agents to import: its pack {why}"),
+            )
         };
         let facts = pack.manifest.host.as_ref().ok_or_else(|| unfit("is no host"))?;
         let agents = facts.agents.as_ref().ok_or_else(|| unfit("has no `host.agents`"))?;

@@ -8,8 +8,10 @@ use super::Skip;
 use super::agent::Agent;
 use super::draft::{Draft, Untouched};
 use super::reading::{self, Reading, Verbatim};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::document::Document;
+use crate::mirror::{FolderGlob, Originals};
 use crate::output::{Desired, Output, Want};
 use crate::parallel;
 use crate::policy::{self, Policy};
@@ -26,6 +28,7 @@ pub struct Prover<'a> {
     pub texts: &'a str,
     /// Where a pack of the project's own is read from.
     pub inputs: &'a dyn Inputs,
+    pub real_file: render::RealFile<'a>,
 }
 
 pub struct Proof {
@@ -44,7 +47,8 @@ impl Prover<'_> {
             let files = draft.files.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect();
             let source = Source::new(self.name, &draft.files[0].1);
             let (policy, mut warnings) = policy::load(source, &Unwritten { files, disk: self.inputs })?;
-            let (desired, remarks) = render::render(&policy, Scope::Project)?;
+            let (desired, remarks) =
+                render::render_on_disk(&policy, Scope::Project, &Default::default(), self.real_file)?;
 
             let mut settled = !leave_settings(&policy, &desired, &mut untouched);
             let corrections = parallel::try_map(agents, |agent| compare(agent, &desired))?;
@@ -112,7 +116,9 @@ fn leave_settings(policy: &Policy, desired: &Desired, untouched: &mut Untouched)
 /// cannot mend is an error.
 fn compare(agent: &Agent<'_>, desired: &Desired) -> std::result::Result<Map<String, Value>, Diagnostic> {
     let (host, fields) = (agent.host, &agent.host.agents.fields);
-    let changed = |what: &str| Diagnostic::error(format!("a policy would not render the same `{what}`"));
+    let changed = |what: &str| {
+        Diagnostic::error(Code::ImportSkipped, format!("a policy would not render the same `{what}`"))
+    };
     let Document { mut keys, body } =
         host.rendered(desired, agent.path.as_str()).ok_or_else(|| changed("path"))?;
     for (key, own) in [(&fields.name, &agent.name), (&fields.description, &agent.description)] {
@@ -150,5 +156,9 @@ impl Inputs for Unwritten<'_> {
 
     fn list(&self, folder: &str) -> Result<Vec<String>> {
         self.disk.list(folder)
+    }
+
+    fn originals(&self, glob: &FolderGlob) -> Result<Originals> {
+        self.disk.originals(glob)
     }
 }

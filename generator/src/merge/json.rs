@@ -6,11 +6,11 @@ use indexmap::IndexMap;
 use jsonc_parser::ast::Value as Node;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::{Token, TokenAndRange};
-use serde::Serialize;
 use serde_json::Value;
 
 use super::{Action, Edit, Splices, line_start};
 use crate::document::{self, Malformed};
+use crate::layout;
 
 pub(super) fn edit(text: &str, edits: &[Edit]) -> Result<String, Malformed> {
     let mut text = text.to_owned();
@@ -123,11 +123,19 @@ impl Editor<'_> {
             Some(last) if !text[last.end..close].contains('\n') => None,
             _ => Some(format!("{outer}{}", self.unit)),
         };
-        let member = |(label, value): &(String, Value)| match &indent {
-            Some(indent) => format!("\n{label}{}", self.pretty(value)).replace('\n', &format!("\n{indent}")),
-            None => format!(" {label}{value}"),
-        };
-        let mut added = new.iter().map(member).collect::<Vec<_>>().join(",");
+        let mut lines = Vec::new();
+        for (index, (label, value)) in new.iter().enumerate() {
+            lines.push(match &indent {
+                Some(indent) => {
+                    format!(
+                        "\n{}",
+                        layout::json_member(indent, self.unit, label, value, index + 1 < new.len())
+                    )
+                }
+                None => format!(" {label}{value}"),
+            });
+        }
+        let mut added = lines.join(",");
         match members.last() {
             Some(last) if self.comma_after(last.end).is_some() => added.push(','),
             Some(last) => self.splices.insert(last.end, ","),
@@ -135,13 +143,6 @@ impl Editor<'_> {
             None => {}
         }
         self.splices.insert(at, added);
-    }
-
-    fn pretty(&self, value: &Value) -> String {
-        let mut out = Vec::new();
-        let formatter = serde_json::ser::PrettyFormatter::with_indent(self.unit.as_bytes());
-        let written = value.serialize(&mut serde_json::Serializer::with_formatter(&mut out, formatter));
-        written.ok().and_then(|()| String::from_utf8(out).ok()).unwrap_or_else(|| value.to_string())
     }
 
     fn comma_after(&self, at: usize) -> Option<Range<usize>> {

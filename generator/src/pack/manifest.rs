@@ -51,10 +51,25 @@ pub struct HostFacts {
     pub start: Option<String>,
     /// A template of the arguments that run `role` in a process of its own, as a JSON list.
     pub args: Option<String>,
+    /// Which keys of `hosts.<host>.settings` `install` may write, and with which flag. Any other
+    /// takes `--all-settings`.
+    pub settings: SettingKinds,
     /// The host's folder for each kind of mirror.
     pub mirrors: IndexMap<String, Paths>,
     /// How the host holds each promise of a policy, for the table of hosts.
     pub supports: IndexMap<String, String>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct SettingKinds {
+    /// Dotted keys that need no flag, since they run nothing, send nothing elsewhere and grant
+    /// nothing. A key stands for all below it, and `*` for any one key.
+    pub harmless: Vec<String>,
+    /// Those for the main agent's model and effort, which take `--set-main`.
+    pub main: Vec<String>,
+    /// Those for approvals and the sandbox, which take `--full-access`.
+    pub access: Vec<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -247,6 +262,8 @@ pub struct Check {
     /// An `error` (the default) refuses the policy. A `note` says what the host cannot express.
     #[serde(default)]
     pub level: Level,
+    /// The name by which scripts know it and a policy can `allow` it. Default `pack-check`.
+    pub code: Option<String>,
     /// A template for what is wrong.
     pub message: String,
     /// A template for how to fix it.

@@ -1,6 +1,7 @@
 //! A block in a file of the user's.
 
-use super::{Draft, Drift, Finding, Part, Read, judge, judge_unwanted, or_merged};
+use super::{Disk, Draft, Drift, Finding, Part, judge, judge_unwanted, or_merged};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::lock::{Hash, Record, Unit};
 use crate::merge::block::{Broken, Markers};
@@ -10,7 +11,7 @@ use crate::path::RelPath;
 use crate::{document, text};
 
 /// A block with the size that its host has been told to read, by the policy or else by the user.
-pub(super) fn resized(output: Option<&Output>, desired: &Desired, read: Read<'_>) -> Option<Output> {
+pub(super) fn resized(output: Option<&Output>, desired: &Desired, disk: &dyn Disk) -> Option<Output> {
     let Some(Output::Block(block @ Block { within: Some(_), within_key: Some((file, key)), .. })) = output
     else {
         return None;
@@ -19,7 +20,7 @@ pub(super) fn resized(output: Option<&Output>, desired: &Desired, read: Read<'_>
         Some(Key { want: Want::Value(size), .. }) => size.as_u64(),
         _ => {
             // The file's own step reports it if it cannot be read.
-            let text = String::from_utf8(read(file).ok()??.bytes).ok()?;
+            let text = String::from_utf8(disk.read(file).ok()??.bytes).ok()?;
             document::get(&document::parse(Format::of(file.as_str()), &text).ok()?.keys, key)?.as_u64()
         }
     };
@@ -37,9 +38,12 @@ pub(super) fn plan(draft: &mut Draft<'_>, wanted: &Block) -> Result<()> {
     let drift = judge(hash, old.as_ref().map(|old| Hash::of(old.as_bytes())), &draft.records_of(Unit::Block));
     if let Some(limit) = wanted.within.filter(|&limit| placed.len() > limit) {
         let unread = text::count(placed.len() - limit, "byte");
-        let warning = Diagnostic::warning(format!(
-            "the host reads only {limit} bytes of {path}, so its last {unread} never reach the model"
-        ));
+        let warning = Diagnostic::warning(
+            Code::TextCutOff,
+            format!(
+                "the host reads only {limit} bytes of {path}, so its last {unread} never reach the model"
+            ),
+        );
         draft
             .warnings
             .push(warning.help("shorten the file, or move parts of it into files that it points to"));
@@ -71,7 +75,7 @@ pub(super) fn release(draft: &mut Draft<'_>) -> Result<()> {
 }
 
 pub(super) fn refuse(path: &RelPath, broken: Broken) -> Diagnostic {
-    Diagnostic::error(format!("{path}:{}: {}", broken.line, broken.problem)).help(
+    Diagnostic::error(Code::BadMarkers, format!("{path}:{}: {}", broken.line, broken.problem)).help(
         "leave one `rolecast:begin` line and one `rolecast:end` line after it, or remove the block whole",
     )
 }

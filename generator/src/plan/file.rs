@@ -1,5 +1,6 @@
 //! A file that Rolecast owns whole.
 
+use super::recognise::bears_mark;
 use super::{Draft, Drift, Finding, Part, judge, judge_unwanted, or_merged};
 use crate::lock::{Hash, Record, Unit};
 use crate::output::WholeFile;
@@ -7,26 +8,62 @@ use crate::source::File;
 
 pub(super) fn plan(draft: &mut Draft<'_>, wanted: &WholeFile) {
     let hash = Hash::of(&wanted.bytes);
-    let (current, records) = (draft.current(), draft.records_of(Unit::File));
-    let actual = current.map(|file| if *file.bytes == *wanted.bytes { hash } else { Hash::of(&file.bytes) });
-    let executable = wanted.executable.or(current.map(|file| file.executable)).unwrap_or(false);
-    let linked = current.is_some_and(|file| file.linked);
-    let drift = match (judge(hash, actual, &records), current) {
-        _ if linked && wanted.no_link => Drift::Linked,
-        (Some(drift), current) => or_merged(drift, current.map_or(&[], |file| &file.bytes)),
-        (None, Some(file)) if file.executable != executable => Drift::Stale,
-        (None, _) => return draft.new_records.push(Record::new(Unit::File, hash)),
-    };
-    draft.new_records.push(Record::new(Unit::File, hash));
-    draft.changed =
-        Some(Some(File { bytes: wanted.bytes.to_vec(), executable, linked: linked && !wanted.no_link }));
-    draft.findings.push(Finding { drift, part: Part::File });
+    let records = draft.records_of(Unit::File);
+    let mut record = Record::new(Unit::File, hash);
+    let mut new =
+        File { bytes: Vec::new(), executable: wanted.executable.unwrap_or(false), ..File::default() };
+
+    let mut drift = Some(Drift::Missing);
+    let mut holds_users_bytes = false;
+    if let Some(current) = draft.current() {
+        let actual = if *current.bytes == *wanted.bytes { hash } else { Hash::of(&current.bytes) };
+        drift = judge(hash, Some(actual), &records).map(|drift| or_merged(drift, &current.bytes));
+        new.executable = wanted.executable.unwrap_or(current.executable);
+        new.linked = current.linked && !wanted.no_link;
+        new.read_only = current.read_only;
+
+        let is_unrecorded_twin = records.is_empty() && drift.is_none();
+        let was_found = is_unrecorded_twin || records.iter().any(|record| record.found);
+        let was_there = was_found || records.iter().any(|record| record.predates);
+        let may_be_users = was_there && (wanted.is_copy || !bears_mark(draft.path, &current.bytes));
+        holds_users_bytes = may_be_users && was_found;
+        record.predates = may_be_users;
+
+        if current.linked && wanted.no_link {
+            drift = Some(Drift::Linked);
+        } else if drift.is_none() && differs_in_form(draft.path.as_str(), current, &new, wanted) {
+            drift = Some(Drift::Stale);
+        }
+    }
+
+    record.found = holds_users_bytes && drift.is_none();
+    draft.new_records.push(record);
+    if let Some(drift) = drift {
+        draft.in_doubt |= holds_users_bytes;
+        draft.changed = Some(Some(File { bytes: wanted.bytes.to_vec(), ..new }));
+        draft.findings.push(Finding { drift, part: Part::File });
+    }
+}
+
+/// Whether a file with the right hash still has to change. The hash overlooks line endings, which
+/// is right for prose, but a script with the wrong ones does not run.
+fn differs_in_form(path: &str, current: &File, new: &File, wanted: &WholeFile) -> bool {
+    let is_prose = path.ends_with(".md") || path.ends_with(".txt");
+    let needs_exact_bytes = wanted.is_copy && !is_prose;
+    current.executable != new.executable || needs_exact_bytes && *current.bytes != *wanted.bytes
 }
 
 pub(super) fn release(draft: &mut Draft<'_>) {
     let Some(file) = draft.current() else { return };
-    let drift = judge_unwanted(Hash::of(&file.bytes), &draft.records_of(Unit::File));
+    let is_marked = bears_mark(draft.path, &file.bytes);
+    let records = draft.records_of(Unit::File);
+    let mut drift = judge_unwanted(Hash::of(&file.bytes), &records);
+    if drift == Drift::Orphaned && !is_marked && draft.predates() {
+        drift = Drift::Spared;
+    }
     if drift == Drift::Orphaned {
+        // A lock is no proof that Rolecast made a file with no mark, and its original may be gone.
+        draft.in_doubt |= !is_marked || draft.predates();
         draft.changed = Some(None);
     }
     draft.findings.push(Finding { drift, part: Part::File });

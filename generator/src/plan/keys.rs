@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
+use super::recognise::is_guard_entry;
 use super::{Draft, Drift, Finding, KeyChange, Part, judge, judge_unwanted};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::lock::{Hash, Record, Unit};
 use crate::merge::{self, Action, Edit};
@@ -28,11 +30,12 @@ pub(super) fn plan(draft: &mut Draft<'_>, wanted: &Keys) -> Result<()> {
     for key in &wanted.keys {
         comparison
             .want(key, previous.replace(key))
-            .map_err(|problem| Diagnostic::error(format!("{path}: {problem}")))?;
+            .map_err(|problem| Diagnostic::error(Code::BadSettings, format!("{path}: {problem}")))?;
     }
     comparison.release_the_rest();
 
-    let Comparison { edits, changes, new_records, .. } = comparison;
+    let Comparison { edits, changes, new_records, replaces_found, .. } = comparison;
+    draft.in_doubt |= replaces_found;
     let edited =
         if edits.is_empty() { None } else { Some(merge::keys(format, &text, &edits).map_err(malformed)?) };
     let result = edited.as_deref().unwrap_or(&text).trim_start_matches('\u{feff}');
@@ -40,9 +43,10 @@ pub(super) fn plan(draft: &mut Draft<'_>, wanted: &Keys) -> Result<()> {
         && !new_records.is_empty()
         && serde_json::from_str::<serde::de::IgnoredAny>(result).is_err()
     {
-        let warning = Diagnostic::warning(format!(
-            "{path} has comments or trailing commas, so its host ignores the whole file"
-        ));
+        let warning = Diagnostic::warning(
+            Code::NotLoaded,
+            format!("{path} has comments or trailing commas, so its host ignores the whole file"),
+        );
         draft.warnings.push(warning.help("make it plain JSON"));
     }
     if let Some(edited) = edited {
@@ -65,6 +69,8 @@ struct Comparison<'a> {
     edits: Vec<Edit>,
     changes: BTreeMap<Drift, Vec<KeyChange>>,
     new_records: Vec<Record>,
+    /// A value that the user had first is about to be replaced.
+    replaces_found: bool,
 }
 
 impl<'a> Comparison<'a> {
@@ -82,6 +88,7 @@ impl<'a> Comparison<'a> {
             edits: Vec::new(),
             changes: BTreeMap::new(),
             new_records: Vec::new(),
+            replaces_found: false,
         }
     }
 
@@ -144,7 +151,10 @@ impl<'a> Comparison<'a> {
         let (hash, records) =
             (Hash::of_value(value), self.records.remove(&(unit.clone(), identity)).unwrap_or_default());
         let drift = judge(hash, current.map(Hash::of_value), &records);
-        let found = drift.is_none() && records.iter().all(|record| record.found && record.hash == hash);
+        let found = drift.is_none()
+            && !is_guard_entry(value)
+            && records.iter().all(|record| record.found && record.hash == hash);
+        self.replaces_found |= drift == Some(Drift::Stale) && records.iter().any(|record| record.found);
         self.new_records.push(Record { found, ..Record::new(unit, hash) });
         if let Some(edited) = identity
             .filter(|_| current.is_none() && !records.is_empty())
@@ -164,9 +174,10 @@ impl<'a> Comparison<'a> {
         for ((unit, identity), records) in std::mem::take(&mut self.records) {
             let (Unit::Key(path) | Unit::Entry(path)) = &unit else { continue };
             let current = identity.map_or(document::get(self.actual, path), |hash| self.entry(path, hash));
-            let Some(current) = current.filter(|_| !records.iter().all(|record| record.found)) else {
+            let Some(current) = current else { continue };
+            if records.iter().all(|record| record.found) && !is_guard_entry(current) {
                 continue;
-            };
+            }
             match judge_unwanted(Hash::of_value(current), &records) {
                 Drift::Orphaned => {
                     let action = if identity.is_some() {

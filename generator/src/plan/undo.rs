@@ -19,7 +19,7 @@ use crate::source::File;
 use crate::{document, text};
 
 /// What an installation did to one file. This is stored, so its shape is a contract.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Touch {
     /// The file without Rolecast; `None` if there was none.
     before: Option<Content>,
@@ -27,14 +27,14 @@ pub struct Touch {
     after: Written,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 enum Content {
     Text(String),
     Bytes(Vec<u8>),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Written {
     /// The hash of a whole file.
@@ -46,6 +46,14 @@ enum Written {
 }
 
 impl Touch {
+    pub fn of_new_file(hash: Hash) -> Touch {
+        Touch { before: None, executable: false, after: Written::File(hash.to_string()) }
+    }
+
+    pub fn is_whole_file(&self) -> bool {
+        matches!(self.after, Written::File(_))
+    }
+
     pub fn before(&self) -> Option<&[u8]> {
         self.before.as_ref().map(|content| match content {
             Content::Text(text) => text.as_bytes(),
@@ -72,17 +80,82 @@ impl Touch {
             _ => b"",
         };
         let bytes = self.before().or(current.linked.then_some(emptied))?.to_vec();
-        Some(File { bytes, executable: self.executable, linked: current.linked })
+        Some(File {
+            bytes,
+            executable: self.executable,
+            linked: current.linked,
+            read_only: current.read_only,
+        })
     }
 }
 
+/// Whether an installation has made a unit what it is: the unit, and the hash of what it holds.
+type IsOurs<'a> = &'a dyn Fn(&Unit, Hash) -> bool;
+
+/// The records that a lock would have for a file, by what was done to it.
+pub fn records(path: &RelPath, touches: &[Touch]) -> Result<Vec<Record>> {
+    let mut records = Vec::new();
+    for touch in touches {
+        match &touch.after {
+            Written::File(hash) => records.push(Record::new(Unit::File, hash.parse()?)),
+            Written::Block(text) => {
+                let body = Markers::of(path.as_str()).body(text).ok().flatten();
+                records.extend(body.map(|body| Record::new(Unit::Block, Hash::of(body.as_bytes()))));
+            }
+            Written::Keys(text) => {
+                let (before, after) = (parse(path, touch.before_text())?, parse(path, text)?);
+                let mut reversal = Reversal::new(path, &|_, _| false);
+                reversal.compare(&[], &before, &after, &after);
+                for (change, edit) in reversal.undone.into_iter().zip(reversal.edits) {
+                    let is_entry = matches!(edit.action, Action::RemoveEntry(_));
+                    let unit = if is_entry { Unit::Entry(change.path) } else { Unit::Key(change.path) };
+                    records.extend(change.old.map(|value| Record::new(unit, Hash::of_value(&value))));
+                }
+            }
+        }
+    }
+    Ok(records)
+}
+
+/// Of the touches that a file has under several names, those that matter for it as it is now.
+pub fn latest(touches: &[Touch], current: Option<&File>) -> Vec<Touch> {
+    if let Some(exact) = touches.iter().rfind(|touch| current.is_some_and(|file| touch.left(file))) {
+        return vec![exact.clone()];
+    }
+    let mut distinct = Vec::new();
+    for touch in touches {
+        if !distinct.contains(touch) {
+            distinct.push(touch.clone());
+        }
+    }
+    distinct
+}
+
 /// Makes a step of `install` give back what it no longer wants, and returns what to remember of it.
-/// `owned` are the file's records once the step is done.
-pub fn remember(step: &mut Step, earlier: &[Touch], owned: &[Record]) -> Result<Option<Touch>> {
-    let still_ours = |unit: &Unit| owned.iter().any(|record| record.unit == *unit);
-    let (original, _) = reverse(&step.path, earlier, step.before.as_ref(), &still_ours)?;
+/// `known` are the file's records before the step, and `owned` those after it.
+pub fn remember(
+    step: &mut Step,
+    earlier: &[Touch],
+    known: &[Record],
+    owned: &[Record],
+) -> Result<Option<Touch>> {
+    let original = if earlier.is_empty() {
+        without_units(&step.path, known, step.before.clone())?.0
+    } else {
+        let is_ours =
+            |unit: &Unit, hash| owned.iter().any(|record| record.unit == *unit) || has(known, unit, hash);
+        reverse(&step.path, earlier, step.before.as_ref(), &is_ours)?.0
+    };
+    // A copy is needless where the record holds what was there, or shows that nothing was.
+    step.in_doubt &= earlier.is_empty() && original != step.before;
     if owned.is_empty() && !earlier.is_empty() {
         step.after = original;
+        for finding in step.findings.iter_mut().filter(|finding| finding.drift == Drift::Spared) {
+            finding.drift = Drift::Orphaned;
+        }
+        return Ok(None);
+    }
+    if owned.is_empty() && !known.is_empty() {
         return Ok(None);
     }
     if let Some(original) = &original {
@@ -129,28 +202,74 @@ fn give_back_keys(step: &mut Step, original: &File) -> Result<()> {
     Ok(())
 }
 
-/// The step of `uninstall` for one file, if there is anything to do or to tell.
-pub fn step(path: &RelPath, touches: &[Touch], current: Option<File>) -> Result<Option<Step>> {
-    let (after, findings) = reverse(path, touches, current.as_ref(), &|_| false)?;
-    let shared = touches.iter().any(|touch| !matches!(touch.after, Written::File(_)));
-    let step = Step { path: path.clone(), before: current, after, shared, findings };
-    Ok((step.changes_file() || !step.findings.is_empty()).then_some(step))
+fn has(records: &[Record], unit: &Unit, hash: Hash) -> bool {
+    records.iter().any(|record| record.unit == *unit && record.hash == hash)
 }
 
-/// The file without Rolecast. What the user edited stays, unless `take_back` names it. There are
+/// The file less the units that `records` show to be Rolecast's.
+fn without_units(
+    path: &RelPath,
+    records: &[Record],
+    file: Option<File>,
+) -> Result<(Option<File>, Vec<Finding>)> {
+    match super::plan_path(path, None, records, file.clone())?.step {
+        Some(step) => Ok((step.after, step.findings)),
+        None => Ok((file, Vec::new())),
+    }
+}
+
+/// The step of `uninstall` for one file, if there is anything to do or to tell.
+pub fn step(
+    path: &RelPath,
+    touches: &[Touch],
+    known: &[Record],
+    current: Option<File>,
+) -> Result<Option<Step>> {
+    let (after, mut findings) =
+        reverse(path, touches, current.as_ref(), &|unit, hash| has(known, unit, hash))?;
+
+    // A home that is synced with another machine can have keys in its lock that were never set here.
+    let touched = records(path, touches)?;
+    let mut untouched = known.to_vec();
+    untouched.retain(|record| match &record.unit {
+        Unit::Key(_) => !touched.iter().any(|own| own.unit == record.unit),
+        Unit::Entry(_) => !has(&touched, &record.unit, record.hash),
+        Unit::File | Unit::Block => false,
+    });
+    for touch in touches.iter().filter(|touch| matches!(touch.after, Written::Keys(_))) {
+        let before = parse(path, touch.before_text())?;
+        untouched.retain(|record| !holds(&before, record));
+    }
+    let (after, more) = without_units(path, &untouched, after)?;
+    findings.extend(more);
+
+    let shared = !touches.iter().all(Touch::is_whole_file);
+    let step = Step { path: path.clone(), before: current, after, shared, in_doubt: false, findings };
+    Ok(if step.changes_file() || !step.findings.is_empty() { Some(step) } else { None })
+}
+
+/// Whether a settings file has the very key or entry of a record.
+fn holds(document: &Value, record: &Record) -> bool {
+    let (Unit::Key(path) | Unit::Entry(path)) = &record.unit else { return false };
+    let Some(value) = path.iter().try_fold(document, |value, key| value.get(key)) else { return false };
+    let mut candidates = value.as_array().into_iter().flatten().chain([value]);
+    candidates.any(|value| Hash::of_value(value) == record.hash)
+}
+
+/// The file without Rolecast. What the user edited stays, unless `is_ours` claims it. There are
 /// several touches only after a run that was cut short, and any of them may have reached the disk.
 fn reverse(
     path: &RelPath,
     touches: &[Touch],
     current: Option<&File>,
-    take_back: &dyn Fn(&Unit) -> bool,
+    is_ours: IsOurs<'_>,
 ) -> Result<(Option<File>, Vec<Finding>)> {
     let (mut file, mut findings) = (current.cloned(), Vec::new());
     let exact = touches.iter().rfind(|touch| current.is_some_and(|file| touch.left(file)));
     for touch in exact.map_or(touches, std::slice::from_ref).iter().rev() {
         let Some(now) = file.clone().filter(|now| touch.before() != Some(&now.bytes)) else {
             // The user deleted our file, and theirs was there before it.
-            if file.is_none() && matches!(touch.after, Written::File(_)) {
+            if file.is_none() && touch.is_whole_file() {
                 file = touch.restored(&File::default());
             }
             continue;
@@ -158,8 +277,8 @@ fn reverse(
         let text = || text::decode(path.as_str(), now.bytes.clone());
         let rest = match &touch.after {
             Written::File(_) => {
-                let ours =
-                    (touch.left(&now) || take_back(&Unit::File)) && (touch.before.is_some() || !now.linked);
+                let ours = (touch.left(&now) || is_ours(&Unit::File, Hash::of(&now.bytes)))
+                    && (touch.before.is_some() || !now.linked);
                 findings.push(Finding {
                     drift: if ours { Drift::Orphaned } else { Drift::Released },
                     part: Part::File,
@@ -168,11 +287,9 @@ fn reverse(
                 continue;
             }
             Written::Block(after) => {
-                block(path, touch.before_text(), after, &text()?, take_back, &mut findings)?
+                block(path, touch.before_text(), after, &text()?, is_ours, &mut findings)?
             }
-            Written::Keys(after) => {
-                keys(path, touch.before_text(), after, &text()?, take_back, &mut findings)?
-            }
+            Written::Keys(after) => keys(path, touch.before_text(), after, &text()?, is_ours, &mut findings)?,
         };
         let nothing_else = touch.left(&now) || touch.before.is_none() && merge::is_blank(&rest);
         file =
@@ -186,14 +303,14 @@ fn block(
     before: &str,
     after: &str,
     now: &str,
-    take_back: &dyn Fn(&Unit) -> bool,
+    is_ours: IsOurs<'_>,
     findings: &mut Vec<Finding>,
 ) -> Result<String> {
     let markers = Markers::of(path.as_str());
     let refuse = |broken| super::block::refuse(path, broken);
     let body = |text: &str| markers.body(text).map_err(refuse);
     let (earlier, Some(old)) = (body(before)?, body(now)?) else { return Ok(now.to_owned()) };
-    let ours = body(after)?.as_ref() == Some(&old) || take_back(&Unit::Block);
+    let ours = body(after)?.as_ref() == Some(&old) || is_ours(&Unit::Block, Hash::of(old.as_bytes()));
     let drift = if ours { Drift::Orphaned } else { Drift::Released };
     findings.push(Finding { drift, part: Part::Block { old, new: earlier.clone().unwrap_or_default() } });
     let rest = match earlier {
@@ -218,12 +335,10 @@ fn keys(
     before: &str,
     after: &str,
     now: &str,
-    take_back: &dyn Fn(&Unit) -> bool,
+    is_ours: IsOurs<'_>,
     findings: &mut Vec<Finding>,
 ) -> Result<String> {
-    let has_entries = Format::of(path.as_str()) != Format::Toml;
-    let mut reversal =
-        Reversal { take_back, has_entries, edits: Vec::new(), undone: Vec::new(), kept: Vec::new() };
+    let mut reversal = Reversal::new(path, is_ours);
     reversal.compare(&[], &parse(path, before)?, &parse(path, after)?, &parse(path, now)?);
     let Reversal { edits, undone, kept, .. } = reversal;
     let groups =
@@ -238,14 +353,19 @@ fn keys(
 }
 
 struct Reversal<'a> {
-    take_back: &'a dyn Fn(&Unit) -> bool,
+    is_ours: IsOurs<'a>,
     has_entries: bool,
     edits: Vec<Edit>,
     undone: Vec<KeyChange>,
     kept: Vec<KeyChange>,
 }
 
-impl Reversal<'_> {
+impl<'a> Reversal<'a> {
+    fn new(path: &RelPath, is_ours: IsOurs<'a>) -> Reversal<'a> {
+        let has_entries = Format::of(path.as_str()) != Format::Toml;
+        Reversal { is_ours, has_entries, edits: Vec::new(), undone: Vec::new(), kept: Vec::new() }
+    }
+
     /// Null stands for a key that is not there.
     fn compare(&mut self, path: &[String], before: &Value, after: &Value, now: &Value) {
         let all =
@@ -269,7 +389,7 @@ impl Reversal<'_> {
             {
                 self.undo(path, entry, &Value::Null, Action::RemoveEntry(entry.clone()));
             }
-        } else if now == after || (self.take_back)(&Unit::Key(path.to_vec())) {
+        } else if now == after || (self.is_ours)(&Unit::Key(path.to_vec()), Hash::of_value(now)) {
             let action = if before.is_null() {
                 Action::Remove
             } else {

@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 
 use super::prose::{Prose, Values};
 use super::{Access, Cast, Choice, Layers, Main, Role, Style, syntax};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::pack::{HostFacts, Pack};
 use crate::path::RelPath;
@@ -103,7 +104,7 @@ impl<'a> Caster<'a> {
     }
 
     fn report(&mut self, at: &[&str], problem: Diagnostic) {
-        if self.reported.insert(format!("{:?} {at:?}", problem.severity)) {
+        if self.reported.insert(format!("{at:?} {}", problem.message)) {
             let place = problem.place.clone().unwrap_or_else(|| self.layers.place(at));
             self.problems.push(problem.at(place));
         }
@@ -114,7 +115,7 @@ impl<'a> Caster<'a> {
     }
 
     fn misplaced_keys(&mut self) {
-        let nested = || Diagnostic::error("`hosts` cannot stand inside `hosts`");
+        let nested = || Diagnostic::error(Code::BadValue, "`hosts` cannot stand inside `hosts`");
         for (host, _) in self.written.main.hosts.iter().filter(|(_, own)| !own.hosts.is_empty()) {
             self.report_key(&["main", "hosts", host, "hosts"], nested());
         }
@@ -126,7 +127,7 @@ impl<'a> Caster<'a> {
                 ("ignored", !role.ignored.is_empty()),
             ];
             for (key, _) in native.into_iter().filter(|&(_, set)| set) {
-                let problem = Diagnostic::error(format!("`{key}` is for one host"));
+                let problem = Diagnostic::error(Code::BadValue, format!("`{key}` is for one host"));
                 self.report_key(&["roles", id, key], problem.help("move it under the role's `hosts.<host>`"));
             }
             for (host, _) in role.hosts.iter().filter(|(_, own)| !own.hosts.is_empty()) {
@@ -134,7 +135,8 @@ impl<'a> Caster<'a> {
             }
             for (key, text) in [("description", &role.description), ("instructions", &role.instructions)] {
                 if text.is_none() {
-                    let problem = Diagnostic::error(format!("the role `{id}` has no `{key}`"));
+                    let problem =
+                        Diagnostic::error(Code::MissingKey, format!("the role `{id}` has no `{key}`"));
                     self.report(&["roles", id, key], problem.at(self.layers.gap(&["roles", id])));
                 }
             }
@@ -211,7 +213,7 @@ impl<'a> Caster<'a> {
                 if is_open(field) {
                     continue;
                 }
-                Diagnostic::error(format!("`{key}` comes from the role's `{field}`"))
+                Diagnostic::error(Code::BadValue, format!("`{key}` comes from the role's `{field}`"))
                     .help(format!("set `{field}` beside `extra`"))
             } else if let Some(known) = agents.keys.as_ref().filter(|known| !known.contains(key)) {
                 let meant =
@@ -220,7 +222,11 @@ impl<'a> Caster<'a> {
                     "move it to `ignored`, which keeps a key without rendering it".to_owned(),
                     |meant| format!("did you mean `{meant}`?"),
                 );
-                Diagnostic::error(format!("{} does not know the key `{key}`", on.facts.title)).help(help)
+                Diagnostic::error(
+                    Code::UnknownKey,
+                    format!("{} does not know the key `{key}`", on.facts.title),
+                )
+                .help(help)
             } else {
                 continue;
             };
@@ -239,8 +245,10 @@ impl<'a> Caster<'a> {
                 on.facts.efforts_of(choice.model.as_deref()).is_some_and(|all| !all.is_empty())
             });
             if effort.is_none() && choice.model.is_some() && takes_effort {
-                let warning =
-                    Diagnostic::warning("a model without an effort: the inherited effort may not suit it");
+                let warning = Diagnostic::warning(
+                    Code::MissingEffort,
+                    "a model without an effort: the inherited effort may not suit it",
+                );
                 self.report(&at, warning.help("add an `effort`, or say `effort: inherit`"));
             }
         }
@@ -278,7 +286,8 @@ impl<'a> Caster<'a> {
         let (at, title) = (["models", tier, on.name], &on.facts.title);
         let Some(id) = self.written.models[tier].get(on.name).map(|id| id.trim()).filter(|id| !id.is_empty())
         else {
-            let problem = Diagnostic::error(format!("the tier `{tier}` has no model for {title}"));
+            let problem =
+                Diagnostic::error(Code::MissingKey, format!("the tier `{tier}` has no model for {title}"));
             self.report(
                 &at,
                 problem.at(self.layers.gap(&at[..2])).help(format!("add `{}: MODEL-ID` to it", on.name)),
@@ -296,8 +305,12 @@ impl<'a> Caster<'a> {
             .map_or("if it is a new model, all is well".to_owned(), |near| format!("did you mean `{near}`?"));
         self.report(
             &at,
-            Diagnostic::warning(format!("`{id}` is not a known model of {title}; it is written as it is"))
-                .help(help),
+            Diagnostic::warning(
+                Code::UnknownModel,
+                format!("`{id}` is not a known model of {title}; it is written as it is"),
+            )
+            .help(help)
+            .about([id]),
         );
         Some(id.to_owned())
     }
@@ -327,7 +340,8 @@ impl<'a> Caster<'a> {
                 on.name
             ),
         };
-        Err(Diagnostic::error(format!("{subject} has no effort `{effort}`")).help(help))
+        Err(Diagnostic::error(Code::UnsupportedEffort, format!("{subject} has no effort `{effort}`"))
+            .help(help))
     }
 
     fn texts(&mut self, cast: &mut Cast, on: Option<On<'_>>, hosts: &[&Pack]) {
@@ -369,7 +383,10 @@ impl<'a> Caster<'a> {
         let at = found.as_ref().map(|(_, at)| at.clone()).unwrap_or_default();
         let text = self.text(found, values);
         if text.as_ref().is_some_and(|text| text.trim().is_empty()) {
-            self.report(&at, Diagnostic::error("this text is blank, and hosts drop such a role"));
+            self.report(
+                &at,
+                Diagnostic::error(Code::BadValue, "this text is blank, and hosts drop such a role"),
+            );
         }
         text.unwrap_or_default()
     }

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::overlay::{self, merges};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::pack::builtin;
 use crate::path;
@@ -21,13 +23,21 @@ pub struct Layers {
 
 impl Layers {
     /// Reads `top` and all that it extends, and merges them into one tree.
-    pub(super) fn read(top: Arc<Source>, inputs: &dyn Inputs, budget: &Budget) -> Result<(Layers, Value)> {
+    pub(super) fn read(
+        top: Arc<Source>,
+        inputs: &dyn Inputs,
+        budget: &Budget,
+        problems: &mut Diagnostics,
+    ) -> Result<(Layers, Value)> {
         let mut layers = Layers { upper: Vec::new(), base: top };
         let mut tree = loop {
             let source = layers.base.clone();
             let tree = yaml::parse(&source, budget)?;
             if !tree.is_object() {
-                let problem = Diagnostic::error("a policy is a map with `version`, `targets` and `roles`");
+                let problem = Diagnostic::error(
+                    Code::BadValue,
+                    "a policy is a map with `version`, `targets` and `roles`",
+                );
                 return Err(problem.at(Place::span(&source, 0..0)).help("`rolecast init` writes one").into());
             }
             let Some(name) = child(&tree, "extends").and_then(Value::as_str) else { break tree };
@@ -35,17 +45,30 @@ impl Layers {
             layers.base = parent(&source, name, inputs).map_err(|problems| problems.or_at(&place))?;
             layers.upper.push((source, tree));
             if layers.upper.iter().any(|(seen, _)| seen.name == layers.base.name) {
-                return Err(Diagnostic::error(format!("`{}` ends up extending itself", layers.base.name))
-                    .at(place)
-                    .into());
+                return Err(Diagnostic::error(
+                    Code::BadValue,
+                    format!("`{}` ends up extending itself", layers.base.name),
+                )
+                .at(place)
+                .into());
             }
             if layers.upper.len() == MAX_DEPTH {
-                return Err(Diagnostic::error(format!("past the limit of {MAX_DEPTH} layers"))
-                    .at(place)
-                    .into());
+                return Err(Diagnostic::error(
+                    Code::PastLimit,
+                    format!("past the limit of {MAX_DEPTH} layers"),
+                )
+                .at(place)
+                .into());
             }
         };
-        layers.upper.iter().rev().for_each(|(_, upper)| lay(&mut tree, upper));
+        for (source, upper) in layers.upper.iter().rev() {
+            warn_of_merged_roles(&tree, upper, source, problems);
+            for path in overlay::lay(&mut tree, upper) {
+                let message = format!("`{}` is given twice, in different letter case", path.join("."));
+                problems
+                    .push(Diagnostic::error(Code::Duplicate, message).at(Place::value(source, &path).key()));
+            }
+        }
         Ok((layers, tree))
     }
 
@@ -72,11 +95,12 @@ fn parent(child: &Source, name: &str, inputs: &dyn Inputs) -> Result<Arc<Source>
         return Ok(Source::new(format!("<preset>/{name}.yaml"), text));
     }
     let file = path::beside(&child.name, name);
-    let missing = || Diagnostics::from(Diagnostic::error(format!("there is no file {file}")));
+    let missing =
+        || Diagnostics::from(Diagnostic::error(Code::MissingFile, format!("there is no file {file}")));
     Source::decode(&file, inputs.read(&file)?.ok_or_else(missing)?.bytes)
 }
 
-fn child<'a>(tree: &'a Value, key: &str) -> Option<&'a Value> {
+pub(super) fn child<'a>(tree: &'a Value, key: &str) -> Option<&'a Value> {
     let map = tree.as_object()?;
     map.get(key).or_else(|| map.iter().find(|(own, _)| own.eq_ignore_ascii_case(key)).map(|(_, value)| value))
 }
@@ -89,29 +113,28 @@ fn sets(tree: &Value, path: &[&str]) -> bool {
     }
 }
 
-/// `{ file: … }` and `{ template: … }` are text, and replace like any other.
-fn merges(value: &Value) -> bool {
-    let is_text = |key: &String| key == "file" || key == "template";
-    value.as_object().is_some_and(|map| {
-        !(map.len() == 1 && map.iter().all(|(key, value)| is_text(key) && value.is_string()))
-    })
-}
-
-fn lay(base: &mut Value, upper: &Value) {
-    let mergeable = merges(base) && merges(upper);
-    let (Value::Object(map), Value::Object(changes), true) = (&mut *base, upper, mergeable) else {
-        return base.clone_from(upper);
+/// Warns of each role that `upper` writes as if it were new, though `base` has a role of that name.
+fn warn_of_merged_roles(base: &Value, upper: &Value, source: &Arc<Source>, warnings: &mut Diagnostics) {
+    let (Some(base_roles), Some(Value::Object(roles))) = (child(base, "roles"), child(upper, "roles")) else {
+        return;
     };
-    let spellings: std::collections::HashMap<_, _> =
-        map.keys().map(|key| (key.to_lowercase(), key.clone())).collect();
-    let mut removed = std::collections::HashSet::new();
-    for (key, change) in changes {
-        let own = if map.contains_key(key) { key } else { spellings.get(&key.to_lowercase()).unwrap_or(key) };
-        match map.get_mut(own) {
-            Some(_) if change.is_null() => drop(removed.insert(own)),
-            Some(value) => lay(value, change),
-            None => drop(map.insert(key.clone(), change.clone())),
+    for (id, role) in roles {
+        if child(role, "description").is_none() || child(role, "instructions").is_none() {
+            continue;
         }
+        let Some(Value::Object(base_role)) = child(base_roles, id) else { continue };
+        let kept: Vec<_> = base_role.keys().filter(|key| child(role, key).is_none()).collect();
+        let mut message =
+            format!("the base has a role `{id}` too, so this one takes its place in the routing");
+        if child(base, "routing").is_none() {
+            message = format!("the base has a role `{id}` too, and the two are merged");
+        }
+        if !kept.is_empty() {
+            message += &format!(", with its {}", crate::text::names(&kept));
+        }
+        let help =
+            format!("rename yours if they are different roles; else add `{}` to `allow`", Code::RoleMerged);
+        let place = Place::value(source, &["roles", id]).key();
+        warnings.push(Diagnostic::warning(Code::RoleMerged, message).at(place).help(help).about([id]));
     }
-    map.retain(|key, _| !removed.contains(key));
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use indexmap::{IndexMap, IndexSet};
 
 use super::cast::Caster;
-use super::{Cast, Delegation, Field, Host, Layers, MAX_ROLES, Policy, review, syntax};
+use super::{Cast, Delegation, Field, Host, Layers, MAX_ROLES, Policy, hosts, review, syntax};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::pack::{Pack, builtin};
 use crate::routing::{self, Part, Routing};
@@ -19,27 +20,33 @@ const VERSION: u32 = 1;
 /// The policy in `source`, and the warnings about it.
 pub fn load(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy, Diagnostics)> {
     let budget = Budget::default();
-    let (layers, tree) = Layers::read(source, inputs, &budget)?;
+    let mut problems = Diagnostics::default();
+    let (layers, tree) = Layers::read(source, inputs, &budget, &mut problems)?;
     // A later version may have keys that this one does not know, so that is the first thing to say.
     if let Some(version) =
         tree.get("version").and_then(|version| version.as_u64()).filter(|&v| v != u64::from(VERSION))
     {
-        let problem =
-            Diagnostic::error(format!("this Rolecast reads policies of version {VERSION}, not {version}"));
+        let problem = Diagnostic::error(
+            Code::Version,
+            format!("this Rolecast reads policies of version {VERSION}, not {version}"),
+        );
         return Err(problem.at(layers.place(&["version"])).help("upgrade Rolecast").into());
     }
     let mut written: syntax::Policy = yaml::shape(tree, &|path| layers.place(path))?;
     if written.roles.len() > MAX_ROLES {
-        let problem =
-            Diagnostic::error(format!("{} roles are past the limit of {MAX_ROLES}", written.roles.len()));
+        let problem = Diagnostic::error(
+            Code::PastLimit,
+            format!("{} roles are past the limit of {MAX_ROLES}", written.roles.len()),
+        );
         return Err(problem.at(layers.place(&["roles"]).key()).into());
     }
 
-    let mut problems = Diagnostics::default();
     required_keys(&written, &layers, &mut problems);
-    let packs = targets(&written, &layers, inputs, &mut problems);
+    let packs = targets(&written.targets, &layers, inputs, &mut problems);
     let host_packs = host_packs(&packs, &mut problems);
-    host_names(&mut written, &host_packs, &layers, &mut problems);
+    hosts::resolve_names(&mut written, &packs, &layers, &mut problems);
+    hosts::check_settings(&written, &layers, &mut problems);
+    let allow = accepted_codes(&written, &packs, &layers, &mut problems);
     outcome_names(&mut written, &layers, &mut problems);
     let routing = routing::resolve(&written.routing, all_parts(&written), &layers, &mut problems);
     let handoff = handoff(&written, &routing, &layers, &mut problems);
@@ -58,6 +65,7 @@ pub fn load(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy, Diagnos
     problems.extend(caster.finish());
     review::role_names(&written, &hosts, &layers, &mut problems);
     let mirrors = mirror::read(&written.mirrors, &host_packs, &layers, inputs, &mut problems);
+    problems.accept(&allow);
     problems.stop_on_error()?;
 
     if !routing.is_empty() {
@@ -80,11 +88,49 @@ pub fn load(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy, Diagnos
         routing,
         handoff,
         mirrors,
+        allow,
         layers,
     };
     review::escalations(&policy, &mut problems);
+    problems.accept(&policy.allow);
     problems.stop_on_error()?;
     Ok((policy, problems))
+}
+
+/// Only the packs that a policy targets, whatever may be wrong with the rest of it.
+pub fn load_packs(source: Arc<Source>, inputs: &dyn Inputs) -> Result<Vec<Arc<Pack>>> {
+    let (layers, tree) = Layers::read(source, inputs, &Budget::default(), &mut Diagnostics::default())?;
+    let written = super::layers::child(&tree, "targets").cloned().unwrap_or_default();
+    let names: Vec<String> = yaml::shape(written, &|_| layers.place(&["targets"]))?;
+    let mut problems = Diagnostics::default();
+    let packs = targets(&names, &layers, inputs, &mut problems);
+    problems.stop_on_error()?;
+    Ok(packs)
+}
+
+/// The codes under `allow`, each as Rolecast or its pack spells it.
+fn accepted_codes(
+    written: &syntax::Policy,
+    targets: &[Arc<Pack>],
+    layers: &Layers,
+    problems: &mut Diagnostics,
+) -> Vec<String> {
+    let mut known: IndexSet<String> = Code::ALL.iter().map(|&(code, _)| code.to_owned()).collect();
+    known.extend(targets.iter().flat_map(|pack| pack.codes()));
+    // A code stays valid while the built-in target that gives it is switched off.
+    if written.allow.iter().any(|code| !known.contains(code)) {
+        for pack in builtin::packs().filter_map(|name| problems.keep(Pack::builtin(name))) {
+            known.extend(pack.codes());
+        }
+    }
+    let mut accepted = Vec::new();
+    for (index, code) in written.allow.iter().enumerate() {
+        match text::pick("code", code, &known) {
+            Ok(code) => accepted.push(code.to_owned()),
+            Err(unknown) => problems.push(unknown.at(layers.place(&["allow", &index.to_string()]))),
+        }
+    }
+    accepted
 }
 
 fn required_keys(written: &syntax::Policy, layers: &Layers, problems: &mut Diagnostics) {
@@ -94,24 +140,28 @@ fn required_keys(written: &syntax::Policy, layers: &Layers, problems: &mut Diagn
         ("roles", written.roles.is_empty(), "add a role with a `description` and `instructions`"),
     ];
     for (key, _, help) in keys.into_iter().filter(|&(_, missing, _)| missing) {
-        problems
-            .push(Diagnostic::error(format!("the policy has no `{key}`")).at(layers.gap(&[key])).help(help));
+        problems.push(
+            Diagnostic::error(Code::MissingKey, format!("the policy has no `{key}`"))
+                .at(layers.gap(&[key]))
+                .help(help),
+        );
     }
     if written.limits.concurrent == Some(0) {
         problems.push(
-            Diagnostic::error("`concurrent` must be 1 or more").at(layers.place(&["limits", "concurrent"])),
+            Diagnostic::error(Code::BadValue, "`concurrent` must be 1 or more")
+                .at(layers.place(&["limits", "concurrent"])),
         );
     }
 }
 
 fn targets(
-    written: &syntax::Policy,
+    names: &[String],
     layers: &Layers,
     inputs: &dyn Inputs,
     problems: &mut Diagnostics,
 ) -> Vec<Arc<Pack>> {
     let mut packs: Vec<Arc<Pack>> = Vec::new();
-    for (index, target) in written.targets.iter().enumerate() {
+    for (index, target) in names.iter().enumerate() {
         let place = layers.place(&["targets", &index.to_string()]);
         let pack = if crate::pack::is_folder(target) {
             Pack::read(&crate::path::beside(&place.source.name, target), inputs)
@@ -120,7 +170,8 @@ fn targets(
         };
         match problems.keep(pack.map_err(|problems| problems.or_at(&place))) {
             Some(pack) if packs.iter().any(|other| other.name == pack.name) => {
-                let twice = Diagnostic::error(format!("two targets are called `{}`", pack.name));
+                let twice =
+                    Diagnostic::error(Code::Duplicate, format!("two targets are called `{}`", pack.name));
                 problems.push(twice.at(place).help("list one of them"));
             }
             pack => packs.extend(pack),
@@ -145,52 +196,6 @@ fn host_packs(packs: &[Arc<Pack>], problems: &mut Diagnostics) -> Vec<Arc<Pack>>
     hosts
 }
 
-/// Respells each key that names a host, and refuses one that names none. A host need not be a
-/// target, so that a policy can keep its values while the target is off.
-fn host_names(
-    written: &mut syntax::Policy,
-    packs: &[Arc<Pack>],
-    layers: &Layers,
-    problems: &mut Diagnostics,
-) {
-    let mut known: IndexSet<String> = packs.iter().map(|pack| pack.name.clone()).collect();
-    known.extend(builtin::packs().map(str::to_owned));
-    for host in written.models.values().flat_map(IndexMap::keys) {
-        if text::position(host, &known).is_none() {
-            known.insert(host.clone());
-        }
-    }
-    let mut speller = HostSpeller { known, layers, problems };
-    speller.respell(&mut written.hosts, &["hosts"]);
-    speller.respell(&mut written.main.hosts, &["main", "hosts"]);
-    written.models.iter_mut().for_each(|(tier, ids)| speller.respell(ids, &["models", tier]));
-    written.prices.iter_mut().for_each(|(tier, prices)| speller.respell(prices, &["prices", tier]));
-    written.roles.iter_mut().for_each(|(id, role)| speller.respell(&mut role.hosts, &["roles", id, "hosts"]));
-    written
-        .mirrors
-        .iter_mut()
-        .for_each(|(kind, mirror)| speller.respell(&mut mirror.hosts, &["mirrors", kind, "hosts"]));
-}
-
-struct HostSpeller<'a> {
-    known: IndexSet<String>,
-    layers: &'a Layers,
-    problems: &'a mut Diagnostics,
-}
-
-impl HostSpeller<'_> {
-    fn respell<T>(&mut self, by_host: &mut IndexMap<String, T>, at: &[&str]) {
-        for (host, value) in std::mem::take(by_host) {
-            let problem = match text::pick("host", &host, &self.known) {
-                Ok(name) if by_host.insert(name.to_owned(), value).is_none() => continue,
-                Ok(name) => Diagnostic::error(format!("`{name}` is given twice, in different letter case")),
-                Err(unknown) => unknown,
-            };
-            self.problems.push(problem.at(self.layers.place(&[at, &[&host]].concat()).key()));
-        }
-    }
-}
-
 /// Gives each outcome its first spelling everywhere, and each `judges` its stage's.
 fn outcome_names(written: &mut syntax::Policy, layers: &Layers, problems: &mut Diagnostics) {
     let mut spellings = HashMap::new();
@@ -198,8 +203,9 @@ fn outcome_names(written: &mut syntax::Policy, layers: &Layers, problems: &mut D
     let mut respell = |returns: &mut Option<Vec<String>>, judges: &mut Option<String>, at: &[&str]| {
         for (index, outcome) in returns.iter_mut().flatten().enumerate() {
             if outcome.is_empty() || !outcome.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-')) {
-                let problem = Diagnostic::error(format!("the outcome `{outcome}` is not one word"))
-                    .help("use letters, digits, `_` and `-`; a list is written `[PASS, FAIL]`");
+                let problem =
+                    Diagnostic::error(Code::BadName, format!("the outcome `{outcome}` is not one word"))
+                        .help("use letters, digits, `_` and `-`; a list is written `[PASS, FAIL]`");
                 problems.push(problem.at(layers.place(&[at, &["returns", &index.to_string()]].concat())));
             }
             *outcome = spellings.entry(outcome.to_lowercase()).or_insert_with(|| outcome.clone()).clone();

@@ -10,6 +10,7 @@ use minijinja::{Environment, ErrorKind, context};
 
 use super::syntax::{self, Text};
 use super::{Cast, Choice, Layers, Role};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::pack::Pack;
 use crate::source::{Inputs, Source};
@@ -88,7 +89,7 @@ impl<'a> Prose<'a> {
         let name = path::beside(&place.source.name, file);
         let read = || {
             let missing = || {
-                Diagnostic::error(format!("there is no file {name}"))
+                Diagnostic::error(Code::MissingFile, format!("there is no file {name}"))
                     .help("the path is relative to the file that names it")
             };
             let bytes = self.inputs.read(&name)?.ok_or_else(missing)?.bytes;

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use super::cast::INHERIT;
 use super::{Host, Layers, Policy, Price, Role, syntax};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::path::RelPath;
 use crate::{routing, text};
@@ -24,12 +25,15 @@ pub(super) fn role_names(
         let plain = id.starts_with(char::is_alphanumeric)
             && id.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
         let problem = if !plain || id.len() > MAX_NAME_BYTES || RelPath::new(id).is_err() {
-            Diagnostic::error(format!("`{}` cannot name a role, since it is also a file's name", id.escape_debug())).help(format!(
+            Diagnostic::error(Code::BadName, format!("`{}` cannot name a role, since it is also a file's name", id.escape_debug())).help(format!(
                 "use up to {MAX_NAME_BYTES} letters, digits, `_`, `-` and `.`; `hosts.<host>.name` sets the name that a host shows"
             ))
         } else if text::position(id, routing::RESERVED).is_some() {
-            Diagnostic::error(format!("`{id}` is reserved: in routing it stands in place of a role"))
-                .help(format!("choose another name, such as `{id}_agent`"))
+            Diagnostic::error(
+                Code::BadName,
+                format!("`{id}` is reserved: in routing it stands in place of a role"),
+            )
+            .help(format!("choose another name, such as `{id}_agent`"))
         } else if let Some(other) = seen.insert(text::fold(id), id) {
             clash(id, other)
         } else {
@@ -39,14 +43,15 @@ pub(super) fn role_names(
     }
     hosts.values().for_each(|host| native_names(host, layers, problems));
     if let Some(tier) = written.models.keys().find(|tier| tier.eq_ignore_ascii_case(INHERIT)) {
-        let problem = Diagnostic::error("`inherit` is reserved: it stands for the parent's model")
-            .help("rename the tier");
+        let problem =
+            Diagnostic::error(Code::BadName, "`inherit` is reserved: it stands for the parent's model")
+                .help("rename the tier");
         problems.push(problem.at(layers.place(&["models", tier]).key()));
     }
 }
 
 fn clash(name: &str, other: &str) -> Diagnostic {
-    Diagnostic::error(format!("the role name `{name}` collides with `{other}`"))
+    Diagnostic::error(Code::Duplicate, format!("the role name `{name}` collides with `{other}`"))
         .help("hosts and file systems overlook letter case, `-` and `_`: rename one of them")
 }
 
@@ -65,12 +70,12 @@ fn native_names(host: &Host, layers: &Layers, problems: &mut Diagnostics) {
     for role in host.cast.roles.values() {
         let name = &role.name;
         let problem = if host.facts().is_reserved(name) {
-            Diagnostic::error(format!("`{name}` is reserved on {}", host.facts().title))
+            Diagnostic::error(Code::BadName, format!("`{name}` is reserved on {}", host.facts().title))
                 .help(format!("rename the role, or give it a `name` under `hosts.{}`", host.name))
         } else if !renamed(&role) {
             continue;
         } else if name.is_empty() || name.trim() != name || name.contains(char::is_control) {
-            Diagnostic::error("a name is one line of text, with no space around it")
+            Diagnostic::error(Code::BadName, "a name is one line of text, with no space around it")
         } else if let Some(other) = seen.insert(text::fold(name), name) {
             clash(name, other)
         } else {
@@ -100,7 +105,7 @@ pub(super) fn prices(
                 .any(|n| n < 0.0)
         };
         let tier = match by_host.values().any(negative) {
-            true => Err(Diagnostic::error("a price cannot be negative")),
+            true => Err(Diagnostic::error(Code::BadValue, "a price cannot be negative")),
             false => text::pick("tier", name, written.models.keys()),
         };
         let tier =
@@ -136,10 +141,13 @@ pub(super) fn escalations(policy: &Policy, problems: &mut Diagnostics) {
                     && strength(from).is_some_and(|old| new != old && new.0 <= old.0 && new.1 <= old.1)
             });
             if let Some(from) = stronger.filter(|_| warned.insert(row.index)) {
-                let warning = Diagnostic::warning(format!(
-                    "this row escalates from `{}` ({}) to the weaker `{}` ({})",
-                    from.id, from.choice, to.id, to.choice
-                ));
+                let warning = Diagnostic::warning(
+                    Code::WeakerEscalation,
+                    format!(
+                        "this row escalates from `{}` ({}) to the weaker `{}` ({})",
+                        from.id, from.choice, to.id, to.choice
+                    ),
+                );
                 let place = policy.layers.place(&["routing", "recovery", &row.index.to_string()]);
                 problems.push(
                     warning

@@ -23,6 +23,8 @@ pub struct Policy {
     pub extends: Option<String>,
     /// The packs to render: built-in names, or folders such as `./packs/acme`. Required.
     pub targets: Vec<String>,
+    /// Codes of warnings that you have seen and accept. They are no longer shown.
+    pub allow: Vec<String>,
     /// The language of the packs' own wording. Default `en`.
     pub language: Language,
     /// Tiers, weakest first, each with a model id for every host. The only place for a model id.

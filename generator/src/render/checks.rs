@@ -4,12 +4,13 @@ use minijinja::Value;
 
 use super::context::{self, Contexts};
 use super::engine::Engine;
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
 use crate::pack::{Check, Level};
 use crate::policy::Policy;
 use crate::text;
 
-pub(super) fn run(policy: &Policy, engines: &[Engine<'_>], contexts: &Contexts<'_>) -> Diagnostics {
+pub(super) fn run(policy: &Policy, engines: &[&Engine<'_>], contexts: &Contexts<'_>) -> Diagnostics {
     let checks = engines
         .iter()
         .flat_map(|engine| engine.pack.manifest.checks.iter().enumerate().map(move |check| (engine, check)));
@@ -49,9 +50,9 @@ fn one(
 
     let say = |template, key| engine.inline(template, &["checks", index, key], values.clone());
     let mut message = say(&check.message, "message")?;
+    let subjects: Vec<_> = matching.iter().map(|(role, _)| role.id.clone()).collect();
     if role.is_some() {
-        message +=
-            &format!(" ({})", text::names(&matching.iter().map(|(role, _)| &role.id).collect::<Vec<_>>()));
+        message += &format!(" ({})", text::names(&subjects));
     }
     let severity = match check.level {
         Level::Error => Severity::Error,
@@ -72,5 +73,6 @@ fn one(
         }
     });
     let help = check.help.as_ref().map(|help| say(help, "help")).transpose()?;
-    Ok(Some(Diagnostic { severity, message, place, help }))
+    let code = check.code.clone().map_or(Code::PackCheck, Code::OfPack);
+    Ok(Some(Diagnostic { severity, code, message, place, help, subjects }))
 }

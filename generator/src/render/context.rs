@@ -244,7 +244,7 @@ impl<'a> Converted<'a> {
         let each = parallel::map(&cast.roles.values().collect::<Vec<_>>(), |&own| (own, role(own)));
         let roles = Value::from_pairs(each.iter().map(|(role, value)| (role.id.as_str(), value.clone())));
         let (choice, instructions) = (&cast.main.choice, &cast.main.instructions);
-        let pin = if let Scope::User { set_main, .. } = scope { set_main } else { cast.main.pin };
+        let pin = if let Scope::User(user) = scope { user.flags.set_main } else { cast.main.pin };
         let main = Main {
             tier: choice.tier.as_deref(),
             model: choice.model.as_deref(),
@@ -272,7 +272,10 @@ impl<'a> Contexts<'a> {
         let outputs =
             engines.iter().flat_map(|engine| &engine.pack.manifest.outputs).filter(|output| output.guide);
         let guide = outputs.filter(|_| scope.is_project()).find_map(|output| output.path.as_deref());
-        let targets = engines.iter().map(|engine| engine.pack.name.as_str()).collect();
+        let targets = match scope {
+            Scope::Project => engines.iter().map(|engine| engine.pack.name.as_str()).collect(),
+            Scope::User(user) => vec![user.host.name.as_str()],
+        };
         let mut contexts = Contexts {
             policy,
             scope,
@@ -349,7 +352,7 @@ impl<'a> Contexts<'a> {
         let host = |name: &str| self.hosts.get(name).map(|(_, value)| value.clone());
         Value::from(Serde(Context {
             scope: if self.scope.is_project() { "project" } else { "user" },
-            full_access: matches!(self.scope, Scope::User { full_access: true, .. }),
+            full_access: matches!(self.scope, Scope::User(user) if user.flags.full_access),
             policy: &policy.layers.top().name,
             targets: self.targets.clone(),
             language: policy.language,

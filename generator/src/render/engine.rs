@@ -5,6 +5,7 @@ use std::sync::Arc;
 use minijinja::{Environment, Error, ErrorKind, Expression, Template, Value};
 
 use super::Scope;
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::pack::{self, Each, Kind, Pack, builtin};
 use crate::path::RelPath;
@@ -99,7 +100,7 @@ impl<'a> Engine<'a> {
 impl Condition<'_> {
     pub fn holds(&self, values: &Value) -> Result<bool> {
         let problem = match self.expression.eval(values.clone()) {
-            Ok(value) if value.is_undefined() => Diagnostic::error("undefined value"),
+            Ok(value) if value.is_undefined() => Diagnostic::error(Code::BadTemplate, "undefined value"),
             Ok(value) => return Ok(value.is_true()),
             Err(error) => template::explain(&error),
         };

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::collections::btree_map::Entry;
 
-use super::keys;
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::lock;
-use crate::output::{Desired, Keys, Output};
+use crate::output::{Desired, Output};
 use crate::pack::Pack;
 use crate::path::RelPath;
 
@@ -27,19 +27,10 @@ impl<'a> Outputs<'a> {
     fn add_one(&mut self, pack: &'a Pack, path: RelPath, output: Output) {
         let folded = path.as_str().to_lowercase();
         if folded == lock::FILE_NAME {
-            return self
-                .problems
-                .push(Diagnostic::error(format!("the pack `{}` would write over {path}", pack.name)));
-        }
-        if let Output::Keys(Keys { withheld, .. }) = &output
-            && !withheld.is_empty()
-        {
-            let keys = crate::text::names(withheld);
-            let warning = Diagnostic::warning(format!(
-                "{path} does not get {keys} from `hosts.{}.settings`",
-                pack.name
+            return self.problems.push(Diagnostic::error(
+                Code::OutputClash,
+                format!("the pack `{}` would write over {path}", pack.name),
             ));
-            self.problems.push(warning.help("for every project, the main model takes `--set-main`, and approvals or the sandbox `--full-access`"));
         }
         let earlier = self.authors.insert(folded, &pack.name);
         let combined = match self.desired.entry(path.clone()) {
@@ -48,28 +39,18 @@ impl<'a> Outputs<'a> {
                 Ok(())
             }
             Entry::Vacant(_) => Err("paths that differ only in letter case".to_owned()),
-            Entry::Occupied(mut entry) => combine(entry.get_mut(), output),
+            Entry::Occupied(mut entry) => entry.get_mut().combine(output),
         };
         if let Err(clash) = combined {
             let authors: indexmap::IndexSet<_> = earlier.into_iter().chain([pack.name.as_str()]).collect();
             let authors = crate::text::names(&Vec::from_iter(authors));
             self.problems.push(
-                Diagnostic::error(format!("two outputs of {authors} claim {path}, with {clash}"))
-                    .help("give one of them another path"),
+                Diagnostic::error(
+                    Code::OutputClash,
+                    format!("two outputs of {authors} claim {path}, with {clash}"),
+                )
+                .help("give one of them another path"),
             );
         }
-    }
-}
-
-fn combine(first: &mut Output, second: Output) -> std::result::Result<(), String> {
-    match (first, second) {
-        (first, second) if *first == second => Ok(()),
-        (Output::Keys(first), Output::Keys(second)) => keys::combine(first, second),
-        (Output::Block(first), Output::Block(second)) => {
-            first.text = format!("{}\n{}", first.text, second.text);
-            first.within = first.within.into_iter().chain(second.within).min();
-            Ok(())
-        }
-        _ => Err("different content".to_owned()),
     }
 }

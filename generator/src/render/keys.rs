@@ -1,10 +1,11 @@
 //! From a rendered settings fragment to the keys and list entries that Rolecast will own.
 
-use std::collections::HashMap;
+use serde_json::Value;
 
-use serde_json::{Map, Value};
-
+use super::Scope;
 use super::engine::Spec;
+use super::settings::{self, Gate, Withheld};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::document::Document;
 use crate::output::{Key, Keys, Want};
@@ -15,44 +16,53 @@ use crate::quote;
 
 pub(super) fn keys(
     policy: &Policy,
+    scope: Scope<'_>,
     spec: &Spec<'_>,
     path: &RelPath,
     document: Option<Document>,
     values: &minijinja::Value,
-) -> Result<Keys> {
+) -> Result<(Keys, Withheld)> {
     let (output, format) = (spec.output, Format::of(path.as_str()));
     let Some(document) = document.filter(|_| format != Format::Text) else {
-        return Err(Diagnostic::error("keys need a file that ends in .toml, .json or .jsonc")
+        return Err(Diagnostic::error(Code::BadPack, "keys need a file that ends in .toml, .json or .jsonc")
             .at(spec.place("kind"))
             .into());
     };
     if format == Format::Toml && !output.lists.is_empty() {
-        return Err(Diagnostic::error("`lists` works only in JSON").at(spec.place("lists")).into());
+        return Err(Diagnostic::error(Code::BadPack, "`lists` works only in JSON")
+            .at(spec.place("lists"))
+            .into());
     }
     let mut tree = Value::Object(document.keys);
-    let host = policy.hosts.get(&spec.pack().name).filter(|_| output.settings);
-    for (dotted, value) in host.iter().flat_map(|host| &host.settings) {
-        let nested = dotted
-            .rsplit('.')
-            .fold(value.clone(), |value, key| Map::from_iter([(key.to_owned(), value)]).into());
-        overlay(&mut tree, nested, &mut Vec::new(), &output.lists);
+    let mut withheld = Withheld::default();
+    if let Some(host) = policy.hosts.get(&spec.pack().name).filter(|_| output.settings) {
+        for (dotted, value) in &host.settings {
+            let mut setting = settings::nested(dotted, value);
+            if let Scope::User(user) = scope {
+                let gate = Gate { kinds: &host.facts().settings, output, flags: user.flags };
+                gate.sift(&mut setting, &mut Vec::new(), &mut withheld);
+            }
+            overlay(&mut tree, setting, &mut Vec::new(), &output.lists);
+        }
     }
     let mut keys = Vec::new();
     flatten(tree, &mut Vec::new(), spec, &mut keys);
-    let mut withheld = Vec::new();
     for (dotted, when) in &output.withhold {
-        let is_it = |key: &Key| {
-            key.path.iter().map(String::as_str).take(dotted.split('.').count()).eq(dotted.split('.'))
-        };
+        let is_it = |key: &Key| settings::is_within(&key.path, dotted);
         if keys.iter().any(is_it) && spec.condition(when, "withhold")?.holds(values)? {
             keys.retain(|key| !is_it(key));
-            withheld.push(dotted.clone());
+            withheld.add(
+                if when.contains("full_access") { "--full-access" } else { "--set-main" },
+                dotted.clone(),
+            );
         }
     }
     let holds_null = |key: &&Key| matches!(&key.want, Want::Value(value) if quote::toml(value).is_none());
     if let Some(key) = keys.iter().filter(|_| format == Format::Toml).find(holds_null) {
-        let problem =
-            Diagnostic::error(format!("`{}` holds a null, which TOML lacks", quote::dotted(&key.path)));
+        let problem = Diagnostic::error(
+            Code::BadValue,
+            format!("`{}` holds a null, which TOML lacks", quote::dotted(&key.path)),
+        );
         return Err(problem.at(policy.layers.place(&["hosts", &spec.pack().name, "settings"])).into());
     }
     for (option, unwanted, want) in
@@ -65,7 +75,7 @@ pub(super) fn keys(
             }
         }
     }
-    Ok(Keys { keys, withheld, strict_json: output.format.unwrap_or(format) == Format::Json })
+    Ok((Keys { keys, strict_json: output.format.unwrap_or(format) == Format::Json }, withheld))
 }
 
 fn is_list(path: &[String], lists: &[String]) -> bool {
@@ -110,21 +120,4 @@ fn flatten(value: Value, path: &mut Vec<String>, spec: &Spec<'_>, keys: &mut Vec
         }
         value => keys.push(key(if spec.output.amend { Want::Amendment(value) } else { Want::Value(value) })),
     }
-}
-
-/// Adds a second output's keys to those for the same file.
-pub(super) fn combine(first: &mut Keys, second: Keys) -> std::result::Result<(), String> {
-    let mut known: HashMap<&[String], Vec<&Want>> = HashMap::new();
-    first.keys.iter().for_each(|key| known.entry(&key.path).or_default().push(&key.want));
-    let mut new = Vec::new();
-    for key in second.keys {
-        match (known.get(key.path.as_slice()), &key.want) {
-            (Some(wants), want) if wants.contains(&want) => {}
-            (None, _) | (_, Want::Entry(_)) => new.push(key),
-            _ => return Err(format!("different values for `{}`", quote::dotted(&key.path))),
-        }
-    }
-    first.keys.extend(new);
-    first.strict_json |= second.strict_json;
-    Ok(())
 }

@@ -5,6 +5,7 @@
 use serde_json::Value;
 
 use super::engine::Spec;
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::document::{self, Document};
 use crate::pack::Format;
@@ -24,7 +25,7 @@ pub(super) fn parse(
         return Ok(None);
     }
     let blame = |at, message: &str| {
-        Diagnostic::error(format!("this template gives a bad {path}: {message}"))
+        Diagnostic::error(Code::BadPack, format!("this template gives a bad {path}: {message}"))
             .at(spec.author(values, at))
             .help("pass each value through the `toml`, `yaml` or `json` filter, with no quotes around it")
     };
@@ -67,10 +68,10 @@ pub(super) fn compare(spec: &Spec<'_>, path: &RelPath, role: &Role, document: &D
     };
     match wrong_field.or_else(wrong_extra).or_else(wrong_body) {
         None => Ok(()),
-        Some(key) => Err(Diagnostic::error(format!(
-            "in {path}, `{key}` does not read back as the policy has it for `{}`",
-            role.id
-        ))
+        Some(key) => Err(Diagnostic::error(
+            Code::BadPack,
+            format!("in {path}, `{key}` does not read back as the policy has it for `{}`", role.id),
+        )
         .at(spec.place("template"))
         .help("write the value through the `toml`, `yaml` or `json` filter")
         .into()),

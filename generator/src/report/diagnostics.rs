@@ -1,70 +1,131 @@
-//! Diagnostics as text in the manner of rustc, as JSON, and as GitHub annotations.
+//! Diagnostics as text in the manner of rustc, as JSON, and as GitHub annotations. Each form holds
+//! all of them.
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::quote;
 use crate::source::Position;
 
-/// Finding a place costs a parse of its file, so only this many are shown.
-const SHOWN: usize = 20;
+/// Of the diagnostics that have one code, this many come with their source line and their help.
+const IN_FULL: usize = 3;
 
-/// The ones to show, errors first.
-fn shown(diagnostics: &Diagnostics) -> impl Iterator<Item = &Diagnostic> {
+/// A message that is repeated names this many of its places.
+const PLACES_NAMED: usize = 5;
+
+fn errors_first(diagnostics: &Diagnostics) -> Vec<&Diagnostic> {
     let mut sorted: Vec<_> = diagnostics.0.iter().collect();
     sorted.sort_by_key(|diagnostic| diagnostic.severity);
-    sorted.into_iter().take(SHOWN)
+    sorted
 }
 
-/// With colour codes, which the terminal strips where they are not wanted.
+/// Like diagnostics stand together, so that many of one kind do not bury the one that differs. The
+/// text has colour codes, which the terminal strips where they are not wanted.
 pub fn human(diagnostics: &Diagnostics) -> String {
-    let mut text: String = shown(diagnostics).map(one).collect();
-    if let Some(hidden @ 1..) = diagnostics.0.len().checked_sub(SHOWN) {
-        text += &format!("and {hidden} more\n");
+    let mut groups: IndexMap<(Severity, &Code), Vec<&Diagnostic>> = IndexMap::new();
+    for diagnostic in errors_first(diagnostics) {
+        groups.entry((diagnostic.severity, &diagnostic.code)).or_default().push(diagnostic);
+    }
+    let mut text = String::new();
+    for group in groups.values() {
+        let shown = if group.len() > 2 * IN_FULL { IN_FULL } else { group.len() };
+        for diagnostic in &group[..shown] {
+            text += &in_full(diagnostic);
+        }
+        if shown < group.len() {
+            text += &in_brief(&group[shown..], &group[shown - 1].help);
+        }
     }
     text
 }
 
-fn one(diagnostic: &Diagnostic) -> String {
-    let level = match diagnostic.severity {
+fn level(severity: Severity) -> Level<'static> {
+    match severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
-    };
-    let snippet = diagnostic.place.as_ref().map(|place| {
-        Snippet::source(&place.source.text)
-            .path(&place.source.name)
-            .annotation(AnnotationKind::Primary.span(place.range()))
-    });
-    let help = diagnostic.help.as_ref().map(|help| Level::HELP.message(help));
-    let gap = if snippet.is_some() { "\n\n" } else { "\n" };
-    let group = Group::with_title(level.primary_title(&diagnostic.message)).elements(snippet).elements(help);
-    Renderer::styled().render(&[group]) + gap
+    }
+}
+
+fn in_full(diagnostic: &Diagnostic) -> String {
+    let title = format!("{} [{}]", quote::visible(&diagnostic.message), diagnostic.code);
+    let mut group = Group::with_title(level(diagnostic.severity).primary_title(title));
+    if let Some(place) = &diagnostic.place {
+        let snippet = Snippet::source(&place.source.text)
+            .path(quote::visible(&place.source.name))
+            .annotation(AnnotationKind::Primary.span(place.range()));
+        group = group.element(snippet);
+    }
+    if let Some(help) = &diagnostic.help {
+        group = group.element(Level::HELP.message(quote::visible(help)));
+    }
+    let gap = if diagnostic.place.is_some() { "\n\n" } else { "\n" };
+    // The renderer replaces most control characters in a source line, but not those past ASCII.
+    let rendered = Renderer::styled().render(&[group]);
+    rendered.replace(|c: char| c.is_control() && !c.is_ascii(), "\u{fffd}") + gap
+}
+
+/// A line for each different message among diagnostics of one code. Help that was just shown is
+/// not repeated.
+fn in_brief(rest: &[&Diagnostic], shown_help: &Option<String>) -> String {
+    let mut by_message: IndexMap<String, Vec<Position>> = IndexMap::new();
+    for diagnostic in rest {
+        let message = match &diagnostic.help {
+            Some(help) if diagnostic.help != *shown_help => {
+                format!("{} ({})", diagnostic.message, quote::line(help))
+            }
+            _ => diagnostic.message.clone(),
+        };
+        by_message.entry(message).or_default().extend(diagnostic.position());
+    }
+    let title = format!("{} more of the same kind [{}]", rest.len(), rest[0].code);
+    let heading = Group::with_title(level(rest[0].severity).primary_title(title));
+    let mut lines = String::new();
+    for (message, positions) in by_message {
+        let mut places: Vec<_> = positions.iter().take(PLACES_NAMED).map(Position::to_string).collect();
+        if positions.len() > PLACES_NAMED {
+            places.push(format!("and {} more", positions.len() - PLACES_NAMED));
+        }
+        if places.is_empty() {
+            lines += &format!("  {message}\n");
+        } else {
+            lines += &format!("  {}: {message}\n", places.join(", "));
+        }
+    }
+    format!("{}\n{}\n", Renderer::styled().render(&[heading]), quote::visible(&lines))
 }
 
 pub fn json(diagnostics: &Diagnostics) -> Value {
-    let one = |diagnostic: &Diagnostic| {
-        let Diagnostic { severity, message, place, help } = diagnostic;
-        json!({ "severity": severity, "message": message, "help": help, "at": place.as_ref().map(|place| place.position()) })
-    };
-    shown(diagnostics).map(one).collect()
+    let mut list = Vec::new();
+    for diagnostic in errors_first(diagnostics) {
+        list.push(json!({
+            "severity": diagnostic.severity,
+            "code": diagnostic.code.as_str(),
+            "message": diagnostic.message,
+            "help": diagnostic.help,
+            "at": diagnostic.position(),
+            "subjects": diagnostic.subjects,
+        }));
+    }
+    list.into()
 }
 
 /// `folder` is the policy's, relative to the repository, with a closing `/` unless it is empty.
 pub fn github(diagnostics: &Diagnostics, folder: &str) -> String {
-    let one = |diagnostic: &Diagnostic| {
-        let position =
-            diagnostic.place.as_ref().map(|place| place.position()).filter(|at| !at.file.starts_with('<'));
-        let help = diagnostic.help.as_ref().map(|help| format!("\nhelp: {help}")).unwrap_or_default();
-        annotation(
-            diagnostic.severity,
-            folder,
-            position,
-            "rolecast",
-            &format!("{}{help}", diagnostic.message),
-        )
-    };
-    shown(diagnostics).map(one).collect()
+    let mut text = String::new();
+    for diagnostic in errors_first(diagnostics) {
+        let in_repository = diagnostic.position().filter(|at| !at.file.starts_with('<'));
+        let mut message = diagnostic.message.clone();
+        if let Some(help) = &diagnostic.help {
+            message += &format!("\nhelp: {help}");
+        }
+        let title = format!("rolecast: {}", diagnostic.code);
+        text += &annotation(diagnostic.severity, folder, in_repository, &title, &message);
+    }
+    text
 }
 
 /// One workflow command of GitHub Actions.

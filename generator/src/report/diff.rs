@@ -30,20 +30,19 @@ pub fn first_change(old: &str, new: &str) -> usize {
     old.lines().zip(new.lines()).take_while(|(old, new)| old == new).count() + 1
 }
 
-/// A diff for a terminal, where a control character in someone's text must not act.
+/// A diff in colour.
 pub fn painted(diff: &str, paint: Paint) -> String {
-    let one = |(index, line): (usize, &str)| {
-        let visible =
-            |c: char| if c.is_control() && c != '\t' { c.escape_debug().to_string() } else { c.to_string() };
-        let line: String = line.chars().map(visible).collect();
-        let painted = match line.chars().next() {
-            _ if index < 2 => paint.dim(&line),
-            Some('+') => paint.good(&line),
-            Some('-') => paint.bad(&line),
-            Some('@') => paint.dim(&line),
-            _ => line,
+    let mut text = String::new();
+    for (index, line) in diff.lines().enumerate() {
+        let is_header = index < 2;
+        text += &match line.chars().next() {
+            _ if is_header => paint.dim(line),
+            Some('+') => paint.good(line),
+            Some('-') => paint.bad(line),
+            Some('@') => paint.dim(line),
+            _ => line.to_owned(),
         };
-        painted + "\n"
-    };
-    diff.lines().enumerate().map(one).collect()
+        text.push('\n');
+    }
+    text
 }

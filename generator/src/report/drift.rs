@@ -18,9 +18,9 @@ fn status(drift: Drift) -> &'static str {
     match drift {
         Drift::Missing => "missing",
         Drift::Stale | Drift::Merged | Drift::Retired | Drift::Imposed { .. } => "stale",
-        Drift::Orphaned | Drift::Released => "orphaned",
+        Drift::Orphaned | Drift::Released | Drift::Spared => "orphaned",
         Drift::Edited => "edited",
-        Drift::Foreign | Drift::Linked => "conflict",
+        Drift::Foreign | Drift::Linked | Drift::ReadOnly | Drift::Obstacle => "conflict",
     }
 }
 
@@ -58,7 +58,7 @@ impl Item<'_> {
             keys.iter().filter_map(pair).collect()
         };
         match &self.finding.part {
-            _ if self.finding.drift == Drift::Released => Some(Default::default()),
+            _ if self.is_not_ours_to_show() => Some(Default::default()),
             Part::File => Some((
                 content(self.step.before.as_ref())?.to_owned(),
                 content(self.step.after.as_ref())?.to_owned(),
@@ -66,6 +66,16 @@ impl Item<'_> {
             Part::Block { old, new } => Some((old.clone(), new.clone())),
             Part::Keys(keys) => Some((listing(keys, |key| &key.old), listing(keys, |key| &key.new))),
         }
+    }
+
+    /// Whether the content is the user's, or may be, and so may hold a secret.
+    fn is_not_ours_to_show(self) -> bool {
+        let is_doubtful_deletion = self.step.in_doubt && self.step.after.is_none();
+        is_doubtful_deletion
+            || matches!(
+                self.finding.drift,
+                Drift::Released | Drift::Spared | Drift::ReadOnly | Drift::Obstacle
+            )
     }
 
     fn diff(self) -> String {
@@ -100,6 +110,11 @@ impl Item<'_> {
                 ));
             }
             (Drift::Released, ..) => "changed by hand, so it stays and is yours now",
+            (Drift::Spared, ..) => "it may have been there before Rolecast, so it stays and is yours now",
+            (Drift::ReadOnly, ..) => "it has to change, and is read-only",
+            (Drift::Obstacle, ..) => {
+                "an output needs a folder in its place, or a file in the place of its folder"
+            }
             (Drift::Merged, ..) => "left in dispute by a git merge",
             (Drift::Retired, ..) => "a retired key, which the host does not take beside the new ones",
             (Drift::Linked, ..) => "a symbolic link, and the host cannot start a role through one",
@@ -110,6 +125,9 @@ impl Item<'_> {
                 "it lies past the part of the file that the host reads"
             }
             (Drift::Stale, Part::File, Some((old, new))) if old == new => "only the run bit differs",
+            (Drift::Stale, Part::File, Some((old, new))) if text::lf(&old) == text::lf(&new) => {
+                "only the line endings differ"
+            }
             (Drift::Edited, _, Some((old, new))) if bare(&old) == bare(&new) => {
                 "only spacing or quotes differ; exclude the file from your formatter"
             }
@@ -147,6 +165,8 @@ impl Item<'_> {
                 "move your file away, rename the role, or start from your agents with `rolecast import`; {force}"
             ),
             (Drift::Linked, _) => format!("remove the link; {force}"),
+            (Drift::ReadOnly, _) => format!("make the file writable; {force}"),
+            (Drift::Obstacle, _) => format!("move the file away; {force}"),
             _ => format!("run `{command}`"),
         }
     }
@@ -243,5 +263,5 @@ pub fn github(steps: &[Step], folder: &str, command: &str) -> String {
             &message,
         )
     };
-    items(steps).take(HEADINGS).map(one).collect()
+    items(steps).map(one).collect()
 }

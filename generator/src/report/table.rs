@@ -1,16 +1,14 @@
 //! Columns for a terminal.
 
-use anstream::adapter::strip_str;
-use unicode_width::UnicodeWidthStr;
-
 use super::Paint;
+use super::terminal::width;
 
 /// Rows under a header, each column as wide as its widest cell. Cells may be painted.
 pub fn table(header: &[impl AsRef<str>], rows: &[Vec<String>], paint: Paint) -> String {
     let header: Vec<_> = header.iter().map(|title| paint.bold(title.as_ref())).collect();
     let all = || std::iter::once(&header).chain(rows);
-    let width = |cell: &String| strip_str(cell).map(UnicodeWidthStr::width).sum::<usize>();
-    let widest = |column| all().filter_map(|row| row.get(column)).map(width).max().unwrap_or(0);
+    let widest =
+        |column: usize| all().filter_map(|row| row.get(column)).map(|cell| width(cell)).max().unwrap_or(0);
     let widths: Vec<_> = (0..header.len()).map(widest).collect();
     let line = |row: &Vec<String>| {
         let cells = row

@@ -1,18 +1,31 @@
 //! Results to standard output, and everything else to standard error.
+//!
+//! Reports hold the users' own text, in which an escape sequence must not act. So a report never has
+//! real colour codes: [`Paint`] leaves marks, and the terminal first makes every control character
+//! visible and then turns the marks into colours.
 
 use std::io::{self, Write};
 
 use anstream::{AutoStream, ColorChoice};
-use anstyle::{AnsiColor, Style};
+use anstyle::{AnsiColor, Reset, Style};
 
 use crate::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::quote;
+
+// Unicode keeps these code points for a program's internal use.
+const BOLD: char = '\u{fdd0}';
+const DIM: char = '\u{fdd1}';
+const GOOD: char = '\u{fdd2}';
+const BAD: char = '\u{fdd3}';
+const NOTABLE: char = '\u{fdd4}';
+const END: char = '\u{fdd5}';
 
 pub struct Terminal {
     /// For text that goes to standard output.
     pub paint: Paint,
 }
 
-/// Colours text, if the stream takes colour.
+/// Marks text for colouring, if the stream takes colour.
 #[derive(Clone, Copy, Default)]
 pub struct Paint {
     on: bool,
@@ -25,55 +38,95 @@ impl Default for Terminal {
 }
 
 impl Terminal {
+    /// Prints a report for people.
     pub fn out(&self, text: &str) -> Result<()> {
-        // With no colour the text goes out untouched; the stream would strip control characters.
-        let written = match self.paint.on {
-            true => anstream::stdout().write_all(text.as_bytes()),
-            false => io::stdout().write_all(text.as_bytes()),
-        };
-        Ok(written
-            .and_then(|()| io::stdout().flush())
-            .map_err(|error| Diagnostic::io("write to", "standard output", &error))?)
+        let text = quote::visible(text);
+        if self.paint.on {
+            return finish(anstream::stdout().write_all(coloured(&text).as_bytes()));
+        }
+        self.data(&text)
+    }
+
+    /// Prints text for another program, which needs every character as it is.
+    pub fn data(&self, text: &str) -> Result<()> {
+        finish(io::stdout().write_all(text.as_bytes()))
     }
 
     pub fn json(&self, value: &serde_json::Value) -> Result<()> {
-        self.out(&format!("{value:#}\n"))
+        // The escapes for control characters are the same as JSON's.
+        self.data(&quote::visible(&format!("{value:#}\n")))
     }
 
-    /// Progress and advice. If that cannot be written, there is nowhere left to say so.
+    /// Prints progress and advice.
     pub fn status(&self, text: &str) {
-        _ = anstream::stderr().write_all(text.as_bytes());
+        to_standard_error(&quote::visible(text));
     }
 
     pub fn diagnostics(&self, diagnostics: &Diagnostics) {
         if !diagnostics.0.is_empty() {
-            self.status(&super::diagnostics::human(diagnostics));
+            to_standard_error(&super::diagnostics::human(diagnostics));
         }
     }
 }
 
+fn finish(written: io::Result<()>) -> Result<()> {
+    match written.and_then(|()| io::stdout().flush()) {
+        // A reader such as `head` has seen enough. The command still finishes, with its own exit code.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        Err(error) => Err(Diagnostic::io("write to", "standard output", &error).into()),
+        Ok(()) => Ok(()),
+    }
+}
+
+fn to_standard_error(text: &str) {
+    // If this cannot be written, there is nowhere left to say so.
+    _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+fn coloured(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        match c {
+            BOLD => out += &Style::new().bold().to_string(),
+            DIM => out += &Style::new().dimmed().to_string(),
+            GOOD => out += &AnsiColor::Green.on_default().to_string(),
+            BAD => out += &AnsiColor::Red.on_default().to_string(),
+            NOTABLE => out += &AnsiColor::Yellow.on_default().to_string(),
+            END => out += &Reset.to_string(),
+            c => out.push(c),
+        }
+    }
+    out
+}
+
+/// The columns that a text takes once it is printed.
+pub fn width(text: &str) -> usize {
+    let printed = quote::visible(text).replace(|c| (BOLD..=END).contains(&c), "");
+    unicode_width::UnicodeWidthStr::width(printed.as_str())
+}
+
 impl Paint {
-    fn with(self, style: Style, text: &str) -> String {
-        if self.on { format!("{style}{text}{style:#}") } else { text.to_owned() }
+    fn with(self, mark: char, text: &str) -> String {
+        if self.on { format!("{mark}{text}{END}") } else { text.to_owned() }
     }
 
     pub fn bold(self, text: &str) -> String {
-        self.with(Style::new().bold(), text)
+        self.with(BOLD, text)
     }
 
     pub fn dim(self, text: &str) -> String {
-        self.with(Style::new().dimmed(), text)
+        self.with(DIM, text)
     }
 
     pub fn good(self, text: &str) -> String {
-        self.with(AnsiColor::Green.on_default(), text)
+        self.with(GOOD, text)
     }
 
     pub fn bad(self, text: &str) -> String {
-        self.with(AnsiColor::Red.on_default(), text)
+        self.with(BAD, text)
     }
 
     pub fn notable(self, text: &str) -> String {
-        self.with(AnsiColor::Yellow.on_default(), text)
+        self.with(NOTABLE, text)
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::solve::{Domain, Solver, TooHard};
 use super::{Fact, MAIN, Routing, Row, Stage};
+use crate::code::Code;
 use crate::diagnostic::Diagnostic;
 use crate::text;
 
@@ -49,10 +50,13 @@ impl Facts {
         let value = fact.value(value)?;
         match self.0.insert(index, value).filter(|&earlier| earlier != value) {
             None => Ok(()),
-            Some(earlier) => Err(Diagnostic::error(format!(
-                "`{}` is given as both {} and {}",
-                fact.name, fact.values[earlier], fact.values[value]
-            ))),
+            Some(earlier) => Err(Diagnostic::error(
+                Code::Duplicate,
+                format!(
+                    "`{}` is given as both {} and {}",
+                    fact.name, fact.values[earlier], fact.values[value]
+                ),
+            )),
         }
     }
 
@@ -103,14 +107,15 @@ impl Routing {
 
     /// Reads `ROLE:OUTCOME`, where the role did the work that the outcome is about.
     pub fn event(&self, event: &str) -> Result<(String, String), Diagnostic> {
-        let (role, outcome) = event
-            .split_once(':')
-            .ok_or_else(|| Diagnostic::error(format!("`{event}` is not of the form ROLE:OUTCOME")))?;
+        let (role, outcome) = event.split_once(':').ok_or_else(|| {
+            Diagnostic::error(Code::BadValue, format!("`{event}` is not of the form ROLE:OUTCOME"))
+        })?;
         let role = self.role(role.trim(), &[MAIN])?;
         if let Some(stage) = self.parts.get(role).and_then(|part| part.judges.as_ref()) {
-            return Err(Diagnostic::error(format!(
-                "`{role}` judges the stage `{stage}`, so its outcomes are about others' work"
-            ))
+            return Err(Diagnostic::error(
+                Code::BadValue,
+                format!("`{role}` judges the stage `{stage}`, so its outcomes are about others' work"),
+            )
             .help(format!("name the role that did the work of `{stage}`")));
         }
         let outcomes = self.outcomes_of_work();

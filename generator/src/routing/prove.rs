@@ -4,6 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::solve::{Domain, Solver, TooHard};
 use super::{Example, Journey, Routing, Stage, Undecided};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::policy::Layers;
 use crate::source::Place;
@@ -41,10 +42,10 @@ impl Prover<'_> {
 
     fn each_stage(&mut self, proof: fn(&mut Self, &Stage) -> Result<(), TooHard>) {
         if let Some(stage) = self.routing.stages.iter().find(|stage| proof(self, stage).is_err()) {
-            let refusal = Diagnostic::error(format!(
-                "the stage `{}` is past the limit of what can be proved quickly",
-                stage.name
-            ))
+            let refusal = Diagnostic::error(
+                Code::PastLimit,
+                format!("the stage `{}` is past the limit of what can be proved quickly", stage.name),
+            )
             .help("split it into stages, or sum up several facts in one");
             self.problems.push(refusal.at(self.place(&["stages", &stage.name]).key()));
         }
@@ -63,11 +64,10 @@ impl Prover<'_> {
     fn coverage(&mut self, stage: &Stage) -> Result<(), TooHard> {
         let cases = stage.rows.iter().flat_map(|row| &row.when).collect();
         if let Some(gap) = self.solver.escape(self.routing.whole_domain(), cases)? {
-            let problem = Diagnostic::error(format!(
-                "the stage `{}` has no row for {}",
-                stage.name,
-                self.describe(&gap)
-            ))
+            let problem = Diagnostic::error(
+                Code::RoutingGap,
+                format!("the stage `{}` has no row for {}", stage.name, self.describe(&gap)),
+            )
             .help("add a row for this case, or end the stage with a row that has no `when`");
             self.problems.push(problem.at(self.place(&["stages", &stage.name]).key()));
         }
@@ -89,7 +89,7 @@ impl Prover<'_> {
                         winner.route
                     )
                 });
-                let problem = Diagnostic::error(format!("this row can never win: {reason}"))
+                let problem = Diagnostic::error(Code::DeadRow, format!("this row can never win: {reason}"))
                     .help("move it up, narrow the earlier rows, or remove it");
                 self.problems.push(problem.at(self.place(&["stages", &stage.name, &row.index.to_string()])));
             }
@@ -113,12 +113,12 @@ impl Prover<'_> {
         }
         for row in routing.recovery.iter().filter(|row| !live[row.index]) {
             let problem = match shadowed.get(&row.index) {
-                Some((winner, worker, outcome)) => Diagnostic::error(format!(
+                Some((winner, worker, outcome)) => Diagnostic::error(Code::DeadRow, format!(
                     "this row can never win: earlier rows with no `max` take all of its cases, as row {} takes `{worker}:{outcome}`",
                     winner + 1
                 ))
                 .help("move it up, or give the earlier row a `max`"),
-                None => Diagnostic::error("this row can never win: no work that it names fails with such an outcome")
+                None => Diagnostic::error(Code::DeadRow, "this row can never win: no work that it names fails with such an outcome")
                     .help("`from` is who did the work, not who judged it; a success needs no row"),
             };
             self.problems.push(problem.at(self.place(&["recovery", &row.index.to_string()])));
@@ -146,8 +146,11 @@ impl Prover<'_> {
             }
         }
         for role in routing.parts.keys().filter(|role| !reached.contains(role.as_str())) {
-            let warning = Diagnostic::warning(format!("no stage or recovery row reaches the role `{role}`"))
-                .help("give it a row, or remove it");
+            let warning = Diagnostic::warning(
+                Code::UnreachedRole,
+                format!("no stage or recovery row reaches the role `{role}`"),
+            )
+            .help("give it a row, or remove it");
             self.problems.push(warning.at(self.layers.place(&["roles", role]).key()));
         }
     }
@@ -167,7 +170,7 @@ impl Prover<'_> {
                 let stuck = |worker: &&str| routing.rows_for(worker, outcome).next().is_none();
                 let stuck: Vec<_> = workers.clone().filter(stuck).collect();
                 let Some(first) = stuck.first() else { continue };
-                let problem = Diagnostic::error(format!("nothing follows `{outcome}` on the work of {}", text::names(&stuck)))
+                let problem = Diagnostic::error(Code::RoutingGap, format!("nothing follows `{outcome}` on the work of {}", text::names(&stuck)))
                     .help(format!(
                         "list it under `routing.success`, or add a recovery row such as `{{ from: {first}, outcome: {outcome}, to: human }}`"
                     ));
@@ -189,8 +192,9 @@ impl Prover<'_> {
             None => format!("{}:{} -> ", hop.from, hop.outcome),
         });
         let round = steps.chain([hops[0].from.to_owned()]).collect::<String>();
-        let problem = Diagnostic::error(format!("this recovery loop has no bound: {round}"))
-            .help("give one of its rows a `max`");
+        let problem =
+            Diagnostic::error(Code::EndlessLoop, format!("this recovery loop has no bound: {round}"))
+                .help("give one of its rows a `max`");
         self.problems.push(problem.at(self.place(&["recovery", &last.row.index.to_string()])));
     }
 
@@ -205,8 +209,11 @@ impl Prover<'_> {
             };
             let place = self.layers.place(&[&["routing", "examples", &number], at].concat());
             self.problems.push(
-                Diagnostic::error(format!("the example `{}` does not hold: {reason}", example.name))
-                    .at(place),
+                Diagnostic::error(
+                    Code::BadExample,
+                    format!("the example `{}` does not hold: {reason}", example.name),
+                )
+                .at(place),
             );
         };
         for (name, wanted) in &example.expect {

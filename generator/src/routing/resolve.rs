@@ -4,6 +4,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::syntax::{self, Word};
 use super::{Case, DONE, Example, Fact, Facts, HUMAN, MAIN, Part, Recovery, Routing, Row, SKIP, Stage, Term};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::policy::Layers;
 use crate::text;
@@ -22,7 +23,10 @@ pub fn resolve(
     let routing = Routing { parts, ..Routing::default() };
     let mut resolver = Resolver { routing, outcomes, layers, problems };
     if written.facts.len() > MAX_FACTS {
-        resolver.fail(&["facts"], Diagnostic::error(format!("past the limit of {MAX_FACTS} facts")));
+        resolver.fail(
+            &["facts"],
+            Diagnostic::error(Code::PastLimit, format!("past the limit of {MAX_FACTS} facts")),
+        );
     }
     resolver.routing.facts = written.facts.iter().map(|(name, fact)| resolver.fact(name, fact)).collect();
     resolver.distinct("facts", written.facts.keys());
@@ -61,7 +65,10 @@ impl Resolver<'_> {
         let mut seen = IndexMap::new();
         for name in names {
             if let Some(other) = seen.insert(name.to_lowercase(), name) {
-                let clash = Diagnostic::error(format!("`{name}` and `{other}` differ only in letter case"));
+                let clash = Diagnostic::error(
+                    Code::Duplicate,
+                    format!("`{name}` and `{other}` differ only in letter case"),
+                );
                 self.fail_key(&[key, name], clash.help("rename one of them"));
             }
         }
@@ -74,7 +81,7 @@ impl Resolver<'_> {
         let distinct: IndexSet<_> = values.iter().map(|value| value.to_lowercase()).collect();
         if !(1..=MAX_VALUES).contains(&values.len()) || distinct.len() < values.len() {
             let message = format!("a fact needs 1 to {MAX_VALUES} values, each listed once");
-            self.fail(&["facts", name, "values"], Diagnostic::error(message));
+            self.fail(&["facts", name, "values"], Diagnostic::error(Code::BadValue, message));
             values.truncate(MAX_VALUES);
             values.resize(values.len().max(1), String::new());
         }
@@ -122,7 +129,10 @@ impl Resolver<'_> {
             if case.iter().any(|term| term.fact == fact) {
                 self.fail_key(
                     &at,
-                    Diagnostic::error(format!("`{name}` is given twice, in different letter case")),
+                    Diagnostic::error(
+                        Code::Duplicate,
+                        format!("`{name}` is given twice, in different letter case"),
+                    ),
                 );
             }
             case.push(Term { fact, values });
@@ -160,7 +170,8 @@ impl Resolver<'_> {
         if written.max == Some(0) {
             self.fail(
                 &at("max"),
-                Diagnostic::error("`max` must be 1 or more").help("to switch a row off, remove it"),
+                Diagnostic::error(Code::BadValue, "`max` must be 1 or more")
+                    .help("to switch a row off, remove it"),
             );
         }
         Recovery {
@@ -197,9 +208,12 @@ impl Resolver<'_> {
             after.extend(self.keep(&["examples", &number, "after", &step.to_string()], event));
         }
         if written.after.is_empty() == written.next.is_some() {
-            self.fail(&["examples", &number], Diagnostic::error("`after` and `next` go together"));
+            self.fail(
+                &["examples", &number],
+                Diagnostic::error(Code::MissingKey, "`after` and `next` go together"),
+            );
         } else if written.expect.is_empty() && written.next.is_none() {
-            let empty = Diagnostic::error("this example expects nothing")
+            let empty = Diagnostic::error(Code::MissingKey, "this example expects nothing")
                 .help("give `expect`, or `after` and `next`");
             self.fail(&["examples", &number], empty);
         }
@@ -215,6 +229,7 @@ fn percentage(share: &str) -> Result<f64, Diagnostic> {
     let number = share.trim().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
     let share_of_one = number.filter(|number| (0.0..=100.0).contains(number)).map(|number| number / 100.0);
     share_of_one.ok_or_else(|| {
-        Diagnostic::error(format!("`{share}` is not a percentage")).help("write it like `15%`")
+        Diagnostic::error(Code::BadValue, format!("`{share}` is not a percentage"))
+            .help("write it like `15%`")
     })
 }

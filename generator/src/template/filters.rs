@@ -4,7 +4,7 @@ use minijinja::value::{Rest, Value, ValueKind, ValueOrKwargs};
 use minijinja::{Environment, Error, ErrorKind, State, filters};
 
 use super::invalid;
-use crate::quote;
+use crate::{layout, quote};
 
 pub(super) fn add(environment: &mut Environment<'static>) {
     let on_text: [(_, OnText); 9] = [
@@ -31,6 +31,17 @@ pub(super) fn add(environment: &mut Environment<'static>) {
         None => Ok(quote::yaml(&data(value)?)),
     });
     environment.add_filter("json", |value: &Value| Ok(data(value)?.to_string()));
+    environment.add_filter("yaml_lines", |value: &Value| match data(value)? {
+        serde_json::Value::Object(mut map) => {
+            map.retain(|_, value| !value.is_null());
+            Ok(layout::yaml_lines(&map))
+        }
+        _ => Err(invalid("this filter takes a map")),
+    });
+    environment.add_filter("json_file", |text: &str| match serde_json::from_str(text) {
+        Ok(value) => Ok(layout::json_file(&value)),
+        Err(error) => Err(Error::new(ErrorKind::InvalidOperation, format!("this text is not JSON: {error}"))),
+    });
     environment.add_filter("words", |value: &Value| Ok(words(&data(value)?)));
     environment.add_test("has", |map: &Value, key: &Value| {
         map.get_item(key).is_ok_and(|value| !value.is_undefined())

@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use super::finding::{Field, Finding};
 use super::setup::Setup;
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::policy::{Choice, Role};
 use crate::routing::MAIN;
@@ -49,8 +50,12 @@ impl Catalogue {
                     None => "check the id, or upgrade the host if the model is new".to_owned(),
                 };
                 let severity = if self.complete { Severity::Error } else { Severity::Warning };
-                let unknown =
-                    Diagnostic::new(severity, format!("{title} does not know the model `{id}`")).at(place);
+                let unknown = Diagnostic::new(
+                    Code::UnknownModel,
+                    severity,
+                    format!("{title} does not know the model `{id}`"),
+                )
+                .at(place);
                 let users = users.iter().map(|&(role, _)| agent(role));
                 findings.push(
                     Finding::from(unknown.help(help)).about(users).causing(&[Field::Start, Field::Model]),
@@ -58,7 +63,8 @@ impl Catalogue {
                 continue;
             };
             if let Some(successor) = &model.successor {
-                let advice = Diagnostic::note(format!("{title} calls `{id}` a legacy model"));
+                let advice =
+                    Diagnostic::note(Code::LegacyModel, format!("{title} calls `{id}` a legacy model"));
                 findings.push(
                     advice
                         .at(place)
@@ -69,10 +75,12 @@ impl Catalogue {
             for (role, choice) in users {
                 let asked = choice.effort.as_ref().zip(model.efforts.as_ref());
                 if let Some((effort, efforts)) = asked.filter(|(effort, efforts)| !efforts.contains(effort)) {
-                    let refused =
-                        Diagnostic::error(format!("on {title}, `{id}` does not take the effort `{effort}`"))
-                            .at(policy.origin(host, role, "effort"))
-                            .help(format!("use {}", text::choices(efforts)));
+                    let refused = Diagnostic::error(
+                        Code::UnsupportedEffort,
+                        format!("on {title}, `{id}` does not take the effort `{effort}`"),
+                    )
+                    .at(policy.origin(host, role, "effort"))
+                    .help(format!("use {}", text::choices(efforts)));
                     findings.push(
                         Finding::from(refused).about([agent(role)]).causing(&[Field::Start, Field::Effort]),
                     );

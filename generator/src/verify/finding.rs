@@ -1,5 +1,6 @@
 //! Something wrong with a host's files, and the mismatches that it accounts for.
 
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::text;
 
@@ -85,16 +86,21 @@ impl From<Diagnostic> for Finding {
 }
 
 impl Finding {
-    pub fn new(severity: Severity, message: impl Into<String>, fix: impl Into<String>) -> Finding {
-        Diagnostic::new(severity, message).help(fix).into()
+    pub fn new(
+        code: Code,
+        severity: Severity,
+        message: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Finding {
+        Diagnostic::new(code, severity, message).help(fix).into()
     }
 
-    pub fn error(message: impl Into<String>, fix: impl Into<String>) -> Finding {
-        Finding::new(Severity::Error, message, fix)
+    pub fn error(code: Code, message: impl Into<String>, fix: impl Into<String>) -> Finding {
+        Finding::new(code, Severity::Error, message, fix)
     }
 
-    pub fn suspect(message: impl Into<String>, fix: impl Into<String>) -> Finding {
-        Finding { suspect: true, ..Finding::new(Severity::Warning, message, fix) }
+    pub fn suspect(code: Code, message: impl Into<String>, fix: impl Into<String>) -> Finding {
+        Finding { suspect: true, ..Finding::new(code, Severity::Warning, message, fix) }
     }
 
     pub fn about(self, agents: impl IntoIterator<Item: Into<String>>) -> Finding {

@@ -9,6 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::hosts::{Kind, Probe};
 use super::setup::{self, HostFile, Setup};
+use crate::code::Code;
 use crate::diagnostic::Diagnostic;
 use crate::document::{self, Document};
 use crate::pack::Format;
@@ -132,7 +133,10 @@ fn unsafe_system_file(path: &Path, allowed: &[&str]) -> Option<Diagnostic> {
     let message = format!(
         "{name} applies to every run, and {what} could run a command or send a request past the stand-in"
     );
-    Some(Diagnostic::error(message).help("`rolecast verify --no-run` makes the checks that need no session"))
+    Some(
+        Diagnostic::error(Code::UnsafeProbe, message)
+            .help("`rolecast verify --no-run` makes the checks that need no session"),
+    )
 }
 
 #[cfg(test)]

@@ -11,6 +11,7 @@ use super::script::Trace;
 use super::setup::Setup;
 use super::standin::Request;
 use super::trial::{Plan, Trial};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::policy::{Choice, Role};
 use crate::routing::MAIN;
@@ -133,6 +134,7 @@ impl Run<'_> {
                             role.id
                         );
                         findings.push(Finding::new(
+                            Code::NotEnforced,
                             Severity::Warning,
                             message,
                             "drop `enforce: false` to have it hidden, or enable the role",
@@ -198,7 +200,7 @@ impl Run<'_> {
         if let Some(excuse) = self.probe.excuse(role) {
             checks[0].verdict = Verdict::NotProved;
             let message = format!("on {}, `{}` is not proved: {excuse}", self.setup.title(), role.id);
-            findings.push(Diagnostic::new(Severity::Note, message).into());
+            findings.push(Diagnostic::new(Code::NotProved, Severity::Note, message).into());
         }
         checks.extend(unproved(&role.choice));
         let rest = [Field::Instructions, Field::Access, Field::Delegation];

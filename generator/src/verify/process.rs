@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 use tempfile::NamedTempFile;
 
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::text;
 
@@ -70,7 +71,11 @@ impl Watch<'_> {
         let (mut count, mut moved, mut told) = (0, Instant::now(), Instant::now());
         while running.0.try_wait().map_err(failed)?.is_none() {
             if self.interrupted.load(Ordering::Relaxed) {
-                return Err(Diagnostic::error(format!("interrupted while {title} was running")).into());
+                return Err(Diagnostic::error(
+                    Code::Interrupted,
+                    format!("interrupted while {title} was running"),
+                )
+                .into());
             }
             if let Some(question) = question
                 && (question.is_answered)(&said()?)
@@ -83,7 +88,9 @@ impl Watch<'_> {
             if moved.elapsed() > self.timeout {
                 let seconds = text::count(self.timeout.as_secs() as usize, "second");
                 let message = format!("{title} made no progress for {seconds}, and was stopped");
-                return Err(Diagnostic::error(message).help("`--timeout SECONDS` allows it more").into());
+                return Err(Diagnostic::error(Code::HostFailed, message)
+                    .help("`--timeout SECONDS` allows it more")
+                    .into());
             }
             if told.elapsed() > PROGRESS_EVERY {
                 (self.progress)(&format!(

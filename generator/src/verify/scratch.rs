@@ -10,6 +10,7 @@ use super::harmless;
 use super::hosts::Above;
 use super::process::{self, Question, Said, Watch};
 use super::setup::{self, HostFile, Setup, USER};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 
 /// Everything in it is removed when it is dropped.
@@ -143,8 +144,11 @@ impl<'a> Scratch<'a> {
         let said = self.ask(self.command(&["--version"]))?;
         let is_version = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.');
         let version = said.stdout.split_whitespace().find(is_version).ok_or_else(|| {
-            Diagnostic::error(format!("{} gives no version in a scratch home", self.program.display()))
-                .help(process::last_words(&said.errors()))
+            Diagnostic::error(
+                Code::HostFailed,
+                format!("{} gives no version in a scratch home", self.program.display()),
+            )
+            .help(process::last_words(&said.errors()))
         })?;
         Ok(version.trim_end_matches('.').to_owned())
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value};
 
 use super::hosts::{Above, Kind, Profile};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::disk::{self, Tree};
 use crate::document::{self, Document, Malformed};
@@ -23,6 +24,7 @@ pub struct Subject<'a> {
     pub desired: &'a Desired,
     /// The policy's folder, or the host's home for a user-wide installation.
     pub tree: &'a Tree,
+    pub sources: &'a disk::Sources,
     /// Where the user is in the project. `None` for a user-wide installation.
     pub cwd: Option<&'a Path>,
     /// Whether the outputs set the main agent's model and effort.
@@ -68,8 +70,8 @@ impl<'a> Setup<'a> {
             let start = if climbs && descends { cwd } else { tree.dir() };
             let top = if climbs { tree.root() } else { tree.dir() };
             layers.extend(start.ancestors().take_while(|dir| dir.starts_with(top)).map(Path::to_owned));
-            let home =
-                disk::host_home(host.facts()).ok_or_else(|| Diagnostic::error("you have no home folder"))?;
+            let home = disk::host_home(host.facts())
+                .ok_or_else(|| Diagnostic::error(Code::MissingFile, "you have no home folder"))?;
             layers.push(Tree::open(&home)?.dir().to_owned());
             layers.reverse();
         } else {

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use super::finding::{Field, Finding};
 use super::hosts::Kind;
 use super::setup::{HostFile, Setup, USER};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result, Severity};
+use crate::disk::TreeView;
 use crate::lock::{self, Lock};
 use crate::output::{Output, Want};
 use crate::pack::builtin;
@@ -45,7 +47,7 @@ pub fn too_old(setup: &Setup<'_>, version: &str) -> Option<Finding> {
         |version: &str| Vec::from_iter(version.split(['.', '-']).map_while(|part| part.parse::<u64>().ok()));
     let (oldest, lack) = setup.profile.oldest.filter(|(oldest, _)| numbers(version) < numbers(oldest))?;
     let message = format!("{} {version} is too old: {lack}", setup.title());
-    Some(Finding::error(message, format!("upgrade it to {oldest} or later")))
+    Some(Finding::error(Code::HostFailed, message, format!("upgrade it to {oldest} or later")))
 }
 
 /// Files that are not Rolecast's and declare the name of a role.
@@ -72,14 +74,19 @@ fn shadow(setup: &Setup<'_>, file: &HostFile, role: &Role) -> Option<Finding> {
         // A host that reads another's folder too prefers its own file of the same stem.
         return None;
     } else if file.layer >= setup.own_layer {
-        Finding::error(message(&format!("and {title} may load it instead")), fix)
+        Finding::error(Code::HiddenRole, message(&format!("and {title} may load it instead")), fix)
     } else if own.is_some_and(|own| own.has_text_of(file)) {
         return None;
     } else if file.layer == USER && setup.profile.user_role_wins {
-        Finding::error(message(&format!("and on {title} a user-level role beats the project's")), fix)
+        Finding::error(
+            Code::HiddenRole,
+            message(&format!("and on {title} a user-level role beats the project's")),
+            fix,
+        )
     } else {
         let severity = if own.is_some() { Severity::Warning } else { Severity::Error };
         Finding::new(
+            Code::HiddenRole,
             severity,
             message(&format!("and {title} falls back on it for whatever it cannot get from this project")),
             fix,
@@ -97,7 +104,7 @@ fn links(setup: &Setup<'_>) -> Vec<Finding> {
             setup.title()
         );
         let fix = format!("remove the link and run `{}`; linking the whole folder works", setup.writer());
-        Some(Finding::error(message, fix).about([&role.id]).causing(Field::ROLE))
+        Some(Finding::error(Code::NotLoaded, message, fix).about([&role.id]).causing(Field::ROLE))
     };
     setup.roles().filter(|_| !setup.profile.follows_links).filter_map(linked).collect()
 }
@@ -118,7 +125,9 @@ fn overruled(setup: &Setup<'_>) -> Vec<Finding> {
                 let (key, ours) = (quote::dotted(&path), &file.shown);
                 let message = format!("`{key}` in {} beats the policy's value in {ours}", other.shown);
                 let fix = "remove it there; or, to leave the main model to each user, say `main.pin: false`";
-                findings.push(Finding::error(message, fix).about([MAIN]).causing(Field::CHOICE));
+                findings.push(
+                    Finding::error(Code::Overridden, message, fix).about([MAIN]).causing(Field::CHOICE),
+                );
             }
         }
     }
@@ -131,8 +140,12 @@ fn guard_missing(setup: &Setup<'_>) -> Option<Finding> {
             "`rolecast` is not on PATH, so {} cannot run the guard and lets every call through",
             setup.title()
         );
-        Finding::error(message, "put this program's folder on the PATH that the host starts with")
-            .causing(Field::PROMISES)
+        Finding::error(
+            Code::GuardIdle,
+            message,
+            "put this program's folder on the PATH that the host starts with",
+        )
+        .causing(Field::PROMISES)
     })
 }
 
@@ -153,7 +166,8 @@ fn steps(setup: &Setup<'_>) -> Result<Vec<Step>> {
         tree.peek(lock::FILE_NAME)?.map(|file| Source::decode(lock::FILE_NAME, file.bytes)).transpose()?;
     let mut lock = source.as_ref().map(Lock::parse).transpose()?.unwrap_or_default();
     lock.records.retain(|path, _| is_read(path));
-    Ok(plan::plan(&desired, &lock, builtin::revision(), &|path| tree.peek(path.as_str()))?.steps)
+    let view = TreeView { sources: setup.subject.sources.clone(), ..TreeView::of(tree) };
+    Ok(plan::plan(&desired, &lock, builtin::revision(), &view)?.steps)
 }
 
 /// One finding for the roles' files, and one for the rest.
@@ -169,7 +183,7 @@ fn drifted(setup: &Setup<'_>, mut steps: Vec<Step>) -> Vec<Finding> {
             "{title} reads files that are out of step with the policy ({summary}): {}",
             text::names(&paths)
         );
-        let diagnostic = Diagnostic::error(message).help(drift::remedies(steps, setup.writer()));
+        let diagnostic = Diagnostic::error(Code::Drift, message).help(drift::remedies(steps, setup.writer()));
         let roles = steps.iter().filter_map(role_of).map(|role| &role.id);
         (!steps.is_empty()).then(|| Finding::from(diagnostic).about(roles).causing(fields))
     };

@@ -10,6 +10,7 @@ use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Diagnostics};
 use crate::source::Place;
 use crate::text;
@@ -73,7 +74,7 @@ impl std::error::Error for Mismatch {}
 
 impl de::Error for Mismatch {
     fn custom<T: fmt::Display>(message: T) -> Mismatch {
-        Diagnostic::error(message.to_string()).into()
+        Diagnostic::error(Code::BadValue, message.to_string()).into()
     }
 
     fn invalid_type(found: de::Unexpected<'_>, expected: &dyn de::Expected) -> Mismatch {
@@ -98,7 +99,7 @@ impl de::Error for Mismatch {
             de::Unexpected::Map => ("a map", quote),
             _ => ("text", None),
         };
-        let diagnostic = Diagnostic::error(format!("expected {expected}, found {found}"));
+        let diagnostic = Diagnostic::error(Code::BadValue, format!("expected {expected}, found {found}"));
         Diagnostic { help: help.map(str::to_owned), ..diagnostic }.into()
     }
 
@@ -112,11 +113,12 @@ impl de::Error for Mismatch {
     }
 
     fn missing_field(field: &'static str) -> Mismatch {
-        Mismatch::custom(format_args!("`{field}` is missing"))
+        Diagnostic::error(Code::MissingKey, format!("`{field}` is missing")).into()
     }
 
     fn duplicate_field(field: &'static str) -> Mismatch {
-        Mismatch::custom(format_args!("`{field}` is given twice, in different letter case"))
+        Diagnostic::error(Code::Duplicate, format!("`{field}` is given twice, in different letter case"))
+            .into()
     }
 }
 
@@ -235,6 +237,7 @@ impl<'de> MapAccess<'de> for Entries<'_> {
                     Ok(field) => field,
                     Err(unknown) => {
                         let place = self.reader.place(Some(&Step { key: &key, parent: self.at }));
+                        let unknown = Diagnostic { code: Code::UnknownKey, ..unknown };
                         self.reader.problems.borrow_mut().push(unknown.at(place.key()));
                         continue;
                     }

@@ -9,6 +9,7 @@ use std::process::Command;
 use serde_json::{Map, Value, json};
 
 use super::{Above, Kind, Probe, Profile, Tools};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::guard;
 use crate::pack::HostFacts;
@@ -138,7 +139,7 @@ impl Probe for Claude {
             );
             let help =
                 "unset it to prove the roles as Anthropic's API gets them; `--no-run` makes the other checks";
-            Some(Diagnostic::error(message).help(help))
+            Some(Diagnostic::error(Code::UnsafeProbe, message).help(help))
         })
     }
 

@@ -5,6 +5,7 @@ use std::process::Command;
 use serde_json::json;
 
 use super::{Above, Kind, Probe, Profile, Tools};
+use crate::code::Code;
 use crate::diagnostic::Result;
 use crate::policy::Role;
 use crate::routing::MAIN;
@@ -78,12 +79,16 @@ impl Probe for Copilot {
         {
             let message =
                 format!("Copilot CLI drops all of {}: it has comments or trailing commas", file.shown);
-            findings.push(Finding::error(message, "make it plain JSON").about([MAIN]));
+            findings.push(Finding::error(Code::NotLoaded, message, "make it plain JSON").about([MAIN]));
         }
         for role in setup.roles() {
             let Some((file, _)) = setup.setting(&["subagents", "agents", &role.name]) else { continue };
             let message = format!("`subagents.agents.{}` in {} beats the role's file", role.name, file.shown);
-            findings.push(Finding::suspect(message, "remove it").about([&role.id]).causing(Field::CHOICE));
+            findings.push(
+                Finding::suspect(Code::Overridden, message, "remove it")
+                    .about([&role.id])
+                    .causing(Field::CHOICE),
+            );
         }
         Ok(findings)
     }

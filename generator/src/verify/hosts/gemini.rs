@@ -7,6 +7,7 @@ use std::{env, fs};
 use serde_json::{Map, Value, json};
 
 use super::{Above, Kind, Probe, Profile, Tools};
+use crate::code::Code;
 use crate::diagnostic::Result;
 use crate::pack::HostFacts;
 use crate::routing::MAIN;
@@ -95,6 +96,7 @@ fn unaccepted(setup: &Setup<'_>) -> Option<Finding> {
             text::names(&new)
         );
         Finding::error(
+            Code::NotLoaded,
             message,
             "start `gemini` here and accept the new agents; any change to a role asks again",
         )
@@ -121,7 +123,7 @@ fn untrusted(setup: &Setup<'_>) -> Option<Finding> {
         || env::var("GEMINI_CLI_TRUST_WORKSPACE").is_ok_and(|value| value == "true");
     (!trusted).then(|| {
         let message = "Gemini CLI does not trust this project, so it loads none of its roles or settings, whatever the scratch copy shows";
-        Finding::error(message, "start `gemini` here and trust the folder")
+        Finding::error(Code::NotLoaded, message, "start `gemini` here and trust the folder")
             .about(setup.roles().map(|role| role.id.as_str()).chain([MAIN])).labelled("untrusted project")
     })
 }
@@ -141,7 +143,9 @@ impl Probe for Gemini {
             env::var("GEMINI_MODEL").ok().zip(model).filter(|(set, model)| !set.is_empty() && set != *model)
         {
             let message = format!("`GEMINI_MODEL={set}` in your environment overrides the model of `main`");
-            findings.push(Finding::error(message, "unset it").about([MAIN]).causing(Field::CHOICE));
+            findings.push(
+                Finding::error(Code::Overridden, message, "unset it").about([MAIN]).causing(Field::CHOICE),
+            );
         }
         Ok(findings)
     }

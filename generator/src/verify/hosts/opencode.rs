@@ -5,6 +5,7 @@ use std::process::Command;
 use serde_json::{Map, Value, json};
 
 use super::{Above, Kind, Probe, Profile, Tools};
+use crate::code::Code;
 use crate::diagnostic::{Diagnostic, Result};
 use crate::pack::HostFacts;
 use crate::policy::Role;
@@ -94,7 +95,7 @@ impl Probe for OpenCode {
         let help =
             format!("the stand-in plays only {}; `--no-run` makes the other checks", text::names(&PROVIDERS));
         let message = format!("OpenCode would send requests for `{model}` past the stand-in");
-        Some(Diagnostic::error(message).at(policy.model_origin(host, tier)).help(help))
+        Some(Diagnostic::error(Code::UnsafeProbe, message).at(policy.model_origin(host, tier)).help(help))
     }
 
     /// The user's own main model may be one that the stand-in cannot play.

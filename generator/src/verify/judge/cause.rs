@@ -1,6 +1,7 @@
 //! The likely cause of a mismatch.
 
 use super::{Check, Run};
+use crate::code::Code;
 use crate::diagnostic::Diagnostic;
 use crate::policy::Role;
 use crate::routing::MAIN;
@@ -82,7 +83,7 @@ impl Run<'_> {
             (_, Some(role)) => subject.policy.layers.place(&["roles", &role.id]).key(),
             (_, None) => subject.policy.layers.place(&["targets"]).key(),
         };
-        Diagnostic::error(format!("on {}, {who} {what}", self.setup.title()))
+        Diagnostic::error(Code::Mismatch, format!("on {}, {who} {what}", self.setup.title()))
             .at(place)
             .help(format!("likely, {likely}{help}"))
     }

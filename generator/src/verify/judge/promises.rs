@@ -1,6 +1,7 @@
 //! What the policy says that an agent will not do, and what keeps it from doing so.
 
 use super::{Check, Holder, Run, Verdict};
+use crate::code::Code;
 use crate::diagnostic::Severity;
 use crate::policy::{Access, Overrides, Role};
 use crate::verify::finding::{Field, Finding};
@@ -87,7 +88,7 @@ impl Run<'_> {
                 role.id,
                 self.setup.title()
             );
-            Finding::new(Severity::Note, message, self.probe.spawn_condition())
+            Finding::new(Code::NotProved, Severity::Note, message, self.probe.spawn_condition())
         })
     }
 

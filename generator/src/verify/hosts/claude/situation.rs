@@ -5,6 +5,7 @@ use std::{env, fmt, fs};
 use serde_json::Value;
 
 use super::{Claude, KEYS};
+use crate::code::Code;
 use crate::diagnostic::{Result, Severity};
 use crate::policy::Choice;
 use crate::routing::MAIN;
@@ -90,6 +91,7 @@ pub fn dropped(setup: &mut Setup<'_>, scratch: &Scratch<'_>) -> Result<Vec<Findi
     setup.files.retain(|file| faults.iter().all(|(path, ..)| *path != file.path));
     let finding = |(_, ours, shown, fault)| {
         let finding = Finding::error(
+            Code::NotLoaded,
             format!("Claude Code drops all of {shown}: {fault}"),
             "mend that; `claude doctor` checks the file",
         );
@@ -103,6 +105,7 @@ pub fn inspect(setup: &Setup<'_>) -> Vec<Finding> {
     if setup.layers.len() > setup.own_layer + 1 && setup.settings().any(|file| file.ours) {
         let message = "started in this subfolder, Claude Code gets the roles but not the project's settings or the guard";
         findings.push(Finding::new(
+            Code::NotLoaded,
             Severity::Warning,
             message,
             "start it in the policy's folder, which is what a run proves",
@@ -113,14 +116,14 @@ pub fn inspect(setup: &Setup<'_>) -> Vec<Finding> {
     {
         let message = format!("`disableAllHooks` in {} keeps Claude Code from running the guard", file.shown);
         findings.push(
-            Finding::error(message, "remove it, or say `enforce: false` to do without")
+            Finding::error(Code::GuardIdle, message, "remove it, or say `enforce: false` to do without")
                 .causing(Field::PROMISES),
         );
     }
     for name in ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"] {
         let Some(mode) = variable(setup, name).filter(Variable::is_on) else { continue };
         let message = format!("{mode} keeps Claude Code from loading the roles and the routing");
-        findings.push(Finding::error(message, "unset it").causing(Field::ALL));
+        findings.push(Finding::error(Code::NotLoaded, message, "unset it").causing(Field::ALL));
     }
     let suspects: [(&[&str], _, &[Field]); 6] = [
         (&["availableModels"], "gives the parent's model to a role whose own is not listed", &[Field::Model]),
@@ -142,6 +145,7 @@ pub fn inspect(setup: &Setup<'_>) -> Vec<Finding> {
             continue;
         };
         let suspect = Finding::suspect(
+            Code::Overridden,
             format!("`{}` in {} {effect}", key.join("."), file.shown),
             "change it there, or change the policy",
         );
@@ -175,7 +179,7 @@ fn variables(setup: &Setup<'_>) -> Vec<Finding> {
         if !hit.is_empty() {
             let message =
                 format!("{variable} overrides the {} of {}", fields[0].key(), crate::text::names(&hit));
-            findings.push(Finding::error(message, "unset it").about(hit).causing(fields));
+            findings.push(Finding::error(Code::Overridden, message, "unset it").about(hit).causing(fields));
         }
     };
     check("CLAUDE_CODE_EFFORT_LEVEL", &all, &[Field::Effort], &|choice, value| {

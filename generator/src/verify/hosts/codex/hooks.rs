@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{HOOKS, shape};
+use crate::code::Code;
 use crate::diagnostic::Result;
 use crate::guard::{self, Approval, Hook};
 use crate::verify::finding::{Field, Finding};
@@ -10,7 +11,9 @@ use crate::verify::scratch::Scratch;
 use crate::verify::setup::{self, Setup, USER};
 
 pub fn idle(setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Option<Finding>> {
-    let finding = |message: String, fix: &str| Some(Finding::error(message, fix).causing(Field::PROMISES));
+    let finding = |message: String, fix: &str| {
+        Some(Finding::error(Code::GuardIdle, message, fix).causing(Field::PROMISES))
+    };
     let own = setup.files.iter().find(|file| file.ours && file.kind == HOOKS && file.document.is_ok());
     let Some(own) = own else { return Ok(None) };
     if let Some((config, _)) = setup.setting(&["features", "hooks"]).filter(|(_, on)| **on == false) {

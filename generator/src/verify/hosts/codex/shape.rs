@@ -9,6 +9,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::{CONFIG, Codex, command, trust};
+use crate::code::Code;
 use crate::diagnostic::Result;
 use crate::verify::finding::Finding;
 use crate::verify::harmless::{self, BLANK};
@@ -66,7 +67,11 @@ pub fn config(setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Option<Finding
             |file: &&HostFile| (1..=parts.len()).take_while(|&end| file.get(&parts[..end]).is_some()).count();
         let file = configs.iter().map(|&(file, _)| file).max_by_key(depth)?;
         let message = format!("`{key}` in {} stops Codex from starting: {}", file.shown, unblanked(&what));
-        Some(super::situation::unloaded(setup, Finding::error(message, "mend that key"), "bad settings"))
+        Some(super::situation::unloaded(
+            setup,
+            Finding::error(Code::BadSettings, message, "mend that key"),
+            "bad settings",
+        ))
     }))
 }
 

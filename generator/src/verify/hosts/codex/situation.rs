@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::CONFIG;
+use crate::code::Code;
 use crate::diagnostic::Severity;
 use crate::merge::block::Markers;
 use crate::policy::{Access, Role};
@@ -46,7 +47,7 @@ fn untrusted(setup: &Setup<'_>) -> Option<Finding> {
             setup.layers[USER].join("config.toml").display(),
             quote::toml_line(&tree.root().to_string_lossy())
         );
-        unloaded(setup, Finding::error("Codex does not trust this project, so it loads none of its roles, settings or hooks, whatever the scratch copy shows", fix), "untrusted project")
+        unloaded(setup, Finding::error(Code::NotLoaded, "Codex does not trust this project, so it loads none of its roles, settings or hooks, whatever the scratch copy shows", fix), "untrusted project")
     })
 }
 
@@ -67,7 +68,7 @@ fn outside(setup: &Setup<'_>) -> Option<Finding> {
             setup.show(root)
         );
         let other = if own.is_some() { "change your `project_root_markers`" } else { "run `git init` there" };
-        unloaded(setup, Finding::error(message, format!("start it in the policy's folder, or {other}")), "not found from here")
+        unloaded(setup, Finding::error(Code::NotLoaded, message, format!("start it in the policy's folder, or {other}")), "not found from here")
     })
 }
 
@@ -94,7 +95,7 @@ fn declared(setup: &Setup<'_>, config: &HostFile, role: &Role) -> Option<Finding
             "remove that table, or run `{}` to point its `config_file` at the role's file",
             setup.writer()
         );
-        Finding::error(message, fix).about([&role.id]).causing(Field::ROLE)
+        Finding::error(Code::HiddenRole, message, fix).about([&role.id]).causing(Field::ROLE)
     })
 }
 
@@ -104,7 +105,7 @@ fn hidden(setup: &Setup<'_>) -> Option<Finding> {
     (setup.in_project() || !file.text.trim().is_empty()).then(|| {
         let message =
             format!("{} replaces the AGENTS.md beside it, so Codex never sees the routing", file.shown);
-        Finding::error(message, "move its text into AGENTS.md, and delete it")
+        Finding::error(Code::NotLoaded, message, "move its text into AGENTS.md, and delete it")
             .about([MAIN])
             .causing(&[Field::Routing])
     })
@@ -121,7 +122,7 @@ fn cut(setup: &Setup<'_>) -> Option<Finding> {
     (end > limit).then(|| {
         let message = format!("Codex cuts a project's AGENTS.md files off after {limit} bytes, and the routing ends at byte {end}");
         let fix = "move Rolecast's block to the top, shorten the text before it, or raise `project_doc_max_bytes`";
-        Finding::error(message, fix).about([MAIN]).causing(&[Field::Routing])
+        Finding::error(Code::TextCutOff, message, fix).about([MAIN]).causing(&[Field::Routing])
     })
 }
 
@@ -148,7 +149,7 @@ fn conflicts(config: &HostFile) -> impl Iterator<Item = Finding> {
     faults
         .into_iter()
         .filter(|fault| fault.0)
-        .map(|(_, what, fix)| Finding::error(format!("{} {what}", config.shown), fix))
+        .map(|(_, what, fix)| Finding::error(Code::BadSettings, format!("{} {what}", config.shown), fix))
 }
 
 /// Keys that defeat the policy if they are the ones in force.
@@ -159,14 +160,22 @@ fn settings(setup: &Setup<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     if let Some((key, _)) = set(&["agents", "enabled"]).filter(|(_, on)| **on == false) {
         findings.push(
-            Finding::error(format!("{key} keeps Codex from starting any role"), "remove it")
-                .causing(&[Field::Start]),
+            Finding::error(
+                Code::Overridden,
+                format!("{key} keeps Codex from starting any role"),
+                "remove it",
+            )
+            .causing(&[Field::Start]),
         );
     }
     if let Some(((key, _), _)) =
         set(&["features", "multi_agent_v2", LIMIT]).zip(setup.subject.policy.limits.concurrent)
     {
-        findings.push(Finding::error(format!("{key} beats the policy's `limits.concurrent`"), "remove it"));
+        findings.push(Finding::error(
+            Code::Overridden,
+            format!("{key} beats the policy's `limits.concurrent`"),
+            "remove it",
+        ));
     }
     let is_unknown =
         |model: &serde_json::Value| !model.as_str().is_some_and(|model| setup.facts().knows(model));
@@ -174,8 +183,12 @@ fn settings(setup: &Setup<'_>) -> Vec<Finding> {
     {
         let fix = "name a model that it knows there, or remove the key";
         findings.push(
-            Finding::suspect(format!("{key} fails every spawn if Codex does not know that model"), fix)
-                .causing(&[Field::Start]),
+            Finding::suspect(
+                Code::Overridden,
+                format!("{key} fails every spawn if Codex does not know that model"),
+                fix,
+            )
+            .causing(&[Field::Start]),
         );
     }
     let writers: Vec<_> =
@@ -188,6 +201,7 @@ fn settings(setup: &Setup<'_>) -> Vec<Finding> {
             text::names(&writers)
         );
         findings.push(Finding::new(
+            Code::Overridden,
             Severity::Warning,
             message,
             "use `workspace-write`; the guard still holds the read-only roles",

@@ -1,0 +1,120 @@
+//! The keys of a policy that name a host.
+
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::overlay::{self, Setting};
+use super::{Layers, syntax};
+use crate::code::Code;
+use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::pack::{Pack, builtin};
+use crate::{quote, text};
+
+/// Gives each such key its host's own spelling, and reports the ones that would have no effect.
+/// `targets` are the policy's packs, hosts or not.
+pub(super) fn resolve_names(
+    written: &mut syntax::Policy,
+    targets: &[Arc<Pack>],
+    layers: &Layers,
+    problems: &mut Diagnostics,
+) {
+    let mut packs: IndexSet<String> = targets.iter().map(|pack| pack.name.clone()).collect();
+    packs.extend(builtin::packs().map(str::to_owned));
+    let pack_names: Vec<_> = packs.iter().cloned().collect();
+
+    // A policy may keep its values for a pack of its own while that target is switched off. Its
+    // tiers then introduce the name, unless that looks like a slip for another.
+    let mut known = packs.clone();
+    for host in written.models.values().flat_map(IndexMap::keys) {
+        if text::position(host, &known).is_none() && text::nearest(host, &pack_names).is_none() {
+            known.insert(host.clone());
+        }
+    }
+
+    let mut names = HostNames { known, layers, problems, first_places: IndexMap::new() };
+    for (tier, ids) in &mut written.models {
+        names.respell(ids, &["models", tier]);
+    }
+    for (tier, prices) in &mut written.prices {
+        names.respell(prices, &["prices", tier]);
+    }
+    names.respell(&mut written.main.hosts, &["main", "hosts"]);
+    for (id, role) in &mut written.roles {
+        names.respell(&mut role.hosts, &["roles", id, "hosts"]);
+    }
+    for (kind, mirror) in &mut written.mirrors {
+        names.respell(&mut mirror.hosts, &["mirrors", kind, "hosts"]);
+    }
+    names.respell(&mut written.hosts, &["hosts"]);
+
+    for (name, path) in names.first_places {
+        let is_no_host = targets.iter().any(|pack| pack.name == name && pack.manifest.host.is_none());
+        let (cause, help) = if is_no_host {
+            ("that pack is not a host", "give its manifest a `host` section, or remove the entries")
+        } else if !packs.contains(&name) {
+            ("no target has that name", "add its pack to `targets`, or remove the entries")
+        } else {
+            continue;
+        };
+        let message = format!("the entries for `{name}` have no effect: {cause}");
+        let place = layers.place(&path.iter().map(String::as_str).collect::<Vec<_>>()).key();
+        problems.push(Diagnostic::warning(Code::UnusedEntry, message).at(place).help(help).about([name]));
+    }
+}
+
+struct HostNames<'a> {
+    known: IndexSet<String>,
+    layers: &'a Layers,
+    problems: &'a mut Diagnostics,
+    /// The key path of each host's first mention.
+    first_places: IndexMap<String, Vec<String>>,
+}
+
+impl HostNames<'_> {
+    fn respell<T>(&mut self, by_host: &mut IndexMap<String, T>, at: &[&str]) {
+        for (written, value) in std::mem::take(by_host) {
+            let path = [at, &[&written]].concat();
+            let name = match text::pick("host", &written, &self.known) {
+                Ok(name) => name.to_owned(),
+                Err(unknown) => {
+                    self.problems.push(unknown.at(self.layers.place(&path).key()));
+                    continue;
+                }
+            };
+            if !self.first_places.contains_key(&name) {
+                self.first_places.insert(name.clone(), path.iter().map(|&key| key.to_owned()).collect());
+            }
+            if by_host.insert(name.clone(), value).is_some() {
+                let message = format!("`{name}` is given twice, in different letter case");
+                self.problems
+                    .push(Diagnostic::error(Code::Duplicate, message).at(self.layers.place(&path).key()));
+            }
+        }
+    }
+}
+
+/// Refuses a setting that one layer gives both as a dotted key and nested, with different values.
+pub(super) fn check_settings(written: &syntax::Policy, layers: &Layers, problems: &mut Diagnostics) {
+    for (host, own) in &written.hosts {
+        let mut settings = overlay::setting_paths(&own.settings);
+        // A key then stands right before the keys that it would have to hold.
+        settings.sort_by(|one, other| one.path.cmp(&other.path));
+        for pair in settings.windows(2) {
+            if contradict(&pair[0], &pair[1]) {
+                let message = format!("the setting `{}` is given twice", quote::dotted(&pair[0].path));
+                let place = layers.place(&["hosts", host, "settings", pair[1].written_under]).key();
+                let help = "a dotted key and a nested one are the same key: keep one of them";
+                problems.push(Diagnostic::error(Code::Duplicate, message).at(place).help(help));
+            }
+        }
+    }
+}
+
+fn contradict(outer: &Setting<'_>, inner: &Setting<'_>) -> bool {
+    if outer.path == inner.path {
+        return outer.value != inner.value;
+    }
+    // A null may leave a table to the user while another line sets one key of it.
+    inner.path.starts_with(&outer.path) && !outer.value.is_null()
+}

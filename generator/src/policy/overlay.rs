@@ -1,0 +1,167 @@
+//! Lays one layer's tree over another's.
+//!
+//! Rolecast's own keys and the user's names match in any letter case. A host's native keys do not:
+//! `http_proxy` and `HTTP_PROXY` are two variables.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::{Map, Value};
+
+/// What the keys of a map are, which decides how two such maps merge.
+#[derive(Clone, Copy, PartialEq)]
+enum Keys {
+    /// Rolecast's own keys, or names that the user chose.
+    Policy,
+    /// `hosts.<host>.settings`, whose keys may be dotted.
+    Settings,
+    /// A role's `extra` or `ignored`.
+    Extra,
+}
+
+fn keys_at(path: &[String]) -> Keys {
+    match path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["hosts", _, "settings"] => Keys::Settings,
+        ["roles", _, "hosts", _, "extra" | "ignored"] => Keys::Extra,
+        _ => Keys::Policy,
+    }
+}
+
+/// Whether a value merges with another. `{ file: … }` and `{ template: … }` are text, and replace
+/// like any other text.
+pub(super) fn merges(value: &Value) -> bool {
+    let Some(map) = value.as_object() else { return false };
+    let is_text = |(key, value): (&String, &Value)| {
+        value.is_string() && (key.eq_ignore_ascii_case("file") || key.eq_ignore_ascii_case("template"))
+    };
+    !(map.len() == 1 && map.iter().all(is_text))
+}
+
+/// Lays `upper` over `base`. Returns the path of each key that `upper` has twice in different letter
+/// case, since only one of the two could count.
+pub(super) fn lay(base: &mut Value, upper: &Value) -> Vec<Vec<String>> {
+    let mut repeated = Vec::new();
+    lay_at(&mut Vec::new(), base, upper, &mut repeated);
+    repeated
+}
+
+/// `path` is in lower case.
+fn lay_at(path: &mut Vec<String>, base: &mut Value, upper: &Value, repeated: &mut Vec<Vec<String>>) {
+    let keys = keys_at(path);
+    let replaces = keys == Keys::Policy && !(merges(base) && merges(upper));
+    let (Value::Object(map), Value::Object(changes), false) = (&mut *base, upper, replaces) else {
+        base.clone_from(upper);
+        return;
+    };
+    match keys {
+        Keys::Policy => lay_policy(path, map, changes, repeated),
+        Keys::Settings => lay_settings(map, changes),
+        Keys::Extra => lay_extra(map, changes),
+    }
+}
+
+fn lay_policy(
+    path: &mut Vec<String>,
+    base: &mut Map<String, Value>,
+    upper: &Map<String, Value>,
+    repeated: &mut Vec<Vec<String>>,
+) {
+    let spellings: HashMap<_, _> = base.keys().map(|key| (key.to_lowercase(), key.clone())).collect();
+    let mut changed = HashSet::new();
+    let mut removed = HashSet::new();
+    for (key, change) in upper {
+        let lower = key.to_lowercase();
+        let base_key = if base.contains_key(key) { key } else { spellings.get(&lower).unwrap_or(key) };
+        path.push(lower);
+        if !changed.insert(base_key) {
+            repeated.push(path.clone());
+        }
+        match base.get_mut(base_key) {
+            Some(_) if change.is_null() => _ = removed.insert(base_key),
+            Some(value) => lay_at(path, value, change, repeated),
+            None => _ = base.insert(key.clone(), change.clone()),
+        }
+        path.pop();
+    }
+    base.retain(|key, _| !removed.contains(key));
+}
+
+/// A null stays in the result, where it leaves the pack's own key of that name out as well.
+fn lay_extra(base: &mut Map<String, Value>, upper: &Map<String, Value>) {
+    for (key, change) in upper {
+        lay_native(base.entry(key).or_insert(Value::Null), change);
+    }
+}
+
+/// Inside a native value, a null only removes the base's key.
+fn lay_native(base: &mut Value, upper: &Value) {
+    let (Value::Object(map), Value::Object(changes)) = (&mut *base, upper) else {
+        base.clone_from(upper);
+        return;
+    };
+    for (key, change) in changes {
+        if change.is_null() && map.contains_key(key) {
+            map.shift_remove(key);
+        } else {
+            lay_native(map.entry(key).or_insert(Value::Null), change);
+        }
+    }
+}
+
+/// `env.A` and `env: { A: … }` are one key, so the upper layer's wins in either spelling. A null
+/// stays in the result, where it leaves that key to the user.
+fn lay_settings(base: &mut Map<String, Value>, upper: &Map<String, Value>) {
+    let replaced = setting_paths(upper);
+    base.retain(|dotted, value| {
+        survives(&mut dotted.split('.').map(str::to_owned).collect(), value, &replaced)
+    });
+    for (dotted, change) in upper {
+        lay_native(base.entry(dotted).or_insert(Value::Null), change);
+    }
+}
+
+/// Takes what `replaced` covers out of the setting at `path`, and says whether any of it is left.
+fn survives(path: &mut Vec<String>, value: &mut Value, replaced: &[Setting<'_>]) -> bool {
+    if replaced.iter().any(|setting| path.starts_with(&setting.path)) {
+        return false;
+    }
+    let Value::Object(map) = value else {
+        return !replaced.iter().any(|setting| setting.path.starts_with(path));
+    };
+    map.retain(|key, value| {
+        path.push(key.clone());
+        let survives = survives(path, value, replaced);
+        path.pop();
+        survives
+    });
+    true
+}
+
+/// One value among a host's settings that is not a map.
+pub(super) struct Setting<'a> {
+    /// The key of `settings` that it is written under.
+    pub written_under: &'a str,
+    pub path: Vec<String>,
+    pub value: &'a Value,
+}
+
+pub(super) fn setting_paths(settings: &Map<String, Value>) -> Vec<Setting<'_>> {
+    fn collect<'a>(
+        written_under: &'a str,
+        path: Vec<String>,
+        value: &'a Value,
+        found: &mut Vec<Setting<'a>>,
+    ) {
+        let Value::Object(map) = value else {
+            found.push(Setting { written_under, path, value });
+            return;
+        };
+        for (key, inner) in map {
+            collect(written_under, [&path[..], std::slice::from_ref(key)].concat(), inner, found);
+        }
+    }
+    let mut found = Vec::new();
+    for (dotted, value) in settings {
+        collect(dotted, dotted.split('.').map(str::to_owned).collect(), value, &mut found);
+    }
+    found
+}

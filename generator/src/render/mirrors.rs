@@ -1,0 +1,118 @@
+//! The copies that a policy's mirrors make for one host.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::Scope;
+use crate::code::Code;
+use crate::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::mirror::{Copied, Mirror};
+use crate::output::{Block, Output, WholeFile};
+use crate::pack::Pack;
+use crate::path::{self, RelPath};
+use crate::policy::Policy;
+use crate::text;
+
+pub(super) fn copies(
+    policy: &Policy,
+    pack: &Pack,
+    scope: Scope<'_>,
+    warnings: &mut Diagnostics,
+) -> Result<Vec<(RelPath, Output)>> {
+    let mut outputs = Vec::new();
+    let Some(host) = &pack.manifest.host else { return Ok(outputs) };
+    for mirror in &policy.mirrors {
+        let places = host.mirrors.get(&mirror.kind);
+        let place =
+            places.and_then(|places| if scope.is_project() { &places.path } else { &places.user }.as_ref());
+        match place {
+            Some(place) => outputs.extend(copies_in(place, mirror, pack, scope, warnings)?),
+            None => {
+                let message =
+                    format!("{} has no place for `{}`, and gets no copies", host.title, mirror.kind);
+                let at = policy.layers.place(&["mirrors", &mirror.kind]).key();
+                warnings.push(Diagnostic::note(Code::UnusedEntry, message).at(at));
+            }
+        }
+    }
+    Ok(outputs)
+}
+
+fn copies_in(
+    place: &str,
+    mirror: &Mirror,
+    pack: &Pack,
+    scope: Scope<'_>,
+    warnings: &mut Diagnostics,
+) -> Result<Vec<(RelPath, Output)>> {
+    let mut outputs = Vec::new();
+    let mut exceptions = IgnoreExceptions::default();
+    for (name, folder) in mirror.folders(&pack.name) {
+        // The originals may live in one host's own place.
+        if scope.is_project() && path::beside("", &format!("{place}/{name}")) == folder.path {
+            continue;
+        }
+        for file in &folder.files {
+            let copy = WholeFile {
+                bytes: Arc::clone(&file.bytes),
+                executable: Some(file.executable),
+                is_copy: true,
+                no_link: false,
+            };
+            outputs.push((RelPath::new(&format!("{place}/{name}/{}", file.path))?, Output::File(copy)));
+            if scope.is_project() {
+                exceptions.add(name, file);
+            }
+        }
+    }
+    if !exceptions.lines.is_empty() {
+        let block = Block { text: exceptions.lines.into_values().collect(), ..Block::default() };
+        outputs.push((RelPath::new(&format!("{place}/.gitignore"))?, Output::Block(block)));
+    }
+    if !exceptions.out_of_reach.is_empty() {
+        let paths: Vec<_> = exceptions.out_of_reach.iter().map(|path| format!("{place}/{path}")).collect();
+        let message = format!(
+            "the folder's own .gitignore ignores {}, though git tracks the original",
+            text::names(&paths)
+        );
+        let help =
+            "`git add --force` the copy, or a clone will lack it; or make that .gitignore let it through";
+        warnings.push(Diagnostic::warning(Code::IgnoredCopy, message).help(help).about(paths));
+    }
+    Ok(outputs)
+}
+
+/// The `.gitignore` lines that let git see the copies of files that it tracks against a rule.
+#[derive(Default)]
+struct IgnoreExceptions {
+    /// By path, which puts a folder's lines before those of the files in it.
+    lines: BTreeMap<String, String>,
+    /// The copies that no line here can help, since a `.gitignore` nearer to them wins.
+    out_of_reach: Vec<String>,
+}
+
+impl IgnoreExceptions {
+    fn add(&mut self, folder: &str, file: &Copied) {
+        let Some(ignored) = file.ignored else { return };
+        let path = format!("{folder}/{}", file.path);
+        let parts: Vec<_> = path.split('/').map(escape_pattern).collect();
+        if ignored.parts_below_rule < parts.len() {
+            self.out_of_reach.push(path);
+            return;
+        }
+        // A rule for a folder above the mirrored one is about that place, and does not follow the copy.
+        let Some(first_ignored) = parts.len().checked_sub(ignored.parts) else { return };
+        for end in first_ignored + 1..parts.len() {
+            // Git looks for exceptions only in folders that it does not ignore.
+            let folder = parts[..end].join("/");
+            self.lines.insert(folder.clone(), format!("!/{folder}/\n/{folder}/*\n"));
+        }
+        let file = parts.join("/");
+        self.lines.insert(file.clone(), format!("!/{file}\n"));
+    }
+}
+
+/// `[` is the only character that is special in a pattern and allowed in an output's path.
+fn escape_pattern(name: &str) -> String {
+    name.replace('[', "\\[")
+}
