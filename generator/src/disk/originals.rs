@@ -88,7 +88,8 @@ impl Walk<'_> {
             return self.require_checked_out(&format!("{path}/"), &location.real);
         };
         let is_link = location.real != location.entry;
-        if !target.is_dir() && !(target.is_file() && is_copied) {
+        let is_wanted = target.is_dir() || target.is_file() && is_copied;
+        if !is_wanted {
             return Ok(());
         }
         if own_standing.is_private() || is_link && self.privacy.of(&location.real, target)?.is_private() {
