@@ -4,8 +4,7 @@
 use std::fs;
 use std::sync::{Arc, LazyLock};
 
-use rolecast::disk::Tree;
-use rolecast::pack::Pack;
+use rolecast::internals::{Pack, Tree};
 
 static PROJECT: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
     let project = tempfile::tempdir().unwrap();
@@ -19,5 +18,6 @@ static TARGETS: LazyLock<[(String, Arc<Pack>); 1]> =
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     fs::write(PROJECT.path().join(".claude/agents/a.md"), bytes).unwrap();
-    rolecast::import::import(&Tree::open(PROJECT.path()).unwrap(), "rolecast.yaml", &*TARGETS).unwrap();
+    rolecast::internals::import::import(&Tree::open(PROJECT.path()).unwrap(), "rolecast.yaml", &*TARGETS)
+        .unwrap();
 });

@@ -3,14 +3,13 @@
 
 use std::sync::LazyLock;
 
-use rolecast::policy::{self, Policy};
-use rolecast::source::{NoInputs, Source};
+use rolecast::internals::{NoInputs, Policy, Source, policy};
 
 static POLICY: LazyLock<Policy> =
-    LazyLock::new(|| policy::load(Source::new("", "extends: contract-loop"), &NoInputs).unwrap().0);
+    LazyLock::new(|| policy::load(Source::file("", "extends: contract-loop"), &NoInputs).unwrap().0);
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    rolecast::handoff::read(&Source::new("task", text), &POLICY)
+    rolecast::internals::handoff::read(&Source::file("task", text), &POLICY)
         .unwrap()
         .check(&POLICY, &mut Default::default());
 });

@@ -1,10 +1,8 @@
-//! Any TOML or JSON that parses can take new keys and lose them again. `merge::keys` itself checks
+//! Any TOML or JSON that parses can take new keys and lose them again. `splice::keys` itself checks
 //! that nothing else changed.
 #![no_main]
 
-use rolecast::document;
-use rolecast::merge::{self, Action, Edit};
-use rolecast::pack::Format;
+use rolecast::internals::{Action, Edit, Format, document, splice};
 use serde_json::Value;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
@@ -30,7 +28,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             paths.clone().map(edit).collect::<Vec<_>>()
         };
         let set =
-            merge::keys(format, text, &edits(Action::Set { value: "x\ny".into(), after: None })).unwrap();
-        merge::keys(format, &set, &edits(Action::Remove)).unwrap();
+            splice::keys(format, text, &edits(Action::Set { value: "x\ny".into(), after: None })).unwrap();
+        splice::keys(format, &set, &edits(Action::Remove)).unwrap();
     }
 });

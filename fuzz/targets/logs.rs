@@ -3,8 +3,7 @@
 
 use std::path::Path;
 
-use rolecast::audit::Report;
-use rolecast::audit::logs::Reader;
+use rolecast::internals::{audit::Reader, audit::Report};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let copied = Default::default();

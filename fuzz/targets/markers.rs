@@ -1,7 +1,7 @@
 //! A block that was put into any text is found again, and putting it twice changes nothing.
 #![no_main]
 
-use rolecast::merge::block::Markers;
+use rolecast::internals::Markers;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let markers = Markers::of("AGENTS.md");

@@ -5,7 +5,7 @@
 use std::fs;
 use std::sync::LazyLock;
 
-use rolecast::guard::{self, Dialect, RULES_FILE, Registered};
+use rolecast::internals::{guard, guard::Dialect, guard::RULES_FILE, guard::Registered};
 use serde_json::json;
 
 static PROJECT: LazyLock<tempfile::TempDir> = LazyLock::new(|| {

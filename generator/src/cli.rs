@@ -12,6 +12,7 @@ mod install;
 mod manual;
 mod pack;
 mod route;
+pub mod text;
 mod verify;
 mod watch;
 
@@ -20,10 +21,10 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand, ValueEnum};
 
-use crate::diagnostic::{Diagnostic, Result};
-use crate::disk::{self, Project};
+use self::text::Terminal;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::ops::project::Project;
 use crate::policy::Policy;
-use crate::report::{self, Terminal};
 
 /// One policy for your coding agents' roles, rendered for every host.
 #[derive(Parser)]
@@ -118,7 +119,7 @@ impl Session {
     }
 
     fn policy_file(&self) -> Result<PathBuf> {
-        self.policy.clone().map_or_else(|| disk::find_policy(&self.cwd()?), Ok)
+        self.policy.clone().map_or_else(|| crate::ops::project::find_policy(&self.cwd()?), Ok)
     }
 
     /// The project, with its warnings not yet shown.
@@ -136,9 +137,7 @@ impl Session {
     /// Gives a script that asked for JSON the failure as JSON too.
     fn as_json_if(&self, json: bool, result: Result<Exit>) -> Result<Exit> {
         if let (true, Err(problems)) = (json, &result) {
-            self.terminal.json(
-                &serde_json::json!({ "ok": false, "diagnostics": report::diagnostics::json(problems) }),
-            )?;
+            self.terminal.json(&serde_json::json!({ "ok": false, "diagnostics": problems }))?;
         }
         result
     }

@@ -1,21 +1,28 @@
 //! Packs: a manifest and templates for one target, built in or in a folder of the project.
 
 pub mod builtin;
+mod language;
 mod manifest;
+mod spec;
+pub mod template;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use self::manifest::*;
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::source::{Inputs, Place, Source};
-use crate::{path, text, yaml};
+pub use self::language::Language;
+pub use self::manifest::{Check, Each, Kind, Level, Manifest, Output};
+pub use self::spec::*;
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::inputs::Inputs;
+use crate::base::source::{Origin, Place, Source};
+use crate::base::{path, text};
+use crate::format::yaml;
 
 pub const MANIFEST: &str = "pack.yaml";
 
 /// The version of the manifest and of the template context.
-pub const VERSION: u32 = 1;
+const VERSION: u32 = 1;
 
 #[derive(Debug)]
 pub struct Pack {
@@ -24,7 +31,14 @@ pub struct Pack {
     /// The manifest's text.
     pub source: Arc<Source>,
     /// The templates, by their path in the pack's folder.
-    pub templates: BTreeMap<String, Arc<Source>>,
+    templates: BTreeMap<String, Template>,
+}
+
+#[derive(Debug)]
+struct Template {
+    /// The name by which the engine knows it, which no other pack's template has.
+    engine_name: String,
+    source: Arc<Source>,
 }
 
 /// Whether a target names a folder, and not a built-in pack.
@@ -36,57 +50,107 @@ impl Pack {
     /// A built-in pack, by its name in any letter case.
     pub fn builtin(name: &str) -> Result<Arc<Pack>> {
         let name = text::pick("target", name, builtin::packs())?;
-        let files = builtin::files(name)
-            .map(|(file, text)| (file, Source::new(format!("<built-in>/{name}/{file}"), text)));
-        Pack::assemble(name, files.map(|(file, source)| (file.to_owned(), source)).collect(), |_| {
-            Ok(builtin::manifest(name))
-        })
+        let mut files = BTreeMap::new();
+        for (file, text) in builtin::files(name) {
+            files.insert(file.to_owned(), Source::new(Origin::BuiltIn(format!("{name}/{file}")), text));
+        }
+        let source = files.remove(MANIFEST).expect("a built-in pack is a folder with a manifest");
+        let manifest = yaml::shape(builtin::manifest(name), &|path| Place::value(&source, path))?;
+        Ok(Arc::new(Pack::new(name, manifest, source, files)?))
     }
 
     /// The pack in a folder of the project.
     pub fn read(folder: &str, inputs: &dyn Inputs) -> Result<Arc<Pack>> {
         let folder = path::beside("", folder);
         let mut files = BTreeMap::new();
-        for file in inputs.list(&folder)?.into_iter().filter(|file| file == MANIFEST || file.ends_with(".j2"))
-        {
-            let name = format!("{folder}/{file}");
-            files.insert(file, Source::decode(&name, inputs.read(&name)?.unwrap_or_default().bytes)?);
+        for file in inputs.list(&folder)? {
+            if file == MANIFEST || file.ends_with(".j2") {
+                let path = format!("{folder}/{file}");
+                let bytes = inputs.read(&path)?.unwrap_or_default().bytes;
+                files.insert(file, Source::decode(&path, bytes)?);
+            }
         }
-        Pack::assemble(&folder, files, |source| yaml::parse(source, &yaml::Budget::default()))
+        let Some(source) = files.remove(MANIFEST) else {
+            let problem = Diagnostic::error(Code::MissingFile, format!("there is no {folder}/{MANIFEST}"));
+            return Err(problem.help("`rolecast pack new NAME` starts a pack").into());
+        };
+        let folder_name = folder.rsplit('/').next().unwrap_or(&folder);
+        let mut pack = Pack::new(folder_name, yaml::read(&source)?, source, files)?;
+        pack.inherit_from_builtin()?;
+        Ok(Arc::new(pack))
     }
 
-    fn assemble(
-        folder: &str,
-        mut templates: BTreeMap<String, Arc<Source>>,
-        parse: impl FnOnce(&Arc<Source>) -> Result<serde_json::Value>,
-    ) -> Result<Arc<Pack>> {
-        let source = templates.remove(MANIFEST).ok_or_else(|| {
-            Diagnostic::error(Code::MissingFile, format!("there is no {folder}/{MANIFEST}"))
-                .help("`rolecast pack new NAME` starts a pack")
-        })?;
-        let mut manifest: Manifest = yaml::shape(parse(&source)?, &|path| Place::value(&source, path))?;
-        let name =
-            manifest.name.clone().unwrap_or_else(|| folder.rsplit('/').next().unwrap_or(folder).to_owned());
-        if let Some(host) = manifest.host.as_mut().filter(|host| host.title.is_empty()) {
+    fn new(
+        folder_name: &str,
+        mut manifest: Manifest,
+        source: Arc<Source>,
+        files: BTreeMap<String, Arc<Source>>,
+    ) -> Result<Pack> {
+        let name = manifest.name.clone().unwrap_or_else(|| folder_name.to_owned());
+        if let Some(host) = &mut manifest.host
+            && host.title.is_empty()
+        {
             host.title.clone_from(&name);
+        }
+        let mut templates = BTreeMap::new();
+        for (file, source) in files {
+            templates.insert(file, Template { engine_name: source.origin.to_string(), source });
         }
         let pack = Pack { name, manifest, source, templates };
         pack.validate().stop_on_error()?;
-        Ok(Arc::new(pack))
+        Ok(pack)
+    }
+
+    /// A host that has a built-in host's name is that host, unless it names a driver of its own.
+    fn inherit_from_builtin(&mut self) -> Result<()> {
+        let Some(host) = &mut self.manifest.host else { return Ok(()) };
+        if host.driver.is_some() || !builtin::packs().any(|name| name == self.name) {
+            return Ok(());
+        }
+        let builtin = Pack::builtin(&self.name)?;
+        if let Some(original) = builtin.spec() {
+            host.driver.clone_from(&original.driver);
+            if host.settings.is_unstated() {
+                host.settings = original.settings.clone();
+            }
+        }
+        Ok(())
+    }
+
+    /// What is known of its host. A pack that only renders a page has none.
+    pub fn spec(&self) -> Option<&HostSpec> {
+        self.manifest.host.as_ref()
+    }
+
+    pub fn is_builtin(&self) -> bool {
+        matches!(self.source.origin, Origin::BuiltIn(_))
+    }
+
+    /// Whether `file` is a template of its own, and not a shared one.
+    pub fn has_template(&self, file: &str) -> bool {
+        self.templates.contains_key(file)
     }
 
     /// The name by which the engine knows the template that this pack calls `file`.
     pub fn template_name<'a>(&'a self, file: &'a str) -> &'a str {
-        self.templates.get(file).map_or(file, |source| &source.name)
+        match self.templates.get(file) {
+            Some(template) => &template.engine_name,
+            None => file,
+        }
     }
 
     /// The pack's own template of that name in the engine.
-    pub fn template(&self, name: &str) -> Option<&Arc<Source>> {
-        self.templates.values().find(|source| source.name == name)
+    pub fn template(&self, engine_name: &str) -> Option<&Arc<Source>> {
+        let template = self.templates.values().find(|template| template.engine_name == engine_name)?;
+        Some(&template.source)
     }
 
-    pub fn is_builtin(&self) -> bool {
-        self.source.name.starts_with("<built-in>")
+    /// The first file that it renders for each role, which is the one that its host loads.
+    pub fn role_file(&self) -> Option<&Output> {
+        self.manifest
+            .outputs
+            .iter()
+            .find(|output| output.each == Some(Each::Role) && output.kind == Kind::File)
     }
 
     /// The codes that its checks give.
@@ -101,41 +165,53 @@ impl Pack {
 
     fn validate(&self) -> Diagnostics {
         let mut problems = Diagnostics::default();
-        if self.manifest.version != VERSION {
-            let message =
-                format!("this Rolecast reads packs of version {VERSION}, not {}", self.manifest.version);
+        let version = self.manifest.version;
+        if version != VERSION {
+            let message = format!("this Rolecast reads packs of version {VERSION}, not {version}");
             problems.push(
                 Diagnostic::error(Code::Version, message)
                     .at(self.place(&["version"]))
                     .help("upgrade Rolecast"),
             );
         }
+        if let Some(driver) = self.spec().and_then(|host| host.driver.as_ref())
+            && !builtin::packs().any(|name| name == driver)
+        {
+            problems.push(
+                Diagnostic::unknown("driver", driver, builtin::packs()).at(self.place(&["host", "driver"])),
+            );
+        }
         for (index, output) in self.manifest.outputs.iter().enumerate() {
-            let place = |key| self.place(&["outputs", &index.to_string(), key]);
-            if !self.templates.contains_key(&output.template) && builtin::shared(&output.template).is_none() {
-                let unknown = Diagnostic::unknown("template", &output.template, self.templates.keys());
-                problems.push(unknown.at(place("template")));
-            }
-            if output.path.is_none() && output.user.is_none() {
-                problems.push(
-                    Diagnostic::error(Code::BadPack, "an output needs `path` or `user`").at(place("path")),
-                );
-            }
-            let options = [
-                ("within", output.within.is_some(), Kind::Block),
-                ("no_link", output.no_link, Kind::File),
-                ("settings", output.settings, Kind::Keys),
-                ("lists", !output.lists.is_empty(), Kind::Keys),
-                ("amend", output.amend, Kind::Keys),
-                ("withhold", !output.withhold.is_empty(), Kind::Keys),
-                ("refuse", !output.refuse.is_empty(), Kind::Keys),
-                ("retire", !output.retire.is_empty(), Kind::Keys),
-            ];
-            for (key, _, kind) in options.into_iter().filter(|&(_, set, kind)| set && kind != output.kind) {
-                let message = format!("`{key}` needs `kind: {}`", format!("{kind:?}").to_lowercase());
+            self.validate_output(&index.to_string(), output, &mut problems);
+        }
+        problems
+    }
+
+    fn validate_output(&self, index: &str, output: &Output, problems: &mut Diagnostics) {
+        let place = |key| self.place(&["outputs", index, key]);
+        if !self.has_template(&output.template) && builtin::shared(&output.template).is_none() {
+            let unknown = Diagnostic::unknown("template", &output.template, self.templates.keys());
+            problems.push(unknown.at(place("template")));
+        }
+        if output.path.is_none() && output.user.is_none() {
+            problems
+                .push(Diagnostic::error(Code::BadPack, "an output needs `path` or `user`").at(place("path")));
+        }
+        let keys_of_one_kind = [
+            ("within", output.within.is_some(), Kind::Block),
+            ("no_link", output.no_link, Kind::File),
+            ("settings", output.settings, Kind::Keys),
+            ("lists", !output.lists.is_empty(), Kind::Keys),
+            ("amend", output.amend, Kind::Keys),
+            ("withhold", !output.withhold.is_empty(), Kind::Keys),
+            ("refuse", !output.refuse.is_empty(), Kind::Keys),
+            ("retire", !output.retire.is_empty(), Kind::Keys),
+        ];
+        for (key, is_set, kind) in keys_of_one_kind {
+            if is_set && kind != output.kind {
+                let message = format!("`{key}` needs `kind: {}`", kind.as_str());
                 problems.push(Diagnostic::error(Code::BadPack, message).at(place(key).key()));
             }
         }
-        problems
     }
 }

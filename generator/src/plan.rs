@@ -6,6 +6,7 @@
 mod block;
 mod file;
 mod keys;
+pub mod lock;
 mod names;
 mod obstacles;
 pub mod recognise;
@@ -13,13 +14,13 @@ pub mod undo;
 
 use std::path::PathBuf;
 
+use self::lock::{Hash, Lock, Record, Unit};
 use self::names::RealFile;
-use crate::diagnostic::{Diagnostics, Result};
-use crate::lock::{Hash, Lock, Record, Unit};
-use crate::output::{Desired, Output};
-use crate::parallel;
-use crate::path::RelPath;
-use crate::source::File;
+use crate::base::diagnostic::{Diagnostics, Result};
+use crate::base::inputs::File;
+use crate::base::parallel;
+use crate::base::path::RelPath;
+use crate::render::output::{Desired, Output};
 
 /// How a plan sees the disk.
 pub trait Disk: Sync {
@@ -294,7 +295,7 @@ fn plan_path(
 impl Draft<'_> {
     fn finish(mut self) -> Outcome {
         // A shared file goes when nothing is left in it, so one that the user had left blank is noted.
-        let was_blank = |file: &File| str::from_utf8(&file.bytes).is_ok_and(crate::merge::is_blank);
+        let was_blank = |file: &File| str::from_utf8(&file.bytes).is_ok_and(crate::format::splice::is_blank);
         let predates =
             self.predates() || self.records.is_empty() && self.before.as_ref().is_some_and(was_blank);
         for record in &mut self.new_records {
@@ -326,7 +327,7 @@ impl Draft<'_> {
 
     /// A shared file's text; empty if there is no file.
     fn text(&self) -> Result<String> {
-        crate::text::decode(
+        crate::base::text::decode(
             self.path.as_str(),
             self.current().map(|file| file.bytes.clone()).unwrap_or_default(),
         )

@@ -2,12 +2,14 @@
 //!
 //! [`load`] is the only way to make one, so a name in a [`Policy`] never dangles.
 
-mod cast;
+pub mod handoff;
 mod hosts;
 mod layers;
 mod load;
+pub mod mirror;
 mod overlay;
 mod prose;
+mod resolve;
 mod review;
 pub mod syntax;
 
@@ -19,11 +21,11 @@ use serde_json::{Map, Value};
 
 pub use self::layers::Layers;
 pub use self::load::{load, load_packs};
-pub use self::syntax::{Access, Field, History, Language, Limits, Overrides, Price};
-use crate::pack::{HostFacts, Pack};
-use crate::path::RelPath;
+pub use self::syntax::{Access, Field, History, Limits, Overrides, Price};
+use crate::base::path::RelPath;
+use crate::base::source::Place;
+use crate::pack::{HostSpec, Language, Pack};
 use crate::routing::Routing;
-use crate::source::Place;
 
 /// The name of a policy file, unless `--policy` gives another.
 pub const FILE_NAME: &str = "rolecast.yaml";
@@ -45,13 +47,13 @@ pub struct Policy {
     pub delegation: Delegation,
     pub enforce: bool,
     /// The roles that some host has, without any host's overrides or model ids.
-    pub common: Cast,
+    pub common: Team,
     /// The policy as each host gets it, by host name.
     pub hosts: IndexMap<String, Host>,
-    /// With every role enabled. Each [`Cast`] has the routing that is left for its own roles.
+    /// With every role enabled. Each [`Team`] has the routing that is left for its own roles.
     pub routing: Routing,
     pub handoff: IndexMap<String, Field>,
-    pub mirrors: Vec<crate::mirror::Mirror>,
+    pub mirrors: Vec<crate::policy::mirror::Mirror>,
     /// The codes of the warnings and notes that the policy accepts.
     pub allow: Vec<String>,
 }
@@ -69,14 +71,14 @@ pub struct Host {
     pub pack: Arc<Pack>,
     /// False for a host that is only resolved because another pack reads its values.
     pub rendered: bool,
-    pub cast: Cast,
+    pub team: Team,
     /// `hosts.<host>.settings`
     pub settings: Map<String, Value>,
 }
 
 /// The agents of one host, and the text that goes with them.
 #[derive(Clone, Default)]
-pub struct Cast {
+pub struct Team {
     pub main: Main,
     /// The enabled roles by id, in the author's order.
     pub roles: IndexMap<String, Role>,
@@ -157,7 +159,7 @@ impl fmt::Display for Choice {
 }
 
 impl Host {
-    pub fn facts(&self) -> &HostFacts {
+    pub fn spec(&self) -> &HostSpec {
         self.pack.manifest.host.as_ref().expect("a host is made only from a pack with host facts")
     }
 }
@@ -166,7 +168,7 @@ impl Host {
 pub fn by_routing<'a>(hosts: &[&'a Host]) -> Vec<Vec<&'a Host>> {
     let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
     for &host in hosts {
-        groups.entry(Arc::as_ptr(&host.cast.routing)).or_default().push(host);
+        groups.entry(Arc::as_ptr(&host.team.routing)).or_default().push(host);
     }
     groups.into_values().collect()
 }
@@ -181,7 +183,7 @@ impl Policy {
     pub fn origin(&self, host: &Host, role: Option<&Role>, field: &str) -> Place {
         let (mut path, overridden) = match role {
             Some(role) => (vec!["roles", &role.id], &role.overridden),
-            None => (vec!["main"], &host.cast.main.overridden),
+            None => (vec!["main"], &host.team.main.overridden),
         };
         if overridden.contains(&field) {
             path.extend(["hosts", &host.name]);

@@ -6,6 +6,7 @@ mod engine;
 mod gather;
 mod keys;
 mod mirrors;
+pub mod output;
 mod read_back;
 mod routing;
 mod settings;
@@ -18,15 +19,15 @@ use minijinja::{Value, context};
 use self::context::Contexts;
 use self::engine::{Engine, Spec};
 use self::gather::Outputs;
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::lock::Lock;
-use crate::merge::block::Markers;
-use crate::output::{Block, Desired, Output, WholeFile};
-use crate::pack::{Each, Kind, Pack};
-use crate::path::RelPath;
+use self::output::{Block, Desired, Output, WholeFile};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::parallel;
+use crate::base::path::RelPath;
+use crate::format::splice::block::Markers;
+use crate::pack::{Each, Kind, Pack, template};
+use crate::plan::lock::Lock;
 use crate::policy::{Host, Policy, Role};
-use crate::{parallel, template};
 
 /// The JSON Schema of a policy, as `cargo xtask generate` derives it.
 const SCHEMA: &str = include_str!("../../schemas/policy.schema.json");
@@ -112,7 +113,7 @@ pub fn render_on_disk(
             let real = if output.kind == Kind::Block { real_file(pack, &path) } else { None };
             let home = if scope.is_project() { "" } else { &pack.name };
             let file = real.unwrap_or_else(|| [home, path.as_str()].iter().collect());
-            let owner = pack.templates.contains_key(&output.template).then_some(&pack.name);
+            let owner = pack.has_template(&output.template).then_some(&pack.name);
             singles.entry((file, &output.template, owner)).or_default().push((path, spec));
         }
     }
@@ -161,14 +162,14 @@ fn unused_settings(policy: &Policy, pack: &Pack) -> Option<Diagnostic> {
     if keys.is_empty() {
         return None;
     }
-    let message = format!("{} gets no settings file, so these settings have no effect", host.facts().title);
+    let message = format!("{} gets no settings file, so these settings have no effect", host.spec().title);
     let place = policy.layers.place(&["hosts", &host.name, "settings"]).key();
     Some(Diagnostic::warning(Code::UnusedEntry, message).at(place).help("remove them").about(keys))
 }
 
 /// The command-line arguments that run a role in a process of its own, if its host has a way.
 pub fn arguments(policy: &Policy, host: &Host, role: &Role) -> Result<Option<Vec<String>>> {
-    let Some(template) = &host.facts().args else { return Ok(None) };
+    let Some(template) = &host.spec().args else { return Ok(None) };
     let environment = &template::environment(policy.language, &[], 0);
     let engines = [Engine { pack: &host.pack, environment }];
     let own = Contexts::new(policy, Scope::Project, &engines)?.of_pack(&host.pack);

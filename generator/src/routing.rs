@@ -17,7 +17,7 @@ use indexmap::IndexMap;
 
 pub use self::answer::{Facts, Undecided};
 pub use self::journey::{Journey, Next};
-pub use self::prove::{prove_cast, prove_whole};
+pub use self::prove::{prove_team, prove_whole};
 pub use self::resolve::resolve;
 pub use self::status::status;
 

@@ -3,6 +3,7 @@ description: Claude Code
 
 host:
   title: Claude Code
+  driver: claude
   home: { env: [$CLAUDE_CONFIG_DIR], default: .claude }
   efforts: [low, medium, high, xhigh, max]
   models: # as of 2.1.358, which lowers or drops an effort that a model lacks and says nothing
@@ -28,6 +29,7 @@ host:
   reserved: [fork]
   agents:
     folders: [.claude/agents]
+    user_folders: [agents]
     suffix: .md
     fields: { name: name, description: description, model: model, effort: effort }
     keys:
@@ -38,6 +40,11 @@ host:
     delegates: >-
       keys.tools|default("*")|words|select("in", ["*", "Agent", "Task", "Skill"])|reject("in", keys.disallowedTools|default("")|words)|list
       and not ("Agent" in keys.disallowedTools|default("")|words and "Skill" in keys.disallowedTools|words)
+    access:
+      inherit: { alone: { disallowedTools: "Agent, Skill" }, delegating: {} }
+      write: { alone: { disallowedTools: "Agent, Skill" }, delegating: {} }
+      run: { alone: { tools: "Read, Grep, Glob, Bash" }, delegating: { tools: "Read, Grep, Glob, Bash, Agent" } }
+      read-only: { alone: { tools: "Read, Grep, Glob" }, delegating: { tools: "Read, Grep, Glob, Agent" } }
   start: '{{ t("call `Agent` with `subagent_type` set to the role.") }}'
   # `--agent` brings the role's text and tools, but not its effort.
   args: >-
@@ -47,7 +54,16 @@ host:
     {% if role.access == "read-only" and "tools" not in role.extra %}, "--tools=Read,Grep,Glob"{% endif %}
     {% if not role.delegate %}, "--disallowedTools=Agent,Skill"{% endif %}
     , "--permission-mode", {{ ("acceptEdits" if role.access == "write" else "default")|json }}]
+  instructions: { project: [.claude/rules/rolecast.md], user: [rules/rolecast.md] }
+  above: roles
+  tools: { edit: [Write, Edit, NotebookEdit], narrow: [NotebookEdit], shell: [Bash, PowerShell], spawn: [Agent, Task] }
+  spawn: { role: subagent_type, effort: effort, unnamed: [general-purpose, fork] }
+  # Lists of tools hold the first two, and denials in the settings the last two.
+  holds: [access, no-delegation, history-on-request, own-choice, inherited-choice]
+  logs: [projects]
   settings:
+    project: [.claude/settings.json, .claude/settings.local.json]
+    user: [settings.json]
     harmless:
       [permissions.deny, permissions.ask, env.CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS, outputStyle, language, attribution,
        includeCoAuthoredBy, alwaysThinkingEnabled, spinnerTipsEnabled, showTurnDuration, disabledMcpjsonServers]

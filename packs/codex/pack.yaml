@@ -3,6 +3,7 @@ description: Codex CLI
 
 host:
   title: Codex
+  driver: codex
   home: { env: [$CODEX_HOME], default: .codex }
   efforts: [none, minimal, low, medium, high, xhigh, max, ultra, persistent]
   models: # from `codex debug models --bundled`, 0.177.4
@@ -16,6 +17,8 @@ host:
       efforts: [low, medium, high, xhigh]
   agents:
     folders: [.codex/agents]
+    user_folders: [agents]
+    no_links: true
     suffix: .toml
     fields:
       { name: name, description: description, model: model, effort: model_reasoning_effort, instructions: developer_instructions }
@@ -26,6 +29,10 @@ host:
        web_search, tools, features, skills, mcp_servers, agents, project_doc_max_bytes, shell_environment_policy]
     mistaken: { reasoning_effort: model_reasoning_effort, effort: model_reasoning_effort, sandbox: sandbox_mode }
     declared: { file: .codex/config.toml, table: agents, path: config_file, keys: [description, nickname_candidates] }
+    access:
+      write: { alone: { sandbox_mode: workspace-write }, delegating: { sandbox_mode: workspace-write } }
+      run: { alone: { sandbox_mode: workspace-write }, delegating: { sandbox_mode: workspace-write } }
+      read-only: { alone: { sandbox_mode: read-only }, delegating: { sandbox_mode: read-only } }
   start: >-
     {{ t("call `spawn_agent` with `agent_type` set to the role. A `task_name` alone selects no role, and gives a child without its model or instructions.") }}
     {{ t('Set `fork_turns` to "none" where the tool has it.') if delegation.history == "none" }}
@@ -36,7 +43,16 @@ host:
     "--sandbox", {{ ("read-only" if role.access == "read-only" else "workspace-write")|json }},
     {% if not role.delegate %}"-c", "agents.enabled=false",{% endif %}
     "-c", {{ ("developer_instructions=" ~ role.prompt|toml_line)|json }}]
+  instructions: { project: [AGENTS.md, AGENTS.override.md], user: [AGENTS.md, AGENTS.override.md] }
+  hooks: { project: [.codex/hooks.json], user: [hooks.json] }
+  above: everything
+  tools: { edit: [apply_patch], shell: [Bash], spawn: [spawn_agent], always_offered: true }
+  spawn: { role: agent_type, effort: reasoning_effort, unnamed: [default] }
+  holds: [own-choice]
+  logs: [sessions, archived_sessions]
   settings:
+    project: [.codex/config.toml]
+    user: [config.toml]
     harmless:
       [agents.enabled, agents.max_concurrent_threads_per_session, agents.default_subagent_model,
        agents.default_subagent_reasoning_effort, personality, model_verbosity, model_reasoning_summary, hide_agent_reasoning,

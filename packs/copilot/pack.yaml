@@ -3,6 +3,7 @@ description: GitHub Copilot CLI
 
 host:
   title: Copilot CLI
+  driver: copilot
   home: { env: [$COPILOT_HOME], default: .copilot }
   efforts: [none, minimal, low, medium, high, xhigh, max]
   models: # from `copilot help config`, 1.0.102, which does not say what efforts each takes
@@ -14,6 +15,9 @@ host:
   reserved: [explore, task, general-purpose, code-review, research, security-review, rubber-duck]
   agents:
     folders: [.github/agents]
+    user_folders: [agents]
+    also_reads: [.claude/agents]
+    user_wins: true
     suffix: .md
     fields: { name: name, description: description, model: model, effort: reasoning-effort }
     keys:
@@ -24,8 +28,26 @@ host:
     nameless: stem
     tools: tools
     delegates: keys.tools|default("*")|words|map("lower")|select("in", ["*", "agent", "custom-agent", "task", "runsubagent"])|list
+    access:
+      inherit:
+        alone: { tools: [read, search, edit, execute, todo, web], include-custom-instructions: true }
+        delegating: { include-custom-instructions: true }
+      write:
+        alone: { tools: [read, search, edit, execute, todo, web], include-custom-instructions: true }
+        delegating: { include-custom-instructions: true }
+      run:
+        alone: { tools: [read, search, execute], include-custom-instructions: true }
+        delegating: { tools: [read, search, execute, agent], include-custom-instructions: true }
+      read-only:
+        alone: { tools: [read, search], include-custom-instructions: true }
+        delegating: { tools: [read, search, agent], include-custom-instructions: true }
   start: '{{ t("call `task` with `agent_type` set to the role.") }}'
+  instructions: { project: [AGENTS.md, .claude/rules/rolecast.md], user: [copilot-instructions.md] }
+  above: everything
+  tools: { edit: [apply_patch, create, edit], shell: [bash, powershell], spawn: [task] }
   settings:
+    project: [.github/copilot/settings.json, .github/copilot/settings.local.json]
+    user: [settings.json]
     harmless: [theme, banner, renderMarkdown, includeCoAuthoredBy, deniedUrls]
     main: [model, effortLevel, contextTier]
     access: [allowedUrls, trustedFolders]

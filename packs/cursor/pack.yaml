@@ -8,11 +8,16 @@ host:
   efforts: [low, medium, high, xhigh, max]
   agents:
     folders: [.cursor/agents]
+    user_folders: [agents]
+    also_reads: [.claude/agents, .codex/agents]
     suffix: .md
     fields: { name: name, description: description }
     keys: [model, readonly, is_background]
     nameless: stem
+    access:
+      read-only: { alone: { readonly: true }, delegating: { readonly: true } }
   start: '{{ t("start the subagent of the same name.") }}'
+  instructions: { project: [AGENTS.md] }
   mirrors:
     skills: { path: .cursor/skills, user: skills }
   supports:

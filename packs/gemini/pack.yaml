@@ -3,6 +3,7 @@ description: Gemini CLI
 
 host:
   title: Gemini CLI
+  driver: gemini
   home: { env: [$GEMINI_CLI_HOME/.gemini], default: .gemini }
   efforts: [low, medium, high]
   models: # from `gemini models list`, 0.72.0
@@ -16,6 +17,8 @@ host:
   reserved: [generalist, codebase_investigator, cli_help, core]
   agents:
     folders: [.gemini/agents]
+    user_folders: [agents]
+    no_links: true
     suffix: .md
     fields: { name: name, description: description, model: model }
     # One key that Gemini CLI does not know makes it drop the whole role.
@@ -24,8 +27,19 @@ host:
     skips: ["*/*", "_*"]
     tools: tools
     delegates: "false"
+    access:
+      run:
+        alone: { tools: [read_file, grep_search, glob, list_directory, run_shell_command] }
+        delegating: { tools: [read_file, grep_search, glob, list_directory, run_shell_command] }
+      read-only:
+        alone: { tools: [read_file, grep_search, glob, list_directory] }
+        delegating: { tools: [read_file, grep_search, glob, list_directory] }
   start: '{{ t("call `invoke_agent` with `agent_name` set to the role.") }}'
+  instructions: { project: [GEMINI.md, AGENTS.md], user: [GEMINI.md] }
+  tools: { edit: [write_file, replace], shell: [run_shell_command] }
   settings:
+    project: [.gemini/settings.json]
+    user: [settings.json]
     harmless: [ui.theme, ui.hideBanner, ui.hideTips, general.vimMode, context.fileName, tools.exclude, mcp.excluded]
     main: [model.name, modelConfigs]
     access: [general.defaultApprovalMode, tools.approvalMode, tools.allowed, tools.autoAccept, tools.sandbox, security]

@@ -3,6 +3,7 @@ description: OpenCode
 
 host:
   title: OpenCode
+  driver: opencode
   home: { env: [$XDG_CONFIG_HOME/opencode], default: .config/opencode }
   efforts: [none, minimal, low, medium, high, xhigh, max]
   models: # from `opencode models --verbose`, 1.19.5, which drops a variant that a model lacks and says nothing
@@ -26,6 +27,7 @@ host:
   reserved: [build, plan, general, explore, compaction, summary, title]
   agents:
     folders: [.opencode/agents, .opencode/agent]
+    user_folders: [agents, agent]
     suffix: .md
     fields: { name: name, description: description, model: model, effort: variant }
     keys: [mode, permission, tools, temperature, top_p, steps, maxSteps, hidden, disable, color, options, reasoningEffort]
@@ -33,8 +35,26 @@ host:
     nameless: path
     gathers: options
     delegates: keys.permission is defined and keys.permission is mapping and keys.permission.task|default("deny") != "deny"
+    access:
+      inherit:
+        alone: { mode: subagent, permission: { task: deny } }
+        delegating: { mode: subagent, permission: { task: allow } }
+      write:
+        alone: { mode: subagent, permission: { task: deny } }
+        delegating: { mode: subagent, permission: { task: allow } }
+      run:
+        alone: { mode: subagent, permission: { edit: deny, task: deny } }
+        delegating: { mode: subagent, permission: { edit: deny, task: allow } }
+      read-only:
+        alone: { mode: subagent, permission: { "*": deny, read: { "*": allow, "*.env": deny, "*.env.*": deny }, grep: allow, glob: allow, edit: deny, bash: deny, task: deny } }
+        delegating: { mode: subagent, permission: { "*": deny, read: { "*": allow, "*.env": deny, "*.env.*": deny }, grep: allow, glob: allow, edit: deny, bash: deny, task: allow } }
   start: '{{ t("call `task` with `subagent_type` set to the role.") }}'
+  instructions: { project: [AGENTS.md], user: [AGENTS.md] }
+  above: everything
+  tools: { edit: [apply_patch, edit, write], shell: [bash], spawn: [task] }
   settings:
+    project: [opencode.json, opencode.jsonc, .opencode/opencode.json, .opencode/opencode.jsonc]
+    user: [config.json, opencode.json, opencode.jsonc]
     harmless: [$schema, theme, keybinds, tui, username, subagent_depth, compaction]
     main: [model, small_model, agent.build.model, agent.build.variant]
     access: [permission, tools, agent.*.permission, agent.*.tools]

@@ -1,9 +1,7 @@
 //! Keys and blocks come and go, and leave a file as it was. These call the library, to get through
 //! thousands of layouts quickly.
 
-use rolecast::merge::block::Markers;
-use rolecast::merge::{self, Action, Edit};
-use rolecast::pack::Format;
+use rolecast::internals::{Action, Edit, Format, Markers, splice};
 use serde_json::{Value, json};
 
 fn pick<'a>(rng: &mut fastrand::Rng, choices: &[&'a str]) -> &'a str {
@@ -32,7 +30,7 @@ fn edits(action: impl Fn(Value) -> Action) -> Vec<Edit> {
 
 /// Sets the keys, has `read` confirm them, and removes them again.
 fn round_trip(format: Format, text: &str, read: impl Fn(&str) -> Value) {
-    let set = merge::keys(format, text, &edits(|value| Action::Set { value, after: None }))
+    let set = splice::keys(format, text, &edits(|value| Action::Set { value, after: None }))
         .unwrap_or_else(|error| panic!("{error:?} in {text:?}"));
     let found = read(set.trim_start_matches('\u{feff}'));
     assert_eq!(
@@ -41,7 +39,7 @@ fn round_trip(format: Format, text: &str, read: impl Fn(&str) -> Value) {
         "{set}"
     );
     assert!(!text.contains('\r') || !set.replace("\r\n", "").contains('\n'), "mixed line endings in {set:?}");
-    assert_eq!(merge::keys(format, &set, &edits(|_| Action::Remove)).unwrap(), text, "by way of {set:?}");
+    assert_eq!(splice::keys(format, &set, &edits(|_| Action::Remove)).unwrap(), text, "by way of {set:?}");
 }
 
 #[test]
@@ -90,7 +88,7 @@ fn json_keeps_every_byte_that_is_not_ours() {
         );
         round_trip(Format::Jsonc, &saved(&mut rng, text), |set| match comment {
             "" => serde_json::from_str(set).unwrap(),
-            _ => rolecast::document::parse(Format::Jsonc, set).unwrap().keys.into(),
+            _ => rolecast::internals::document::parse(Format::Jsonc, set).unwrap().keys.into(),
         });
     }
 }
@@ -127,6 +125,6 @@ fn what_fuzzing_found_stays_mended() {
         let placed = markers.put(text, "ours\n", Some(120)).unwrap();
         assert_eq!(markers.put(&placed, "ours\n", Some(120)).unwrap(), placed);
     }
-    let remove = Edit { path: vec!["k".to_owned()], action: Action::Remove };
-    assert_eq!(merge::keys(Format::Toml, "# mixed\n\r\nk = 1", &[remove]).unwrap(), "# mixed\n");
+    let remove = Edit { path: ["k"].into_iter().collect(), action: Action::Remove };
+    assert_eq!(splice::keys(Format::Toml, "# mixed\n\r\nk = 1", &[remove]).unwrap(), "# mixed\n");
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use rolecast::pack::builtin;
+use rolecast::internals::builtin;
 
 use crate::support::Sandbox;
 
@@ -115,7 +115,7 @@ fn ejected_packs_render_the_same_bytes() {
 fn japanese_has_every_phrase_and_no_other() {
     let table: std::collections::BTreeMap<String, String> =
         serde_yaml::from_str(builtin::shared("shared/ja.yaml").unwrap()).unwrap();
-    let mut used = BTreeSet::from([rolecast::render::context::MARK.to_owned()]);
+    let mut used = BTreeSet::from([rolecast::internals::MARK.to_owned()]);
     for (_, text) in builtin::packs().chain(["shared"]).flat_map(builtin::files) {
         let calls = text
             .match_indices("t(")

@@ -11,7 +11,7 @@ mod standin;
 use std::fs;
 use std::process::Command;
 
-use rolecast::guard;
+use rolecast::internals::guard;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 

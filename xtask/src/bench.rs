@@ -9,9 +9,7 @@ mod peers;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use rolecast::code::Code;
-use rolecast::diagnostic::{Diagnostic, Result};
-use rolecast::report::Terminal;
+use rolecast::internals::{Code, Diagnostic, Result, Terminal};
 
 use self::measure::{Bench, Case, Timing};
 use self::peers::Tool;

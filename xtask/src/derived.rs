@@ -1,19 +1,10 @@
 //! The committed files that are made from others: `out/`, `schemas/`, `packs/revision` and the
 //! generated parts of the docs. They are planned, compared and written by the library.
 
-use rolecast::code::Code;
-use rolecast::diagnostic::{Diagnostic, Result};
-use rolecast::disk::{self, State, Tree, TreeView};
-use rolecast::lock::{self, Hash, Lock, Record, Unit};
-use rolecast::merge::block::Markers;
-use rolecast::output::{Block, Desired, Output};
-use rolecast::pack::builtin;
-use rolecast::path::RelPath;
-use rolecast::plan::{self, Plan};
-use rolecast::render::{self, Scope};
-use rolecast::report::{Terminal, drift};
-use rolecast::source::Source;
-use rolecast::{policy, text};
+use rolecast::internals::{
+    Block, Code, Desired, Diagnostic, Hash, Lock, Markers, Output, Plan, Record, RelPath, Result, Scope,
+    Source, State, Terminal, Tree, TreeView, Unit, builtin, drift, lock, plan, policy, render, system, text,
+};
 
 use crate::{reference, root, schema};
 
@@ -31,7 +22,7 @@ const REVISION: &str = "packs/revision";
 pub fn generate(terminal: &Terminal) -> Result<()> {
     let tree = Tree::open(root())?;
     let plan = plan(&tree)?;
-    disk::apply_steps(&State::acquire(&tree)?, &plan.steps, None)?;
+    system::apply_steps(&State::acquire(&tree)?, &plan.steps, None)?;
     terminal.out(&drift::actions(&plan.steps, terminal.paint))?;
     terminal.out(UP_TO_DATE)
 }
@@ -78,14 +69,11 @@ fn plan(tree: &Tree) -> Result<Plan> {
 }
 
 fn desired(tree: &Tree) -> Result<Desired> {
-    let mut files = vec![
-        ("schemas/policy.schema.json".to_owned(), schema::policy()),
-        ("schemas/pack.schema.json".to_owned(), schema::pack()),
-    ];
+    let mut files = Vec::new();
     let mut locks = Vec::new();
     for (folder, preset, targets) in MIRRORS {
         let text = format!("extends: {preset}\ntargets: [{targets}]\n");
-        let (policy, _) = policy::load(Source::new(policy::FILE_NAME, &text), tree)?;
+        let (policy, _) = policy::load(Source::file(policy::FILE_NAME, &text), tree)?;
         let fresh =
             plan::plan(&render::render(&policy, Scope::Project)?.0, &Lock::default(), 0, &plan::EmptyDisk)?;
         for step in fresh.steps {
@@ -101,6 +89,8 @@ fn desired(tree: &Tree) -> Result<Desired> {
         tree.peek(REVISION)?.is_some_and(|file| file.bytes.trim_ascii().ends_with(digest.as_bytes()));
     let revision = builtin::revision() + u32::from(!recorded);
     files.push((REVISION.to_owned(), format!("{revision} {digest}\n")));
+    files.push(("schemas/policy.schema.json".to_owned(), schema::policy()));
+    files.push(("schemas/pack.schema.json".to_owned(), schema::pack()));
     files.extend(locks.into_iter().map(|(path, lock)| (path, Lock { revision, ..lock }.to_string())));
 
     let overview =

@@ -10,9 +10,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 
 use clap::Parser;
-use rolecast::code::Code;
-use rolecast::diagnostic::{Diagnostic, Result};
-use rolecast::report::Terminal;
+use rolecast::internals::{Code, Diagnostic, Result, Terminal};
 
 #[derive(Parser)]
 #[command(name = "cargo xtask")]

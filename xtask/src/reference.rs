@@ -2,18 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use rolecast::code::Code;
-use rolecast::diagnostic::Result;
-use rolecast::pack::{Manifest, Pack, builtin};
-use rolecast::policy::syntax::Policy;
-use rolecast::quote;
-use rolecast::render::context::Context;
+use rolecast::internals::{Code, Context, Manifest, Pack, PolicySyntax, Result, builtin, quote};
 use serde_json::Value;
 
 use crate::schema;
 
 pub fn policy() -> String {
-    tables(schema::derive::<Policy>().as_value(), "Key", "Top level")
+    tables(schema::derive::<PolicySyntax>().as_value(), "Key", "Top level")
 }
 
 pub fn pack() -> String {
@@ -103,7 +98,7 @@ pub fn hosts() -> Result<String> {
     let packs = builtin::packs().map(Pack::builtin).collect::<Result<Vec<_>>>()?;
     let hosts: Vec<_> =
         packs.iter().filter_map(|pack| Some((&**pack, pack.manifest.host.as_ref()?))).collect();
-    let row = |title: &str, cell: &dyn Fn(&Pack, &rolecast::pack::HostFacts) -> Option<String>| {
+    let row = |title: &str, cell: &dyn Fn(&Pack, &rolecast::internals::HostSpec) -> Option<String>| {
         [title.to_owned()]
             .into_iter()
             .chain(hosts.iter().map(|(pack, facts)| cell(pack, facts).unwrap_or("no".to_owned())))

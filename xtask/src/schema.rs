@@ -1,7 +1,6 @@
 //! The JSON Schemas, from the Rust types.
 
-use rolecast::pack::{Manifest, builtin};
-use rolecast::policy::syntax::Policy;
+use rolecast::internals::{Manifest, PolicySyntax, builtin};
 use schemars::generate::SchemaSettings;
 use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{JsonSchema, Schema};
@@ -20,7 +19,7 @@ pub fn derive<T: JsonSchema>() -> Schema {
 }
 
 pub fn policy() -> String {
-    let mut schema = as_typed(derive::<Policy>());
+    let mut schema = as_typed(derive::<PolicySyntax>());
     schema["title"] = "Rolecast policy".into();
     schema["if"] = json!({ "required": ["extends"] });
     schema["else"] = json!({
@@ -34,13 +33,13 @@ pub fn policy() -> String {
         schema["definitions"][agent]["properties"]["effort"]["examples"] =
             json!(["low", "medium", "high", "xhigh", "max"]);
     }
-    rolecast::layout::json_file(&schema)
+    rolecast::internals::layout::json_file(&schema)
 }
 
 pub fn pack() -> String {
     let mut schema = as_typed(derive::<Manifest>());
     schema["title"] = "Rolecast pack".into();
-    rolecast::layout::json_file(&schema)
+    rolecast::internals::layout::json_file(&schema)
 }
 
 /// Allows what the reader allows beyond the types: `null` for a map, and a lone value for a list.

@@ -2,8 +2,7 @@
 
 use std::fs;
 
-use rolecast::diagnostic::{Diagnostic, Result};
-use rolecast::report::Terminal;
+use rolecast::internals::{Diagnostic, Result, Terminal};
 
 use crate::{derived, program, root, succeed};
 

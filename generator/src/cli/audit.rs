@@ -1,20 +1,23 @@
 //! `rolecast audit`
 
+mod show;
+
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use self::show::Sheet;
 use super::{Exit, Session};
-use crate::audit::scan::{Coverage, Logs};
-use crate::audit::show::{self, Sheet};
-use crate::audit::{Period, Report, logs};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::disk::{self, Project};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::text;
+use crate::host::logs;
+use crate::ops::audit::scan::{Coverage, Logs};
+use crate::ops::audit::{Period, Report};
+use crate::ops::project::Project;
 use crate::pack::Pack;
 use crate::policy::{self, Policy};
-use crate::text;
 
 /// Measure the routing from the logs of Codex and Claude Code
 #[derive(clap::Args)]
@@ -73,7 +76,9 @@ fn audit(args: &Args, session: &Session) -> Result<Exit> {
         }
         Err(missing) => match installed()? {
             None if needs_policy => return Err(missing),
-            policy => (policy, disk::project_tree(Path::new(policy::FILE_NAME))?.0.root().to_owned()),
+            policy => {
+                (policy, crate::ops::project::project_tree(Path::new(policy::FILE_NAME))?.0.root().to_owned())
+            }
         },
     };
     let project = (args.logs.is_empty() && !args.all_projects).then_some(&*project);
@@ -108,7 +113,7 @@ fn audit(args: &Args, session: &Session) -> Result<Exit> {
 /// The policy that is installed user-wide, for the hosts that have that same one.
 fn installed() -> Result<Option<Policy>> {
     let mut found = Vec::new();
-    let homes = crate::install::builtin_homes()?;
+    let homes = crate::ops::install::builtin_homes()?;
     for (host, _) in logs::HOSTS {
         let request = homes.iter().find(|home| home.host == host).and_then(|home| home.request.as_ref());
         if let Some(request) = request {
@@ -133,7 +138,7 @@ fn folders(args: &Args) -> Result<Vec<PathBuf>> {
     let mut folders = args.logs.clone();
     if folders.is_empty() {
         for (name, below) in logs::HOSTS {
-            let home = Pack::builtin(name)?.manifest.host.as_ref().and_then(disk::host_home);
+            let home = Pack::builtin(name)?.manifest.host.as_ref().and_then(crate::host::home::host_home);
             folders.extend(home.iter().flat_map(|home| below.iter().map(|folder| home.join(folder))));
         }
         folders.retain(|folder| folder.exists());

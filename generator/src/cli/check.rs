@@ -2,15 +2,17 @@
 
 use serde_json::{Value, json};
 
+use super::text::diagnostics;
 use super::{Exit, Session, install};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
-use crate::disk::agents::{self, Stranger};
-use crate::disk::{self, History, Project, Survey};
-use crate::install::{Installed, require_records};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
+use crate::base::text;
+use crate::host::foreign::{self, ForeignFile};
+use crate::ops::drift;
+use crate::ops::install::{Installed, require_records};
+use crate::ops::project::Project;
 use crate::policy::Policy;
-use crate::report::{diagnostics, drift};
-use crate::text;
+use crate::system::{History, TreePlan};
 
 /// Report drift between the policy and its outputs, and write nothing
 #[derive(clap::Args)]
@@ -45,7 +47,7 @@ fn project(args: &Args, session: &Session) -> Result<Exit> {
     let Project { tree, policy, .. } = &project;
     let (desired, mut remarks) = project.render(&lock)?;
     let survey = project.survey(&desired, History::of_lock(tree)?)?;
-    let strangers = agents::strangers(tree, policy, &[&survey.plan.lock, &survey.history.known]);
+    let strangers = foreign::strangers(tree, policy, &[&survey.plan.lock, &survey.history.known]);
     remarks.extend(hidden_roles(&strangers));
     let checked = Checked { strangers, ..Checked::new(survey, policy, remarks, "rolecast generate") };
     match args.format {
@@ -84,15 +86,15 @@ fn user(args: &Args, session: &Session) -> Result<Exit> {
 
 /// The result for one tree.
 struct Checked {
-    survey: Survey,
+    survey: TreePlan,
     remarks: Diagnostics,
-    strangers: Vec<Stranger>,
+    strangers: Vec<ForeignFile>,
     /// The command that mends drift there.
     command: &'static str,
 }
 
 impl Checked {
-    fn new(survey: Survey, policy: &Policy, mut remarks: Diagnostics, command: &'static str) -> Checked {
+    fn new(survey: TreePlan, policy: &Policy, mut remarks: Diagnostics, command: &'static str) -> Checked {
         remarks.extend(survey.plan.warnings.clone());
         remarks.0.extend(survey.cause());
         remarks.accept(&policy.allow);
@@ -108,7 +110,7 @@ impl Checked {
             "ok": self.survey.is_clean(),
             "drift": drift::json(self.survey.news()),
             "foreign": self.foreign(),
-            "diagnostics": diagnostics::json(&self.remarks),
+            "diagnostics": self.remarks,
         })
     }
 
@@ -137,8 +139,8 @@ impl Checked {
     }
 }
 
-pub(super) fn hidden_roles(strangers: &[Stranger]) -> Diagnostics {
-    let warning = |stranger: &Stranger| {
+pub(super) fn hidden_roles(strangers: &[ForeignFile]) -> Diagnostics {
+    let warning = |stranger: &ForeignFile| {
         let message = format!(
             "{} declares the same name as the role `{}`, and the host may load it instead",
             stranger.path,
@@ -154,7 +156,8 @@ pub(super) fn hidden_roles(strangers: &[Stranger]) -> Diagnostics {
 
 /// The policy's folder in the repository, which is what GitHub's paths are relative to.
 fn folder(session: &Session) -> String {
-    let Ok((tree, _)) = session.policy_file().and_then(|file| disk::project_tree(&file)) else {
+    let Ok((tree, _)) = session.policy_file().and_then(|file| crate::ops::project::project_tree(&file))
+    else {
         return String::new();
     };
     let inside = tree.dir().strip_prefix(tree.root()).into_iter().flatten();

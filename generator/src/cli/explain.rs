@@ -1,12 +1,13 @@
 //! `rolecast explain`
 
+use super::text::explain;
 use super::{Exit, Session};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Result};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::text;
 use crate::policy::{Host, Policy};
-use crate::report::explain;
+use crate::render;
 use crate::routing::MAIN;
-use crate::{render, text};
 
 /// Show what each role resolves to on each host, and which line set it
 #[derive(clap::Args)]
@@ -64,9 +65,9 @@ fn arguments(policy: &Policy, hosts: &[&Host], role: Option<&str>) -> Result<Str
             .help("give a ROLE and `--host`")
             .into());
     };
-    let title = &host.facts().title;
+    let title = &host.spec().title;
     let role = host
-        .cast
+        .team
         .roles
         .get(role)
         .ok_or_else(|| Diagnostic::error(Code::Usage, format!("`{role}` is disabled on {title}")))?;

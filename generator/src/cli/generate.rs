@@ -6,14 +6,16 @@ use serde_json::json;
 
 use super::check::hidden_roles;
 use super::{Exit, Format, Session};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
-use crate::disk::{self, Applied, History, Project, Survey, agents};
-use crate::lock::Lock;
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
+use crate::base::text;
+use crate::host::foreign;
+use crate::ops::drift;
+use crate::ops::project::Project;
 use crate::plan::Drift;
+use crate::plan::lock::Lock;
 use crate::policy::Policy;
-use crate::report::{diagnostics, drift};
-use crate::text;
+use crate::system::{Applied, History, TreePlan};
 
 /// Bring the outputs up to date
 #[derive(clap::Args, Default)]
@@ -49,15 +51,15 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
 pub(super) fn generate(args: &Args, session: &Session, project: &Project, lock: &Lock) -> Result<Exit> {
     let Project { tree, policy, .. } = project;
     let (desired, mut remarks) = project.render(lock)?;
-    disk::refuse_user_wide_folder(tree, &policy.packs)?;
+    crate::ops::project::refuse_user_wide_folder(tree, &policy.packs)?;
     let take = || project.survey(&desired, History::read(tree)?);
     let (survey, state) = if args.dry_run {
         (take()?, None)
     } else {
-        Survey::take_to_write(tree, take, |survey| args.allows(survey))?
+        TreePlan::take_to_write(tree, take, |survey| args.allows(survey))?
     };
     let applied = state.map(|state| survey.apply(&state)).transpose()?;
-    remarks.extend(hidden_roles(&agents::strangers(
+    remarks.extend(hidden_roles(&foreign::strangers(
         tree,
         policy,
         &[&survey.plan.lock, &survey.history.known],
@@ -67,12 +69,12 @@ pub(super) fn generate(args: &Args, session: &Session, project: &Project, lock: 
 
 /// A survey, and what became of it.
 pub(super) struct Written {
-    pub survey: Survey,
+    pub survey: TreePlan,
     pub applied: Option<Applied>,
 }
 
 impl Args {
-    pub(super) fn allows(&self, survey: &Survey) -> bool {
+    pub(super) fn allows(&self, survey: &TreePlan) -> bool {
         self.force || !survey.is_blocked()
     }
 }
@@ -108,7 +110,7 @@ impl Written {
                 "written": self.applied.is_some() && !steps.is_empty(),
                 "drift": drift::json(steps),
                 "saved": saved,
-                "diagnostics": diagnostics::json(&remarks),
+                "diagnostics": remarks,
             }))?;
         } else if refused {
             terminal.out(&drift::diffs(steps, Drift::is_conflict, paint))?;

@@ -3,9 +3,10 @@
 use std::io::{self, IsTerminal};
 
 use super::{Exit, Session};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::guard::{self, Dialect, Registered};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::host::hook::Dialect;
+use crate::ops::guard::{self, Registered};
 
 /// The hook that hosts call, to hold the rules that they ignore
 ///
@@ -27,7 +28,7 @@ pub struct Args {
 
 pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
     if let Some(script) = &args.read_only {
-        std::process::exit(guard::confine::run(script)?);
+        std::process::exit(crate::system::confine::run(script)?);
     }
     let help = "a host runs this command, and sends the event as JSON on standard input";
     if io::stdin().is_terminal() {

@@ -3,10 +3,9 @@
 use serde_json::json;
 
 use super::{Exit, Session};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::handoff;
-use crate::policy::{Field, Policy};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::policy::{Field, Policy, handoff};
 
 /// Print the policy's blank handoff form
 #[derive(clap::Args)]

@@ -7,17 +7,17 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{Exit, Format, Session};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Result, Severity};
-use crate::disk::{self, History, Survey, Tree, TreeView};
-use crate::import::{self, Import};
-use crate::lock::Unit;
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result, Severity};
+use crate::base::path::{self, RelPath};
+use crate::base::text;
+use crate::ops::drift;
+use crate::ops::import::{self, Import};
 use crate::pack::{Pack, builtin};
-use crate::path::{self, RelPath};
+use crate::plan::lock::{self, Unit};
 use crate::plan::recognise::{self, Places};
 use crate::plan::{Drift, Finding, Part, Step};
-use crate::report::{diagnostics, drift};
-use crate::{lock, text};
+use crate::system::{History, Tree, TreePlan, TreeView};
 
 /// Turn existing agent files into a policy
 #[derive(clap::Args)]
@@ -38,10 +38,10 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
 }
 
 fn adopt(args: &Args, session: &Session) -> Result<Exit> {
-    let (tree, name) = disk::project_tree(&session.new_policy_file()?)?;
+    let (tree, name) = crate::ops::project::project_tree(&session.new_policy_file()?)?;
     let targets = targets(args, &tree)?;
     let packs: Vec<_> = targets.iter().map(|(_, pack)| pack.clone()).collect();
-    disk::refuse_user_wide_folder(&tree, &packs)?;
+    crate::ops::project::refuse_user_wide_folder(&tree, &packs)?;
     let import = import::import(&tree, &name, &targets)?;
     let originals: HashSet<_> = import.roles.values().flat_map(|hosts| hosts.values()).collect();
     let take = || {
@@ -55,11 +55,11 @@ fn adopt(args: &Args, session: &Session) -> Result<Exit> {
             });
             history.recognise(recognised);
         }
-        Survey::take(&view, history, &import.desired, Some(&name))
+        TreePlan::take(&view, history, &import.desired, Some(&name))
     };
-    let proceed = |survey: &Survey| refuse_clashes(survey, &originals).is_ok();
+    let proceed = |survey: &TreePlan| refuse_clashes(survey, &originals).is_ok();
     let (mut survey, state) =
-        if args.dry_run { (take()?, None) } else { Survey::take_to_write(&tree, take, proceed)? };
+        if args.dry_run { (take()?, None) } else { TreePlan::take_to_write(&tree, take, proceed)? };
     refuse_clashes(&survey, &originals)?;
 
     // A copy is saved of what is foreign: of each original, and never of a settings file, which may
@@ -97,7 +97,7 @@ fn targets(args: &Args, tree: &Tree) -> Result<Vec<(String, Arc<Pack>)>> {
 }
 
 /// Only the originals may be replaced, and nothing may be taken away.
-fn refuse_clashes(survey: &Survey, originals: &HashSet<&RelPath>) -> Result<()> {
+fn refuse_clashes(survey: &TreePlan, originals: &HashSet<&RelPath>) -> Result<()> {
     let paths = |clashes: &dyn Fn(&RelPath, &Finding) -> bool| -> Vec<_> {
         let is_read_only = |step: &Step| step.findings.iter().any(|finding| finding.drift == Drift::ReadOnly);
         let steps =
@@ -136,7 +136,7 @@ fn report(
     args: &Args,
     session: &Session,
     import: &Import,
-    survey: &Survey,
+    survey: &TreePlan,
     saved: Option<PathBuf>,
 ) -> Result<Exit> {
     let (terminal, steps, (name, policy)) = (&session.terminal, &survey.plan.steps, &import.files[0]);
@@ -153,7 +153,7 @@ fn report(
             "skipped": import.skipped,
             "files": steps.iter().map(|step| &step.path).collect::<Vec<_>>(),
             "saved": saved,
-            "diagnostics": diagnostics::json(&warnings),
+            "diagnostics": warnings,
         }))?;
         return Ok(Exit::Clean);
     }

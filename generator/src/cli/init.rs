@@ -4,18 +4,20 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::{Exit, Session, generate};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Result, Severity};
-use crate::disk::{self, History, Project, State, Survey, Tree, agents};
-use crate::output::{Desired, Want};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result, Severity};
+use crate::base::path::RelPath;
+use crate::base::source::Source;
+use crate::base::text;
+use crate::host::foreign;
+use crate::ops::drift;
+use crate::ops::init::starter::{self, Fit};
+use crate::ops::project::Project;
 use crate::pack::builtin;
-use crate::path::RelPath;
 use crate::plan::{Drift, Part, Step};
 use crate::policy::{self, Policy};
-use crate::report::drift;
-use crate::source::Source;
-use crate::starter::{self, Fit};
-use crate::text;
+use crate::render::output::{Desired, Want};
+use crate::system::{self, History, State, Tree, TreePlan};
 
 /// Write a complete, commented policy, and generate its outputs
 #[derive(clap::Args)]
@@ -31,7 +33,7 @@ pub struct Args {
 
 pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
     let file = session.new_policy_file()?;
-    let (tree, name) = disk::project_tree(&file)?;
+    let (tree, name) = crate::ops::project::project_tree(&file)?;
     let (_, preset) = builtin::preset(&args.preset)?;
     let mut fit = Fit::default();
     for target in args.targets.iter().map(|target| target.trim()) {
@@ -73,7 +75,7 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
 /// Writes new files of the user's own. None may exist.
 pub(super) fn create(tree: &Tree, files: impl IntoIterator<Item = (RelPath, String)>) -> Result<()> {
     let steps: Vec<_> = files.into_iter().map(|(path, text)| Step::create(path, text.into_bytes())).collect();
-    disk::apply_steps(&State::acquire(tree)?, &steps, None).map(drop)
+    system::apply_steps(&State::acquire(tree)?, &steps, None).map(drop)
 }
 
 impl Session {
@@ -97,16 +99,16 @@ impl Session {
 struct Trial {
     policy: Policy,
     desired: Desired,
-    survey: Survey,
+    survey: TreePlan,
 }
 
 type KeyIn<'a> = (&'a RelPath, &'a [String]);
 
 impl Trial {
     fn new(file: &Path, text: &str) -> Result<Trial> {
-        let (tree, name) = disk::project_tree(file)?;
-        let (policy, _) = policy::load(Source::new(name, text), &tree)?;
-        disk::refuse_user_wide_folder(&tree, &policy.packs)?;
+        let (tree, name) = crate::ops::project::project_tree(file)?;
+        let (policy, _) = policy::load(Source::file(&name, text), &tree)?;
+        crate::ops::project::refuse_user_wide_folder(&tree, &policy.packs)?;
         let project = Project { tree, policy, warnings: Default::default() };
         let (desired, _) = project.render(&Default::default())?;
         let survey = project.survey(&desired, History::read(&project.tree)?)?;
@@ -170,7 +172,7 @@ impl Trial {
             .iter()
             .filter(|step| step.has_conflict())
             .map(|step| step.path.to_string());
-        let strangers = agents::strangers(tree, &self.policy, &[&self.survey.plan.lock]);
+        let strangers = foreign::strangers(tree, &self.policy, &[&self.survey.plan.lock]);
         let hiding =
             strangers.into_iter().filter(|stranger| stranger.hides.is_some()).map(|stranger| stranger.path);
         let clashes: Vec<_> = blocked.chain(hiding).collect();

@@ -2,16 +2,16 @@
 
 use super::generate::{self, Written};
 use super::{Exit, Session};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::disk::{self, State};
-use crate::install::{self, Home, Installation, Job, Origin, Request};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::text;
+use crate::ops::drift;
+use crate::ops::install::{self, Home, Installation, Job, Origin, Request};
 use crate::pack::builtin;
 use crate::plan::Drift;
 use crate::policy::{Access, Host, Policy};
 use crate::render::{self, Flags, Scope, UserScope};
-use crate::report::drift;
-use crate::text;
+use crate::system::State;
 
 /// Put the roles into the hosts' user-wide folders, for every project
 #[derive(clap::Args)]
@@ -186,7 +186,7 @@ impl Session {
     /// Every home that is known, with those of the project's own packs if there is a project. A
     /// policy whose targets cannot be read is no obstacle, and its problems are returned.
     pub(super) fn homes(&self) -> Result<(Vec<Home>, Option<Diagnostics>)> {
-        match self.policy_file().map(|file| disk::packs_of(&file)) {
+        match self.policy_file().map(|file| crate::ops::project::packs_of(&file)) {
             Ok(Ok(packs)) => Ok((install::all_homes(&packs)?, None)),
             Ok(Err(problems)) => Ok((install::all_homes(&[])?, Some(problems))),
             Err(_) => Ok((install::all_homes(&[])?, None)),
@@ -205,7 +205,7 @@ fn origin(args: &Args, session: &Session) -> Result<Origin> {
             let problem = Diagnostic::error(Code::MissingFile, "there is no policy here to install");
             return Err(problem.help("give `--preset task-aware`, or `--policy FILE`").into());
         };
-        let (tree, name) = disk::project_tree(&file)?;
+        let (tree, name) = crate::ops::project::project_tree(&file)?;
         return Ok(Origin::Policy(tree.dir().join(name)));
     };
     if session.policy.is_some() {
@@ -233,7 +233,7 @@ fn full_access_notice(policy: &Policy, host: &Host) -> Result<Diagnostic> {
         let scope = UserScope { host, beside: &[], flags: Flags { full_access, ..Flags::default() } };
         render::render(policy, Scope::User(scope)).map(|(desired, _)| desired)
     };
-    let title = &host.facts().title;
+    let title = &host.spec().title;
     if render(true)? == render(false)? {
         return Ok(Diagnostic::warning(
             Code::FullAccess,
@@ -241,7 +241,7 @@ fn full_access_notice(policy: &Policy, host: &Host) -> Result<Diagnostic> {
         ));
     }
     let mut reached = vec!["main"];
-    let not_read_only = host.cast.roles.values().filter(|role| role.access != Some(Access::ReadOnly));
+    let not_read_only = host.team.roles.values().filter(|role| role.access != Some(Access::ReadOnly));
     reached.extend(not_read_only.map(|role| role.id.as_str()));
     let message = format!(
         "full access: {title} runs with no sandbox and asks for no approval, in every project, for {}",

@@ -3,7 +3,7 @@
 use clap::CommandFactory;
 
 use super::{Cli, Exit, Session};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::base::diagnostic::{Diagnostic, Result};
 
 /// Print the completion script for a shell
 #[derive(clap::Args)]

@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
+use super::text::table::table;
 use super::{Exit, Format, Session};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::disk;
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::path::RelPath;
+use crate::base::text;
 use crate::pack::{self, Pack, builtin};
-use crate::path::RelPath;
-use crate::report::table::table;
-use crate::{policy, text};
+use crate::{policy, system};
 
 const SCHEMA: &str = include_str!("../../../schemas/pack.schema.json");
 
@@ -109,15 +109,14 @@ fn list(format: Format, session: &Session) -> Result<Exit> {
     let in_folder = tree.files("packs")?.into_iter().map(|file| format!("packs/{file}"));
     let manifests: indexmap::IndexSet<_> = targets
         .iter()
-        .map(|pack| pack.source.name.clone())
-        .filter(|name| !name.starts_with('<'))
+        .filter_map(|pack| pack.source.origin.file().map(str::to_owned))
         .chain(in_folder)
         .collect();
     for folder in manifests.iter().filter_map(|file| file.strip_suffix(&format!("/{}", pack::MANIFEST))) {
         let pack = Pack::read(folder, &tree).inspect_err(|problems| session.terminal.diagnostics(problems));
         packs.extend(pack.map(|pack| (format!("./{folder}"), pack)));
     }
-    let in_use = |pack: &Pack| targets.iter().any(|target| target.source.name == pack.source.name);
+    let in_use = |pack: &Pack| targets.iter().any(|target| target.source.origin == pack.source.origin);
     if format == Format::Json {
         let entry = |(target, pack): &(String, std::sync::Arc<Pack>)| {
             let (description, host) = (&pack.manifest.description, pack.manifest.host.is_some());
@@ -129,7 +128,7 @@ fn list(format: Format, session: &Session) -> Result<Exit> {
             vec![
                 target.clone(),
                 if in_use(pack) { "yes" } else { "" }.to_owned(),
-                crate::quote::line(&pack.manifest.description),
+                crate::format::quote::line(&pack.manifest.description),
             ]
         };
         session.terminal.out(&table(
@@ -142,6 +141,9 @@ fn list(format: Format, session: &Session) -> Result<Exit> {
 }
 
 /// The policy's folder, or the working directory where there is no policy yet.
-fn tree(session: &Session) -> Result<disk::Tree> {
-    Ok(disk::project_tree(&session.policy_file().unwrap_or_else(|_| policy::FILE_NAME.into()))?.0)
+fn tree(session: &Session) -> Result<system::Tree> {
+    Ok(crate::ops::project::project_tree(
+        &session.policy_file().unwrap_or_else(|_| policy::FILE_NAME.into()),
+    )?
+    .0)
 }

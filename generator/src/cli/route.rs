@@ -6,15 +6,15 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::text::route::{self, Answer, Onward};
 use super::{Exit, Format, Session};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::handoff::{self, Filled, Flaw};
-use crate::policy::{self, Cast, Host, Policy};
-use crate::report::route::{self, Answer, Onward};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::source::{MAX_BYTES, Source};
+use crate::base::text;
+use crate::policy::handoff::{self, Filled, Flaw};
+use crate::policy::{self, Host, Policy, Team};
 use crate::routing::{Facts, Journey, Routing, Undecided};
-use crate::source::{MAX_BYTES, Source};
-use crate::text;
 
 /// Say who does the work, and why
 #[derive(clap::Args)]
@@ -58,13 +58,13 @@ fn answer(args: &Args, session: &Session, policy: &Policy) -> Result<Exit> {
     // Hosts with different roles can have different answers.
     let hosts = super::explain::hosts(policy, args.host.as_deref())?;
     let mut groups: Vec<_> =
-        policy::by_routing(&hosts).into_iter().map(|group| (&group[0].cast, group)).collect();
+        policy::by_routing(&hosts).into_iter().map(|group| (&group[0].team, group)).collect();
     if groups.is_empty() {
         groups.push((&policy.common, Vec::new()));
     }
     let mut answers: Vec<Answer<'_>> = Vec::new();
-    for (cast, hosts) in groups {
-        let answer = for_cast(args, cast, hosts, &facts, filled.as_ref(), &mut flaws)?;
+    for (team, hosts) in groups {
+        let answer = for_team(args, team, hosts, &facts, filled.as_ref(), &mut flaws)?;
         match answers.iter_mut().find(|other| other.agrees_with(&answer)) {
             Some(other) => other.hosts.extend(answer.hosts),
             None => answers.push(answer),
@@ -73,7 +73,7 @@ fn answer(args: &Args, session: &Session, policy: &Policy) -> Result<Exit> {
     if let Some(filled) = &filled {
         // A handoff names no host, so its routes need be right for only one.
         let disagreements =
-            answers.iter().map(|answer| filled.check_routes(policy, &answer.cast.routing, &answer.stages));
+            answers.iter().map(|answer| filled.check_routes(policy, &answer.team.routing, &answer.stages));
         flaws.extend(disagreements.min_by_key(Vec::len).unwrap_or_default());
     }
 
@@ -85,15 +85,15 @@ fn answer(args: &Args, session: &Session, policy: &Policy) -> Result<Exit> {
     Ok(Exit::finding_if(!flaws.is_empty()))
 }
 
-fn for_cast<'a>(
+fn for_team<'a>(
     args: &Args,
-    cast: &'a Cast,
+    team: &'a Team,
     hosts: Vec<&'a Host>,
     facts: &Facts,
     filled: Option<&Filled>,
     flaws: &mut Vec<Flaw>,
 ) -> Result<Answer<'a>> {
-    let routing = &*cast.routing;
+    let routing = &*team.routing;
     let (mut stages, mut needed) = (IndexMap::new(), IndexMap::new());
     // With outcomes alone, the few stages that need no facts would be noise.
     let asked = args.after.is_empty() || filled.is_some() || !args.facts.is_empty();
@@ -129,7 +129,7 @@ fn for_cast<'a>(
         };
         flaws.extend(needed.iter().map(flaw));
     }
-    Ok(Answer { cast, hosts, stages, onward })
+    Ok(Answer { team, hosts, stages, onward })
 }
 
 fn undecided(routing: &Routing, why: &Undecided) -> Diagnostic {

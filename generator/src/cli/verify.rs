@@ -9,13 +9,15 @@ use indexmap::IndexMap;
 use serde_json::{Map, json};
 
 use super::{Exit, Format, Session};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::install::{self, Installed};
-use crate::report::diagnostics;
-use crate::text;
-use crate::verify::hosts::{self, Probe};
-use crate::verify::{self, Depth, Outcome, Subject, Watch};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::text;
+use crate::host::drivers::Driver;
+use crate::host::probe::Probe;
+use crate::host::probe::setup::Subject;
+use crate::ops::install::{self, Installed};
+use crate::ops::verify::{self, Depth, Outcome};
+use crate::system::process::Watch;
 
 /// Prove the roles on the real hosts, with no key and no tokens
 ///
@@ -59,7 +61,7 @@ fn project(args: &Args, session: &Session) -> Result<Exit> {
         tree: &project.tree,
         sources: &sources,
         cwd: Some(cwd),
-        pins_main: host.cast.main.pin,
+        pins_main: host.team.main.pin,
     });
     prove(args, session, subjects.collect())
 }
@@ -85,8 +87,9 @@ fn user(args: &Args, session: &Session) -> Result<Exit> {
 
 /// A host's probe and program, or why it cannot be verified here.
 fn find(subject: &Subject<'_>) -> std::result::Result<(&'static dyn Probe, PathBuf), String> {
-    let (name, title) = (&subject.host.name, &subject.host.facts().title);
-    let probe = hosts::probe(name).ok_or_else(|| format!("{title} cannot be proved offline"))?;
+    let title = &subject.host.spec().title;
+    let probe = Driver::of(subject.host.spec()).ok_or_else(|| format!("{title} cannot be proved offline"))?;
+    let (name, probe) = (probe.name, probe.probe);
     let program = which::which(name).ok().and_then(|program| std::path::absolute(program).ok());
     Ok((probe, program.ok_or_else(|| format!("{title} is not installed: there is no `{name}` on PATH"))?))
 }
@@ -151,7 +154,7 @@ fn report(
             "ok": outcomes.iter().all(Outcome::is_ok),
             "hosts": hosts,
             "skipped": skipped,
-            "diagnostics": diagnostics::json(&all),
+            "diagnostics": all,
         }))?;
     } else {
         let tables = outcomes.iter().map(|outcome| outcome.human(terminal.paint));

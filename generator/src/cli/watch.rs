@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use super::{Exit, Session, generate};
-use crate::diagnostic::Result;
-use crate::disk::{self, Project};
+use crate::base::diagnostic::Result;
+use crate::ops::project::Project;
 
 const INTERVAL: Duration = Duration::from_millis(150);
 
@@ -26,7 +26,7 @@ pub(super) fn watch(args: &generate::Args, session: &Session) -> Result<Exit> {
         if seen.as_ref() == Some(&now) || stamps(&watched) != now {
             continue;
         }
-        let (tree, name) = disk::project_tree(&file)?;
+        let (tree, name) = crate::ops::project::project_tree(&file)?;
         let loaded = tree.policy(&name);
         let mut inputs = tree.sources().to_watch();
         inputs.insert(file.clone());

@@ -1,5 +1,9 @@
 //! The contents of `packs/`, as embedded by the build script.
 
+use std::sync::Arc;
+
+use crate::base::source::{Origin, Source};
+
 static FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/packs.rs"));
 
 /// The preset that `init` writes unless it is given another.
@@ -30,14 +34,19 @@ pub fn presets() -> impl Iterator<Item = (&'static str, &'static str)> + Clone {
 }
 
 /// A preset's name as it is spelled, and its text.
-pub fn preset(name: &str) -> Result<(&'static str, &'static str), crate::diagnostic::Diagnostic> {
-    let name = crate::text::pick("preset", name, presets().map(|(name, _)| name))?;
+pub fn preset(name: &str) -> Result<(&'static str, &'static str), crate::base::diagnostic::Diagnostic> {
+    let name = crate::base::text::pick("preset", name, presets().map(|(name, _)| name))?;
     Ok((name, file(&format!("presets/{name}.yaml")).unwrap_or_default()))
 }
 
 /// A file that every pack may use, by a name that starts with `shared/`.
 pub fn shared(name: &str) -> Option<&'static str> {
     file(name).filter(|_| name.starts_with("shared/"))
+}
+
+/// The same, as a source to point into.
+pub fn shared_source(name: &str) -> Option<Arc<Source>> {
+    Some(Source::new(Origin::BuiltIn(name.to_owned()), shared(name)?))
 }
 
 /// A number that rises whenever the built-in packs' output changes. `cargo xtask generate` keeps it.

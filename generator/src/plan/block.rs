@@ -1,14 +1,14 @@
 //! A block in a file of the user's.
 
+use super::lock::{Hash, Record, Unit};
 use super::{Disk, Draft, Drift, Finding, Part, judge, judge_unwanted, or_merged};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::lock::{Hash, Record, Unit};
-use crate::merge::block::{Broken, Markers};
-use crate::output::{Block, Desired, Key, Output, Want};
-use crate::pack::Format;
-use crate::path::RelPath;
-use crate::{document, text};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::path::RelPath;
+use crate::base::text;
+use crate::format::splice::block::{Broken, Markers};
+use crate::format::{Format, document};
+use crate::render::output::{Block, Desired, Key, Output, Want};
 
 /// A block with the size that its host has been told to read, by the policy or else by the user.
 pub(super) fn resized(output: Option<&Output>, desired: &Desired, disk: &dyn Disk) -> Option<Output> {

@@ -1,10 +1,10 @@
 //! A file that Rolecast owns whole.
 
+use super::lock::{Hash, Record, Unit};
 use super::recognise::bears_mark;
 use super::{Draft, Drift, Finding, Part, judge, judge_unwanted, or_merged};
-use crate::lock::{Hash, Record, Unit};
-use crate::output::WholeFile;
-use crate::source::File;
+use crate::base::inputs::File;
+use crate::render::output::WholeFile;
 
 pub(super) fn plan(draft: &mut Draft<'_>, wanted: &WholeFile) {
     let hash = Hash::of(&wanted.bytes);

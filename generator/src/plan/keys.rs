@@ -4,15 +4,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
+use super::lock::{Hash, Record, Unit};
 use super::recognise::is_guard_entry;
 use super::{Draft, Drift, Finding, KeyChange, Part, judge, judge_unwanted};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::lock::{Hash, Record, Unit};
-use crate::merge::{self, Action, Edit};
-use crate::output::{Key, Keys, Want};
-use crate::pack::Format;
-use crate::{document, quote};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::format::splice::{self, Action, Edit};
+use crate::format::{Format, document, quote};
+use crate::render::output::{Key, Keys, Want};
 
 pub(super) fn plan(draft: &mut Draft<'_>, wanted: &Keys) -> Result<()> {
     let (path, text) = (draft.path, draft.text()?);
@@ -37,7 +36,7 @@ pub(super) fn plan(draft: &mut Draft<'_>, wanted: &Keys) -> Result<()> {
     let Comparison { edits, changes, new_records, replaces_found, .. } = comparison;
     draft.in_doubt |= replaces_found;
     let edited =
-        if edits.is_empty() { None } else { Some(merge::keys(format, &text, &edits).map_err(malformed)?) };
+        if edits.is_empty() { None } else { Some(splice::keys(format, &text, &edits).map_err(malformed)?) };
     let result = edited.as_deref().unwrap_or(&text).trim_start_matches('\u{feff}');
     if wanted.strict_json
         && !new_records.is_empty()
@@ -50,7 +49,7 @@ pub(super) fn plan(draft: &mut Draft<'_>, wanted: &Keys) -> Result<()> {
         draft.warnings.push(warning.help("make it plain JSON"));
     }
     if let Some(edited) = edited {
-        let blank = merge::is_blank(&edited);
+        let blank = splice::is_blank(&edited);
         draft.set_text(edited, blank);
     }
     draft.new_records.extend(new_records);
@@ -232,6 +231,6 @@ impl<'a> Comparison<'a> {
             old: old.cloned(),
             new: new.cloned(),
         });
-        self.edits.extend(action.map(|action| Edit { path: path.to_vec(), action }));
+        self.edits.extend(action.map(|action| Edit { path: path.iter().cloned().collect(), action }));
     }
 }

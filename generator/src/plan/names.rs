@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 
+use super::lock::{Hash, Lock, Record, Unit};
 use super::{Disk, Spot};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::lock::{Hash, Lock, Record, Unit};
-use crate::output::{Desired, Output};
-use crate::parallel;
-use crate::path::RelPath;
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::parallel;
+use crate::base::path::RelPath;
+use crate::render::output::{Desired, Output};
 
 /// A file on the disk, with each name by which it is wanted or was written.
 pub(super) struct RealFile<'a> {

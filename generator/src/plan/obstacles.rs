@@ -2,9 +2,9 @@
 
 use super::names::RealFile;
 use super::{Disk, Drift, Finding, Part, Step};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::path::RelPath;
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::path::RelPath;
 
 /// Makes a conflict of each obstacle that `steps` do not delete already.
 pub(super) fn clear(files: &[RealFile<'_>], steps: &mut Vec<Step>, disk: &dyn Disk) -> Result<()> {

@@ -6,17 +6,17 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::lock::{self, Hash, Lock, Record, Unit};
 use super::{Disk, Plan};
-use crate::code::Code;
-use crate::diagnostic::Diagnostic;
-use crate::lock::{self, Hash, Lock, Record, Unit};
-use crate::merge::block::Markers;
-use crate::output::{Desired, Output, Want};
-use crate::pack::{Format, Kind, Pack};
-use crate::path::RelPath;
-use crate::policy::Language;
+use crate::base::code::Code;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::path::RelPath;
+use crate::base::text;
+use crate::format::splice::block::Markers;
+use crate::format::{Format, document, quote};
+use crate::pack::{Kind, Language, Pack};
 use crate::render::context::MARK;
-use crate::{document, quote, template, text};
+use crate::render::output::{Desired, Output, Want};
 
 const GUARD_COMMAND: &str = "rolecast guard";
 
@@ -30,8 +30,7 @@ pub fn bears_mark(path: &RelPath, bytes: &[u8]) -> bool {
     }
     let mut first_lines = bytes.split(|&byte| byte == b'\n').take(2).map(String::from_utf8_lossy);
     first_lines.any(|line| {
-        line.contains(MARK)
-            || line.contains("Rolecast") && line.contains(template::phrase(Language::Ja, MARK))
+        line.contains(MARK) || line.contains("Rolecast") && line.contains(Language::Ja.phrase(MARK))
     })
 }
 

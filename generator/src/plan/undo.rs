@@ -8,19 +8,19 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::lock::{Hash, Record, Unit};
 use super::{Drift, Finding, KeyChange, Part, Step};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::lock::{Hash, Record, Unit};
-use crate::merge::block::Markers;
-use crate::merge::{self, Action, Edit};
-use crate::pack::Format;
-use crate::path::RelPath;
-use crate::source::File;
-use crate::{document, text};
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::inputs::File;
+use crate::base::path::RelPath;
+use crate::base::text;
+use crate::format::splice::block::Markers;
+use crate::format::splice::{self, Action, Edit};
+use crate::format::{Format, document};
 
 /// What an installation did to one file. This is stored, so its shape is a contract.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Touch {
+pub struct UndoRecord {
     /// The file without Rolecast; `None` if there was none.
     before: Option<Content>,
     executable: bool,
@@ -45,9 +45,9 @@ enum Written {
     Keys(String),
 }
 
-impl Touch {
-    pub fn of_new_file(hash: Hash) -> Touch {
-        Touch { before: None, executable: false, after: Written::File(hash.to_string()) }
+impl UndoRecord {
+    pub fn of_new_file(hash: Hash) -> UndoRecord {
+        UndoRecord { before: None, executable: false, after: Written::File(hash.to_string()) }
     }
 
     pub fn is_whole_file(&self) -> bool {
@@ -93,7 +93,7 @@ impl Touch {
 type IsOurs<'a> = &'a dyn Fn(&Unit, Hash) -> bool;
 
 /// The records that a lock would have for a file, by what was done to it.
-pub fn records(path: &RelPath, touches: &[Touch]) -> Result<Vec<Record>> {
+pub fn records(path: &RelPath, touches: &[UndoRecord]) -> Result<Vec<Record>> {
     let mut records = Vec::new();
     for touch in touches {
         match &touch.after {
@@ -118,7 +118,7 @@ pub fn records(path: &RelPath, touches: &[Touch]) -> Result<Vec<Record>> {
 }
 
 /// Of the touches that a file has under several names, those that matter for it as it is now.
-pub fn latest(touches: &[Touch], current: Option<&File>) -> Vec<Touch> {
+pub fn latest(touches: &[UndoRecord], current: Option<&File>) -> Vec<UndoRecord> {
     if let Some(exact) = touches.iter().rfind(|touch| current.is_some_and(|file| touch.left(file))) {
         return vec![exact.clone()];
     }
@@ -135,10 +135,10 @@ pub fn latest(touches: &[Touch], current: Option<&File>) -> Vec<Touch> {
 /// `known` are the file's records before the step, and `owned` those after it.
 pub fn remember(
     step: &mut Step,
-    earlier: &[Touch],
+    earlier: &[UndoRecord],
     known: &[Record],
     owned: &[Record],
-) -> Result<Option<Touch>> {
+) -> Result<Option<UndoRecord>> {
     let original = if earlier.is_empty() {
         without_units(&step.path, known, step.before.clone())?.0
     } else {
@@ -172,7 +172,7 @@ pub fn remember(
     let content = |file: File| {
         String::from_utf8(file.bytes).map_or_else(|error| Content::Bytes(error.into_bytes()), Content::Text)
     };
-    Ok(Some(Touch { before: original.map(content), executable, after }))
+    Ok(Some(UndoRecord { before: original.map(content), executable, after }))
 }
 
 /// A key that goes gets the value that it had before Rolecast set it.
@@ -188,11 +188,10 @@ fn give_back_keys(step: &mut Step, original: &File) -> Result<()> {
                 .try_fold(&earlier, |value, key| value.get(key))
                 .filter(|value| !value.is_array())
                 .cloned();
-            edits.extend(
-                key.new
-                    .clone()
-                    .map(|value| Edit { path: key.path.clone(), action: Action::Set { value, after: None } }),
-            );
+            edits.extend(key.new.clone().map(|value| Edit {
+                path: key.path.iter().cloned().collect(),
+                action: Action::Set { value, after: None },
+            }));
         }
     }
     if !edits.is_empty() {
@@ -221,7 +220,7 @@ fn without_units(
 /// The step of `uninstall` for one file, if there is anything to do or to tell.
 pub fn step(
     path: &RelPath,
-    touches: &[Touch],
+    touches: &[UndoRecord],
     known: &[Record],
     current: Option<File>,
 ) -> Result<Option<Step>> {
@@ -243,7 +242,7 @@ pub fn step(
     let (after, more) = without_units(path, &untouched, after)?;
     findings.extend(more);
 
-    let shared = !touches.iter().all(Touch::is_whole_file);
+    let shared = !touches.iter().all(UndoRecord::is_whole_file);
     let step = Step { path: path.clone(), before: current, after, shared, in_doubt: false, findings };
     Ok(if step.changes_file() || !step.findings.is_empty() { Some(step) } else { None })
 }
@@ -260,7 +259,7 @@ fn holds(document: &Value, record: &Record) -> bool {
 /// several touches only after a run that was cut short, and any of them may have reached the disk.
 fn reverse(
     path: &RelPath,
-    touches: &[Touch],
+    touches: &[UndoRecord],
     current: Option<&File>,
     is_ours: IsOurs<'_>,
 ) -> Result<(Option<File>, Vec<Finding>)> {
@@ -291,7 +290,7 @@ fn reverse(
             }
             Written::Keys(after) => keys(path, touch.before_text(), after, &text()?, is_ours, &mut findings)?,
         };
-        let nothing_else = touch.left(&now) || touch.before.is_none() && merge::is_blank(&rest);
+        let nothing_else = touch.left(&now) || touch.before.is_none() && splice::is_blank(&rest);
         file =
             if nothing_else { touch.restored(&now) } else { Some(File { bytes: rest.into_bytes(), ..now }) };
     }
@@ -327,7 +326,7 @@ fn parse(path: &RelPath, text: &str) -> std::result::Result<Value, Diagnostic> {
 }
 
 fn edit(path: &RelPath, text: &str, edits: &[Edit]) -> std::result::Result<String, Diagnostic> {
-    merge::keys(Format::of(path.as_str()), text, edits).map_err(|malformed| malformed.in_file(path))
+    splice::keys(Format::of(path.as_str()), text, edits).map_err(|malformed| malformed.in_file(path))
 }
 
 fn keys(
@@ -348,7 +347,7 @@ fn keys(
     // A merge by lines also puts comments and order back. It is taken where it means the same.
     let by_lines = similar::TextMerge::from_lines(after, now, before);
     let by_lines = (!by_lines.is_conflicted()).then(|| by_lines.to_string());
-    let meaning = |text: &str| parse(path, text).ok().map(merge::pruned);
+    let meaning = |text: &str| parse(path, text).ok().map(splice::pruned);
     Ok(by_lines.filter(|text| meaning(text) == meaning(&by_keys)).unwrap_or(by_keys))
 }
 
@@ -404,6 +403,6 @@ impl<'a> Reversal<'a> {
     fn undo(&mut self, path: &[String], old: &Value, new: &Value, action: Action) {
         let given = |value: &Value| Some(value.clone()).filter(|value| !value.is_null());
         self.undone.push(KeyChange { path: path.to_vec(), old: given(old), new: given(new) });
-        self.edits.push(Edit { path: path.to_vec(), action });
+        self.edits.push(Edit { path: path.iter().cloned().collect(), action });
     }
 }

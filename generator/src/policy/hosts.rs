@@ -6,10 +6,11 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::overlay::{self, Setting};
 use super::{Layers, syntax};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::text;
+use crate::format::quote;
 use crate::pack::{Pack, builtin};
-use crate::{quote, text};
 
 /// Gives each such key its host's own spelling, and reports the ones that would have no effect.
 /// `targets` are the policy's packs, hosts or not.

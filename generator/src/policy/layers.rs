@@ -5,12 +5,12 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::overlay::{self, merges};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::inputs::Inputs;
+use crate::base::source::{Origin, Place, Places, Source};
+use crate::format::yaml::{self, Budget};
 use crate::pack::builtin;
-use crate::path;
-use crate::source::{Inputs, Place, Source};
-use crate::yaml::{self, Budget};
 
 const MAX_DEPTH: usize = 32;
 
@@ -19,6 +19,12 @@ pub struct Layers {
     upper: Vec<(Arc<Source>, Value)>,
     /// It needs no tree of its own: whatever no other layer sets, it did.
     base: Arc<Source>,
+}
+
+impl Places for Layers {
+    fn place(&self, path: &[&str]) -> Place {
+        Layers::place(self, path)
+    }
 }
 
 impl Layers {
@@ -44,10 +50,10 @@ impl Layers {
             let place = Place::value(&source, &["extends"]);
             layers.base = parent(&source, name, inputs).map_err(|problems| problems.or_at(&place))?;
             layers.upper.push((source, tree));
-            if layers.upper.iter().any(|(seen, _)| seen.name == layers.base.name) {
+            if layers.upper.iter().any(|(seen, _)| seen.origin == layers.base.origin) {
                 return Err(Diagnostic::error(
                     Code::BadValue,
-                    format!("`{}` ends up extending itself", layers.base.name),
+                    format!("`{}` ends up extending itself", layers.base.origin),
                 )
                 .at(place)
                 .into());
@@ -77,6 +83,11 @@ impl Layers {
         self.upper.first().map_or(&self.base, |(source, _)| source)
     }
 
+    /// The name of that file.
+    pub fn name(&self) -> String {
+        self.top().origin.to_string()
+    }
+
     /// Where the value at a key path was written.
     pub fn place(&self, path: &[&str]) -> Place {
         let setter = self.upper.iter().find(|(_, tree)| sets(tree, path)).map(|(source, _)| source);
@@ -92,9 +103,9 @@ impl Layers {
 fn parent(child: &Source, name: &str, inputs: &dyn Inputs) -> Result<Arc<Source>> {
     if !name.contains(['/', '\\', '.']) {
         let (name, text) = builtin::preset(name)?;
-        return Ok(Source::new(format!("<preset>/{name}.yaml"), text));
+        return Ok(Source::new(Origin::Preset(name), text));
     }
-    let file = path::beside(&child.name, name);
+    let file = child.origin.resolve(name);
     let missing =
         || Diagnostics::from(Diagnostic::error(Code::MissingFile, format!("there is no file {file}")));
     Source::decode(&file, inputs.read(&file)?.ok_or_else(missing)?.bytes)
@@ -130,7 +141,7 @@ fn warn_of_merged_roles(base: &Value, upper: &Value, source: &Arc<Source>, warni
             message = format!("the base has a role `{id}` too, and the two are merged");
         }
         if !kept.is_empty() {
-            message += &format!(", with its {}", crate::text::names(&kept));
+            message += &format!(", with its {}", crate::base::text::names(&kept));
         }
         let help =
             format!("rename yours if they are different roles; else add `{}` to `allow`", Code::RoleMerged);

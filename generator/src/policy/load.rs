@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::cast::Caster;
-use super::{Cast, Delegation, Field, Host, Layers, MAX_ROLES, Policy, hosts, review, syntax};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Diagnostics, Result};
+use super::resolve::Resolver;
+use super::{Delegation, Field, Host, Layers, MAX_ROLES, Policy, Team, hosts, mirror, review, syntax};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::inputs::Inputs;
+use crate::base::source::Source;
+use crate::base::text;
+use crate::format::yaml::{self, Budget};
 use crate::pack::{Pack, builtin};
 use crate::routing::{self, Part, Routing};
-use crate::source::{Inputs, Source};
-use crate::yaml::{self, Budget};
-use crate::{mirror, text};
 
 const VERSION: u32 = 1;
 
@@ -51,25 +52,25 @@ pub fn load(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy, Diagnos
     let routing = routing::resolve(&written.routing, all_parts(&written), &layers, &mut problems);
     let handoff = handoff(&written, &routing, &layers, &mut problems);
 
-    let mut caster = Caster::new(&written, &layers, inputs, &budget);
+    let mut resolver = Resolver::new(&written, &layers, inputs, &budget);
     let rendered = |pack: &Pack| packs.iter().any(|target| target.name == pack.name);
-    let mut common = caster.common(&host_packs, &rendered);
+    let mut common = resolver.common(&host_packs, &rendered);
     let mut hosts: IndexMap<_, _> = (host_packs.iter())
         .map(|pack| {
             let settings =
                 written.hosts.get(&pack.name).map(|host| host.settings.clone()).unwrap_or_default();
-            let (name, cast) = (pack.name.clone(), caster.host(pack));
-            (name.clone(), Host { name, pack: pack.clone(), rendered: rendered(pack), cast, settings })
+            let (name, team) = (pack.name.clone(), resolver.host(pack));
+            (name.clone(), Host { name, pack: pack.clone(), rendered: rendered(pack), team, settings })
         })
         .collect();
-    problems.extend(caster.finish());
+    problems.extend(resolver.finish());
     review::role_names(&written, &hosts, &layers, &mut problems);
     let mirrors = mirror::read(&written.mirrors, &host_packs, &layers, inputs, &mut problems);
     problems.accept(&allow);
     problems.stop_on_error()?;
 
     if !routing.is_empty() {
-        route_casts(&routing, &mut common, &mut hosts, &layers, &mut problems);
+        route_teams(&routing, &mut common, &mut hosts, &layers, &mut problems);
     }
     let policy = Policy {
         packs,
@@ -164,7 +165,7 @@ fn targets(
     for (index, target) in names.iter().enumerate() {
         let place = layers.place(&["targets", &index.to_string()]);
         let pack = if crate::pack::is_folder(target) {
-            Pack::read(&crate::path::beside(&place.source.name, target), inputs)
+            Pack::read(&place.source.origin.resolve(target), inputs)
         } else {
             Pack::builtin(target)
         };
@@ -237,32 +238,32 @@ fn all_parts(written: &syntax::Policy) -> IndexMap<String, Part> {
     written.roles.iter().map(|(id, role)| (id.clone(), part(role))).collect()
 }
 
-/// Gives each cast its routing, and proves each distinct one once.
-fn route_casts(
+/// Gives each team its routing, and proves each distinct one once.
+fn route_teams(
     whole: &Routing,
-    common: &mut Cast,
+    common: &mut Team,
     hosts: &mut IndexMap<String, Host>,
     layers: &Layers,
     problems: &mut Diagnostics,
 ) {
     routing::prove_whole(whole, layers, problems);
     let mut distinct: Vec<(Arc<Routing>, Vec<&str>)> = Vec::new();
-    let casts =
-        hosts.iter_mut().map(|(name, host)| (Some(name.as_str()), &mut host.cast)).chain([(None, common)]);
-    for (host, cast) in casts {
+    let teams =
+        hosts.iter_mut().map(|(name, host)| (Some(name.as_str()), &mut host.team)).chain([(None, common)]);
+    for (host, team) in teams {
         let part = |role: &super::Role| Part { returns: role.returns.clone(), judges: role.judges.clone() };
-        let parts = cast.roles.iter().map(|(id, role)| (id.clone(), part(role))).collect();
+        let parts = team.roles.iter().map(|(id, role)| (id.clone(), part(role))).collect();
         let index = distinct.iter().position(|(routing, _)| routing.parts == parts).unwrap_or_else(|| {
             distinct.push((Arc::new(whole.among(parts)), Vec::new()));
             distinct.len() - 1
         });
         distinct[index].1.extend(host);
-        cast.routing = distinct[index].0.clone();
+        team.routing = distinct[index].0.clone();
     }
     let alike = distinct.len() == 1;
     for (routing, hosts) in distinct.iter().filter(|(_, hosts)| alike || !hosts.is_empty()) {
         let mut found = Diagnostics::default();
-        routing::prove_cast(routing, layers, &mut found);
+        routing::prove_team(routing, layers, &mut found);
         let off: Vec<_> = whole.parts.keys().filter(|role| !routing.parts.contains_key(*role)).collect();
         for problem in &mut found.0 {
             if !alike {

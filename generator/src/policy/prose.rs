@@ -9,13 +9,13 @@ use minijinja::value::{Serde, Value};
 use minijinja::{Environment, ErrorKind, context};
 
 use super::syntax::{self, Text};
-use super::{Cast, Choice, Layers, Role};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::pack::Pack;
-use crate::source::{Inputs, Source};
-use crate::yaml::Budget;
-use crate::{path, template};
+use super::{Choice, Layers, Role, Team};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::inputs::Inputs;
+use crate::base::source::Source;
+use crate::format::yaml::Budget;
+use crate::pack::{Pack, template};
 
 pub(super) struct Prose<'a> {
     layers: &'a Layers,
@@ -86,7 +86,7 @@ impl<'a> Prose<'a> {
             return Ok(text.clone());
         }
         let place = self.layers.place(at);
-        let name = path::beside(&place.source.name, file);
+        let name = place.source.origin.resolve(file);
         let read = || {
             let missing = || {
                 Diagnostic::error(Code::MissingFile, format!("there is no file {name}"))
@@ -153,15 +153,17 @@ fn all_texts(written: &syntax::Policy) -> impl Iterator<Item = &Text> {
 
 impl Values {
     /// `hosts` are the ones that will read the text: one for a role's file, all for shared prose.
-    pub fn new(written: &syntax::Policy, cast: &Cast, host: Option<&str>, hosts: &[&Pack]) -> Values {
+    pub fn new(written: &syntax::Policy, team: &Team, host: Option<&str>, hosts: &[&Pack]) -> Values {
         if !all_texts(written).any(has_template) {
             return Values(None);
         }
         let agent = |choice: &Choice, own_tier: &dyn Fn(&str) -> Option<String>| {
             let id = |pack: &&Pack| {
                 let tiers = &written.models;
-                let tier =
-                    crate::text::position(&own_tier(&pack.name).or(choice.tier.clone())?, tiers.keys())?;
+                let tier = crate::base::text::position(
+                    &own_tier(&pack.name).or(choice.tier.clone())?,
+                    tiers.keys(),
+                )?;
                 Some((pack.manifest.host.as_ref()?.title.clone(), tiers[tier].get(&pack.name)?.clone()))
             };
             let model = choice
@@ -185,7 +187,7 @@ impl Values {
         let routes = |rows: &[crate::routing::syntax::Row]| {
             let open = rows
                 .iter()
-                .filter(|row| !written.roles.contains_key(&row.role) || cast.roles.contains_key(&row.role));
+                .filter(|row| !written.roles.contains_key(&row.role) || team.roles.contains_key(&row.role));
             Value::from_pairs(open.filter_map(|row| Some((row.route.as_deref()?, row.role.as_str()))))
         };
         Values(Some(context! {
@@ -194,8 +196,8 @@ impl Values {
             hosts => hosts.iter().map(|pack| pack.name.as_str()).collect::<Value>(),
             models => Serde(&written.models),
             limits => Serde(&written.limits),
-            main => Value::from_pairs(agent(&cast.main.choice, &|host| written.main.hosts.get(host)?.model.clone())),
-            roles => Value::from_pairs(cast.roles.iter().map(|(id, own)| (id.as_str(), role(own)))),
+            main => Value::from_pairs(agent(&team.main.choice, &|host| written.main.hosts.get(host)?.model.clone())),
+            roles => Value::from_pairs(team.roles.iter().map(|(id, own)| (id.as_str(), role(own)))),
         }))
     }
 }

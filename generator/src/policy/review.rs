@@ -4,12 +4,13 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
-use super::cast::INHERIT;
+use super::resolve::INHERIT;
 use super::{Host, Layers, Policy, Price, Role, syntax};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::path::RelPath;
-use crate::{routing, text};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::path::RelPath;
+use crate::base::text;
+use crate::routing;
 
 /// Long enough for any real name, and short enough for a file name with its endings.
 const MAX_NAME_BYTES: usize = 128;
@@ -58,19 +59,19 @@ fn clash(name: &str, other: &str) -> Diagnostic {
 fn native_names(host: &Host, layers: &Layers, problems: &mut Diagnostics) {
     let renamed = |role: &&Role| role.name != role.id;
     let mut seen = HashMap::new();
-    if host.cast.roles.values().any(|role| renamed(&role)) {
+    if host.team.roles.values().any(|role| renamed(&role)) {
         seen.extend(
-            host.cast
+            host.team
                 .roles
                 .values()
                 .filter(|role| !renamed(role))
                 .map(|role| (text::fold(&role.name), &role.name)),
         );
     }
-    for role in host.cast.roles.values() {
+    for role in host.team.roles.values() {
         let name = &role.name;
-        let problem = if host.facts().is_reserved(name) {
-            Diagnostic::error(Code::BadName, format!("`{name}` is reserved on {}", host.facts().title))
+        let problem = if host.spec().is_reserved(name) {
+            Diagnostic::error(Code::BadName, format!("`{name}` is reserved on {}", host.spec().title))
                 .help(format!("rename the role, or give it a `name` under `hosts.{}`", host.name))
         } else if !renamed(&role) {
             continue;
@@ -119,8 +120,8 @@ pub(super) fn prices(
 /// more of neither.
 pub(super) fn escalations(policy: &Policy, problems: &mut Diagnostics) {
     let mut warned = HashSet::new();
-    let casts = policy.hosts.values().map(|host| (&host.cast, host.facts().efforts.as_slice()));
-    for (cast, efforts) in casts.chain(policy.hosts.is_empty().then_some((&policy.common, &[][..]))) {
+    let teams = policy.hosts.values().map(|host| (&host.team, host.spec().efforts.as_slice()));
+    for (team, efforts) in teams.chain(policy.hosts.is_empty().then_some((&policy.common, &[][..]))) {
         let strength = |role: &Role| {
             let effort = role
                 .choice
@@ -129,15 +130,15 @@ pub(super) fn escalations(policy: &Policy, problems: &mut Diagnostics) {
                 .and_then(|effort| efforts.iter().position(|known| known == effort));
             Some((policy.tiers.get_index_of(role.choice.tier.as_ref()?)?, effort))
         };
-        for row in &cast.routing.recovery {
-            let Some((to, new)) = cast.roles.get(&row.to).and_then(|to| Some((to, strength(to)?))) else {
+        for row in &team.routing.recovery {
+            let Some((to, new)) = team.roles.get(&row.to).and_then(|to| Some((to, strength(to)?))) else {
                 continue;
             };
             let peers =
-                cast.routing.stages.iter().filter(|stage| stage.has(&to.id)).flat_map(|stage| &stage.rows);
-            let mut peers = peers.filter_map(|peer| cast.roles.get(&peer.role));
+                team.routing.stages.iter().filter(|stage| stage.has(&to.id)).flat_map(|stage| &stage.rows);
+            let mut peers = peers.filter_map(|peer| team.roles.get(&peer.role));
             let stronger = peers.find(|from| {
-                row.outcomes.iter().any(|outcome| cast.routing.can_take(row, &from.id, outcome))
+                row.outcomes.iter().any(|outcome| team.routing.can_take(row, &from.id, outcome))
                     && strength(from).is_some_and(|old| new != old && new.0 <= old.0 && new.1 <= old.1)
             });
             if let Some(from) = stronger.filter(|_| warned.insert(row.index)) {

@@ -10,6 +10,7 @@ use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::pack::Language;
 use crate::routing::syntax::Routing;
 
 /// A Rolecast policy: the roles, their models and efforts, and the routing among them.
@@ -56,14 +57,6 @@ pub struct Policy {
     pub mirrors: IndexMap<String, Mirror>,
     /// Settings for single hosts.
     pub hosts: IndexMap<String, Host>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Language {
-    #[default]
-    En,
-    Ja,
 }
 
 /// The cost of a million tokens, in a currency of your choice.

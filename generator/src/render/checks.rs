@@ -4,17 +4,17 @@ use minijinja::Value;
 
 use super::context::{self, Contexts};
 use super::engine::Engine;
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
+use crate::base::text;
 use crate::pack::{Check, Level};
 use crate::policy::Policy;
-use crate::text;
 
 pub(super) fn run(policy: &Policy, engines: &[&Engine<'_>], contexts: &Contexts<'_>) -> Diagnostics {
     let checks = engines
         .iter()
         .flat_map(|engine| engine.pack.manifest.checks.iter().enumerate().map(move |check| (engine, check)));
-    let results = crate::parallel::map_of_size(
+    let results = crate::base::parallel::map_of_size(
         policy.common.roles.len(),
         &checks.collect::<Vec<_>>(),
         |(engine, (index, check))| one(policy, engine, contexts, check, &index.to_string()),

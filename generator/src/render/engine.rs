@@ -5,12 +5,11 @@ use std::sync::Arc;
 use minijinja::{Environment, Error, ErrorKind, Expression, Template, Value};
 
 use super::Scope;
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::pack::{self, Each, Kind, Pack, builtin};
-use crate::path::RelPath;
-use crate::source::{Place, Source};
-use crate::template;
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::path::RelPath;
+use crate::base::source::{Place, Source};
+use crate::pack::{self, Each, Kind, Pack, builtin, template};
 
 pub(super) struct Engine<'a> {
     pub pack: &'a Pack,
@@ -92,7 +91,7 @@ impl<'a> Engine<'a> {
     }
 
     fn source(&self, name: &str) -> Option<Arc<Source>> {
-        let shared = || builtin::shared(name).map(|text| Source::new(format!("<built-in>/{name}"), text));
+        let shared = || builtin::shared_source(name);
         self.pack.template(name).cloned().or_else(shared)
     }
 }

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::collections::btree_map::Entry;
 
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::lock;
-use crate::output::{Desired, Output};
+use super::output::{Desired, Output};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::path::RelPath;
 use crate::pack::Pack;
-use crate::path::RelPath;
+use crate::plan::lock;
 
 pub(super) struct Outputs<'a> {
     pub desired: Desired,
@@ -43,7 +43,7 @@ impl<'a> Outputs<'a> {
         };
         if let Err(clash) = combined {
             let authors: indexmap::IndexSet<_> = earlier.into_iter().chain([pack.name.as_str()]).collect();
-            let authors = crate::text::names(&Vec::from_iter(authors));
+            let authors = crate::base::text::names(&Vec::from_iter(authors));
             self.problems.push(
                 Diagnostic::error(
                     Code::OutputClash,

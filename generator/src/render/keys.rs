@@ -4,15 +4,14 @@ use serde_json::Value;
 
 use super::Scope;
 use super::engine::Spec;
+use super::output::{Key, Keys, Want};
 use super::settings::{self, Gate, Withheld};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::document::Document;
-use crate::output::{Key, Keys, Want};
-use crate::pack::Format;
-use crate::path::RelPath;
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::path::RelPath;
+use crate::format::document::Document;
+use crate::format::{Format, quote};
 use crate::policy::Policy;
-use crate::quote;
 
 pub(super) fn keys(
     policy: &Policy,
@@ -39,7 +38,7 @@ pub(super) fn keys(
         for (dotted, value) in &host.settings {
             let mut setting = settings::nested(dotted, value);
             if let Scope::User(user) = scope {
-                let gate = Gate { kinds: &host.facts().settings, output, flags: user.flags };
+                let gate = Gate { kinds: &host.spec().settings, output, flags: user.flags };
                 gate.sift(&mut setting, &mut Vec::new(), &mut withheld);
             }
             overlay(&mut tree, setting, &mut Vec::new(), &output.lists);

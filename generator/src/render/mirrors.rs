@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Scope;
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::mirror::{Copied, Mirror};
-use crate::output::{Block, Output, WholeFile};
+use super::output::{Block, Output, WholeFile};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::path::{self, RelPath};
+use crate::base::text;
 use crate::pack::Pack;
-use crate::path::{self, RelPath};
 use crate::policy::Policy;
-use crate::text;
+use crate::policy::mirror::{Copied, Mirror};
 
 pub(super) fn copies(
     policy: &Policy,

@@ -5,13 +5,13 @@
 use serde_json::Value;
 
 use super::engine::Spec;
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::document::{self, Document};
-use crate::pack::Format;
-use crate::path::RelPath;
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::path::RelPath;
+use crate::base::text;
+use crate::format::Format;
+use crate::format::document::{self, Document};
 use crate::policy::Role;
-use crate::text;
 
 /// The parsed output, or `None` for plain text.
 pub(super) fn parse(

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::policy::{self, Cast, Host};
+use crate::policy::{self, Host, Team};
 use crate::routing;
 
 #[derive(Serialize, JsonSchema)]
@@ -92,14 +92,14 @@ struct Example<'a> {
     roles: indexmap::IndexMap<&'a str, &'a str>,
 }
 
-/// The routings of `readers`, each once. With no reader, that of `cast`.
-pub(super) fn distinct<'a>(readers: &[&'a Host], cast: &'a Cast) -> Vec<Routing<'a>> {
+/// The routings of `readers`, each once. With no reader, that of `team`.
+pub(super) fn distinct<'a>(readers: &[&'a Host], team: &'a Team) -> Vec<Routing<'a>> {
     let titled = |group: Vec<&'a Host>| {
-        (&group[0].cast.routing, group.iter().map(|host| host.facts().title.as_str()).collect())
+        (&group[0].team.routing, group.iter().map(|host| host.spec().title.as_str()).collect())
     };
     let mut groups: Vec<(_, Vec<_>)> = policy::by_routing(readers).into_iter().map(titled).collect();
     if groups.len() < 2 {
-        groups = vec![(groups.first().map_or(&cast.routing, |(routing, _)| routing), Vec::new())];
+        groups = vec![(groups.first().map_or(&team.routing, |(routing, _)| routing), Vec::new())];
     }
     groups
         .into_iter()

@@ -5,18 +5,19 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use super::Flags;
-use crate::code::Code;
-use crate::diagnostic::Diagnostic;
-use crate::pack::{self, SettingKinds};
-use crate::path::RelPath;
-use crate::{quote, text};
+use crate::base::code::Code;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::path::RelPath;
+use crate::base::text;
+use crate::format::quote;
+use crate::pack::{self, Settings};
 
 /// The dotted keys that were left out, by the flag that lets them through.
 #[derive(Default)]
 pub(super) struct Withheld(IndexMap<&'static str, Vec<String>>);
 
 pub(super) struct Gate<'a> {
-    pub kinds: &'a SettingKinds,
+    pub kinds: &'a Settings,
     pub output: &'a pack::Output,
     pub flags: Flags,
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::solve::{Domain, Solver, TooHard};
 use super::{Fact, MAIN, Routing, Row, Stage};
-use crate::code::Code;
-use crate::diagnostic::Diagnostic;
-use crate::text;
+use crate::base::code::Code;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::text;
 
 /// The facts that were given, as indexes of fact and value.
 #[derive(Clone, Debug, Default)]

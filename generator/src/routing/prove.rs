@@ -4,15 +4,15 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::solve::{Domain, Solver, TooHard};
 use super::{Example, Journey, Routing, Stage, Undecided};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::policy::Layers;
-use crate::source::Place;
-use crate::text;
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::source::Place;
+use crate::base::source::Places;
+use crate::base::text;
 
 /// What is judged with every role enabled: rows that can never win, and roles that nothing reaches.
-pub fn prove_whole(routing: &Routing, layers: &Layers, problems: &mut Diagnostics) {
-    let mut prover = Prover { routing, layers, problems, solver: Solver::default() };
+pub fn prove_whole(routing: &Routing, places: &dyn Places, problems: &mut Diagnostics) {
+    let mut prover = Prover { routing, places, problems, solver: Solver::default() };
     prover.each_stage(Prover::dead_rows);
     prover.dead_recovery();
     prover.unreached_roles();
@@ -20,8 +20,8 @@ pub fn prove_whole(routing: &Routing, layers: &Layers, problems: &mut Diagnostic
 
 /// What must hold for the roles of one host: every case has a row, every failure has a way out
 /// that ends, and the examples are true.
-pub fn prove_cast(routing: &Routing, layers: &Layers, problems: &mut Diagnostics) {
-    let mut prover = Prover { routing, layers, problems, solver: Solver::default() };
+pub fn prove_team(routing: &Routing, places: &dyn Places, problems: &mut Diagnostics) {
+    let mut prover = Prover { routing, places, problems, solver: Solver::default() };
     prover.each_stage(Prover::coverage);
     prover.unrecovered_outcomes();
     prover.endless_loop();
@@ -30,14 +30,14 @@ pub fn prove_cast(routing: &Routing, layers: &Layers, problems: &mut Diagnostics
 
 struct Prover<'a> {
     routing: &'a Routing,
-    layers: &'a Layers,
+    places: &'a dyn Places,
     problems: &'a mut Diagnostics,
     solver: Solver,
 }
 
 impl Prover<'_> {
     fn place(&self, path: &[&str]) -> Place {
-        self.layers.place(&[&["routing"], path].concat())
+        self.places.place(&[&["routing"], path].concat())
     }
 
     fn each_stage(&mut self, proof: fn(&mut Self, &Stage) -> Result<(), TooHard>) {
@@ -151,7 +151,7 @@ impl Prover<'_> {
                 format!("no stage or recovery row reaches the role `{role}`"),
             )
             .help("give it a row, or remove it");
-            self.problems.push(warning.at(self.layers.place(&["roles", role]).key()));
+            self.problems.push(warning.at(self.places.place(&["roles", role]).key()));
         }
     }
 
@@ -174,7 +174,7 @@ impl Prover<'_> {
                     .help(format!(
                         "list it under `routing.success`, or add a recovery row such as `{{ from: {first}, outcome: {outcome}, to: human }}`"
                     ));
-                self.problems.push(problem.at(self.layers.place(&[
+                self.problems.push(problem.at(self.places.place(&[
                     "roles",
                     role,
                     "returns",
@@ -207,7 +207,7 @@ impl Prover<'_> {
                 // The stage's own proof has said so.
                 Err(Undecided::Uncovered | Undecided::TooHard) => return,
             };
-            let place = self.layers.place(&[&["routing", "examples", &number], at].concat());
+            let place = self.places.place(&[&["routing", "examples", &number], at].concat());
             self.problems.push(
                 Diagnostic::error(
                     Code::BadExample,

@@ -4,10 +4,10 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::syntax::{self, Word};
 use super::{Case, DONE, Example, Fact, Facts, HUMAN, MAIN, Part, Recovery, Routing, Row, SKIP, Stage, Term};
-use crate::code::Code;
-use crate::diagnostic::{Diagnostic, Diagnostics};
-use crate::policy::Layers;
-use crate::text;
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::source::Places;
+use crate::base::text;
 
 const MAX_FACTS: usize = 256;
 const MAX_VALUES: usize = u64::BITS as usize;
@@ -16,12 +16,12 @@ const MAX_VALUES: usize = u64::BITS as usize;
 pub fn resolve(
     written: &syntax::Routing,
     parts: IndexMap<String, Part>,
-    layers: &Layers,
+    places: &dyn Places,
     problems: &mut Diagnostics,
 ) -> Routing {
     let outcomes = parts.values().flat_map(|part| part.returns.iter().cloned()).collect();
     let routing = Routing { parts, ..Routing::default() };
-    let mut resolver = Resolver { routing, outcomes, layers, problems };
+    let mut resolver = Resolver { routing, outcomes, places, problems };
     if written.facts.len() > MAX_FACTS {
         resolver.fail(
             &["facts"],
@@ -43,17 +43,17 @@ pub fn resolve(
 struct Resolver<'a> {
     routing: Routing,
     outcomes: IndexSet<String>,
-    layers: &'a Layers,
+    places: &'a dyn Places,
     problems: &'a mut Diagnostics,
 }
 
 impl Resolver<'_> {
     fn fail(&mut self, path: &[&str], problem: Diagnostic) {
-        self.problems.push(problem.at(self.layers.place(&[&["routing"], path].concat())));
+        self.problems.push(problem.at(self.places.place(&[&["routing"], path].concat())));
     }
 
     fn fail_key(&mut self, path: &[&str], problem: Diagnostic) {
-        self.problems.push(problem.at(self.layers.place(&[&["routing"], path].concat()).key()));
+        self.problems.push(problem.at(self.places.place(&[&["routing"], path].concat()).key()));
     }
 
     fn keep<T>(&mut self, path: &[&str], result: Result<T, Diagnostic>) -> Option<T> {

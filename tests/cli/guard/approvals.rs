@@ -5,11 +5,7 @@ use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{Child, ChildStdout, Stdio};
 use std::sync::{Arc, Mutex};
 
-use rolecast::guard::{self, Approval};
-use rolecast::pack::Format;
-use rolecast::verify::hosts::codex::Codex;
-use rolecast::verify::script::{Play, cue};
-use rolecast::verify::standin::StandIn;
+use rolecast::internals::{Approval, Codex, Format, Play, StandIn, cue, guard};
 use serde_json::{Value, json};
 
 use super::project;
@@ -77,7 +73,7 @@ impl Drop for Server {
 fn hooks(sandbox: &Sandbox) -> Vec<guard::Hook> {
     let file = sandbox.project.join(".codex/hooks.json");
     let text = std::fs::read_to_string(&file).unwrap_or_default();
-    guard::hooks(&file, &rolecast::document::parse(Format::Json, &text).ok().unwrap().keys)
+    guard::hooks(&file, &rolecast::internals::document::parse(Format::Json, &text).ok().unwrap().keys)
 }
 
 /// Trusts the project and approves the guard, as its user would.
@@ -161,9 +157,10 @@ fn approval_is_read_as_codex_reads_it_and_outlives_an_edit_to_the_policy() {
             .map(|hook| if hook["enabled"] == true { hook["trustStatus"].clone() } else { json!("off") })
             .collect();
         assert_eq!(statuses, ["untrusted", theirs, theirs]);
-        let config = rolecast::document::parse(Format::Toml, &sandbox.read("../home/.codex/config.toml"))
-            .ok()
-            .unwrap();
+        let config =
+            rolecast::internals::document::parse(Format::Toml, &sandbox.read("../home/.codex/config.toml"))
+                .ok()
+                .unwrap();
         assert_eq!(Vec::from_iter(hooks(&sandbox).iter().map(|hook| hook.approval(&config.keys))), [ours; 2]);
     };
 

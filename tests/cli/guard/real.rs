@@ -1,6 +1,6 @@
 //! The guard in the real hosts.
 
-use rolecast::verify::standin::{Call, Reply, StandIn};
+use rolecast::internals::{Call, Reply, StandIn};
 use serde_json::json;
 
 use super::{POLICY, project};
@@ -58,7 +58,7 @@ fn check_access(host: Host, enforce: bool, arguments: &[&str], no_landlock: &str
     assert_eq!(started(&main.children[2]), [!enforce]);
     if enforce {
         has(&main.children[2].results[2], "may not start another agent");
-        let confined = no_landlock.is_empty() && rolecast::guard::confine::launcher().is_some();
+        let confined = no_landlock.is_empty() && rolecast::internals::guard::launcher().is_some();
         has(&main.children[0].results[1], if confined { "Permission denied" } else { "is read-only" });
     }
 }
@@ -109,7 +109,7 @@ fn check_delegation(host: Host) {
     has(&main.results[1], "without `model`");
     let requests: Vec<_> = main.children.iter().map(|child| child.requests.len()).collect();
     assert_eq!(requests, [0, 0, 1, 1, 2, 2, 1], "{:#?}", main.results);
-    let parents_prompt = rolecast::verify::script::cue(0);
+    let parents_prompt = rolecast::internals::cue(0);
     assert!(!main.children[2].requests[0].body.to_string().contains(&parents_prompt));
     has(&main.children[4].requests[1].body.to_string(), "`STATUS: PASS` or `STATUS: NEEDS_WORK`");
 }

@@ -18,18 +18,16 @@
 //! - The project is trusted, and the main agent may write and run commands. Codex has full access
 //!   unless you pass `-s`. Hooks and session logs are off until asked for. Logs land in the
 //!   sandbox's home, under `.codex/sessions` and `.claude/projects`; Codex needs them to fork.
-//! - For a test that answers each request itself, start a `rolecast::verify::standin::StandIn` and
+//! - For a test that answers each request itself, start a `rolecast::internals::StandIn` and
 //!   run [`Session::command`].
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
-use rolecast::verify::hosts::{claude::Claude, codex::Codex};
-pub use rolecast::verify::script::{Agent, Trace};
-use rolecast::verify::script::{Dialect, Play, cue};
-use rolecast::verify::standin::StandIn;
-pub use rolecast::verify::standin::Usage;
+pub use rolecast::internals::Usage;
+pub use rolecast::internals::{Agent, Trace};
+use rolecast::internals::{Claude, Codex, Dialect, Play, StandIn, cue};
 use serde_json::json;
 
 use super::{Run, Sandbox};

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use rolecast::verify::standin::{Reply, StandIn};
+use rolecast::internals::{Reply, StandIn};
 use serde_json::{Value, json};
 
 use super::Project;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rolecast::diagnostic::Result;
+use rolecast::internals::Result;
 
 use super::inputs::{self, Files, Role, TIERS};
 use crate::{program, succeed};

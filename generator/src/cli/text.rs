@@ -1,0 +1,9 @@
+//! What people and scripts read. Only [`Terminal`] prints.
+
+pub mod diagnostics;
+pub mod explain;
+pub mod route;
+pub mod table;
+mod terminal;
+
+pub use self::terminal::{Paint, Terminal};

@@ -1,0 +1,61 @@
+//! What cannot be data in a pack: how to run a host offline, how it words its hook events, and how it
+//! writes its logs. A pack names its driver under `host.driver`.
+
+pub mod claude;
+pub mod codex;
+mod copilot;
+mod gemini;
+mod opencode;
+
+use std::sync::Arc;
+
+use super::hook::HookDialect;
+use super::logs::LogFormat;
+use super::probe::Probe;
+use crate::pack::{HostSpec, Pack};
+
+pub struct Driver {
+    /// Also the name of the host's built-in pack, and of its program.
+    pub name: &'static str,
+    pub probe: &'static dyn Probe,
+    #[allow(dead_code)]
+    pub hooks: Option<&'static dyn HookDialect>,
+    #[allow(dead_code)]
+    pub logs: Option<&'static dyn LogFormat>,
+}
+
+pub static DRIVERS: [Driver; 5] = [
+    Driver {
+        name: "codex",
+        probe: &codex::probe::Codex,
+        hooks: Some(&codex::hooks::CodexHooks),
+        logs: Some(&codex::logs::CodexLogs),
+    },
+    Driver {
+        name: "claude",
+        probe: &claude::probe::Claude,
+        hooks: Some(&claude::hooks::ClaudeHooks),
+        logs: Some(&claude::logs::ClaudeLogs),
+    },
+    Driver { name: "opencode", probe: &opencode::OpenCode, hooks: None, logs: None },
+    Driver { name: "copilot", probe: &copilot::Copilot, hooks: None, logs: None },
+    Driver { name: "gemini", probe: &gemini::Gemini, hooks: None, logs: None },
+];
+
+impl Driver {
+    pub fn named(name: &str) -> Option<&'static Driver> {
+        DRIVERS.iter().find(|driver| driver.name == name)
+    }
+
+    /// The driver that a pack names.
+    pub fn of(spec: &HostSpec) -> Option<&'static Driver> {
+        Driver::named(spec.driver.as_deref()?)
+    }
+
+    /// The built-in pack of this driver's host. What the real program reads is taken from here and
+    /// never from a project's pack, which could otherwise have any file copied or run.
+    #[allow(dead_code)]
+    pub fn pack(&self) -> Arc<Pack> {
+        Pack::builtin(self.name).expect("each driver has a built-in pack of its name")
+    }
+}

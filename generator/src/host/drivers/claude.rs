@@ -1,0 +1,5 @@
+//! Claude Code.
+
+pub mod hooks;
+pub mod logs;
+pub mod probe;

@@ -1,0 +1,6 @@
+//! Codex.
+
+pub mod approval;
+pub mod hooks;
+pub mod logs;
+pub mod probe;

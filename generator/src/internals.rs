@@ -1,0 +1,85 @@
+//! What xtask, the tests and the fuzz targets use of the product. This is no public interface: the
+//! command line is, with its files and its JSON.
+
+pub use self::guard::Approval;
+pub use self::verify::*;
+pub use crate::base::code::Code;
+pub use crate::base::diagnostic::{Diagnostic, Result};
+pub use crate::base::inputs::NoInputs;
+pub use crate::base::path::RelPath;
+pub use crate::base::source::Source;
+pub use crate::cli::text::Terminal;
+pub use crate::format::Format;
+pub use crate::format::splice::block::Markers;
+pub use crate::format::splice::{Action, Edit};
+pub use crate::pack::{HostSpec, Manifest, Pack};
+pub use crate::plan::Plan;
+pub use crate::plan::lock::{Hash, Lock, Record, Unit};
+pub use crate::policy::Policy;
+pub use crate::policy::syntax::Policy as PolicySyntax;
+pub use crate::render::Scope;
+pub use crate::render::context::{Context, MARK};
+pub use crate::render::output::{Block, Desired, Output};
+pub use crate::system::{State, Tree, TreeView};
+
+pub mod audit;
+
+pub mod builtin {
+    pub use crate::pack::builtin::{files, packs, presets, revision, shared};
+}
+
+pub mod diagnostics {
+    pub use crate::cli::text::diagnostics::human;
+}
+
+pub mod document {
+    pub use crate::format::document::{get, parse};
+}
+
+pub mod drift {
+    pub use crate::ops::drift::{actions, diffs, summary};
+}
+
+pub mod guard;
+
+pub mod handoff;
+
+pub mod import;
+
+pub mod layout {
+    pub use crate::format::layout::json_file;
+}
+
+pub mod lock {
+    pub use crate::plan::lock::FILE_NAME;
+}
+
+pub mod plan {
+    pub use crate::plan::{EmptyDisk, plan};
+}
+
+pub mod policy {
+    pub use crate::policy::{FILE_NAME, load};
+}
+
+pub mod quote {
+    pub use crate::format::quote::{cell, code};
+}
+
+pub mod render {
+    pub use crate::render::render;
+}
+
+pub mod splice {
+    pub use crate::format::splice::keys;
+}
+
+pub mod system {
+    pub use crate::system::apply_steps;
+}
+
+pub mod text {
+    pub use crate::base::text::decode;
+}
+
+mod verify;

@@ -1,0 +1,3 @@
+
+pub use crate::host::logs::Reader;
+pub use crate::ops::audit::Report;

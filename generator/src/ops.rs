@@ -1,0 +1,11 @@
+//! What each command does. An operation prints nothing: it returns a typed report.
+
+pub mod audit;
+pub mod diff;
+pub mod drift;
+pub mod guard;
+pub mod import;
+pub mod init;
+pub mod install;
+pub mod project;
+pub mod verify;

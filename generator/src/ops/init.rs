@@ -1,0 +1,3 @@
+//! `rolecast init`
+
+pub mod starter;

@@ -1,0 +1,131 @@
+//! `.rolecast/install.json`: what was installed in one home, and the way back. It holds whole
+//! settings files, and so is private. It is stored, so its shape is a contract.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Loaded;
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::inputs::NoInputs;
+use crate::base::source::{self, Source};
+use crate::format::quote;
+use crate::ops::project::Project;
+use crate::plan::undo::UndoRecord;
+use crate::policy;
+use crate::render::Flags;
+use crate::system::{self, Sources, State, Tree};
+
+pub(super) const FILE_NAME: &str = "install.json";
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Record {
+    version: u32,
+    /// `None` only until the first installation is planned.
+    pub request: Option<Request>,
+    /// How many folders, from the home upwards, the first installation had to create.
+    pub created: usize,
+    /// Folders in the home that were there before, and stay even if they end up empty.
+    pub folders: BTreeSet<String>,
+    pub files: BTreeMap<String, Vec<UndoRecord>>,
+    /// Whether the lock beside this record says where links led when each file was written.
+    #[serde(default)]
+    pub lock_has_links: bool,
+}
+
+/// What `install` was asked for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub origin: Origin,
+    pub set_main: bool,
+    pub full_access: bool,
+    #[serde(default)]
+    pub all_settings: bool,
+}
+
+/// Where an installed policy is read from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    /// An absolute path.
+    Policy(PathBuf),
+    Preset {
+        name: String,
+        /// Empty for the preset's own.
+        targets: Vec<String>,
+    },
+}
+
+impl Record {
+    pub fn new(created: usize) -> Record {
+        let (folders, files) = Default::default();
+        Record { version: VERSION, request: None, created, folders, files, lock_has_links: true }
+    }
+
+    pub fn read(tree: &Tree) -> Result<Option<Record>> {
+        let path = system::private(FILE_NAME);
+        let Some(file) = tree.peek(&path)? else { return Ok(None) };
+        let problem = match serde_json::from_slice::<Record>(&file.bytes) {
+            Ok(record) if record.version == VERSION => return Ok(Some(record)),
+            Ok(_) => "is from a later version".to_owned(),
+            // The library's own message could quote a secret.
+            Err(error) => format!("cannot be read (line {})", error.line()),
+        };
+        let message = format!("{} {problem}", tree.dir().join(path).display());
+        let help = "upgrade Rolecast, or restore the file; without it, `uninstall` cannot bring back what was replaced";
+        Err(Diagnostic::error(Code::BadState, message).help(help).into())
+    }
+
+    pub fn write(&self, state: &State<'_>) -> Result<()> {
+        let json = serde_json::to_vec_pretty(self).map_err(|error| {
+            Diagnostic::error(Code::Io, format!("cannot record the installation: {error}"))
+        })?;
+        state.keep(FILE_NAME, &json)
+    }
+}
+
+impl Request {
+    pub fn flags(&self) -> Flags {
+        Flags { set_main: self.set_main, full_access: self.full_access, all_settings: self.all_settings }
+    }
+}
+
+impl Origin {
+    pub fn load(&self) -> Result<Loaded> {
+        match self {
+            Origin::Policy(file) => {
+                let Project { tree, policy, warnings } = Project::open(file)?;
+                Ok(Loaded { policy, warnings, sources: tree.sources().clone() })
+            }
+            Origin::Preset { name, targets } => {
+                let mut text = format!("extends: {}\n", quote::yaml_word(name));
+                if !targets.is_empty() {
+                    text += &format!("targets: {}", quote::yaml(&targets.clone().into()));
+                }
+                let (policy, warnings) =
+                    policy::load(Source::new(source::Origin::Made("arguments"), text), &NoInputs)?;
+                Ok(Loaded { policy, warnings, sources: Sources::default() })
+            }
+        }
+    }
+
+    /// The same, for an origin from a record.
+    pub fn reload(&self) -> Result<Loaded> {
+        if let Origin::Policy(file) = self
+            && !file.exists()
+        {
+            let message = format!("the installed policy {} is gone", file.display());
+            let help = "run `rolecast install` where it is now, or `rolecast uninstall`";
+            return Err(Diagnostic::error(Code::MissingFile, message).help(help).into());
+        }
+        self.load()
+    }
+
+    /// What the policy is made from now. Uninstalling needs no policy, so one that fails has none.
+    pub(super) fn sources(&self) -> Sources {
+        self.load().map(|loaded| loaded.sources).unwrap_or_default()
+    }
+}

@@ -1,0 +1,345 @@
+//! All that is known of a host: the `host` section of its pack's manifest. The doc comments here are
+//! the JSON Schema's descriptions and the reference's text.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::base::key_path::KeyPath;
+use crate::base::text;
+use crate::format::Format;
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct HostSpec {
+    /// The host's name in prose. Default: the pack's name.
+    pub title: String,
+    /// The built-in host whose code `verify`, `guard` and `audit` use for this one. Default: the
+    /// one with the pack's name, if there is one.
+    pub driver: Option<String>,
+    /// The host's user-wide folder, which the `user` paths of outputs are relative to.
+    pub home: Option<Home>,
+    /// The efforts that the host takes, weakest first. Default: any.
+    pub efforts: Vec<String>,
+    /// The known models. Any other id draws a warning. Default: any id, with no warning.
+    pub models: Vec<Models>,
+    /// Model ids that the host replaces, to the id that it sends.
+    pub aliases: IndexMap<String, String>,
+    /// Names that a role cannot have.
+    pub reserved: Vec<String>,
+    /// How the host finds and reads role files.
+    pub agents: Option<Agents>,
+    /// A template for one line that tells a main agent how to start a role on this host.
+    pub start: Option<String>,
+    /// A template of the arguments that run `role` in a process of its own, as a JSON list.
+    pub args: Option<String>,
+    /// The files that it takes standing instructions from.
+    pub instructions: Files,
+    /// Its settings files, and what their keys can do.
+    pub settings: Settings,
+    /// The files that hold only hooks, beside any in its settings.
+    pub hooks: Files,
+    /// What it also reads in the folders between its working directory and the repository's root.
+    /// Default `nothing`.
+    pub above: Above,
+    /// What its tools can do.
+    pub tools: Tools,
+    /// How a parent starts a child.
+    pub spawn: Spawn,
+    /// The promises that it keeps by itself. The context's `guarded` lists the others.
+    pub holds: Vec<Promise>,
+    /// The folders of its home that hold session logs.
+    pub logs: Vec<String>,
+    /// The host's folder for each kind of mirror.
+    pub mirrors: IndexMap<String, Paths>,
+    /// How the host holds each promise of a policy, for the table of hosts.
+    pub supports: IndexMap<String, String>,
+}
+
+/// Something that a policy says an agent will or will not do.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Promise {
+    /// A role with `access: read-only` or `run` edits nothing.
+    Access,
+    /// A role without `delegate` starts no child.
+    NoDelegation,
+    /// A role ends with one of its `returns`.
+    Returns,
+    /// No child is started without a role.
+    RoleRequired,
+    /// A child never sees its parent's conversation.
+    NoHistory,
+    /// A child sees it only if the caller asks.
+    HistoryOnRequest,
+    /// A caller cannot replace a model or an effort that a role sets.
+    OwnChoice,
+    /// A caller cannot set a model or an effort that a role inherits.
+    InheritedChoice,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Files {
+    /// Their paths in a project, weakest first.
+    pub project: Vec<String>,
+    /// Their paths in the host's home, weakest first.
+    pub user: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Above {
+    #[default]
+    Nothing,
+    /// Its settings count only where it starts.
+    Roles,
+    Everything,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tools {
+    /// The tools that edit files.
+    pub edit: Vec<String>,
+    /// Those among `edit` that change one kind of file, and so are too little for a writer.
+    pub narrow: Vec<String>,
+    /// The tools that run commands.
+    pub shell: Vec<String>,
+    /// The tools by which a child starts another. Empty if it never can.
+    pub spawn: Vec<String>,
+    /// A child is offered every tool whatever its role, so only trying shows what it can do.
+    pub always_offered: bool,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Spawn {
+    /// The argument of the spawn tool that names the role, on a host where a rule can bind it.
+    pub role: Option<String>,
+    /// The argument that replaces the role's effort, likewise.
+    pub effort: Option<String>,
+    /// The host's own names for a child without a role.
+    pub unnamed: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The files in a project, weakest first.
+    pub project: Vec<String>,
+    /// The files in the host's home, weakest first.
+    pub user: Vec<String>,
+    /// Dotted keys that `install` writes without a flag, since they run nothing, send nothing
+    /// elsewhere and grant nothing. A key stands for all below it, and `*` for any one key. One that
+    /// no list here has takes `--all-settings`.
+    pub harmless: Vec<String>,
+    /// Those for the main agent's model and effort, which take `--set-main`.
+    pub main: Vec<String>,
+    /// Those for approvals and the sandbox, which take `--full-access`.
+    pub access: Vec<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Home {
+    /// Places to try first, such as `$XDG_CONFIG_HOME/acme`. One counts if its variable is set.
+    #[serde(default)]
+    pub env: Vec<String>,
+    /// The folder otherwise, relative to the user's home.
+    pub default: String,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Models {
+    /// Model ids.
+    pub ids: Vec<String>,
+    /// The efforts that these take. Default: all of the host's.
+    pub efforts: Option<Vec<String>>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Agents {
+    /// The project folders that the host searches.
+    pub folders: Vec<String>,
+    /// The folders of its home that it searches.
+    #[serde(default)]
+    pub user_folders: Vec<String>,
+    /// Other hosts' project folders that it reads too, after its own.
+    #[serde(default)]
+    pub also_reads: Vec<String>,
+    /// A user-level role beats the project's role of the same name.
+    #[serde(default)]
+    pub user_wins: bool,
+    /// It cannot start a role whose file is a symbolic link.
+    #[serde(default)]
+    pub no_links: bool,
+    /// How a role file's name ends.
+    pub suffix: String,
+    /// Where a role's values stand in its file. Rendered files are checked against this, and
+    /// `import` reads by it.
+    #[serde(default)]
+    pub fields: Fields,
+    /// The other keys that the host knows, which `extra` may set. Default: any.
+    pub keys: Option<Vec<String>>,
+    /// Keys that people write by mistake, to the key that they mean.
+    #[serde(default)]
+    pub mistaken: IndexMap<String, String>,
+    /// For `import`: the native keys that the pack writes for each `access`. Default: they are
+    /// learnt by rendering a role of each kind.
+    #[serde(default)]
+    pub access: IndexMap<String, AccessKeys>,
+    /// Globs, relative to a folder, for files that the host passes over.
+    #[serde(default)]
+    pub skips: Vec<String>,
+    /// For `import`: what the host calls a role whose file gives no name. Default: it drops the role.
+    pub nameless: Option<Nameless>,
+    /// For `import`: the key that lists a role's tools, in any order. Left empty, it allows none.
+    pub tools: Option<String>,
+    /// For `import`: an expression that says whether a file with these `keys` may start children.
+    /// Default: it may.
+    pub delegates: Option<String>,
+    /// For `import`: the key of a map into which the host gathers the keys that it does not know.
+    /// Default: they have no effect.
+    pub gathers: Option<String>,
+    /// For `import`: a settings file that can declare roles too.
+    pub declared: Option<Declared>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct AccessKeys {
+    /// For a role that may not start children.
+    pub alone: Map<String, Value>,
+    /// For a role that may.
+    pub delegating: Map<String, Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Nameless {
+    /// The file's name, less its ending.
+    Stem,
+    /// The file's path below the folder, less its ending.
+    Path,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Declared {
+    /// The settings file, in a project.
+    pub file: String,
+    /// Its table that holds a table for each role, by name.
+    pub table: String,
+    /// The key there for the role's file, relative to the settings file.
+    pub path: String,
+    /// The keys there that count where the role's file lacks them. No other key is read.
+    #[serde(default)]
+    pub keys: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Fields {
+    /// The key for the role's name.
+    pub name: Option<String>,
+    /// The key for its description.
+    pub description: Option<String>,
+    /// The key for its model id.
+    pub model: Option<String>,
+    /// The key for its effort.
+    pub effort: Option<String>,
+    /// The key for its instructions. Default: the text below the frontmatter.
+    pub instructions: Option<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Paths {
+    /// The folder in a project.
+    pub path: Option<String>,
+    /// The folder in the host's home.
+    pub user: Option<String>,
+}
+
+impl HostSpec {
+    pub fn model_ids(&self) -> impl Iterator<Item = &String> + Clone {
+        self.models.iter().flat_map(|group| &group.ids)
+    }
+
+    /// Whether the id is in the catalogue, or there is none to ask.
+    pub fn knows(&self, model: &str) -> bool {
+        self.models.is_empty() || self.model_ids().any(|id| id == model)
+    }
+
+    /// The efforts that a model takes, or `None` if the pack does not say.
+    pub fn efforts_of(&self, model: Option<&str>) -> Option<&[String]> {
+        for group in &self.models {
+            if group.efforts.is_some() && group.ids.iter().any(|id| Some(id.as_str()) == model) {
+                return group.efforts.as_deref();
+            }
+        }
+        if self.efforts.is_empty() { None } else { Some(&self.efforts) }
+    }
+
+    /// The id that goes over the wire for a model of the policy.
+    pub fn sent_model<'a>(&'a self, model: &'a str) -> &'a str {
+        self.aliases.get(model).map_or(model, String::as_str)
+    }
+
+    pub fn is_reserved(&self, name: &str) -> bool {
+        text::position(name, &self.reserved).is_some()
+    }
+}
+
+impl Settings {
+    /// Whether the manifest says nothing of what the keys can do.
+    pub fn is_unstated(&self) -> bool {
+        self.harmless.is_empty() && self.main.is_empty() && self.access.is_empty()
+    }
+
+    pub fn is_harmless(&self, key: &KeyPath) -> bool {
+        self.harmless.iter().any(|pattern| key.is_within(pattern))
+    }
+
+    pub fn is_main(&self, key: &KeyPath) -> bool {
+        self.main.iter().any(|pattern| key.is_within(pattern))
+    }
+
+    pub fn is_access(&self, key: &KeyPath) -> bool {
+        self.access.iter().any(|pattern| key.is_within(pattern))
+    }
+}
+
+impl Agents {
+    /// The format of a role's file.
+    pub fn format(&self) -> Format {
+        match Format::of(&self.suffix) {
+            Format::Text => Format::Frontmatter,
+            format => format,
+        }
+    }
+
+    /// Whether the host passes over a file, given its path below one of the folders.
+    pub fn skips(&self, file: &str) -> bool {
+        self.skips.iter().any(|glob| glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(file)))
+    }
+}
+
+impl Fields {
+    /// The keys that hold the role's own fields, by field.
+    pub fn keys(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        [
+            ("name", &self.name),
+            ("description", &self.description),
+            ("model", &self.model),
+            ("effort", &self.effort),
+            ("instructions", &self.instructions),
+        ]
+        .into_iter()
+        .filter_map(|(field, key)| Some((field, key.as_deref()?)))
+    }
+}

@@ -1,0 +1,120 @@
+//! What should be on disk: the result of rendering, and the input of a plan.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::base::path::RelPath;
+use crate::format::quote;
+
+pub type Desired = BTreeMap<RelPath, Output>;
+
+/// The part of a file that Rolecast owns.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Output {
+    File(WholeFile),
+    Block(Block),
+    Keys(Keys),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct WholeFile {
+    pub bytes: Arc<[u8]>,
+    /// `None` leaves the run bit as it is.
+    pub executable: Option<bool>,
+    /// It is a mirror's copy of a file of the user's.
+    pub is_copy: bool,
+    /// The host cannot use the file through a symbolic link.
+    pub no_link: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Block {
+    /// The lines between the markers.
+    pub text: String,
+    /// The host reads only this many bytes of the file.
+    pub within: Option<usize>,
+    /// The settings file and key by which the user can change that.
+    pub within_key: Option<(RelPath, Vec<String>)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Keys {
+    pub keys: Vec<Key>,
+    /// The host ignores the whole file if it is not plain JSON.
+    pub strict_json: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Key {
+    pub path: Vec<String>,
+    pub want: Want,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Want {
+    Value(Value),
+    /// The value, in the place of whatever the user has.
+    Imposed(Value),
+    /// The value, but only if the user's file already has the key's table.
+    Amendment(Value),
+    /// One entry of the list at the key.
+    Entry(Value),
+    /// A retired key, which is removed whoever wrote it.
+    Absent,
+    /// A key of the user's that would defeat the others, and so stops the run.
+    Refused,
+}
+
+impl Keys {
+    fn combine(&mut self, other: Keys) -> Result<(), String> {
+        let mut known: HashMap<&[String], Vec<&Want>> = HashMap::new();
+        for key in &self.keys {
+            known.entry(&key.path).or_default().push(&key.want);
+        }
+        let mut new = Vec::new();
+        for key in other.keys {
+            match (known.get(key.path.as_slice()), &key.want) {
+                (Some(wants), want) if wants.contains(&want) => {}
+                (None, _) | (_, Want::Entry(_)) => new.push(key),
+                _ => return Err(format!("different values for `{}`", quote::dotted(&key.path))),
+            }
+        }
+        self.keys.extend(new);
+        self.strict_json |= other.strict_json;
+        Ok(())
+    }
+}
+
+impl Output {
+    /// Empty unless it is a keys output.
+    pub fn keys(&self) -> &[Key] {
+        if let Output::Keys(keys) = self { &keys.keys } else { &[] }
+    }
+
+    /// Adds a second output for the same file. The error says what the two disagree about.
+    pub fn combine(&mut self, other: Output) -> Result<(), String> {
+        match (self, other) {
+            (Output::File(first), Output::File(second)) if first.bytes == second.bytes => {
+                first.no_link |= second.no_link;
+                Ok(())
+            }
+            (Output::Keys(first), Output::Keys(second)) => first.combine(second),
+            (Output::Block(first), Output::Block(second)) => {
+                if first.text != second.text {
+                    first.text = format!("{}\n{}", first.text, second.text);
+                }
+                first.within = first.within.into_iter().chain(second.within).min();
+                first.within_key = first.within_key.take().or(second.within_key);
+                Ok(())
+            }
+            _ => Err("different content".to_owned()),
+        }
+    }
+
+    /// A whole file of text.
+    pub fn text(text: &str) -> Output {
+        Output::File(WholeFile { bytes: text.as_bytes().into(), ..WholeFile::default() })
+    }
+}

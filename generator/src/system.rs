@@ -1,0 +1,24 @@
+//! The machine: files, git, processes and sockets. Nothing here knows a host.
+
+mod apply;
+pub mod confine;
+mod git;
+mod history;
+mod originals;
+mod privacy;
+pub mod process;
+mod sources;
+pub mod standin;
+mod state;
+mod tree;
+mod tree_plan;
+mod view;
+
+pub use self::apply::{Applied, apply_steps, clear_partials, remove_empty_folders};
+pub use self::git::{is_repository, main_checkout};
+pub use self::history::History;
+pub use self::sources::Sources;
+pub use self::state::{State, private};
+pub use self::tree::{Tree, if_present};
+pub use self::tree_plan::TreePlan;
+pub use self::view::TreeView;

@@ -1,0 +1,175 @@
+//! Replaces files so that none is ever torn.
+//!
+//! All new content is first written beside its target, which is when a full disk shows. Only then
+//! is each target checked once more and replaced by a rename.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use super::tree::{Location, if_present};
+use super::{State, Tree};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::inputs::File;
+use crate::base::parallel;
+use crate::plan::Step;
+
+#[derive(Debug, Default)]
+pub struct Applied {
+    /// Where copies went of what was replaced and not Rolecast's own, relative to the tree.
+    pub saved: Option<PathBuf>,
+}
+
+/// A step with the place on disk that it changes.
+struct Job<'a> {
+    step: &'a Step,
+    target: PathBuf,
+    old: Option<fs::Metadata>,
+    /// A folder is in the place of the file, or a file in the place of one of its folders.
+    is_obstructed: bool,
+}
+
+/// Applies `steps`, then `last`.
+pub fn apply_steps(state: &State<'_>, steps: &[Step], last: Option<&Step>) -> Result<Applied> {
+    let tree = state.tree();
+    let steps: Vec<_> = steps.iter().chain(last).filter(|step| step.changes_file()).collect();
+    let endangered = steps.iter().filter(|step| step.needs_copy());
+    let saved = state
+        .save(endangered.filter_map(|step| Some((&step.path, step.before.as_ref()?.bytes.as_slice()))))?;
+
+    let mut jobs = parallel::try_map(&steps, |step| Job::new(tree, step))?;
+    // Nothing can be staged where a file still stands in a folder's place, or the other way round.
+    if jobs.iter().any(|job| job.is_obstructed) {
+        let (deletions, writes): (Vec<_>, Vec<_>) = steps.into_iter().partition(|step| step.after.is_none());
+        run(tree, &parallel::try_map(&deletions, |step| Job::new(tree, step))?)?;
+        for job in jobs.iter().filter(|job| job.is_obstructed) {
+            // The plan has deleted every file, and the rename reports any folder that could not go.
+            for folder in walkdir::WalkDir::new(&job.target).contents_first(true).into_iter().flatten() {
+                _ = fs::remove_dir(folder.path());
+            }
+        }
+        jobs = parallel::try_map(&writes, |step| Job::new(tree, step))?;
+    }
+    run(tree, &jobs)?;
+    Ok(Applied { saved })
+}
+
+fn run(tree: &Tree, jobs: &[Job<'_>]) -> Result<()> {
+    if let Err(problem) = stage_and_commit(tree, jobs) {
+        for job in jobs {
+            _ = fs::remove_file(partial(&job.target));
+        }
+        return Err(problem.into());
+    }
+    for job in jobs.iter().filter(|job| job.step.after.is_none()) {
+        remove_empty_folders(tree, job.step.path.as_str());
+    }
+    Ok(())
+}
+
+/// The last job is committed after all the others.
+fn stage_and_commit(tree: &Tree, jobs: &[Job<'_>]) -> std::result::Result<(), Diagnostic> {
+    let Some((last, rest)) = jobs.split_last() else { return Ok(()) };
+    let new_files = jobs.iter().filter(|job| job.old.is_none());
+    let folders: BTreeSet<_> = new_files.filter_map(|job| job.target.parent()).collect();
+    for folder in folders {
+        let name = folder.strip_prefix(tree.dir()).unwrap_or(folder).display();
+        fs::create_dir_all(folder).map_err(|error| Diagnostic::io("create", name, &error))?;
+    }
+    parallel::try_map(jobs, |job| {
+        job.stage().map_err(|error| Diagnostic::io("write", &job.step.path, &error))
+    })?;
+
+    // Deletions go first, for file systems on which an old and a new name are the same file.
+    let (deletions, writes): (Vec<_>, Vec<_>) = rest.iter().partition(|job| job.step.after.is_none());
+    parallel::try_map(&deletions, |job| job.commit())?;
+    parallel::try_map(&writes, |job| job.commit())?;
+    last.commit()
+}
+
+/// Removes what a killed run had staged for these paths.
+pub fn clear_partials<'a>(tree: &Tree, paths: impl Iterator<Item = &'a str>) {
+    for Location { entry, real, .. } in paths.filter_map(|path| tree.locate(path).ok()) {
+        // Most are not there, and one that stays is harmless: no host reads such a name.
+        [entry, real].iter().for_each(|target| drop(fs::remove_file(partial(target))));
+    }
+}
+
+fn partial(target: &Path) -> PathBuf {
+    target
+        .with_file_name(format!(".{}.rolecast-new", target.file_name().unwrap_or_default().to_string_lossy()))
+}
+
+/// Removes the folders on the way to a deleted file, as far as they are empty.
+pub fn remove_empty_folders(tree: &Tree, file: &str) {
+    for (end, _) in file.rmatch_indices('/') {
+        // This also fails on a link, so the folder that a link of the user's leads to stays.
+        if fs::remove_dir(tree.dir().join(&file[..end])).is_err() {
+            break;
+        }
+    }
+}
+
+impl<'a> Job<'a> {
+    fn new(tree: &Tree, step: &'a Step) -> Result<Job<'a>> {
+        let Location { entry, real, metadata, is_below_file } = tree.locate(step.path.as_str())?;
+        let through_link = step.after.as_ref().is_some_and(|file| file.linked) || step.before.is_none();
+        let is_obstructed = is_below_file || metadata.as_ref().is_some_and(fs::Metadata::is_dir);
+        Ok(Job { step, target: if through_link { real } else { entry }, old: metadata, is_obstructed })
+    }
+
+    fn stage(&self) -> io::Result<()> {
+        let Some(new) = &self.step.after else { return Ok(()) };
+        let path = partial(&self.target);
+        let mut file = match self.create(&path, new) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+                fs::remove_file(&path).and_then(|()| self.create(&path, new))?
+            }
+            file => file?,
+        };
+        file.write_all(&new.bytes)?;
+        if self.step.shared && self.step.before.is_some() { file.sync_all() } else { Ok(()) }
+    }
+
+    /// A new file, with the mode and owner of the one it replaces from its first byte on.
+    #[cfg(unix)]
+    fn create(&self, path: &Path, new: &File) -> io::Result<fs::File> {
+        use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
+        let mut mode = self.old.as_ref().map_or(0o666, |old| old.mode() & 0o7777);
+        if new.executable != (mode & 0o100 != 0) {
+            mode = if new.executable { mode | (mode & 0o444) >> 2 } else { mode & !0o111 };
+        }
+        let file = fs::File::options().write(true).create_new(true).mode(mode).open(path)?;
+        if let Some(old) = &self.old {
+            // Only root may give a file away; for anyone else it is their own already.
+            _ = fchown(&file, Some(old.uid()), Some(old.gid()));
+            file.set_permissions(fs::Permissions::from_mode(mode))?;
+        }
+        Ok(file)
+    }
+
+    #[cfg(not(unix))]
+    fn create(&self, path: &Path, _: &File) -> io::Result<fs::File> {
+        fs::File::create_new(path)
+    }
+
+    fn commit(&self) -> std::result::Result<(), Diagnostic> {
+        let Step { path, before, after, .. } = self.step;
+        // The run lock does not stop an editor or a host.
+        let now = if_present(fs::read(&self.target)).map_err(|error| Diagnostic::io("read", path, &error))?;
+        if now.as_ref() != before.as_ref().map(|file| &file.bytes) {
+            return Err(Diagnostic::error(
+                Code::Interrupted,
+                format!("{path} changed while Rolecast was running"),
+            )
+            .help("run the command again"));
+        }
+        match after {
+            Some(_) => fs::rename(partial(&self.target), &self.target)
+                .map_err(|error| Diagnostic::io("write", path, &error)),
+            None => fs::remove_file(&self.target).map_err(|error| Diagnostic::io("remove", path, &error)),
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! What one git repository ignores and tracks.
+//!
+//! Ignore rules are read here. Only git can read its index, so the user's own `git` is asked, and
+//! only when an answer depends on it.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+use std::ops::Bound;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use ignore::gitignore::{self, Gitignore, GitignoreBuilder};
+
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
+
+pub struct Repository {
+    root: PathBuf,
+    /// The `.gitignore` of each folder that was asked about.
+    shared_rules: Mutex<HashMap<PathBuf, Arc<Gitignore>>>,
+    /// `info/exclude`, and the user's own ignore file.
+    personal_rules: OnceLock<Gitignore>,
+    /// The index below each top-level name, so that a large repository is never listed whole.
+    index: Mutex<HashMap<String, Arc<Index>>>,
+}
+
+/// By the path in the repository.
+type Index = BTreeMap<String, Tracked>;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Tracked {
+    File,
+    Link,
+    Submodule,
+    /// A sparse checkout leaves it off the disk.
+    Skipped,
+}
+
+/// The kind of rule that ignores a path.
+#[derive(Clone, Debug, PartialEq)]
+pub enum IgnoredBy {
+    /// The `.gitignore` in this folder.
+    File(PathBuf),
+    /// A rule that other checkouts do not have.
+    PersonalRule,
+}
+
+pub fn is_repository(dir: &Path) -> bool {
+    dir.join(".git").exists()
+}
+
+/// The main checkout of the repository, if `root` is a linked worktree of it.
+pub fn main_checkout(root: &Path) -> Option<PathBuf> {
+    let own = dunce::canonicalize(git_dir(root)).ok()?;
+    let worktrees = own.parent().filter(|parent| parent.ends_with(".git/worktrees"))?;
+    Some(worktrees.parent()?.parent()?.to_owned())
+}
+
+/// In a worktree or a submodule, `.git` is a file that names the folder.
+fn git_dir(root: &Path) -> PathBuf {
+    let pointer = fs::read_to_string(root.join(".git")).unwrap_or_default();
+    root.join(pointer.strip_prefix("gitdir:").map_or(".git", str::trim))
+}
+
+impl Repository {
+    /// A folder that is no repository serves too: its `.gitignore` files count, and nothing is tracked.
+    pub fn at(root: PathBuf) -> Repository {
+        Repository {
+            root,
+            shared_rules: Mutex::default(),
+            personal_rules: OnceLock::new(),
+            index: Mutex::default(),
+        }
+    }
+
+    /// The rule that ignores this very name. The folders above it are the caller's to ask about.
+    pub fn ignores(&self, path: &Path, is_dir: bool) -> Option<IgnoredBy> {
+        for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root)) {
+            match self.shared_rules_in(folder).matched(path, is_dir) {
+                ignore::Match::Ignore(_) => return Some(IgnoredBy::File(folder.to_owned())),
+                ignore::Match::Whitelist(_) => return None,
+                ignore::Match::None => {}
+            }
+        }
+        let personal = self.personal_rules.get_or_init(|| self.read_personal_rules());
+        if personal.matched(path, is_dir).is_ignore() { Some(IgnoredBy::PersonalRule) } else { None }
+    }
+
+    fn shared_rules_in(&self, folder: &Path) -> Arc<Gitignore> {
+        let mut known = self.shared_rules.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(rules) = known.get(folder) {
+            return rules.clone();
+        }
+        let file = folder.join(".gitignore");
+        // Git does not follow a link here either.
+        let is_file = file.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
+        let rules = Arc::new(if is_file { Gitignore::new(file).0 } else { Gitignore::empty() });
+        known.insert(folder.to_owned(), rules.clone());
+        rules
+    }
+
+    fn read_personal_rules(&self) -> Gitignore {
+        let git_dir = git_dir(&self.root);
+        let configured = self.git(&["config", "--path", "--get", "core.excludesFile"]).ok();
+        let users_file = configured.map(|path| self.root.join(path.trim_end()));
+        // All worktrees of a repository share one `info` folder.
+        let common_dir =
+            git_dir.join(fs::read_to_string(git_dir.join("commondir")).unwrap_or_default().trim());
+
+        // The later file wins, and one that is not there adds nothing.
+        let mut builder = GitignoreBuilder::new(&self.root);
+        if let Some(file) = users_file.or_else(gitignore::gitconfig_excludes_path) {
+            builder.add(file);
+        }
+        builder.add(common_dir.join("info/exclude"));
+        builder.build().unwrap_or_else(|_| Gitignore::empty())
+    }
+
+    /// Whether git tracks this file, or anything in this folder.
+    pub fn tracks(&self, path: &Path) -> Result<bool> {
+        let name = self.name_of(path);
+        let index = self.index_around(&name)?;
+        Ok(index.contains_key(&name) || entries_below(&index, &name).next().is_some())
+    }
+
+    /// Whether git has a symbolic link here, whatever is on the disk.
+    pub fn tracks_link(&self, path: &Path) -> Result<bool> {
+        let name = self.name_of(path);
+        Ok(self.index_around(&name)?.get(&name) == Some(&Tracked::Link))
+    }
+
+    /// Whether the repository has a way to leave tracked files off the disk.
+    pub fn may_be_partial(&self) -> bool {
+        self.root.join(".gitmodules").exists() || git_dir(&self.root).join("info/sparse-checkout").exists()
+    }
+
+    /// What git tracks in or around a folder and has not checked out, each with the reason.
+    pub fn absent_around(&self, folder: &Path) -> Result<Vec<(PathBuf, Absence)>> {
+        let name = self.name_of(folder);
+        let index = self.index_around(&name)?;
+        let ends = name.match_indices('/').map(|(at, _)| at).chain([name.len()]);
+        let above = ends.filter_map(|end| index.get_key_value(&name[..end]));
+        let mut absent = Vec::new();
+        for (name, tracked) in above.chain(entries_below(&index, &name)) {
+            let path = self.root.join(name);
+            if *tracked == Tracked::Submodule && !is_repository(&path) {
+                absent.push((path, Absence::Submodule));
+            } else if *tracked == Tracked::Skipped && !path.exists() {
+                absent.push((path, Absence::SparseCheckout));
+            }
+        }
+        Ok(absent)
+    }
+
+    fn name_of(&self, path: &Path) -> String {
+        super::tree::with_slashes(path.strip_prefix(&self.root).unwrap_or(path))
+    }
+
+    /// The part of the index that has the same top-level name as `name`.
+    fn index_around(&self, name: &str) -> Result<Arc<Index>> {
+        let top = name.split('/').next().filter(|top| !top.is_empty()).unwrap_or(".");
+        let mut known = self.index.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(index) = known.get(top) {
+            return Ok(index.clone());
+        }
+        let mut index = Index::new();
+        if git_dir(&self.root).join("index").exists() {
+            let listing = self.git(&["ls-files", "-z", "-t", "--stage", "--", top])?;
+            index.extend(listing.split('\0').filter_map(parse_entry));
+        }
+        let index = Arc::new(index);
+        known.insert(top.to_owned(), index.clone());
+        Ok(index)
+    }
+
+    /// The output of a git command that only reads.
+    fn git(&self, arguments: &[&str]) -> std::result::Result<String, Diagnostic> {
+        let mut command = Command::new("git");
+        command.current_dir(&self.root).stdin(Stdio::null());
+        // A commit hook gets these set for the outer repository, and this may be a submodule.
+        command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+        // The monitor is the only program that a repository's settings could make these commands run.
+        // With it off, a checkout that belongs to another user, as is usual in CI, is safe to read.
+        command.args(["-c", "core.fsmonitor=false", "-c", "safe.directory=*", "--literal-pathspecs"]);
+        let output = command.args(arguments).output().map_err(|error| {
+            Diagnostic::io("run", "git", &error)
+                .help("only git can tell which files it tracks: put it on PATH")
+        })?;
+        if !output.status.success() {
+            let reason = String::from_utf8_lossy(&output.stderr);
+            return Err(Diagnostic::error(
+                Code::Io,
+                format!("git {} failed: {}", arguments[0], reason.trim()),
+            ));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+}
+
+/// Why something that git tracks is not on the disk.
+#[derive(Clone, Copy)]
+pub enum Absence {
+    Submodule,
+    SparseCheckout,
+}
+
+/// Reads `TAG MODE OBJECT STAGE<tab>PATH`.
+fn parse_entry(entry: &str) -> Option<(String, Tracked)> {
+    let (details, path) = entry.split_once('\t')?;
+    let mut details = details.split(' ');
+    let tracked = match (details.next()?, details.next()?) {
+        ("S", _) => Tracked::Skipped,
+        (_, "120000") => Tracked::Link,
+        (_, "160000") => Tracked::Submodule,
+        _ => Tracked::File,
+    };
+    Some((path.to_owned(), tracked))
+}
+
+fn entries_below<'a>(
+    index: &'a Index,
+    folder: &str,
+) -> impl Iterator<Item = (&'a String, &'a Tracked)> + use<'a> {
+    let prefix = if folder.is_empty() { String::new() } else { format!("{folder}/") };
+    let from_prefix = index.range::<str, _>((Bound::Included(prefix.as_str()), Bound::Unbounded));
+    from_prefix.take_while(move |(name, _)| name.starts_with(&prefix))
+}

@@ -1,0 +1,143 @@
+//! Finds the files that a mirror copies.
+
+use std::fs::{self, Metadata};
+use std::path::{Path, PathBuf};
+
+use super::Tree;
+use super::git::{Absence, IgnoredBy};
+use super::privacy::{Privacy, Standing};
+use super::tree::with_slashes;
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::folder_glob::FolderGlob;
+use crate::base::inputs::{Ignored, Original, Originals};
+use crate::policy::mirror;
+
+/// The files in the folders that `glob` matches, and where those folders really are. Links are
+/// followed, inside the repository.
+pub(super) fn find(tree: &Tree, privacy: &Privacy, glob: &FolderGlob) -> Result<(Originals, Vec<PathBuf>)> {
+    let root = tree.locate(&glob.root)?;
+    let mut walk =
+        Walk { tree, privacy, glob, trail: Vec::new(), found: Originals::default(), mirrored: Vec::new() };
+    if privacy.repository_of(&root.real)?.may_be_partial() || root.metadata.is_none() {
+        walk.require_checked_out("", &root.real)?;
+    }
+    if let Some(metadata) = root.metadata.filter(Metadata::is_dir) {
+        walk.found.root_is_private = privacy.of(&root.real, &metadata)?.is_private();
+        walk.folder("", root.real)?;
+    }
+    walk.found.files.sort_by(|one, other| one.path.cmp(&other.path));
+    walk.found.private.sort();
+    Ok((walk.found, walk.mirrored))
+}
+
+struct Walk<'a> {
+    tree: &'a Tree,
+    privacy: &'a Privacy,
+    glob: &'a FolderGlob,
+    /// The real folders that lead to the one at hand. A link back to one of them would never end.
+    trail: Vec<PathBuf>,
+    found: Originals,
+    /// The real folders that are copied.
+    mirrored: Vec<PathBuf>,
+}
+
+impl Walk<'_> {
+    /// `prefix` is the folder's path below the glob's root, with a closing `/` unless it is empty.
+    fn folder(&mut self, prefix: &str, real: PathBuf) -> Result<()> {
+        if self.trail.contains(&real) {
+            return Ok(());
+        }
+        if self.glob.folder_of(prefix).is_some() {
+            self.mirrored.push(real.clone());
+        }
+        let unreadable = |error| Diagnostic::io("read", self.glob.path_of(prefix), &error);
+        let entries: Vec<_> = fs::read_dir(&real).and_then(Iterator::collect).map_err(unreadable)?;
+        // An empty folder is all that a clone shows of a submodule.
+        if entries.is_empty() {
+            self.require_checked_out(prefix, &real)?;
+        }
+        self.trail.push(real);
+        for entry in entries {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let path = format!("{prefix}{name}");
+            if !mirror::is_litter(&name) && self.glob.may_reach(&path) {
+                let unreadable = |error| Diagnostic::io("read", self.glob.path_of(&path), &error);
+                self.entry(&path, &entry.path(), &entry.metadata().map_err(unreadable)?)?;
+            }
+        }
+        self.trail.pop();
+        Ok(())
+    }
+
+    /// `metadata` is that of the entry itself, which may be a link.
+    fn entry(&mut self, path: &str, entry: &Path, metadata: &Metadata) -> Result<()> {
+        let is_copied = self.glob.folder_of(path).is_some();
+        if mirror::is_editor_file(path) && !self.privacy.repository_of(entry)?.tracks(entry)? {
+            return Ok(());
+        }
+        let own_standing = self.privacy.of(entry, metadata)?;
+        if own_standing == Standing::Ignored {
+            return Ok(());
+        }
+        let location = match self.tree.locate(&self.glob.path_of(path)) {
+            Ok(location) => location,
+            // It is no folder and lies in none that is copied, so where it leads does not matter.
+            Err(_) if !is_copied && !entry.is_dir() => return Ok(()),
+            Err(problems) => return Err(problems),
+        };
+        let Some(target) = &location.metadata else {
+            return self.require_checked_out(&format!("{path}/"), &location.real);
+        };
+        let is_link = location.real != location.entry;
+        let is_wanted = target.is_dir() || target.is_file() && is_copied;
+        if !is_wanted {
+            return Ok(());
+        }
+        if own_standing.is_private() || is_link && self.privacy.of(&location.real, target)?.is_private() {
+            self.found.private.push(path.to_owned());
+        } else if target.is_dir() {
+            if is_link && self.privacy.repository_of(&location.real)?.may_be_partial() {
+                self.require_checked_out(&format!("{path}/"), &location.real)?;
+            }
+            self.folder(&format!("{path}/"), location.real)?;
+        } else {
+            let ignored = ignored_part(entry, &own_standing);
+            self.found.files.push(Original { path: path.to_owned(), ignored });
+        }
+        Ok(())
+    }
+
+    /// Refuses to go on if git has not checked out something that the glob could match in the folder
+    /// at `prefix`. Its copies would otherwise be taken for orphans.
+    fn require_checked_out(&self, prefix: &str, real: &Path) -> Result<()> {
+        for (absent, why) in self.privacy.repository_of(real)?.absent_around(real)? {
+            let below = with_slashes(absent.strip_prefix(real).unwrap_or(Path::new("")));
+            if !self.glob.may_reach(format!("{prefix}{below}").trim_end_matches('/')) {
+                continue;
+            }
+            let name = with_slashes(absent.strip_prefix(self.tree.root()).unwrap_or(&absent));
+            let (reason, help) = match why {
+                Absence::Submodule => {
+                    ("a submodule that is not checked out", "run `git submodule update --init`")
+                }
+                Absence::SparseCheckout => {
+                    ("outside the sparse checkout", "add its folder with `git sparse-checkout add`")
+                }
+            };
+            let message = format!("the mirror needs {name}, which is {reason}");
+            return Err(Diagnostic::error(Code::MissingSource, message).help(help).into());
+        }
+        Ok(())
+    }
+}
+
+/// How a `.gitignore` applies to a file that git tracks all the same. Personal rules do not count,
+/// since the outputs must be the same in every checkout.
+fn ignored_part(file: &Path, standing: &Standing) -> Option<Ignored> {
+    let Standing::TrackedThoughIgnored(ignored, IgnoredBy::File(rules_folder)) = standing else {
+        return None;
+    };
+    let parts_below = |folder: &Path| file.strip_prefix(folder).map_or(0, |below| below.iter().count());
+    Some(Ignored { parts: parts_below(ignored) + 1, parts_below_rule: parts_below(rules_folder) })
+}

@@ -1,0 +1,40 @@
+//! The real files that a policy is made from. None of them is ever replaced or deleted as an output.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use crate::base::folder_glob::FolderGlob;
+
+#[derive(Clone, Default)]
+pub struct Sources {
+    /// The files that were asked for, present or not.
+    pub(super) files: BTreeSet<PathBuf>,
+    /// The folders that were listed, which only `--watch` cares about.
+    pub(super) listed: BTreeSet<PathBuf>,
+    /// The folders that a mirror copies.
+    pub(super) mirrored: BTreeSet<PathBuf>,
+    /// Each mirror's glob, with the real folder that it starts from.
+    pub(super) globs: Vec<(PathBuf, FolderGlob)>,
+}
+
+impl Sources {
+    /// Whether the file is a source, or would become one if it were written.
+    pub fn contains(&self, real: &Path) -> bool {
+        if self.files.contains(real) {
+            return true;
+        }
+        if self.globs.is_empty() {
+            return false;
+        }
+        let is_matched = |(root, glob): &(PathBuf, FolderGlob)| {
+            real.strip_prefix(root)
+                .is_ok_and(|below| glob.folder_of(&super::tree::with_slashes(below)).is_some())
+        };
+        real.ancestors().any(|folder| self.mirrored.contains(folder)) || self.globs.iter().any(is_matched)
+    }
+
+    /// The files and folders whose change can change the outputs.
+    pub fn to_watch(&self) -> BTreeSet<PathBuf> {
+        self.files.union(&self.listed).cloned().collect()
+    }
+}

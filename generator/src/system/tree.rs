@@ -1,0 +1,348 @@
+//! A folder that paths are relative to, with a fence that no path or link may cross.
+
+use std::collections::HashMap;
+use std::fs::{self, Metadata};
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
+
+use super::privacy::Privacy;
+use super::{Sources, originals};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::folder_glob::FolderGlob;
+use crate::base::inputs::{File, Inputs, Originals};
+use crate::base::source::{MAX_BYTES, Source};
+use crate::plan::lock::{self, Hash, Lock};
+
+/// Outputs hold a policy's text several times over, so they get more room than inputs.
+const MAX_OUTPUT_BYTES: usize = 8 * MAX_BYTES;
+
+/// A larger file is not examined for being a link that git checked out as text.
+const MAX_LINK_BYTES: u64 = 128;
+
+pub struct Tree {
+    /// Absolute, with no link in it.
+    dir: PathBuf,
+    /// `None` in a host's home, where the links are the user's own.
+    fence: Option<PathBuf>,
+    privacy: Privacy,
+    /// Where each relative folder really is, so that a thousand files in one cost one look.
+    folders: RwLock<HashMap<String, PathBuf>>,
+    sources: Mutex<Sources>,
+    /// Files that were read ahead of need. Each is handed out once, and then read anew.
+    ahead: Mutex<HashMap<String, Option<File>>>,
+}
+
+/// Where a relative path leads.
+pub struct Location {
+    /// The name itself, in its real folder.
+    pub entry: PathBuf,
+    /// The same, unless the name is a link.
+    pub real: PathBuf,
+    /// `None` if nothing is there.
+    pub metadata: Option<Metadata>,
+    /// Nothing is there because a file stands where the path needs a folder.
+    pub is_below_file: bool,
+}
+
+impl Tree {
+    fn new(dir: PathBuf, fence: Option<PathBuf>) -> Tree {
+        let privacy = Privacy::new(dir.clone(), fence.as_ref().unwrap_or(&dir).clone());
+        Tree {
+            dir,
+            fence,
+            privacy,
+            folders: RwLock::default(),
+            sources: Mutex::default(),
+            ahead: Mutex::default(),
+        }
+    }
+
+    /// A tree that stays inside `fence`. Both paths are canonical.
+    pub fn fenced(dir: PathBuf, fence: PathBuf) -> Tree {
+        Tree::new(dir, Some(fence))
+    }
+
+    /// A tree that follows links wherever they lead. It need not exist yet.
+    pub fn open(dir: &Path) -> Result<Tree> {
+        let dir = std::path::absolute(dir)
+            .and_then(|dir| resolve(&dir))
+            .map_err(|error| Diagnostic::io("find", dir.display(), &error))?;
+        Ok(Tree::new(dir, None))
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// The repository's root, or the folder itself outside a repository.
+    pub fn root(&self) -> &Path {
+        self.fence.as_deref().unwrap_or(&self.dir)
+    }
+
+    /// What has been asked for through [`Inputs`] so far.
+    pub fn sources(&self) -> MutexGuard<'_, Sources> {
+        self.sources.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The real file behind a path, or `None` if the path cannot be followed.
+    pub fn real(&self, path: &str) -> Option<PathBuf> {
+        self.locate(path).ok().map(|location| location.real)
+    }
+
+    /// Identifies where links lead `path`, in a way that is the same in every checkout. `None` if
+    /// there is no link on the way.
+    pub fn via(&self, path: &str, real: &Path) -> Option<Hash> {
+        if real.strip_prefix(&self.dir).is_ok_and(|below| below == Path::new(path)) {
+            return None;
+        }
+        let shared = self.dir.iter().zip(real).take_while(|(one, other)| one == other).count();
+        let up = "../".repeat(self.dir.iter().count() - shared);
+        let down = with_slashes(&real.iter().skip(shared).collect::<PathBuf>());
+        Some(Hash::of(format!("{up}{down}").as_bytes()))
+    }
+
+    pub fn locate(&self, path: &str) -> Result<Location> {
+        if path.starts_with('/') || Path::new(path).is_absolute() {
+            return Err(Diagnostic::error(Code::BadPath, format!("{path} is an absolute path"))
+                .help("use a path relative to the policy")
+                .into());
+        }
+        let location = self.follow(path).map_err(|error| Diagnostic::io("read", path, &error))?;
+        let Some(fence) = &self.fence else { return Ok(location) };
+        let in_git = |inside: &Path| inside.iter().any(|part| part.eq_ignore_ascii_case(".git"));
+        let allowed = |path: &PathBuf| path.strip_prefix(fence).is_ok_and(|inside| !in_git(inside));
+        if allowed(&location.entry) && (location.real == location.entry || allowed(&location.real)) {
+            return Ok(location);
+        }
+        Err(Diagnostic::error(Code::BadPath, format!("{path} leads outside the project"))
+            .help("a project's inputs and outputs stay in its repository and out of .git, also through symbolic links")
+            .into())
+    }
+
+    fn follow(&self, path: &str) -> io::Result<Location> {
+        let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let mut entry = self.folder(folder)?;
+        match name {
+            "" | "." => {}
+            ".." => drop(entry.pop()),
+            // On Windows a name such as `C:x` would replace the whole path.
+            name if cfg!(windows) && name.contains([':', '\\']) => {
+                return Err(ErrorKind::InvalidFilename.into());
+            }
+            name => entry.push(name),
+        }
+        let own_metadata = entry.symlink_metadata();
+        let is_below_file =
+            own_metadata.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotADirectory);
+        let own_metadata = if_present(own_metadata)?;
+        let real = match &own_metadata {
+            Some(metadata) if metadata.is_symlink() => resolve(&entry)?,
+            Some(metadata)
+                if metadata.is_file() && metadata.len() <= MAX_LINK_BYTES && self.fence.is_some() =>
+            {
+                self.follow_text_links(&entry)?
+            }
+            _ => entry.clone(),
+        };
+        let metadata = if real == entry { own_metadata } else { if_present(real.metadata())? };
+        Ok(Location { entry, real, metadata, is_below_file })
+    }
+
+    /// With `core.symlinks` off, as is usual on Windows, git writes a link as a file that holds the
+    /// target's path. Writing to that file would corrupt the link for everyone else.
+    fn follow_text_links(&self, file: &Path) -> io::Result<PathBuf> {
+        const MAX_LINKS: usize = 8;
+        let mut real = file.to_owned();
+        for _ in 0..MAX_LINKS {
+            let is_small = real.metadata().is_ok_and(|metadata| metadata.len() <= MAX_LINK_BYTES);
+            let text = if is_small { fs::read_to_string(&real).unwrap_or_default() } else { String::new() };
+            if text.is_empty() || text.contains(['\n', '\0', '{']) {
+                return Ok(real);
+            }
+            let is_link = self.privacy.repository_of(&real).and_then(|git| git.tracks_link(&real));
+            if !is_link.map_err(|mut problems| io::Error::other(problems.0.swap_remove(0).message))? {
+                return Ok(real);
+            }
+            real = resolve(&real.with_file_name(text))?;
+        }
+        Err(io::Error::other("too many levels of links"))
+    }
+
+    fn folder(&self, folder: &str) -> io::Result<PathBuf> {
+        if folder.is_empty() {
+            return Ok(self.dir.clone());
+        }
+        if let Some(known) = self.folders.read().unwrap_or_else(PoisonError::into_inner).get(folder) {
+            return Ok(known.clone());
+        }
+        let real = self.follow(folder)?.real;
+        self.folders.write().unwrap_or_else(PoisonError::into_inner).insert(folder.to_owned(), real.clone());
+        Ok(real)
+    }
+
+    /// A file that is not an input of the policy, or `None` if there is none.
+    pub fn peek(&self, path: &str) -> Result<Option<File>> {
+        let ahead = self.ahead.lock().unwrap_or_else(PoisonError::into_inner).remove(path);
+        ahead.map_or_else(|| self.locate(path)?.read(path, MAX_OUTPUT_BYTES), Ok)
+    }
+
+    /// Reads the lock, and keeps it and the files that it lists for the next `peek` at each. What
+    /// cannot be read is left for that `peek` to report.
+    pub fn read_ahead(&self) -> Lock {
+        let Ok(Some(file)) = self.peek(lock::FILE_NAME) else { return Lock::default() };
+        let lock =
+            Source::decode("", file.bytes.clone()).and_then(|text| Lock::parse(&text)).unwrap_or_default();
+        let mut bytes = 0;
+        let files =
+            lock.records.keys().filter_map(|path| Some((path.to_string(), self.peek(path.as_str()).ok()?)));
+        let files = files.take_while(|(_, file)| {
+            bytes += file.as_ref().map_or(0, |file| file.bytes.len());
+            bytes < MAX_BYTES
+        });
+        let files = files.chain([(lock::FILE_NAME.to_owned(), Some(file))]).collect();
+        *self.ahead.lock().unwrap_or_else(PoisonError::into_inner) = files;
+        lock
+    }
+
+    /// Whether the user keeps a file, or the link to it, to themselves.
+    pub fn is_private(&self, path: &str) -> Result<bool> {
+        let Location { entry, real, .. } = self.locate(path)?;
+        for name in [entry, real] {
+            if let Ok(metadata) = name.symlink_metadata()
+                && self.privacy.of(&name, &metadata)?.is_private()
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// The files below a folder, relative to it and sorted. Links are followed, inside the fence.
+    pub fn files(&self, folder: &str) -> Result<Vec<String>> {
+        let mut files = Vec::new();
+        self.walk(folder, "", &mut Vec::new(), &mut files)?;
+        files.sort();
+        Ok(files)
+    }
+
+    fn walk(
+        &self,
+        base: &str,
+        prefix: &str,
+        trail: &mut Vec<PathBuf>,
+        files: &mut Vec<String>,
+    ) -> Result<()> {
+        let path = |name: &str| format!("{}/{prefix}{name}", if base.is_empty() { "." } else { base });
+        let folder = self.locate(&path(""))?;
+        // A link back to a folder above would never end.
+        if !folder.metadata.is_some_and(|metadata| metadata.is_dir()) || trail.contains(&folder.real) {
+            return Ok(());
+        }
+        let unreadable = |error| Diagnostic::io("read", path(""), &error);
+        let entries = fs::read_dir(&folder.real).map_err(unreadable)?;
+        trail.push(folder.real);
+        for entry in entries {
+            let entry = entry.map_err(unreadable)?;
+            let (name, mut kind) =
+                (entry.file_name().to_string_lossy().into_owned(), entry.file_type().map_err(unreadable)?);
+            if kind.is_symlink() {
+                kind = entry.path().metadata().map_or(kind, |metadata| metadata.file_type());
+            }
+            if kind.is_file() {
+                files.push(format!("{prefix}{name}"));
+            } else if kind.is_dir() && !crate::policy::mirror::is_litter(&name) {
+                self.walk(base, &format!("{prefix}{name}/"), trail, files)?;
+            }
+        }
+        trail.pop();
+        Ok(())
+    }
+}
+
+impl Inputs for Tree {
+    fn read(&self, path: &str) -> Result<Option<File>> {
+        let location = self.locate(path)?;
+        self.sources().files.insert(location.real.clone());
+        location.read(path, MAX_BYTES)
+    }
+
+    fn list(&self, folder: &str) -> Result<Vec<String>> {
+        let real = self.locate(folder)?.real;
+        self.sources().listed.insert(real);
+        self.files(folder)
+    }
+
+    fn originals(&self, glob: &FolderGlob) -> Result<Originals> {
+        let root = self.locate(&glob.root)?.real;
+        self.sources().listed.insert(root.clone());
+        let (originals, folders) = originals::find(self, &self.privacy, glob)?;
+        let mut sources = self.sources();
+        sources.mirrored.extend(folders);
+        sources.globs.push((root, glob.clone()));
+        Ok(originals)
+    }
+}
+
+impl Location {
+    fn read(&self, name: &str, limit: usize) -> Result<Option<File>> {
+        let Some(metadata) = &self.metadata else { return Ok(None) };
+        if !metadata.is_file() {
+            return Err(Diagnostic::error(Code::BadPath, format!("{name} is not a regular file")).into());
+        }
+        if metadata.len() > limit as u64 {
+            return Err(Diagnostic::error(
+                Code::PastLimit,
+                format!("{name} is past the limit of {} MiB", limit >> 20),
+            )
+            .into());
+        }
+        // The size is known, and `take` keeps the standard library from asking for it again.
+        let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+        let read =
+            fs::File::open(&self.real).and_then(|file| file.take(limit as u64).read_to_end(&mut bytes));
+        let read = if_present(read).map_err(|error| Diagnostic::io("read", name, &error))?;
+        Ok(read.map(|_| File {
+            bytes,
+            executable: is_executable(metadata),
+            linked: self.entry != self.real,
+            read_only: metadata.permissions().readonly(),
+        }))
+    }
+}
+
+#[cfg(unix)]
+fn is_executable(metadata: &Metadata) -> bool {
+    std::os::unix::fs::MetadataExt::mode(metadata) & 0o100 != 0
+}
+
+#[cfg(not(unix))]
+fn is_executable(_: &Metadata) -> bool {
+    false
+}
+
+/// A relative path as every system writes it.
+pub(super) fn with_slashes(path: &Path) -> String {
+    path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
+}
+
+/// Only "not found" means absent. A path that goes on below a file leads to nothing as well.
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+/// Like `canonicalize`, for a path whose end, or whose link's target, does not exist yet.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    if let Some(real) = if_present(dunce::canonicalize(path))? {
+        return Ok(real);
+    }
+    let (parent, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::NotFound)?;
+    match path.read_link() {
+        Ok(target) => resolve(&parent.join(target)),
+        Err(_) => Ok(resolve(parent)?.join(name)),
+    }
+}

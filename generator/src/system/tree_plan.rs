@@ -1,0 +1,175 @@
+//! A plan for one tree, with the lock file's own part in it, and the order in which it is applied.
+
+use super::apply::{self, Applied};
+use super::history::JOURNAL;
+use super::{History, State, Tree, TreeView};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::inputs::File;
+use crate::base::path::RelPath;
+use crate::pack::builtin;
+use crate::plan::lock::{self, Hash, Lock};
+use crate::plan::{self, Drift, Finding, Part, Plan, Step, recognise};
+use crate::policy;
+use crate::render::output::Desired;
+
+pub struct TreePlan {
+    pub plan: Plan,
+    pub history: History,
+    /// `None` if the lock file is as it should be.
+    lock_step: Option<Step>,
+    /// Another policy in the folder, which the outputs belong to.
+    other_policy: Option<String>,
+}
+
+impl TreePlan {
+    /// Compares `desired` with the tree, and writes nothing. `policy` is the name of a project's
+    /// policy; a host's home has none.
+    pub fn take(
+        view: &TreeView<'_>,
+        history: History,
+        desired: &Desired,
+        policy: Option<&str>,
+    ) -> Result<TreePlan> {
+        let mut plan = plan::plan(desired, &history.known, builtin::revision(), view)?;
+        if history.lock_is_lost {
+            plan.warnings.push(recognise::lost_lock_warning(&plan));
+        }
+        plan.lock.policy = policy.filter(|&name| name != policy::FILE_NAME).map(str::to_owned);
+        let other_policy = policy.and_then(|name| other_policy(view.tree, &history, name));
+
+        let mut lock_step = lock_step(history.lock_file.as_ref(), &plan.lock)?;
+        // Conflicts are looked for among the plan's steps.
+        plan.steps.extend(lock_step.take_if(|step| step.has_conflict()));
+        Ok(TreePlan { plan, history, lock_step, other_policy })
+    }
+
+    /// Takes a survey for a run that means to write. If there is anything to write and `proceed`
+    /// agrees, the survey was taken under the run lock, which comes with it.
+    pub fn take_to_write(
+        tree: &Tree,
+        take: impl Fn() -> Result<TreePlan>,
+        proceed: impl Fn(&TreePlan) -> bool,
+    ) -> Result<(TreePlan, Option<State<'_>>)> {
+        let mut survey = take()?;
+        // A conflict may be another run's work in progress, unless no run has ever written here.
+        if !survey.has_work() || !proceed(&survey) && !State::exists(tree)? {
+            return Ok((survey, None));
+        }
+        let state = State::acquire(tree)?;
+        // Any run that came between the survey and the lock has left a journal or a new lock file.
+        let undisturbed = !survey.history.interrupted
+            && state.read(JOURNAL)?.is_none()
+            && survey.history.lock_file == tree.peek(lock::FILE_NAME)?;
+        if !undisturbed || !proceed(&survey) {
+            survey = take()?;
+        }
+        let will_write = survey.has_work() && proceed(&survey);
+        Ok((survey, if will_write { Some(state) } else { None }))
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.plan.steps.is_empty() && self.lock_step.is_none()
+    }
+
+    /// Whether there is anything to write, or to clear up after a run that was cut short.
+    pub fn has_work(&self) -> bool {
+        !self.is_clean() || self.history.interrupted
+    }
+
+    /// Whether it takes `--force` to carry out the plan.
+    pub fn is_blocked(&self) -> bool {
+        self.plan.has_conflict() || self.would_downgrade() || self.other_policy.is_some()
+    }
+
+    /// The steps to tell the user of. The lock changes whenever an output does, so it is named only
+    /// when it is the only change.
+    pub fn news(&self) -> &[Step] {
+        if self.plan.steps.is_empty() { self.lock_step.as_slice() } else { &self.plan.steps }
+    }
+
+    /// Whether a later Rolecast wrote the outputs, so that going on would undo its work.
+    pub fn would_downgrade(&self) -> bool {
+        self.history.known.revision > builtin::revision() && !self.is_clean()
+    }
+
+    /// Names another policy, or another version of Rolecast, as the cause of the drift.
+    pub fn cause(&self) -> Option<Diagnostic> {
+        let (theirs, ours) = (self.history.known.revision, builtin::revision());
+        if let Some(other) = &self.other_policy {
+            let message =
+                format!("the outputs in this folder belong to {other}, and a folder has one policy");
+            let help = format!(
+                "to try another policy, give it a folder of its own, or ask `explain` and `route`; to replace {other}, move it away or use `--force`"
+            );
+            Some(Diagnostic::error(Code::OtherPolicy, message).help(help))
+        } else if self.would_downgrade() {
+            let message = format!(
+                "a newer Rolecast wrote these outputs (packs revision {theirs}; this one has {ours})"
+            );
+            let help = "upgrade Rolecast; `--force` would go back to the older output";
+            Some(Diagnostic::error(Code::Version, message).help(help))
+        } else if (1..ours).contains(&theirs) && !self.is_clean() {
+            let message = format!(
+                "Rolecast was upgraded since these outputs were written (packs revision {theirs}, now {ours})"
+            );
+            Some(Diagnostic::note(Code::Version, message).help("that alone can make outputs stale"))
+        } else {
+            None
+        }
+    }
+
+    /// Carries out the plan, conflicts included. Whatever stops it, each file is whole, and the
+    /// next run can finish.
+    pub fn apply(&self, state: &State<'_>) -> Result<Applied> {
+        let known = &self.history.known;
+        if self.history.interrupted {
+            apply::clear_partials(
+                state.tree(),
+                known.records.keys().map(RelPath::as_str).chain([lock::FILE_NAME]),
+            );
+        }
+        let mut journal = known.clone();
+        journal.absorb(self.plan.lock.clone());
+        journal.policy = Some(self.plan.lock.policy.as_deref().unwrap_or(policy::FILE_NAME).to_owned());
+        state.write(JOURNAL, journal.to_string().as_bytes())?;
+        let applied = apply::apply_steps(state, &self.plan.steps, self.lock_step.as_ref())?;
+        state.remove(JOURNAL)?;
+        Ok(applied)
+    }
+}
+
+/// The policy that the outputs belong to, if it is still there and is not the file `name`.
+fn other_policy(tree: &Tree, history: &History, name: &str) -> Option<String> {
+    let owner = history.known.policy.as_deref().unwrap_or(policy::FILE_NAME);
+    if owner == name || history.is_blank() {
+        return None;
+    }
+    let location = tree.locate(owner).ok()?;
+    let is_another_file = location.metadata.is_some() && tree.real(name) != Some(location.real);
+    if is_another_file { Some(owner.to_owned()) } else { None }
+}
+
+/// The step that makes the lock file hold `lock`. A lock with no records is no file at all.
+fn lock_step(before: Option<&File>, lock: &Lock) -> Result<Option<Step>> {
+    let mut after = None;
+    if !lock.records.is_empty() {
+        let File { executable, linked, read_only, .. } = *before.unwrap_or(&File::default());
+        after = Some(File { bytes: lock.to_string().into_bytes(), executable, linked, read_only });
+    }
+    let hash = |file: &File| Hash::of(&file.bytes);
+    if before.map(hash) == after.as_ref().map(hash) {
+        return Ok(None);
+    }
+    let drift = if before.is_none() { Drift::Missing } else { Drift::Stale };
+    let mut step = Step {
+        path: RelPath::new(lock::FILE_NAME)?,
+        before: before.cloned(),
+        after,
+        shared: false,
+        in_doubt: false,
+        findings: vec![Finding { drift, part: Part::File }],
+    };
+    step.respect_read_only();
+    Ok(Some(step))
+}
