@@ -2,6 +2,7 @@
 //! [`HostSpec`](crate::pack::HostSpec); what cannot be data is in its driver. No code outside this
 //! folder names a host.
 
+#[allow(dead_code)]
 pub mod drivers;
 pub mod foreign;
 pub mod home;

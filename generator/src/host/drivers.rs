@@ -18,9 +18,7 @@ pub struct Driver {
     /// Also the name of the host's built-in pack, and of its program.
     pub name: &'static str,
     pub probe: &'static dyn Probe,
-    #[allow(dead_code)]
     pub hooks: Option<&'static dyn HookDialect>,
-    #[allow(dead_code)]
     pub logs: Option<&'static dyn LogFormat>,
 }
 
@@ -54,7 +52,6 @@ impl Driver {
 
     /// The built-in pack of this driver's host. What the real program reads is taken from here and
     /// never from a project's pack, which could otherwise have any file copied or run.
-    #[allow(dead_code)]
     pub fn pack(&self) -> Arc<Pack> {
         Pack::builtin(self.name).expect("each driver has a built-in pack of its name")
     }

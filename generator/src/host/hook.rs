@@ -9,6 +9,9 @@ use serde_json::{Map, Value};
 
 use crate::base::text;
 
+/// The name of the rules file in a host's folder. `packs/shared/guard.json.j2` renders it.
+pub const RULES_FILE: &str = "rolecast-guard.json";
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Dialect {
     #[default]

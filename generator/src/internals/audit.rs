@@ -1,3 +1,2 @@
-
 pub use crate::host::logs::Reader;
 pub use crate::ops::audit::Report;

@@ -1,2 +1,1 @@
-
 pub use crate::ops::import::import;

@@ -11,9 +11,8 @@ mod rules;
 mod layers;
 
 use self::decide::Verdict;
-pub use self::layers::{Registered, codex_trusts};
-pub use self::rules::RULES_FILE;
-pub use crate::host::drivers::codex::approval::hooks;
+pub use self::layers::Registered;
+
 use crate::host::hook::Dialect;
 use crate::system::confine;
 

@@ -4,3 +4,4 @@ pub mod approval;
 pub mod hooks;
 pub mod logs;
 pub mod probe;
+pub mod trust;

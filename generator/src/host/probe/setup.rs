@@ -12,7 +12,7 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text;
 use crate::format::Format;
 use crate::format::document::{self, Document, Malformed};
-use crate::ops::guard;
+use crate::host::hook::RULES_FILE;
 use crate::pack::HostSpec;
 use crate::policy::{Host, Policy, Role};
 use crate::render::output::{Desired, Output};
@@ -204,9 +204,7 @@ impl<'a> Setup<'a> {
     /// Whether the policy registers the guard with this host.
     pub fn is_guarded(&self) -> bool {
         let entries = if self.in_project() { self.profile.project } else { self.profile.user };
-        entries
-            .iter()
-            .any(|(name, _)| name.ends_with(guard::RULES_FILE) && self.subject.desired.contains_key(*name))
+        entries.iter().any(|(name, _)| name.ends_with(RULES_FILE) && self.subject.desired.contains_key(*name))
     }
 }
 

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{env, fs, io};
 
-use serde_json::{Map, Value};
+use crate::host::drivers::codex::trust::is_project_trusted;
+use crate::host::hook::RULES_FILE;
 
-use super::rules::{Layer, Layers, RULES_FILE, Rules, Unreadable};
+use super::rules::{Layer, Layers, Rules, Unreadable};
 use crate::format::{Format, document};
 use crate::host::hook::Dialect;
 use crate::pack::Pack;
@@ -83,17 +84,5 @@ fn layer(pack: &Arc<Pack>, folder: &Path, repair: &'static str) -> Layer {
 
 fn is_trusted(home: &Path, cwd: &Path, root: Option<&Path>) -> bool {
     let text = fs::read_to_string(home.join("config.toml")).unwrap_or_default();
-    document::parse(Format::Toml, &text).is_ok_and(|config| codex_trusts(&config.keys, cwd, root))
-}
-
-/// Codex looks in the user's config for the working directory, the repository, then the repository
-/// that a worktree is of.
-pub fn codex_trusts(config: &Map<String, Value>, cwd: &Path, root: Option<&Path>) -> bool {
-    let main = root.and_then(crate::system::main_checkout);
-    let level = |dir: &Path| document::get(config, &["projects", dir.to_str()?, "trust_level"]);
-    [Some(cwd), root, main.as_deref()]
-        .into_iter()
-        .flatten()
-        .find_map(level)
-        .is_some_and(|level| level == "trusted")
+    document::parse(Format::Toml, &text).is_ok_and(|config| is_project_trusted(&config.keys, cwd, root))
 }

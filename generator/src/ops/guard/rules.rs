@@ -7,9 +7,6 @@ use serde::Deserialize;
 
 use crate::policy::{Access, History};
 
-/// The name of the rules file in a host's folder. `packs/shared/guard.json.j2` renders it.
-pub const RULES_FILE: &str = "rolecast-guard.json";
-
 const VERSION: u32 = 1;
 
 #[derive(Deserialize)]

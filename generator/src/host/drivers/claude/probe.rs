@@ -10,13 +10,13 @@ use serde_json::{Map, Value, json};
 
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::host::hook::RULES_FILE;
 use crate::host::probe::catalogue::Catalogue;
 use crate::host::probe::finding::Finding;
 use crate::host::probe::scratch::Scratch;
 use crate::host::probe::script::{Dialect, cue};
 use crate::host::probe::setup::{HostFile, Setup, USER};
 use crate::host::probe::{Above, Kind, Probe, Profile, Tools};
-use crate::ops::guard;
 use crate::pack::HostSpec;
 use crate::policy::Role;
 use crate::system::process::ProcessOutput;
@@ -62,7 +62,7 @@ const PROFILE: Profile = Profile {
     user: &[
         ("agents", Kind::Roles),
         ("settings.json", Kind::Settings(KEYS)),
-        (guard::RULES_FILE, Kind::Text),
+        (RULES_FILE, Kind::Text),
         ("rules/rolecast.md", Kind::Text),
     ],
     system: &[

@@ -9,13 +9,14 @@ use std::process::Command;
 use serde_json::{Map, Value, json};
 
 use crate::base::diagnostic::Result;
+use crate::host::drivers::codex::approval;
+use crate::host::hook::RULES_FILE;
 use crate::host::probe::catalogue::{Catalogue, Model};
 use crate::host::probe::finding::Finding;
 use crate::host::probe::scratch::Scratch;
 use crate::host::probe::script::{Dialect, cue};
 use crate::host::probe::setup::{self, HostFile, Setup, USER};
 use crate::host::probe::{Above, Kind, Probe, Profile};
-use crate::ops::guard;
 use crate::system::process::ProcessOutput;
 use crate::system::standin::{Call, Request};
 
@@ -52,7 +53,7 @@ const PROFILE: Profile = Profile {
         ("agents", Kind::Roles),
         ("config.toml", CONFIG),
         ("hooks.json", HOOKS),
-        (guard::RULES_FILE, Kind::Text),
+        (RULES_FILE, Kind::Text),
         ("AGENTS.md", Kind::Text),
         ("AGENTS.override.md", Kind::Text),
     ],
@@ -152,7 +153,7 @@ impl Probe for Codex {
         // The user's own trust and approval are judged apart, so that one run shows all the rest.
         trust(setup, scratch)?;
         let copies = setup.files.iter().filter(|file| file.kind == HOOKS).map(|file| scratch.path_of(file));
-        let hooks = copies.flat_map(|copy| guard::hooks(&copy, &setup::record(&copy)));
+        let hooks = copies.flat_map(|copy| approval::hooks(&copy, &setup::record(&copy)));
         let state: Map<_, _> = hooks.map(|hook| (hook.key, json!({ "trusted_hash": hook.hash }))).collect();
         scratch.amend("config.toml", json!({ "hooks": { "state": state } }))?;
 

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use super::{HOOKS, shape};
 use crate::base::code::Code;
 use crate::base::diagnostic::Result;
+use crate::host::drivers::codex::approval;
 use crate::host::drivers::codex::approval::{Approval, Hook};
 use crate::host::probe::finding::{Field, Finding};
 use crate::host::probe::scratch::Scratch;
 use crate::host::probe::setup::{self, Setup, USER};
-use crate::ops::guard;
 
 pub fn idle(setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Option<Finding>> {
     let finding = |message: String, fix: &str| {
@@ -23,7 +23,7 @@ pub fn idle(setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Option<Finding>>
     }
 
     let path = in_main_checkout(setup, &own.path).unwrap_or_else(|| own.path.clone());
-    let [wanted, loaded] = [&own.path, &path].map(|path| guard::hooks(path, &setup::record(path)));
+    let [wanted, loaded] = [&own.path, &path].map(|path| approval::hooks(path, &setup::record(path)));
     if wanted.is_empty() {
         // That is reported as a file out of step.
         return Ok(None);

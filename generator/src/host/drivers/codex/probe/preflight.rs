@@ -40,8 +40,9 @@ fn untrusted(setup: &Setup<'_>) -> Option<Finding> {
     let (tree, config) = (setup.subject.tree, setup.file(USER, "config.toml"));
     setup.subject.cwd?;
     let config = config.and_then(|config| config.document.as_ref().ok());
-    let trusted = config
-        .is_some_and(|config| crate::ops::guard::codex_trusts(&config.keys, tree.dir(), Some(tree.root())));
+    let trusted = config.is_some_and(|config| {
+        crate::host::drivers::codex::trust::is_project_trusted(&config.keys, tree.dir(), Some(tree.root()))
+    });
     (!trusted).then(|| {
         let fix = format!(
             "start `codex` here and trust the folder, or put this in {}:\n[projects.{}]\ntrust_level = \"trusted\"",
