@@ -3,9 +3,13 @@
 pub mod audit;
 pub mod diff;
 pub mod drift;
+pub mod explain;
 pub mod guard;
+pub mod handoff;
 pub mod import;
 pub mod init;
 pub mod install;
+pub mod pack;
 pub mod project;
+pub mod route;
 pub mod verify;

@@ -1,0 +1,1 @@
+//! What `rolecast pack` does.
