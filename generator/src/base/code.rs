@@ -72,7 +72,7 @@ codes! {
     Overridden "overridden" "A setting or a variable of the user's beats the policy.",
     PackCheck "pack-check" "A pack's check that has no code of its own.",
     PastLimit "past-limit" "An input is past one of the stated limits.",
-    PrivateFile "private-file" "A mirror left out a file that is private.",
+    PrivateFile "private-file" "A mirror left out something private, or a text comes from a private file.",
     RateAlert "rate-alert" "A recovery row is used more often than its `alert` allows.",
     RoleMerged "role-merged" "A role looks new, but is merged with a base's role of the same name.",
     RoutingGap "routing-gap" "Some facts or some outcome have no row.",

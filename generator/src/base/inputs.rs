@@ -45,16 +45,19 @@ pub struct File {
 #[derive(Default)]
 pub struct Originals {
     pub files: Vec<Original>,
-    /// What was left out though no ignore rule names it: links to private files, and files that
-    /// git does not track and only their owner can read.
+    /// What was left out though no ignore rule names it: links to private files, files that
+    /// git does not track and only their owner can read, and files that a filter of git's hides.
     pub private: Vec<String>,
     /// Whether the glob's root is private as a whole.
     pub root_is_private: bool,
 }
 
+#[derive(Clone)]
 pub struct Original {
     pub path: String,
     pub ignored: Option<Ignored>,
+    /// The content in git's index, if git has been told to overlook what is on the disk.
+    pub staged: Option<Vec<u8>>,
 }
 
 /// How a `.gitignore` matches a file that git tracks all the same. Git does not track the file's

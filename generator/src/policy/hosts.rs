@@ -112,6 +112,27 @@ pub(super) fn check_settings(written: &syntax::Policy, layers: &Layers, problems
     }
 }
 
+/// Warns of a replacement effort that the host lacks, also where no agent needs it yet.
+pub(super) fn check_efforts(
+    written: &syntax::Policy,
+    hosts: &[Arc<Pack>],
+    layers: &Layers,
+    problems: &mut Diagnostics,
+) {
+    for pack in hosts {
+        let (Some(spec), Some(host)) = (pack.spec(), written.hosts.get(&pack.name)) else { continue };
+        for (lacking, replacement) in &host.efforts {
+            if !spec.efforts.is_empty() && text::position(replacement, &spec.efforts).is_none() {
+                let message = format!("{} has no effort `{replacement}`", spec.title);
+                let problem = Diagnostic::warning(Code::UnsupportedEffort, message)
+                    .at(layers.place(&["hosts", &pack.name, "efforts", lacking]))
+                    .help(format!("use {}", text::choices(&spec.efforts)));
+                problems.push(problem);
+            }
+        }
+    }
+}
+
 fn contradict(outer: &Setting<'_>, inner: &Setting<'_>) -> bool {
     if outer.path == inner.path {
         return outer.value != inner.value;

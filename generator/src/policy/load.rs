@@ -47,6 +47,7 @@ pub fn load(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy, Diagnos
     let host_packs = host_packs(&packs, &mut problems);
     hosts::resolve_names(&mut written, &packs, &layers, &mut problems);
     hosts::check_settings(&written, &layers, &mut problems);
+    hosts::check_efforts(&written, &host_packs, &layers, &mut problems);
     let allow = accepted_codes(&written, &packs, &layers, &mut problems);
     outcome_names(&mut written, &layers, &mut problems);
     let routing = routing::resolve(&written.routing, all_parts(&written), &layers, &mut problems);

@@ -129,8 +129,7 @@ impl MirrorReader<'_> {
         if !originals.private.is_empty() {
             let paths: Vec<_> = originals.private.iter().map(|path| glob.path_of(path)).collect();
             let message = format!("the mirror leaves out what is private: {}", text::names(&paths));
-            let help =
-                "that is what git ignores, or does not track and only you can read, and any link to it";
+            let help = "that is what git ignores or filters, or does not track and only you can read, and any link to it";
             self.problems.push(
                 Diagnostic::warning(Code::PrivateFile, message).at(place.clone()).help(help).about(paths),
             );
@@ -150,7 +149,17 @@ impl MirrorReader<'_> {
             let message = format!("{} and {path} would be copied to the same place", folder.path);
             return Err(Diagnostic::error(Code::OutputClash, message).into());
         }
-        let content = self.inputs.read(&glob.path_of(&original.path))?.unwrap_or_default();
+        let file = glob.path_of(&original.path);
+        let mut content = self.inputs.read(&file)?.unwrap_or_default();
+        if let Some(staged) = original.staged {
+            // A checkout may have other line endings than the index.
+            if String::from_utf8_lossy(&content.bytes).lines().ne(String::from_utf8_lossy(&staged).lines()) {
+                let message = format!("the copies of {file} leave out your local changes to it");
+                let help = "git is told to overlook them, so the copies get what git has";
+                self.problems.push(Diagnostic::warning(Code::PrivateFile, message).help(help).about([file]));
+            }
+            content.bytes = staged;
+        }
         self.bytes += content.bytes.len();
         if self.bytes > MAX_BYTES {
             let message = format!("past the limit of {} MiB of mirrored files", MAX_BYTES >> 20);

@@ -3,8 +3,9 @@
 //! Ignore rules are read here. Only git can read its index, so the user's own `git` is asked, and
 //! only when an answer depends on it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
+use std::io::{Seek, Write};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -33,8 +34,11 @@ enum Tracked {
     File,
     Link,
     Submodule,
-    /// A sparse checkout leaves it off the disk.
-    Skipped,
+    /// Git does not look at the file on the disk. A sparse checkout leaves such a file out, and a
+    /// user can mark one so to keep an edit of it local.
+    SkipWorktree,
+    /// The other mark by which users keep an edit local.
+    AssumeUnchanged,
 }
 
 /// The kind of rule that ignores a path.
@@ -52,8 +56,11 @@ pub fn is_repository(dir: &Path) -> bool {
 
 /// The main checkout of the repository, if `root` is a linked worktree of it.
 pub fn main_checkout(root: &Path) -> Option<PathBuf> {
-    let own = dunce::canonicalize(git_dir(root)).ok()?;
-    let worktrees = own.parent().filter(|parent| parent.ends_with(".git/worktrees"))?;
+    let git_dir = dunce::canonicalize(git_dir(root)).ok()?;
+    let worktrees = git_dir.parent()?;
+    if !worktrees.ends_with(".git/worktrees") {
+        return None;
+    }
     Some(worktrees.parent()?.parent()?.to_owned())
 }
 
@@ -61,6 +68,13 @@ pub fn main_checkout(root: &Path) -> Option<PathBuf> {
 fn git_dir(root: &Path) -> PathBuf {
     let pointer = fs::read_to_string(root.join(".git")).unwrap_or_default();
     root.join(pointer.strip_prefix("gitdir:").map_or(".git", str::trim))
+}
+
+/// The part of git's folder that all worktrees of a repository share.
+fn common_dir(root: &Path) -> PathBuf {
+    let git_dir = git_dir(root);
+    let pointer = fs::read_to_string(git_dir.join("commondir")).unwrap_or_default();
+    git_dir.join(pointer.trim())
 }
 
 impl Repository {
@@ -101,19 +115,15 @@ impl Repository {
     }
 
     fn read_personal_rules(&self) -> Gitignore {
-        let git_dir = git_dir(&self.root);
         let configured = self.git(&["config", "--path", "--get", "core.excludesFile"]).ok();
         let users_file = configured.map(|path| self.root.join(path.trim_end()));
-        // All worktrees of a repository share one `info` folder.
-        let common_dir =
-            git_dir.join(fs::read_to_string(git_dir.join("commondir")).unwrap_or_default().trim());
 
         // The later file wins, and one that is not there adds nothing.
         let mut builder = GitignoreBuilder::new(&self.root);
         if let Some(file) = users_file.or_else(gitignore::gitconfig_excludes_path) {
             builder.add(file);
         }
-        builder.add(common_dir.join("info/exclude"));
+        builder.add(common_dir(&self.root).join("info/exclude"));
         builder.build().unwrap_or_else(|_| Gitignore::empty())
     }
 
@@ -130,6 +140,64 @@ impl Repository {
         Ok(self.index_around(&name)?.get(&name) == Some(&Tracked::Link))
     }
 
+    /// Whether git has been told to overlook changes to this file.
+    pub fn overlooks(&self, path: &Path) -> Result<bool> {
+        let name = self.name_of(path);
+        let index = self.index_around(&name)?;
+        Ok(matches!(index.get(&name), Some(Tracked::SkipWorktree | Tracked::AssumeUnchanged)))
+    }
+
+    /// The content that git's index has for a file.
+    pub fn staged_content(&self, path: &Path) -> Result<Vec<u8>> {
+        let object = format!(":0:{}", self.name_of(path));
+        Ok(self.git_bytes(&["cat-file", "blob", &object], Stdio::null())?)
+    }
+
+    /// For each path, the filter that git passes its content through on the way into a commit. That is
+    /// how git-crypt and its kin encrypt. Git LFS hides nothing, and does not count.
+    pub fn filters(&self, paths: &[PathBuf]) -> Result<Vec<Option<String>>> {
+        if !self.may_filter(paths) {
+            return Ok(vec![None; paths.len()]);
+        }
+        let list_paths = || {
+            let mut list = tempfile::tempfile()?;
+            let names: String = paths.iter().map(|path| self.name_of(path) + "\0").collect();
+            list.write_all(names.as_bytes())?;
+            list.rewind()?;
+            Ok(list)
+        };
+        let list = list_paths().map_err(|error| Diagnostic::io("write", "a list for git", &error))?;
+        let answer = self.git_bytes(&["check-attr", "-z", "--stdin", "filter"], list.into())?;
+
+        // Each path is answered with its name, the attribute's name and the value.
+        let mut filters = Vec::new();
+        for value in String::from_utf8_lossy(&answer).split('\0').skip(2).step_by(3) {
+            if ["unspecified", "unset", "lfs"].contains(&value) {
+                filters.push(None);
+            } else {
+                filters.push(Some(value.to_owned()));
+            }
+        }
+        Ok(filters)
+    }
+
+    /// Whether an attributes file that applies to one of these paths speaks of a filter. Few do, and
+    /// git need not be started for the rest.
+    fn may_filter(&self, paths: &[PathBuf]) -> bool {
+        let mut files = BTreeSet::from([common_dir(&self.root).join("info/attributes")]);
+        for path in paths {
+            for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root)) {
+                if !files.insert(folder.join(".gitattributes")) {
+                    break;
+                }
+            }
+        }
+        let names_filter = |file: &PathBuf| {
+            fs::read_to_string(file).is_ok_and(|rules| rules.replace("filter=lfs", "").contains("filter="))
+        };
+        is_repository(&self.root) && files.iter().any(names_filter)
+    }
+
     /// Whether the repository has a way to leave tracked files off the disk.
     pub fn may_be_partial(&self) -> bool {
         self.root.join(".gitmodules").exists() || git_dir(&self.root).join("info/sparse-checkout").exists()
@@ -139,14 +207,14 @@ impl Repository {
     pub fn absent_around(&self, folder: &Path) -> Result<Vec<(PathBuf, Absence)>> {
         let name = self.name_of(folder);
         let index = self.index_around(&name)?;
-        let ends = name.match_indices('/').map(|(at, _)| at).chain([name.len()]);
+        let ends = name.match_indices('/').map(|(end, _)| end).chain([name.len()]);
         let above = ends.filter_map(|end| index.get_key_value(&name[..end]));
         let mut absent = Vec::new();
         for (name, tracked) in above.chain(entries_below(&index, &name)) {
             let path = self.root.join(name);
-            if *tracked == Tracked::Submodule && !is_repository(&path) {
+            if *tracked == Tracked::Submodule && is_empty_or_absent(&path) {
                 absent.push((path, Absence::Submodule));
-            } else if *tracked == Tracked::Skipped && !path.exists() {
+            } else if *tracked == Tracked::SkipWorktree && !path.exists() {
                 absent.push((path, Absence::SparseCheckout));
             }
         }
@@ -159,15 +227,26 @@ impl Repository {
 
     /// The part of the index that has the same top-level name as `name`.
     fn index_around(&self, name: &str) -> Result<Arc<Index>> {
-        let top = name.split('/').next().filter(|top| !top.is_empty()).unwrap_or(".");
+        let top = match name.split('/').next() {
+            None | Some("") => ".",
+            Some(top) => top,
+        };
         let mut known = self.index.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(index) = known.get(top) {
             return Ok(index.clone());
         }
         let mut index = Index::new();
         if git_dir(&self.root).join("index").exists() {
-            let listing = self.git(&["ls-files", "-z", "-t", "--stage", "--", top])?;
+            let listing = self.git(&["ls-files", "-z", "-v", "--stage", "--", top])?;
             index.extend(listing.split('\0').filter_map(parse_entry));
+        } else if self.root.join(".gitmodules").is_file() {
+            // An unpacked archive has no index, and still says which of its folders are submodules.
+            let arguments = ["config", "-z", "--file", ".gitmodules", "--get-regexp", r"\.path$"];
+            for entry in self.git(&arguments).unwrap_or_default().split('\0') {
+                if let Some((_, path)) = entry.split_once('\n') {
+                    index.insert(path.to_owned(), Tracked::Submodule);
+                }
+            }
         }
         let index = Arc::new(index);
         known.insert(top.to_owned(), index.clone());
@@ -176,8 +255,13 @@ impl Repository {
 
     /// The output of a git command that only reads.
     fn git(&self, arguments: &[&str]) -> std::result::Result<String, Diagnostic> {
+        let output = self.git_bytes(arguments, Stdio::null())?;
+        Ok(String::from_utf8_lossy(&output).into_owned())
+    }
+
+    fn git_bytes(&self, arguments: &[&str], input: Stdio) -> std::result::Result<Vec<u8>, Diagnostic> {
         let mut command = Command::new("git");
-        command.current_dir(&self.root).stdin(Stdio::null());
+        command.current_dir(&self.root).stdin(input);
         // A commit hook gets these set for the outer repository, and this may be a submodule.
         command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
         // The monitor is the only program that a repository's settings could make these commands run.
@@ -194,7 +278,14 @@ impl Repository {
                 format!("git {} failed: {}", arguments[0], reason.trim()),
             ));
         }
-        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+        Ok(output.stdout)
+    }
+}
+
+fn is_empty_or_absent(folder: &Path) -> bool {
+    match fs::read_dir(folder) {
+        Ok(mut entries) => entries.next().is_none(),
+        Err(_) => true,
     }
 }
 
@@ -210,9 +301,10 @@ fn parse_entry(entry: &str) -> Option<(String, Tracked)> {
     let (details, path) = entry.split_once('\t')?;
     let mut details = details.split(' ');
     let tracked = match (details.next()?, details.next()?) {
-        ("S", _) => Tracked::Skipped,
+        ("S" | "s", _) => Tracked::SkipWorktree,
         (_, "120000") => Tracked::Link,
         (_, "160000") => Tracked::Submodule,
+        ("h", _) => Tracked::AssumeUnchanged,
         _ => Tracked::File,
     };
     Some((path.to_owned(), tracked))

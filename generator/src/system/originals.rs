@@ -2,9 +2,11 @@
 
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::thread;
 
 use super::Tree;
-use super::git::{Absence, IgnoredBy};
+use super::git::{Absence, IgnoredBy, Repository};
 use super::privacy::{Privacy, Standing};
 use super::tree::with_slashes;
 use crate::base::code::Code;
@@ -17,14 +19,29 @@ use crate::policy::mirror;
 /// followed, inside the repository.
 pub(super) fn find(tree: &Tree, privacy: &Privacy, glob: &FolderGlob) -> Result<(Originals, Vec<PathBuf>)> {
     let root = tree.locate(&glob.root)?;
-    let mut walk =
-        Walk { tree, privacy, glob, trail: Vec::new(), found: Originals::default(), mirrored: Vec::new() };
+    let mut walk = Walk {
+        tree,
+        privacy,
+        glob,
+        trail: Vec::new(),
+        found: Originals::default(),
+        candidates: Vec::new(),
+        mirrored: Vec::new(),
+    };
     if privacy.repository_of(&root.real)?.may_be_partial() || root.metadata.is_none() {
         walk.require_checked_out("", &root.real)?;
     }
-    if let Some(metadata) = root.metadata.filter(Metadata::is_dir) {
-        walk.found.root_is_private = privacy.of(&root.real, &metadata)?.is_private();
-        walk.folder("", root.real)?;
+    if let Some(metadata) = &root.metadata
+        && metadata.is_dir()
+    {
+        let repository = privacy.repository_of(&root.real)?;
+        // The walk asks git for its settings and the next step for its index, so the two run at once.
+        thread::scope(|scope| -> Result<()> {
+            scope.spawn(|| repository.tracks(&root.real));
+            walk.found.root_is_private = privacy.of(&root.real, metadata)?.is_private();
+            walk.folder("", root.real.clone())
+        })?;
+        walk.take_what_git_would_commit()?;
     }
     walk.found.files.sort_by(|one, other| one.path.cmp(&other.path));
     walk.found.private.sort();
@@ -38,8 +55,16 @@ struct Walk<'a> {
     /// The real folders that lead to the one at hand. A link back to one of them would never end.
     trail: Vec<PathBuf>,
     found: Originals,
+    /// The files that are not private on the face of it.
+    candidates: Vec<Candidate>,
     /// The real folders that are copied.
     mirrored: Vec<PathBuf>,
+}
+
+struct Candidate {
+    original: Original,
+    real: PathBuf,
+    repository: Arc<Repository>,
 }
 
 impl Walk<'_> {
@@ -76,8 +101,8 @@ impl Walk<'_> {
         if mirror::is_editor_file(path) && !self.privacy.repository_of(entry)?.tracks(entry)? {
             return Ok(());
         }
-        let own_standing = self.privacy.of(entry, metadata)?;
-        if own_standing == Standing::Ignored {
+        let standing = self.privacy.of(entry, metadata)?;
+        if standing == Standing::Ignored {
             return Ok(());
         }
         let location = match self.tree.locate(&self.glob.path_of(path)) {
@@ -94,7 +119,7 @@ impl Walk<'_> {
         if !is_wanted {
             return Ok(());
         }
-        if own_standing.is_private() || is_link && self.privacy.of(&location.real, target)?.is_private() {
+        if standing.is_private() || is_link && self.privacy.of(&location.real, target)?.is_private() {
             self.found.private.push(path.to_owned());
         } else if target.is_dir() {
             if is_link && self.privacy.repository_of(&location.real)?.may_be_partial() {
@@ -102,10 +127,42 @@ impl Walk<'_> {
             }
             self.folder(&format!("{path}/"), location.real)?;
         } else {
-            let ignored = ignored_part(entry, &own_standing);
-            self.found.files.push(Original { path: path.to_owned(), ignored });
+            let ignored = ignored_part(entry, &standing);
+            self.candidates.push(Candidate {
+                original: Original { path: path.to_owned(), ignored, staged: None },
+                repository: self.privacy.repository_of(&location.real)?,
+                real: location.real,
+            });
         }
         Ok(())
+    }
+
+    /// What git commits of a file can differ from what is on the disk, and a copy must show no more.
+    fn take_what_git_would_commit(&mut self) -> Result<()> {
+        let candidates = std::mem::take(&mut self.candidates);
+        for group in candidates.chunk_by(|one, other| Arc::ptr_eq(&one.repository, &other.repository)) {
+            let repository = &group[0].repository;
+            let paths: Vec<_> = group.iter().map(|candidate| candidate.real.clone()).collect();
+            for (candidate, filter) in group.iter().zip(repository.filters(&paths)?) {
+                let mut original = candidate.original.clone();
+                if filter.is_some() && filter != self.filter_of_a_copy(&candidate.real)? {
+                    self.found.private.push(original.path);
+                    continue;
+                }
+                if repository.overlooks(&candidate.real)? {
+                    original.staged = Some(repository.staged_content(&candidate.real)?);
+                }
+                self.found.files.push(original);
+            }
+        }
+        Ok(())
+    }
+
+    /// The filter that a file of the same name gets in any other folder of the project.
+    fn filter_of_a_copy(&self, original: &Path) -> Result<Option<String>> {
+        let copy = self.tree.dir().join("copy").join(original.file_name().unwrap_or_default());
+        let filters = self.privacy.repository_of(&copy)?.filters(&[copy])?;
+        Ok(filters.into_iter().next().flatten())
     }
 
     /// Refuses to go on if git has not checked out something that the glob could match in the folder

@@ -18,8 +18,12 @@ use crate::plan::lock::{self, Hash, Lock};
 /// Outputs hold a policy's text several times over, so they get more room than inputs.
 const MAX_OUTPUT_BYTES: usize = 8 * MAX_BYTES;
 
-/// A larger file is not examined for being a link that git checked out as text.
-const MAX_LINK_BYTES: u64 = 128;
+/// A link that git checked out as text is followed up to this size. To look into every larger file
+/// as well would mean reading most files twice.
+const MAX_FOLLOWED_LINK_BYTES: u64 = 128;
+
+/// No system has a longer path.
+const MAX_LINK_BYTES: usize = 4096;
 
 pub struct Tree {
     /// Absolute, with no link in it.
@@ -140,7 +144,9 @@ impl Tree {
         let real = match &own_metadata {
             Some(metadata) if metadata.is_symlink() => resolve(&entry)?,
             Some(metadata)
-                if metadata.is_file() && metadata.len() <= MAX_LINK_BYTES && self.fence.is_some() =>
+                if metadata.is_file()
+                    && metadata.len() <= MAX_FOLLOWED_LINK_BYTES
+                    && self.fence.is_some() =>
             {
                 self.follow_text_links(&entry)?
             }
@@ -156,9 +162,9 @@ impl Tree {
         const MAX_LINKS: usize = 8;
         let mut real = file.to_owned();
         for _ in 0..MAX_LINKS {
-            let is_small = real.metadata().is_ok_and(|metadata| metadata.len() <= MAX_LINK_BYTES);
+            let is_small = real.metadata().is_ok_and(|metadata| metadata.len() <= MAX_FOLLOWED_LINK_BYTES);
             let text = if is_small { fs::read_to_string(&real).unwrap_or_default() } else { String::new() };
-            if text.is_empty() || text.contains(['\n', '\0', '{']) {
+            if !may_be_path(text.as_bytes()) {
                 return Ok(real);
             }
             let is_link = self.privacy.repository_of(&real).and_then(|git| git.tracks_link(&real));
@@ -185,7 +191,24 @@ impl Tree {
     /// A file that is not an input of the policy, or `None` if there is none.
     pub fn peek(&self, path: &str) -> Result<Option<File>> {
         let ahead = self.ahead.lock().unwrap_or_else(PoisonError::into_inner).remove(path);
-        ahead.map_or_else(|| self.locate(path)?.read(path, MAX_OUTPUT_BYTES), Ok)
+        match ahead {
+            Some(file) => Ok(file),
+            None => self.read_at(&self.locate(path)?, path, MAX_OUTPUT_BYTES),
+        }
+    }
+
+    fn read_at(&self, location: &Location, name: &str, limit: usize) -> Result<Option<File>> {
+        let Some(file) = location.read(name, limit)? else { return Ok(None) };
+        if self.fence.is_some()
+            && may_be_path(&file.bytes)
+            && self.privacy.repository_of(&location.real)?.tracks_link(&location.real)?
+        {
+            let message = format!("{name} is a link that git checked out as text, and too long to follow");
+            let help =
+                "turn on `core.symlinks` and check the file out again, or give the link a shorter path";
+            return Err(Diagnostic::error(Code::BadPath, message).help(help).into());
+        }
+        Ok(Some(file))
     }
 
     /// Reads the lock, and keeps it and the files that it lists for the next `peek` at each. What
@@ -206,9 +229,14 @@ impl Tree {
         lock
     }
 
-    /// Whether the user keeps a file, or the link to it, to themselves.
+    /// Whether the user keeps a file, the link to it or its content on the disk to themselves.
     pub fn is_private(&self, path: &str) -> Result<bool> {
         let Location { entry, real, .. } = self.locate(path)?;
+        let repository = self.privacy.repository_of(&real)?;
+        let is_filtered = repository.filters(std::slice::from_ref(&real))?.iter().any(Option::is_some);
+        if is_filtered || repository.overlooks(&real)? {
+            return Ok(true);
+        }
         for name in [entry, real] {
             if let Ok(metadata) = name.symlink_metadata()
                 && self.privacy.of(&name, &metadata)?.is_private()
@@ -265,7 +293,7 @@ impl Inputs for Tree {
     fn read(&self, path: &str) -> Result<Option<File>> {
         let location = self.locate(path)?;
         self.sources().files.insert(location.real.clone());
-        location.read(path, MAX_BYTES)
+        self.read_at(&location, path, MAX_BYTES)
     }
 
     fn list(&self, folder: &str) -> Result<Vec<String>> {
@@ -310,6 +338,11 @@ impl Location {
             read_only: metadata.permissions().readonly(),
         }))
     }
+}
+
+/// Whether a file's content could be the target of a link. Nearly every real file has a line break.
+fn may_be_path(content: &[u8]) -> bool {
+    (1..=MAX_LINK_BYTES).contains(&content.len()) && memchr::memchr3(b'\n', b'\0', b'{', content).is_none()
 }
 
 #[cfg(unix)]
