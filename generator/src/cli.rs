@@ -14,17 +14,18 @@ mod pack;
 mod route;
 pub mod text;
 mod verify;
-mod watch;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand, ValueEnum};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use self::text::Terminal;
-use crate::base::diagnostic::{Diagnostic, Result};
-use crate::ops::project::Project;
-use crate::policy::Policy;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::ops::project::{self, Project};
+use crate::policy::{self, Policy};
 
 /// One policy for your coding agents' roles, rendered for every host.
 #[derive(Parser)]
@@ -58,12 +59,12 @@ enum Command {
     Man(manual::ManArgs),
 }
 
-/// How a command ended, if it could do its job.
+/// How a command ended. The order gives the exit codes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
     Clean,
     Finding,
-    /// It could not, and has said why.
+    /// It could not do its job, and has said why.
     Failed,
 }
 
@@ -78,6 +79,14 @@ enum Format {
     #[default]
     Human,
     Json,
+}
+
+/// What a command prints in the place of its report when it could not do its job.
+#[derive(Serialize, JsonSchema)]
+pub struct Failure<'a> {
+    /// Always false.
+    ok: bool,
+    diagnostics: &'a Diagnostics,
 }
 
 /// What every command may need from its surroundings.
@@ -107,9 +116,11 @@ pub fn main() -> ExitCode {
         Command::Completions(args) => manual::completions(&args, &session),
         Command::Man(_) => manual::man(&session),
     };
-    ExitCode::from(
-        result.inspect_err(|problems| session.terminal.diagnostics(problems)).unwrap_or(Exit::Failed) as u8,
-    )
+    let exit = result.unwrap_or_else(|problems| {
+        session.terminal.diagnostics(&problems);
+        Exit::Failed
+    });
+    ExitCode::from(exit as u8)
 }
 
 impl Session {
@@ -119,7 +130,17 @@ impl Session {
     }
 
     fn policy_file(&self) -> Result<PathBuf> {
-        self.policy.clone().map_or_else(|| crate::ops::project::find_policy(&self.cwd()?), Ok)
+        match &self.policy {
+            Some(file) => Ok(file.clone()),
+            None => project::find_policy(&self.cwd()?),
+        }
+    }
+
+    /// Where a new policy goes. There must be none yet.
+    fn new_policy_file(&self) -> Result<PathBuf> {
+        let file = self.policy.clone().unwrap_or_else(|| policy::FILE_NAME.into());
+        project::require_no_policy(&file)?;
+        Ok(file)
     }
 
     /// The project, with its warnings not yet shown.
@@ -135,9 +156,9 @@ impl Session {
     }
 
     /// Gives a script that asked for JSON the failure as JSON too.
-    fn as_json_if(&self, json: bool, result: Result<Exit>) -> Result<Exit> {
-        if let (true, Err(problems)) = (json, &result) {
-            self.terminal.json(&serde_json::json!({ "ok": false, "diagnostics": problems }))?;
+    fn as_json_if(&self, wants_json: bool, result: Result<Exit>) -> Result<Exit> {
+        if wants_json && let Err(problems) = &result {
+            self.terminal.json(&Failure { ok: false, diagnostics: problems })?;
         }
         result
     }

@@ -37,7 +37,8 @@ pub mod document {
 }
 
 pub mod drift {
-    pub use crate::ops::drift::{actions, diffs, summary};
+    pub use crate::cli::text::drift::{actions, diffs};
+    pub use crate::ops::drift::summary;
 }
 
 pub mod guard;
@@ -68,6 +69,13 @@ pub mod quote {
 
 pub mod render {
     pub use crate::render::render;
+}
+
+/// The type of each JSON report.
+pub mod reports {
+    pub use crate::cli::Failure;
+    pub use crate::ops::install::UserCheckReport;
+    pub use crate::ops::sync::{CheckReport, GenerateReport};
 }
 
 pub mod splice {

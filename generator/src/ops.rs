@@ -1,7 +1,6 @@
 //! What each command does. An operation prints nothing: it returns a typed report.
 
 pub mod audit;
-pub mod diff;
 pub mod drift;
 pub mod explain;
 pub mod guard;
@@ -12,4 +11,6 @@ pub mod install;
 pub mod pack;
 pub mod project;
 pub mod route;
+pub mod sync;
 pub mod verify;
+pub mod watch;

@@ -2,6 +2,7 @@
 //!
 //! [`load`] is the only way to make one, so a name in a [`Policy`] never dangles.
 
+mod choice;
 pub mod handoff;
 mod hosts;
 mod layers;
@@ -11,7 +12,10 @@ mod overlay;
 mod prose;
 mod resolve;
 mod review;
+mod routed;
+mod spelling;
 pub mod syntax;
+mod values;
 
 use std::fmt;
 use std::sync::Arc;
@@ -53,7 +57,7 @@ pub struct Policy {
     /// With every role enabled. Each [`Team`] has the routing that is left for its own roles.
     pub routing: Routing,
     pub handoff: IndexMap<String, Field>,
-    pub mirrors: Vec<crate::policy::mirror::Mirror>,
+    pub mirrors: Vec<mirror::Mirror>,
     /// The codes of the warnings and notes that the policy accepts.
     pub allow: Vec<String>,
 }
@@ -160,7 +164,7 @@ impl fmt::Display for Choice {
 
 impl Host {
     pub fn spec(&self) -> &HostSpec {
-        self.pack.manifest.host.as_ref().expect("a host is made only from a pack with host facts")
+        self.pack.spec().expect("a host is made only from a pack that describes one")
     }
 }
 

@@ -19,6 +19,6 @@ pub use self::git::{is_repository, main_checkout};
 pub use self::history::History;
 pub use self::sources::Sources;
 pub use self::state::{State, private};
-pub use self::tree::{Tree, if_present};
+pub use self::tree::{Tree, if_present, with_slashes};
 pub use self::tree_plan::TreePlan;
 pub use self::view::TreeView;

@@ -92,15 +92,13 @@ outputs:
     template: settings.json.j2
     settings: true
     lists: [permissions.*, hooks.*]
-  # Access, delegation and overrides are held by lists of tools. These promises need the guard.
-  - when: &guarded >-
-      enforce and (delegation.role_required or delegation.history == "none" or roles|items|map("last")|selectattr("returns")|list)
+  - when: guarded
     kind: keys
     path: .claude/settings.json
     user: settings.json
     template: hooks.json.j2
     lists: [hooks.*]
-  - when: *guarded
+  - when: guarded
     path: .claude/rolecast-guard.json
     user: rolecast-guard.json
     template: guard.json.j2

@@ -93,19 +93,13 @@ outputs:
     user: config.toml
     template: declared.toml.j2
     amend: true
-  # Codex holds none of these promises itself.
-  - when: &guarded >-
-      enforce and (delegation.role_required or delegation.history != "host"
-      or roles|items|map("last")|rejectattr("delegate")|list
-      or roles|items|map("last")|selectattr("returns")|list
-      or roles|items|map("last")|selectattr("access", "in", ["read-only", "run"])|list
-      or delegation.overrides == "refuse" and (roles|items|map("last")|rejectattr("model")|list or roles|items|map("last")|rejectattr("effort")|list))
+  - when: guarded
     kind: keys
     path: .codex/hooks.json
     user: hooks.json
     template: hooks.json.j2
     lists: [hooks.*]
-  - when: *guarded
+  - when: guarded
     path: .codex/rolecast-guard.json
     user: rolecast-guard.json
     template: guard.json.j2
@@ -118,7 +112,7 @@ outputs:
     within_key: .codex/config.toml#project_doc_max_bytes
 
 checks:
-  - when: *guarded
+  - when: guarded
     level: note
     code: codex-hook-approval
     message: Codex skips the guard until you approve it, and says nothing

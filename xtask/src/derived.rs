@@ -89,8 +89,7 @@ fn desired(tree: &Tree) -> Result<Desired> {
         tree.peek(REVISION)?.is_some_and(|file| file.bytes.trim_ascii().ends_with(digest.as_bytes()));
     let revision = builtin::revision() + u32::from(!recorded);
     files.push((REVISION.to_owned(), format!("{revision} {digest}\n")));
-    files.push(("schemas/policy.schema.json".to_owned(), schema::policy()));
-    files.push(("schemas/pack.schema.json".to_owned(), schema::pack()));
+    files.extend(schema::files());
     files.extend(locks.into_iter().map(|(path, lock)| (path, Lock { revision, ..lock }.to_string())));
 
     let overview =

@@ -1,6 +1,6 @@
 //! The JSON Schemas, from the Rust types.
 
-use rolecast::internals::{Manifest, PolicySyntax, builtin};
+use rolecast::internals::{Manifest, PolicySyntax, builtin, layout, reports};
 use schemars::generate::SchemaSettings;
 use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{JsonSchema, Schema};
@@ -8,7 +8,11 @@ use serde_json::{Value, json};
 
 /// The schema as the types have it. Draft 7 is what editors know best.
 pub fn derive<T: JsonSchema>() -> Schema {
-    let mut schema = SchemaSettings::draft07().into_generator().into_root_schema_for::<T>();
+    derive_with::<T>(SchemaSettings::draft07())
+}
+
+fn derive_with<T: JsonSchema>(settings: SchemaSettings) -> Schema {
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
     RecursiveTransform(|schema: &mut Schema| {
         if let Some(Value::String(text)) = schema.get_mut("description") {
             *text = text.replace('\n', " ");
@@ -18,7 +22,26 @@ pub fn derive<T: JsonSchema>() -> Schema {
     schema
 }
 
-pub fn policy() -> String {
+/// Each file of `schemas/`, with its text.
+pub fn files() -> Vec<(String, String)> {
+    let schemas = [
+        ("policy", policy()),
+        ("pack", pack()),
+        ("reports/check", report::<reports::CheckReport>("check")),
+        ("reports/check-user", report::<reports::UserCheckReport>("check --user")),
+        ("reports/generate", report::<reports::GenerateReport>("generate")),
+        ("reports/failure", report::<reports::Failure<'_>>("COMMAND")),
+    ];
+    schemas.into_iter().map(|(name, text)| (format!("schemas/{name}.schema.json"), text)).collect()
+}
+
+fn report<T: JsonSchema>(command: &str) -> String {
+    let mut schema = derive_with::<T>(SchemaSettings::draft07().for_serialize()).to_value();
+    schema["title"] = format!("rolecast {command} --format json").into();
+    layout::json_file(&schema)
+}
+
+fn policy() -> String {
     let mut schema = as_typed(derive::<PolicySyntax>());
     schema["title"] = "Rolecast policy".into();
     schema["if"] = json!({ "required": ["extends"] });
@@ -33,13 +56,13 @@ pub fn policy() -> String {
         schema["definitions"][agent]["properties"]["effort"]["examples"] =
             json!(["low", "medium", "high", "xhigh", "max"]);
     }
-    rolecast::internals::layout::json_file(&schema)
+    layout::json_file(&schema)
 }
 
-pub fn pack() -> String {
+fn pack() -> String {
     let mut schema = as_typed(derive::<Manifest>());
     schema["title"] = "Rolecast pack".into();
-    rolecast::internals::layout::json_file(&schema)
+    layout::json_file(&schema)
 }
 
 /// Allows what the reader allows beyond the types: `null` for a map, and a lone value for a list.

@@ -98,7 +98,13 @@ impl Diagnostics {
 
     /// The value, or `None` with the failure noted, so that the caller can look for more.
     pub fn keep<T>(&mut self, result: std::result::Result<T, impl Into<Diagnostics>>) -> Option<T> {
-        result.map_err(|problems| self.extend(problems.into())).ok()
+        match result {
+            Ok(value) => Some(value),
+            Err(problems) => {
+                self.extend(problems.into());
+                None
+            }
+        }
     }
 
     /// The order in which they are shown.

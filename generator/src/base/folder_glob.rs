@@ -43,8 +43,7 @@ impl FolderGlob {
     /// The matching folder that a path below the root lies in, as a prefix of that path.
     pub fn folder_of<'a>(&self, path: &'a str) -> Option<&'a str> {
         let Some(pattern) = &self.pattern else { return Some("") };
-        let mut folders = path.match_indices('/').map(|(end, _)| &path[..end]);
-        folders.find(|folder| pattern.matches_with(folder, OPTIONS))
+        path::folders_of(path).find(|folder| pattern.matches_with(folder, OPTIONS))
     }
 
     /// Whether a path below the root can be a match, lie in one or lead to one.

@@ -41,6 +41,15 @@ pub struct File {
     pub read_only: bool,
 }
 
+/// What is known of a file before it is read.
+#[derive(Clone, Copy)]
+pub struct Attributes {
+    pub is_regular_file: bool,
+    pub size: u64,
+    pub executable: bool,
+    pub read_only: bool,
+}
+
 /// What the disk holds for a glob. Paths are relative to the glob's root, and sorted.
 #[derive(Default)]
 pub struct Originals {

@@ -5,6 +5,7 @@ use std::ops::Deref;
 
 use serde_json::Value;
 
+/// It derefs to its keys, the outermost first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct KeyPath(Vec<String>);
 
@@ -17,6 +18,16 @@ impl KeyPath {
     /// This path with one more key.
     pub fn join(&self, key: &str) -> KeyPath {
         self.iter().map(String::as_str).chain([key]).collect()
+    }
+
+    /// All keys but the last.
+    pub fn parent(&self) -> &[String] {
+        &self[..self.len().saturating_sub(1)]
+    }
+
+    /// The path of its first `length` keys.
+    pub fn prefix(&self, length: usize) -> KeyPath {
+        self[..length].iter().collect()
     }
 
     /// Whether this is at or below a dotted `pattern`, in which `*` matches any one key.

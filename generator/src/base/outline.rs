@@ -10,6 +10,8 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use saphyr_parser::{Event, Parser};
 
+use super::text;
+
 /// One value of a document, with all that is below it.
 #[derive(Clone, Debug, Default)]
 pub struct Outline {
@@ -79,7 +81,7 @@ impl Outline {
         if let Some(child) = self.children.get(key) {
             return Some(child);
         }
-        let index = crate::base::text::position(key, self.children.keys())?;
+        let index = text::position(key, self.children.keys())?;
         Some(&self.children[index])
     }
 }
@@ -161,7 +163,7 @@ pub fn token(text: &str, start: usize) -> Range<usize> {
     let start = text.floor_char_boundary(start);
     let line = text[start..].lines().next().unwrap_or_default();
     let length = match line.chars().next() {
-        Some(quote @ ('"' | '\'')) => line[1..].find(quote).map(|at| at + 2),
+        Some(quote @ ('"' | '\'')) => line[1..].find(quote).map(|inside| inside + 2),
         Some('{' | '[') => None,
         _ => [": ", ",", "]", "}", " #"].iter().filter_map(|end| line.find(end)).min(),
     };

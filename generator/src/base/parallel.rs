@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rayon::prelude::*;
 
+/// Fewer items than this are done sooner than the threads are started.
 const WORTHWHILE: usize = 48;
 
 /// Maps in order, like `iter().map()`.
@@ -27,9 +28,16 @@ pub fn try_map<'a, T: Sync, U: Send, E: Send>(
     work: impl Fn(&'a T) -> Result<U, E> + Sync + Send,
 ) -> Result<Vec<U>, E> {
     let first_failure = AtomicUsize::new(usize::MAX);
-    let attempt = |&(index, item): &(usize, &'a T)| {
-        let wanted = index < first_failure.load(Ordering::Relaxed);
-        wanted.then(|| work(item).inspect_err(|_| _ = first_failure.fetch_min(index, Ordering::Relaxed)))
-    };
-    map(&items.iter().enumerate().collect::<Vec<_>>(), attempt).into_iter().flatten().collect()
+    let numbered: Vec<_> = items.iter().enumerate().collect();
+    let results = map(&numbered, |&(index, item)| {
+        if index > first_failure.load(Ordering::Relaxed) {
+            return None;
+        }
+        let result = work(item);
+        if result.is_err() {
+            first_failure.fetch_min(index, Ordering::Relaxed);
+        }
+        Some(result)
+    });
+    results.into_iter().flatten().collect()
 }

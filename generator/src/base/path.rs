@@ -7,8 +7,12 @@ use super::diagnostic::Diagnostic;
 
 /// A relative path with `/` separators. It has no `..`, does not enter `.git` or Rolecast's own
 /// state, and can be created on Linux, macOS and Windows.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, schemars::JsonSchema)]
+#[schemars(inline, description = "")]
 pub struct RelPath(String);
+
+/// The file that lists what Rolecast owns, beside the policy.
+pub const LOCK: &str = "rolecast.lock";
 
 /// The folder of private state, beside the lock file.
 pub const STATE: &str = ".rolecast";
@@ -28,8 +32,27 @@ impl RelPath {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// Its last part.
+    pub fn file_name(&self) -> &str {
+        file_name(&self.0)
+    }
 }
 
+/// The last part of a path.
+pub fn file_name(path: &str) -> &str {
+    match path.rsplit_once('/') {
+        Some((_, name)) => name,
+        None => path,
+    }
+}
+
+/// The folders on the way to a file, the outermost first: `a` and `a/b` for `a/b/c`.
+pub fn folders_of(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    path.match_indices('/').map(|(end, _)| &path[..end])
+}
+
+/// What is wrong with one part of a path, as the end of a sentence about the path.
 fn flaw(part: &str) -> Option<&'static str> {
     let is = |name: &str| part.eq_ignore_ascii_case(name);
     if part.is_empty() {
@@ -49,13 +72,14 @@ fn flaw(part: &str) -> Option<&'static str> {
     }
 }
 
+/// Windows keeps these names for devices, whatever ending follows them.
 fn is_device(part: &str) -> bool {
-    let is =
-        |name: &[u8], known: &[&str]| known.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes()));
-    match part.split('.').next().unwrap_or(part).as_bytes() {
-        [name @ .., b'1'..=b'9'] => is(name, &["com", "lpt"]),
-        name => is(name, &["con", "prn", "aux", "nul"]),
-    }
+    let stem = part.split('.').next().unwrap_or(part);
+    let (name, devices): (_, &[&str]) = match stem.as_bytes() {
+        [name @ .., b'1'..=b'9'] => (name, &["com", "lpt"]),
+        name => (name, &["con", "prn", "aux", "nul"]),
+    };
+    devices.iter().any(|device| name.eq_ignore_ascii_case(device.as_bytes()))
 }
 
 impl fmt::Display for RelPath {
@@ -64,7 +88,7 @@ impl fmt::Display for RelPath {
     }
 }
 
-/// `path` as written in the file `from`, made relative to where `from` itself is relative to.
+/// Follows `path` from the folder of the file `from`. With `a/b.yaml` and `../c.md` that gives `c.md`.
 pub fn beside(from: &str, path: &str) -> String {
     let path = path.replace('\\', "/");
     if path.starts_with('/') {

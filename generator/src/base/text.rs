@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
 
 use super::code::Code;
@@ -29,10 +30,11 @@ pub fn fold(name: &str) -> String {
 /// The index of `name` among `known`: spelled exactly if possible, else in any letter case.
 pub fn position(name: &str, known: impl IntoIterator<Item: AsRef<str>, IntoIter: Clone>) -> Option<usize> {
     let mut known = known.into_iter();
-    known.clone().position(|candidate| candidate.as_ref() == name).or_else(|| {
-        let name = name.to_lowercase();
-        known.position(|candidate| candidate.as_ref().to_lowercase() == name)
-    })
+    if let Some(exact) = known.clone().position(|candidate| candidate.as_ref() == name) {
+        return Some(exact);
+    }
+    let name = name.to_lowercase();
+    known.position(|candidate| candidate.as_ref().to_lowercase() == name)
 }
 
 /// The spelling in `known` of `name`, or an error that suggests one.
@@ -42,22 +44,34 @@ pub fn pick<'a, T: AsRef<str> + ?Sized + 'a>(
     known: impl IntoIterator<Item = &'a T, IntoIter: Clone>,
 ) -> std::result::Result<&'a str, Diagnostic> {
     let known = known.into_iter();
-    let found = position(name, known.clone()).and_then(|index| known.clone().nth(index));
-    found.map(AsRef::as_ref).ok_or_else(|| Diagnostic::unknown(what, name, known))
+    if let Some(index) = position(name, known.clone())
+        && let Some(spelling) = known.clone().nth(index)
+    {
+        return Ok(spelling.as_ref());
+    }
+    Err(Diagnostic::unknown(what, name, known))
 }
 
 /// The candidate that `name` is most likely a slip for.
 pub fn nearest<'a>(name: &str, candidates: &'a [impl AsRef<str>]) -> Option<&'a str> {
+    const MAX_SLIPS: usize = 3;
     let name = fold(name);
     let length = name.chars().count();
-    candidates
-        .iter()
-        .map(|candidate| (fold(candidate.as_ref()), candidate.as_ref()))
-        .filter(|(folded, _)| folded.chars().count().abs_diff(length) <= 3)
-        .map(|(folded, candidate)| (strsim::osa_distance(&name, &folded), candidate))
-        .filter(|&(distance, _)| distance <= (length / 3).clamp(1, 3))
-        .min_by_key(|&(distance, _)| distance)
-        .map(|(_, candidate)| candidate)
+    // A longer name has room for more slips before it is another word.
+    let mut fewest_slips = (length / 3).clamp(1, MAX_SLIPS) + 1;
+    let mut nearest = None;
+    for candidate in candidates {
+        let folded = fold(candidate.as_ref());
+        if folded.chars().count().abs_diff(length) > MAX_SLIPS {
+            continue;
+        }
+        let slips = strsim::osa_distance(&name, &folded);
+        if slips < fewest_slips {
+            fewest_slips = slips;
+            nearest = Some(candidate.as_ref());
+        }
+    }
+    nearest
 }
 
 /// `` `a`, `b` or `c` ``
@@ -87,10 +101,24 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// How often each word occurs, as in `2 created, 1 updated`.
+pub fn tally<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+    let mut counts: IndexMap<_, usize> = IndexMap::new();
+    for word in words {
+        *counts.entry(word).or_default() += 1;
+    }
+    let counted: Vec<_> = counts.iter().map(|(word, count)| format!("{count} {word}")).collect();
+    counted.join(", ")
+}
+
 /// `acceptance_criteria` as `Acceptance criteria`.
 pub fn title(name: &str) -> String {
-    let mut chars = name.chars().map(|c| if matches!(c, '_' | '-') { ' ' } else { c });
-    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+    let words = name.replace(['_', '-'], " ");
+    let mut letters = words.chars();
+    match letters.next() {
+        Some(first) => format!("{}{}", first.to_uppercase(), letters.as_str()),
+        None => String::new(),
+    }
 }
 
 /// The text with LF line endings.

@@ -1,147 +1,97 @@
-//! `rolecast generate`, and the way to write a plan that `init`, `import` and `install` share.
+//! `rolecast generate`
 
-use std::mem::ManuallyDrop;
-
-use serde_json::json;
-
-use super::check::hidden_roles;
+use super::text::{Terminal, drift};
 use super::{Exit, Format, Session};
-use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
+use crate::base::diagnostic::{Result, Severity};
 use crate::base::text;
-use crate::host::foreign;
-use crate::ops::drift;
+use crate::ops::drift::summary;
 use crate::ops::project::Project;
+use crate::ops::sync::{self, GenerateReport, WriteOptions};
+use crate::ops::watch::Watcher;
 use crate::plan::Drift;
 use crate::plan::lock::Lock;
-use crate::policy::Policy;
-use crate::system::{Applied, History, TreePlan};
 
 /// Bring the outputs up to date
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 #[command(after_help = "Example:\n  rolecast generate --dry-run")]
 pub struct Args {
     /// Show what would change, and write nothing
     #[arg(long)]
-    pub dry_run: bool,
+    dry_run: bool,
     /// Replace hand edits and files in the way, after saving a copy of each
     #[arg(long)]
-    pub force: bool,
+    force: bool,
     /// Keep running, and generate again whenever the policy or one of its files changes
     #[arg(long, conflicts_with = "force")]
-    pub watch: bool,
+    watch: bool,
     #[arg(long, value_enum, default_value_t)]
-    pub(super) format: Format,
+    format: Format,
 }
-
-const COMMAND: &str = "rolecast generate";
 
 pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
     if args.watch {
-        return super::watch::watch(args, session);
+        return watch(args, session);
     }
-    let opened = session.policy_file().and_then(|file| Project::open_with_outputs(&file));
-    // The process is about to end, and freeing a large policy piece by piece would only delay that.
-    let result =
-        opened.map(ManuallyDrop::new).and_then(|opened| generate(args, session, &opened.0, &opened.1));
+    let project = session.policy_file().and_then(|file| Project::open_with_outputs(&file));
+    let result = project.and_then(|(project, lock)| generate(&project, &lock, args, session));
     session.as_json_if(args.format == Format::Json, result)
 }
 
-/// `lock` is the one on disk if it is at hand, and only saves time.
-pub(super) fn generate(args: &Args, session: &Session, project: &Project, lock: &Lock) -> Result<Exit> {
-    let Project { tree, policy, .. } = project;
-    let (desired, mut remarks) = project.render(lock)?;
-    crate::ops::project::refuse_user_wide_folder(tree, &policy.packs)?;
-    let take = || project.survey(&desired, History::read(tree)?);
-    let (survey, state) = if args.dry_run {
-        (take()?, None)
+fn watch(args: &Args, session: &Session) -> Result<Exit> {
+    let file = session.policy_file()?;
+    session.terminal.status(&format!("watching {} and what it includes; Ctrl-C stops\n", file.display()));
+    let mut watcher = Watcher::new(file);
+    loop {
+        let project = watcher.next_change()?;
+        if let Err(problems) = project.and_then(|project| generate(&project, &Lock::default(), args, session))
+        {
+            session.terminal.diagnostics(&problems);
+        }
+    }
+}
+
+fn generate(project: &Project, lock: &Lock, args: &Args, session: &Session) -> Result<Exit> {
+    let report = sync::generate(project, lock, WriteOptions { dry_run: args.dry_run, force: args.force })?;
+    if args.format == Format::Json {
+        session.terminal.json(&report)?;
+        print_diagnostics(&report, &session.terminal);
     } else {
-        TreePlan::take_to_write(tree, take, |survey| args.allows(survey))?
-    };
-    let applied = state.map(|state| survey.apply(&state)).transpose()?;
-    remarks.extend(hidden_roles(&foreign::strangers(
-        tree,
-        policy,
-        &[&survey.plan.lock, &survey.history.known],
-    )));
-    Written { survey, applied }.report(args, session, policy, remarks, COMMAND)
-}
-
-/// A survey, and what became of it.
-pub(super) struct Written {
-    pub survey: TreePlan,
-    pub applied: Option<Applied>,
-}
-
-impl Args {
-    pub(super) fn allows(&self, survey: &TreePlan) -> bool {
-        self.force || !survey.is_blocked()
+        print(&report, &session.terminal)?;
     }
+    Ok(if report.ok { Exit::Clean } else { Exit::Failed })
 }
 
-impl Written {
-    /// Tells the user. `command` is the one to run again with `--force`.
-    pub fn report(
-        &self,
-        args: &Args,
-        session: &Session,
-        policy: &Policy,
-        mut remarks: Diagnostics,
-        command: &str,
-    ) -> Result<Exit> {
-        let (terminal, survey, steps) = (&session.terminal, &self.survey, self.survey.news());
-        let (paint, refused) = (terminal.paint, !args.allows(survey));
-        let saved = self.applied.as_ref().and_then(|applied| applied.saved.as_ref());
-        remarks.extend(survey.plan.warnings.clone());
-        remarks.0.extend(survey.cause().filter(|_| refused));
-        remarks.accept(&policy.allow);
-        if refused && survey.plan.has_conflict() {
-            let blocked = steps.iter().filter(|step| step.has_conflict()).count();
-            let refusal = Diagnostic::error(
-                Code::Conflict,
-                format!("nothing was written: {} in the way", text::count(blocked, "file")),
-            );
-            remarks.push(refusal.help(drift::remedies(steps, command)));
+/// Tells what was written, as `init` and `install` do too.
+pub(super) fn print(report: &GenerateReport, terminal: &Terminal) -> Result<()> {
+    let steps = &report.drift.0;
+    let paint = terminal.paint;
+    let mut out = String::new();
+    if !report.ok {
+        out += &drift::diffs(steps, Drift::is_conflict, paint);
+    } else if steps.is_empty() {
+        out += &format!("{} up to date\n", text::count(report.outputs, "output"));
+    } else if !report.written {
+        out += &drift::diffs(steps, |_| true, paint);
+        out += &format!("dry run, nothing written: {}\n", summary(steps));
+    } else {
+        let may_surprise = |drift| matches!(drift, Drift::Retired | Drift::Released | Drift::Spared);
+        out += &drift::diffs(steps, may_surprise, paint);
+        out += &drift::actions(steps, paint);
+        out += &drift::action_summary(steps);
+        if let Some(folder) = &report.saved {
+            out += &format!("; copies of what was replaced are in {}", folder.display());
         }
-
-        if args.format == Format::Json {
-            terminal.json(&json!({
-                "ok": !refused,
-                "written": self.applied.is_some() && !steps.is_empty(),
-                "drift": drift::json(steps),
-                "saved": saved,
-                "diagnostics": remarks,
-            }))?;
-        } else if refused {
-            terminal.out(&drift::diffs(steps, Drift::is_conflict, paint))?;
-        } else if steps.is_empty() {
-            terminal
-                .out(&format!("{} up to date\n", text::count(survey.plan.lock.records.len(), "output")))?;
-        } else if args.dry_run {
-            terminal.out(&format!(
-                "{}dry run, nothing written: {}\n",
-                drift::diffs(steps, |_| true, paint),
-                drift::summary(steps)
-            ))?;
-        } else {
-            let notable = drift::diffs(
-                steps,
-                |drift| matches!(drift, Drift::Retired | Drift::Released | Drift::Spared),
-                paint,
-            );
-            let saved = saved
-                .map(|folder| format!("; copies of what was replaced are in {}", folder.display()))
-                .unwrap_or_default();
-            terminal.out(&format!(
-                "{notable}{}{}{saved}\n",
-                drift::actions(steps, paint),
-                drift::action_summary(steps)
-            ))?;
-        }
-        // What a host cannot express is said when its files are new, and not on every run.
-        let is_new = !refused && steps.iter().any(|step| step.before.is_none());
-        remarks.0.retain(|remark| remark.severity != Severity::Note || is_new);
-        terminal.diagnostics(&remarks);
-        Ok(if refused { Exit::Failed } else { Exit::Clean })
+        out.push('\n');
     }
+    terminal.out(&out)?;
+    print_diagnostics(report, terminal);
+    Ok(())
+}
+
+fn print_diagnostics(report: &GenerateReport, terminal: &Terminal) {
+    // What a host cannot express is said when its files are new, and not on every run.
+    let has_new_files = report.ok && report.drift.0.iter().any(|step| step.before.is_none());
+    let mut diagnostics = report.diagnostics.clone();
+    diagnostics.0.retain(|diagnostic| diagnostic.severity != Severity::Note || has_new_files);
+    terminal.diagnostics(&diagnostics);
 }

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::text::drift;
 use super::{Exit, Format, Session};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result, Severity};
 use crate::base::path::{self, RelPath};
 use crate::base::text;
-use crate::ops::drift;
 use crate::ops::import::{self, Import};
 use crate::pack::{Pack, builtin};
 use crate::plan::lock::{self, Unit};

@@ -93,7 +93,7 @@ fn create(name: &str, files: Vec<(&str, String)>, advice: &str, session: &Sessio
         .iter()
         .map(|(path, _)| format!("{} {path}\n", session.terminal.paint.good("created")))
         .collect();
-    super::init::create(&tree, files)?;
+    crate::ops::init::create(&tree, files)?;
     session.terminal.out(&listing)?;
     session.terminal.status(&format!("{advice}\n"));
     Ok(Exit::Clean)

@@ -1,6 +1,7 @@
 //! What people and scripts read. Only [`Terminal`] prints.
 
 pub mod diagnostics;
+pub mod drift;
 pub mod explain;
 pub mod route;
 pub mod table;

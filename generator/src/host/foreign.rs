@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::base::text;
+use crate::base::code::Code;
+use crate::base::diagnostic::Diagnostic;
+use crate::base::{parallel, text};
 use crate::format::{Format, document};
 use crate::plan::lock::Lock;
 use crate::policy::{Host, Policy, mirror};
@@ -14,25 +16,37 @@ pub struct ForeignFile {
     pub hides: Option<String>,
 }
 
+impl ForeignFile {
+    pub fn warning(&self) -> Option<Diagnostic> {
+        let role = self.hides.as_ref()?;
+        let message = format!(
+            "{} declares the same name as the role `{role}`, and the host may load it instead",
+            self.path
+        );
+        let help = "rename one of the two, or move that file out of the host's folder";
+        Some(Diagnostic::warning(Code::HiddenRole, message).help(help))
+    }
+}
+
 /// Such files of the policy's hosts that none of `locks` lists.
-pub fn strangers(tree: &Tree, policy: &Policy, locks: &[&Lock]) -> Vec<ForeignFile> {
+pub fn find(tree: &Tree, policy: &Policy, locks: &[&Lock]) -> Vec<ForeignFile> {
     let is_listed = |path: &str| locks.iter().any(|lock| lock.records.contains_key(path));
-    let mut agents = Vec::new();
+    let mut agent_files = Vec::new();
     for host in policy.rendered_hosts() {
-        let Some(facts) = &host.spec().agents else { continue };
-        for path in facts.folders.iter().flat_map(|folder| files_in(tree, folder)) {
-            if path.ends_with(&facts.suffix) && !is_listed(&path) {
-                agents.push((host, path));
+        let Some(agents) = &host.spec().agents else { continue };
+        for path in agents.folders.iter().flat_map(|folder| files_in(tree, folder)) {
+            if path.ends_with(&agents.suffix) && !is_listed(&path) {
+                agent_files.push((host, path));
             }
         }
     }
     // A link can give one of Rolecast's own files another name.
-    if !agents.is_empty() {
+    if !agent_files.is_empty() {
         let listed = locks.iter().flat_map(|lock| lock.records.keys());
-        let own_files: HashSet<_> = listed.filter_map(|path| tree.real(path.as_str())).collect();
-        agents.retain(|(_, path)| !tree.real(path).is_some_and(|real| own_files.contains(&real)));
+        let outputs: HashSet<_> = listed.filter_map(|path| tree.real(path.as_str())).collect();
+        agent_files.retain(|(_, path)| !tree.real(path).is_some_and(|real| outputs.contains(&real)));
     }
-    let mut strangers = crate::base::parallel::map(&agents, |(host, path)| ForeignFile {
+    let mut foreign = parallel::map(&agent_files, |(host, path)| ForeignFile {
         path: path.clone(),
         hides: hidden_role(tree, host, path),
     });
@@ -40,30 +54,29 @@ pub fn strangers(tree: &Tree, policy: &Policy, locks: &[&Lock]) -> Vec<ForeignFi
     for path in copied_folders(policy).iter().flat_map(|folder| files_in(tree, folder)) {
         let is_source = || tree.real(&path).is_some_and(|real| tree.sources().contains(&real));
         if !is_listed(&path) && !mirror::is_editor_file(&path) && !is_source() {
-            strangers.push(ForeignFile { path, hides: None });
+            foreign.push(ForeignFile { path, hides: None });
         }
     }
-    strangers
+    foreign
 }
 
-/// The list is a courtesy, and a folder that cannot be read is not Rolecast's to judge.
+/// The list only informs, so a folder that cannot be read counts as empty.
 fn files_in(tree: &Tree, folder: &str) -> Vec<String> {
-    let files = tree.files(folder).unwrap_or_default();
-    files
-        .into_iter()
-        .filter(|file| !file.split('/').any(mirror::is_litter))
-        .map(|file| format!("{folder}/{file}"))
-        .collect()
+    let mut paths = Vec::new();
+    for file in tree.files(folder).unwrap_or_default() {
+        if !file.split('/').any(mirror::is_litter) {
+            paths.push(format!("{folder}/{file}"));
+        }
+    }
+    paths
 }
 
 fn copied_folders(policy: &Policy) -> BTreeSet<String> {
     let mut folders = BTreeSet::new();
     for host in policy.rendered_hosts() {
         for mirror in &policy.mirrors {
-            let Some(place) = host.spec().mirrors.get(&mirror.kind).and_then(|places| places.path.as_ref())
-            else {
-                continue;
-            };
+            let Some(places) = host.spec().mirrors.get(&mirror.kind) else { continue };
+            let Some(place) = &places.path else { continue };
             folders.extend(mirror.folders(&host.name).keys().map(|name| format!("{place}/{name}")));
         }
     }
@@ -73,23 +86,24 @@ fn copied_folders(policy: &Policy) -> BTreeSet<String> {
 fn hidden_role(tree: &Tree, host: &Host, path: &str) -> Option<String> {
     let key = host.spec().agents.as_ref()?.fields.name.as_ref()?;
     let content = String::from_utf8(tree.peek(path).ok()??.bytes).ok()?;
-    let name = match Format::of(path) {
-        // Hosts load frontmatter that is not valid YAML, so the one line is read by itself.
-        Format::Text => {
-            let (head, _) = document::split_frontmatter(content.trim_start_matches('\u{feff}'))?;
-            head.lines()
-                .find_map(|line| line.strip_prefix(key.as_str())?.strip_prefix(':'))?
-                .trim()
-                .trim_matches(['"', '\''])
-                .to_owned()
+    let name = text::fold(&declared_name(path, &content, key)?);
+    for role in host.team.roles.values() {
+        // Folding never lengthens a name, and comparing lengths spares most of the work.
+        if role.name.len() >= name.len() && text::fold(&role.name) == name {
+            return Some(role.id.clone());
         }
-        format => document::parse(format, &content).ok()?.keys.get(key)?.as_str()?.trim().to_owned(),
-    };
-    let folded = text::fold(&name);
-    let same = host
-        .team
-        .roles
-        .values()
-        .find(|role| role.name.len() >= folded.len() && text::fold(&role.name) == folded);
-    same.map(|role| role.id.clone())
+    }
+    None
+}
+
+fn declared_name(path: &str, content: &str, key: &str) -> Option<String> {
+    let format = Format::of(path);
+    if format != Format::Text {
+        let keys = document::parse(format, content).ok()?.keys;
+        return Some(keys.get(key)?.as_str()?.to_owned());
+    }
+    // Hosts load frontmatter that is not valid YAML, so the one line is read by itself.
+    let (frontmatter, _) = document::split_frontmatter(content.trim_start_matches('\u{feff}'))?;
+    let value = frontmatter.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?;
+    Some(value.trim().trim_matches(['"', '\'']).to_owned())
 }

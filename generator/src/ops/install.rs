@@ -1,29 +1,33 @@
-//! Installing a policy in the hosts' user-wide folders, and the way back.
-//!
-//! Each home has a lock and a record of its own. Links can still make two homes share a file, so
-//! whatever is done in one home is planned with the others in view.
+//! `install` and `uninstall`: a policy in the hosts' user-wide folders, and the way back.
 
 mod home;
 mod homes;
+mod installation;
+mod installed;
+mod job;
+mod losses;
 mod memory;
 mod record;
 mod removal;
 
-use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-pub use self::home::Home;
+pub use self::home::{Home, HomeName};
 pub use self::homes::{all_homes, builtin_homes};
-use self::memory::Memory;
+use self::installation::Installation;
+pub use self::installed::{HomeCheck, Installed, UserCheckReport, check, require_records};
+use self::job::Job;
 pub use self::record::{Origin, Request};
-pub use self::removal::Removal;
+use super::project;
+use super::sync::{GenerateReport, WriteOptions};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::base::path::RelPath;
-use crate::policy::{Host, Policy};
-use crate::render::output::{Desired, Output, Want};
-use crate::render::{self, Scope, UserScope};
-use crate::system::{Applied, Sources, State, TreePlan, TreeView};
+use crate::base::text;
+use crate::plan::Step;
+use crate::policy::Policy;
+use crate::system::{Sources, State, TreePlan};
+
+const COMMAND: &str = "rolecast install";
 
 /// A policy that was loaded to be installed.
 pub struct Loaded {
@@ -32,212 +36,179 @@ pub struct Loaded {
     pub sources: Sources,
 }
 
-/// What one home should hold.
-pub struct Job<'a> {
-    pub home: &'a Home,
-    /// `None` if the policy no longer has this host.
-    pub host: Option<&'a Host>,
-    pub desired: Desired,
-    pub remarks: Diagnostics,
-    request: &'a Request,
-    sources: &'a Sources,
+/// What was done in each home. Homes are changed one by one, so a run can fail after some are done.
+#[derive(Default)]
+pub struct InstallReport {
+    pub installed: Vec<(HomeName, GenerateReport)>,
+    pub removed: Vec<RemovalReport>,
+    pub failure: Option<Diagnostics>,
 }
 
-impl<'a> Job<'a> {
-    /// `together` are the homes that get this policy, `home` among them.
-    pub fn new(
-        loaded: &'a Loaded,
-        request: &'a Request,
-        home: &'a Home,
-        together: &[&Home],
-    ) -> Result<Job<'a>> {
-        let policy = &loaded.policy;
-        let host = home.host_in(policy);
-        let (mut desired, mut remarks) = Default::default();
-        if let Some(host) = host {
-            let beside: Vec<_> = together.iter().filter_map(|other| other.host_in(policy)).collect();
-            let real_file = |pack: &crate::pack::Pack, path: &RelPath| {
-                together.iter().find(|other| other.host == pack.name)?.tree.real(path.as_str())
-            };
-            let scope = UserScope { host, beside: &beside, flags: request.flags() };
-            (desired, remarks) =
-                render::render_on_disk(policy, Scope::User(scope), &Default::default(), &real_file)?;
-            impose_flagged_keys(policy, scope, &mut desired)?;
-        }
-        Ok(Job { home, host, desired, remarks, request, sources: &loaded.sources })
-    }
+pub struct RemovalReport {
+    pub home: HomeName,
+    pub steps: Vec<Step>,
+    /// The folder of any saved copies that are still of use.
+    pub saved: Option<PathBuf>,
+    pub warnings: Diagnostics,
 }
 
-/// A flag is the user's leave to replace the values of the keys that it adds.
-fn impose_flagged_keys(policy: &Policy, scope: UserScope<'_>, desired: &mut Desired) -> Result<()> {
-    if !scope.flags.set_main && !scope.flags.full_access {
-        return Ok(());
-    }
-    let flags = render::Flags { set_main: false, full_access: false, ..scope.flags };
-    let (plain, _) = render::render(policy, Scope::User(UserScope { flags, ..scope }))?;
-    for (path, output) in desired {
-        let Output::Keys(keys) = output else { continue };
-        let unasked: HashSet<_> =
-            plain.get(path).map_or(&[][..], Output::keys).iter().map(|key| &key.path).collect();
-        for key in keys.keys.iter_mut().filter(|key| !unasked.contains(&key.path)) {
-            if let Want::Value(value) = &key.want {
-                key.want = Want::Imposed(value.clone());
+/// Every home that is known, with those of the packs that a project's policy targets.
+pub struct KnownHomes {
+    pub homes: Vec<Home>,
+    /// What kept that policy's targets from being read. The other homes are found all the same.
+    unreadable_policy: Option<Diagnostics>,
+}
+
+impl KnownHomes {
+    pub fn find(policy_file: Option<&Path>) -> Result<KnownHomes> {
+        match policy_file.map(project::packs_of) {
+            Some(Ok(packs)) => Ok(KnownHomes { homes: all_homes(&packs)?, unreadable_policy: None }),
+            Some(Err(problems)) => {
+                Ok(KnownHomes { homes: all_homes(&[])?, unreadable_policy: Some(problems) })
             }
+            None => Ok(KnownHomes { homes: all_homes(&[])?, unreadable_policy: None }),
         }
-    }
-    Ok(())
-}
-
-/// One run over several homes.
-pub struct Installation<'a> {
-    /// Every home that is known, whether or not this run touches it.
-    homes: &'a [Home],
-    pub jobs: Vec<Job<'a>>,
-    /// The real files that some home will still need.
-    needed: HashSet<PathBuf>,
-    /// Those of them that belong to a home which this run does not touch.
-    untouched: HashMap<PathBuf, &'a Home>,
-}
-
-impl<'a> Installation<'a> {
-    /// The homes in `leaving` are to be uninstalled.
-    pub fn new(homes: &'a [Home], jobs: Vec<Job<'a>>, leaving: &[&Home]) -> Result<Installation<'a>> {
-        let is_in_run = |home: &Home| {
-            jobs.iter().map(|job| job.home).chain(leaving.iter().copied()).any(|own| own.host == home.host)
-        };
-        let mut untouched = HashMap::new();
-        for home in homes.iter().filter(|home| !is_in_run(home)) {
-            untouched.extend(home.real_files()?.into_iter().map(|real| (real, home)));
-        }
-        let mut needed: HashSet<_> = untouched.keys().cloned().collect();
-        let mut outputs: HashMap<PathBuf, (&Home, &Output)> = HashMap::new();
-        for job in &jobs {
-            for (path, output) in &job.desired {
-                let Some(real) = job.home.tree.real(path.as_str()) else { continue };
-                if let Some((other, theirs)) = outputs.insert(real.clone(), (job.home, output))
-                    && other.host != job.home.host
-                    && theirs != output
-                {
-                    let message = format!(
-                        "{} and {} share {} through a link, and need different content",
-                        other.title,
-                        job.home.title,
-                        real.display()
-                    );
-                    let help = "replace the link with a file or folder of its own";
-                    return Err(Diagnostic::error(Code::LinkClash, message).help(help).into());
-                }
-                needed.insert(real);
-            }
-        }
-        Ok(Installation { homes, jobs, needed, untouched })
-    }
-
-    /// Compares a home with what it should hold, and writes nothing.
-    pub fn survey(&self, job: &Job<'_>) -> Result<TreePlan> {
-        Ok(self.plan(job).map_err(|problems| job.home.blame(problems))?.0)
-    }
-
-    /// Refuses a survey that would change a file which a home outside this run needs as it is.
-    pub fn require_others_unharmed(&self, job: &Job<'_>, survey: &TreePlan) -> Result<()> {
-        for step in survey.plan.steps.iter().filter(|step| step.changes_file()) {
-            let real = job.home.tree.real(step.path.as_str()).unwrap_or_default();
-            if let Some(other) = self.untouched.get(&real) {
-                let message =
-                    format!("{} is installed for {} too, through a link", real.display(), other.title);
-                let help = format!(
-                    "install both hosts in one run, as with `--target {},{}`",
-                    job.home.host, other.host
-                );
-                return Err(Diagnostic::error(Code::LinkClash, message).help(help).into());
-            }
-        }
-        Ok(())
-    }
-
-    /// Installs in one home, if `proceed` still agrees once no other run can interfere.
-    pub fn apply(
-        &self,
-        job: &Job<'_>,
-        proceed: impl Fn(&TreePlan) -> bool,
-    ) -> Result<(TreePlan, Option<Applied>)> {
-        job.home.register()?;
-        let state = State::acquire(&job.home.tree)?;
-        let (survey, mut memory) = self.plan(job).map_err(|problems| job.home.blame(problems))?;
-        if !proceed(&survey) {
-            return Ok((survey, None));
-        }
-        // Until every file is in place, the record must serve both what was and what will be.
-        memory.record.write(&state)?;
-        let applied = survey.apply(&state)?;
-        memory.settle(&survey);
-        memory.record.write(&state)?;
-        Ok((survey, Some(applied)))
-    }
-
-    fn plan(&self, job: &Job<'_>) -> Result<(TreePlan, Memory)> {
-        let view = self.view(job.home, job.sources);
-        let (history, mut memory) = Memory::recall(job.home, self.homes, &job.desired, &view)?;
-        let mut survey = TreePlan::take(&view, history, &job.desired, None)?;
-        memory.remember(&mut survey, job.request)?;
-        Ok((survey, memory))
-    }
-
-    /// What uninstalling would do in one of the homes that are leaving.
-    pub fn removal(&self, home: &'a Home) -> Result<Removal<'a>> {
-        let sources = home.request.as_ref().map(|request| request.origin.sources()).unwrap_or_default();
-        Removal::plan(home, self.homes, self.view(home, &sources)).map_err(|problems| home.blame(problems))
-    }
-
-    fn view<'h>(&self, home: &'h Home, sources: &Sources) -> TreeView<'h> {
-        TreeView { tree: &home.tree, sources: sources.clone(), held_elsewhere: self.needed.clone() }
     }
 }
 
-/// A home with the policy that it was installed from, as that policy is now.
-pub struct Installed<'a> {
-    pub home: &'a Home,
-    pub request: Request,
-    pub loaded: Loaded,
-}
-
-impl<'a> Installed<'a> {
-    /// Each of `homes` that has an install record. `policy` replaces the recorded one.
-    pub fn all(homes: &'a [Home], policy: Option<&std::path::Path>) -> Result<Vec<Installed<'a>>> {
-        let mut all = Vec::new();
-        for home in homes {
-            let Some(mut request) = home.request.clone() else { continue };
-            if let Some(file) = policy {
-                request.origin = Origin::Policy(file.to_owned());
-            }
-            all.push(Installed { home, loaded: request.origin.reload()?, request });
+/// Installs in the homes of `targets`, or with none in those of all the policy's hosts.
+pub fn install(
+    loaded: &Loaded,
+    request: &Request,
+    targets: &[String],
+    options: WriteOptions,
+) -> Result<InstallReport> {
+    let policy = &loaded.policy;
+    let homes = all_homes(&policy.packs)?;
+    let (mut wanted, others): (Vec<_>, Vec<_>) =
+        chosen(&homes, targets)?.into_iter().partition(|home| home.host_in(policy).is_some());
+    // A home without its pack is one that the host had earlier, and is left to `uninstall`.
+    wanted.retain(|home| home.spec().is_some());
+    if wanted.is_empty() || !targets.is_empty() && !others.is_empty() {
+        let message = "the policy does not target that host, or no host of its has a user-wide folder";
+        return Err(Diagnostic::error(Code::Usage, message).help("add the host to `targets`").into());
+    }
+    // The policy that was installed before may have had more hosts.
+    let mut leaving = Vec::new();
+    for home in others {
+        if home.has_outputs(&homes)? {
+            leaving.push(home);
         }
-        Ok(all)
+    }
+    let jobs = wanted.iter().map(|home| Job::new(loaded, request, home, &wanted)).collect::<Result<_>>()?;
+    let installation = Installation::new(&homes, jobs, &leaving)?;
+
+    // Nothing is written in any home until all of them can be.
+    let mut plans = Vec::new();
+    for job in &installation.jobs {
+        let plan = installation.plan(job)?;
+        installation.require_others_unharmed(job, &plan)?;
+        plans.push((job, plan));
+    }
+    for home in &leaving {
+        installation.removal(home)?;
+    }
+    if plans.iter().any(|(_, plan)| !options.allows(plan)) {
+        plans.retain(|(_, plan)| !options.allows(plan));
     }
 
-    /// The run that would bring all of them up to date.
-    pub fn installation(homes: &'a [Home], all: &'a [Installed<'a>]) -> Result<Installation<'a>> {
-        let together: Vec<_> = all.iter().map(|installed| installed.home).collect();
-        let mut jobs = Vec::new();
-        for installed in all {
-            jobs.push(Job::new(&installed.loaded, &installed.request, installed.home, &together)?);
+    let mut report = InstallReport::default();
+    for (job, plan) in plans {
+        match install_one(&installation, job, plan, policy, options) {
+            Ok(generated) => report.installed.push((job.home.name(), generated)),
+            Err(problems) => return Ok(InstallReport { failure: Some(problems), ..report }),
         }
-        Installation::new(homes, jobs, &[])
     }
+    if report.installed.iter().all(|(_, generated)| generated.ok) {
+        remove_all(&installation, &leaving, options, &mut report);
+    }
+    Ok(report)
 }
 
-/// Refuses to judge an installation if there is none, or if a home has lost the record of its policy.
-pub fn require_records(homes: &[Home]) -> Result<()> {
+/// Uninstalls from the homes of `targets`, or with none from all.
+pub fn uninstall(known: &KnownHomes, targets: &[String], options: WriteOptions) -> Result<InstallReport> {
+    let mut leaving = Vec::new();
+    for home in chosen(&known.homes, targets)? {
+        if home.is_used(&known.homes)? {
+            leaving.push(home);
+        }
+    }
+    // The policy here may have a pack whose home would not be empty.
+    if leaving.is_empty()
+        && let Some(mut problems) = known.unreadable_policy.clone()
+    {
+        let message =
+            "nothing is installed for the hosts that are known, but the policy's targets cannot be read";
+        problems.push(Diagnostic::error(Code::NotInstalled, message));
+        return Err(problems);
+    }
+    let installation = Installation::new(&known.homes, Vec::new(), &leaving)?;
+    // A file that cannot be read in one home should show before another is changed.
+    for home in &leaving {
+        installation.removal(home)?;
+    }
+    let mut report = InstallReport::default();
+    remove_all(&installation, &leaving, options, &mut report);
+    Ok(report)
+}
+
+fn install_one(
+    installation: &Installation<'_>,
+    job: &Job<'_>,
+    mut plan: TreePlan,
+    policy: &Policy,
+    options: WriteOptions,
+) -> Result<GenerateReport> {
+    let mut diagnostics = job.diagnostics.clone();
+    if job.request.full_access
+        && let Some(host) = job.host
+    {
+        diagnostics.push(job.full_access_notice(policy, host)?);
+    }
+    let has_work = plan.has_work() || job.home.request.as_ref() != Some(job.request);
+    let mut applied = None;
+    if has_work && !options.dry_run && options.allows(&plan) {
+        (plan, applied) = installation.apply(job, options)?;
+    }
+    Ok(GenerateReport::new(plan, applied, options, policy, diagnostics, COMMAND))
+}
+
+fn remove_all<'a>(
+    installation: &Installation<'a>,
+    homes: &[&'a Home],
+    options: WriteOptions,
+    report: &mut InstallReport,
+) {
     for home in homes {
-        if home.request.is_none() && home.has_outputs(homes)? {
-            let message = "Rolecast's files are here, but not the record of the policy that they came from";
-            let help = "`rolecast install` writes a new record, and `rolecast uninstall` removes the files";
-            return Err(home.blame(Diagnostic::error(Code::LostState, message).help(help).into()));
+        match remove_one(installation, home, options) {
+            Ok(removed) => report.removed.push(removed),
+            Err(problems) => {
+                report.failure = Some(problems);
+                return;
+            }
         }
     }
-    if homes.iter().all(|home| home.request.is_none()) {
-        let problem = Diagnostic::error(Code::NotInstalled, "nothing is installed user-wide");
-        return Err(problem.help("`rolecast install` does that").into());
+}
+
+fn remove_one<'a>(
+    installation: &Installation<'a>,
+    home: &'a Home,
+    options: WriteOptions,
+) -> Result<RemovalReport> {
+    let state = if options.dry_run { None } else { Some(State::acquire(&home.tree)?) };
+    let removal = installation.removal(home)?;
+    let saved = match state {
+        Some(state) => removal.apply(state)?,
+        None => None,
+    };
+    Ok(RemovalReport { home: home.name(), steps: removal.steps, saved, warnings: removal.warnings })
+}
+
+/// The homes that `targets` name, or all of them.
+fn chosen<'a>(homes: &'a [Home], targets: &[String]) -> Result<Vec<&'a Home>> {
+    let mut names = Vec::new();
+    for target in targets {
+        names.push(text::pick("host", target.trim(), homes.iter().map(|home| &home.host))?);
     }
-    Ok(())
+    Ok(homes.iter().filter(|home| names.is_empty() || names.contains(&home.host.as_str())).collect())
 }

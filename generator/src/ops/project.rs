@@ -1,5 +1,6 @@
 //! Finds a project and loads its policy.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,14 +9,14 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::inputs::Inputs;
 use crate::base::path::RelPath;
 use crate::base::source::Source;
+use crate::host::home::host_home;
 use crate::pack::{Pack, builtin};
 use crate::plan::lock::{self, Lock};
 use crate::plan::recognise::{self, Places};
 use crate::policy::{self, Policy};
 use crate::render::output::Desired;
 use crate::render::{self, Scope};
-use crate::system::is_repository;
-use crate::system::{History, Tree, TreePlan, TreeView};
+use crate::system::{History, Tree, TreePlan, TreeView, is_repository};
 
 pub struct Project {
     /// The policy's folder.
@@ -35,20 +36,38 @@ pub fn find_policy(cwd: &Path) -> Result<PathBuf> {
             break;
         }
     }
-    let help = match cwd.join("rolecast.yml").exists() {
-        true => "rename rolecast.yml to rolecast.yaml",
-        false => {
-            "`rolecast init` starts one, `rolecast import` makes one from your agent files, and `--policy FILE` names another"
-        }
+    let help = if cwd.join("rolecast.yml").exists() {
+        "rename rolecast.yml to rolecast.yaml"
+    } else {
+        "`rolecast init` starts one, `rolecast import` makes one from your agent files, and `--policy FILE` names another"
     };
-    Err(Diagnostic::error(Code::MissingFile, format!("there is no {} here or above", policy::FILE_NAME))
-        .help(help)
-        .into())
+    let message = format!("there is no {} here or above", policy::FILE_NAME);
+    Err(Diagnostic::error(Code::MissingFile, message).help(help).into())
+}
+
+/// Refuses to put a new policy where there is one already.
+pub fn require_no_policy(file: &Path) -> Result<()> {
+    if file.symlink_metadata().is_err() {
+        return Ok(());
+    }
+    let message = format!("{} already exists, and a policy is never replaced", file.display());
+    let help = "edit it and run `rolecast generate`, or move it away to start again";
+    Err(Diagnostic::error(Code::AlreadyExists, message).help(help).into())
+}
+
+/// The policy's folder in its repository, with a closing `/` unless it is the repository's root.
+pub fn folder_in_repository(policy: &Path) -> Result<String> {
+    let (tree, _) = project_tree(policy)?;
+    let below_root = tree.dir().strip_prefix(tree.root()).unwrap_or(Path::new(""));
+    Ok(below_root.iter().map(|part| format!("{}/", part.to_string_lossy())).collect())
 }
 
 /// The tree for a policy file, which need not exist yet, and the file's name in it.
 pub fn project_tree(policy: &Path) -> Result<(Tree, String)> {
-    let folder = policy.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = match policy.parent() {
+        Some(folder) if folder != Path::new("") => folder,
+        _ => Path::new("."),
+    };
     let dir =
         dunce::canonicalize(folder).map_err(|error| Diagnostic::io("read", policy.display(), &error))?;
     let fence = dir.ancestors().find(|dir| is_repository(dir)).unwrap_or(&dir).to_owned();
@@ -76,21 +95,26 @@ impl Project {
     /// The outputs, with all that loading and rendering had to say. `lock` only saves time.
     pub fn render(&self, lock: &Lock) -> Result<(Desired, Diagnostics)> {
         let real_file = |_: &Pack, path: &RelPath| self.tree.real(path.as_str());
-        let mut remarks = self.warnings.clone();
-        match render::render_on_disk(&self.policy, Scope::Project, lock, &real_file) {
+        let mut diagnostics = self.warnings.clone();
+        match render::render_on_disk(
+            &self.policy,
+            Scope::Project,
+            &|path, bytes| lock.has_file(path, bytes),
+            &real_file,
+        ) {
             Ok((desired, more)) => {
-                remarks.extend(more);
-                Ok((desired, remarks))
+                diagnostics.extend(more);
+                Ok((desired, diagnostics))
             }
             Err(problems) => {
-                remarks.extend(problems);
-                Err(remarks)
+                diagnostics.extend(problems);
+                Err(diagnostics)
             }
         }
     }
 
     /// Compares the outputs with the disk, and writes nothing.
-    pub fn survey(&self, desired: &Desired, mut history: History) -> Result<TreePlan> {
+    pub fn plan(&self, desired: &Desired, mut history: History) -> Result<TreePlan> {
         let view = TreeView::of(&self.tree);
         let mut packs = self.policy.packs.clone();
         if history.is_blank() {
@@ -128,17 +152,43 @@ pub fn packs_of(policy: &Path) -> Result<Vec<Arc<Pack>>> {
 
 /// Refuses to start a project where its outputs would be the hosts' user-wide files.
 pub fn refuse_user_wide_folder(tree: &Tree, packs: &[Arc<Pack>]) -> Result<()> {
-    let is_here = |folder: PathBuf| dunce::canonicalize(folder).is_ok_and(|folder| folder == tree.dir());
-    let mut hosts = packs.iter().filter_map(|pack| pack.manifest.host.as_ref());
-    let what = match hosts.find(|host| crate::host::home::host_home(host).is_some_and(is_here)) {
-        Some(host) => format!("the user-wide folder of {}", host.title),
-        // Outputs that are here already may as well be kept up to date.
-        None if std::env::home_dir().is_some_and(is_here) && tree.peek(lock::FILE_NAME)?.is_none() => {
-            "your home folder, where the hosts keep their settings for every project".to_owned()
-        }
-        None => return Ok(()),
-    };
-    let message = format!("nothing was written: {} is {what}", tree.dir().display());
+    let Some(cause) = why_user_wide(tree, packs)? else { return Ok(()) };
     let help = "run this in a project's folder; `rolecast install` is the way to have roles in every project";
-    Err(Diagnostic::error(Code::OtherPolicy, message).help(help).into())
+    Err(Diagnostic::error(Code::OtherPolicy, format!("nothing was written: {cause}")).help(help).into())
+}
+
+fn why_user_wide(tree: &Tree, packs: &[Arc<Pack>]) -> Result<Option<String>> {
+    let here = tree.dir().display();
+    let is_here = |folder: &Path| dunce::canonicalize(folder).is_ok_and(|folder| folder == tree.dir());
+    let mut homes = Vec::new();
+    for spec in packs.iter().filter_map(|pack| pack.spec()) {
+        let Some(home) = host_home(spec) else { continue };
+        if is_here(&home) {
+            return Ok(Some(format!("{here} is the user-wide folder of {}", spec.title)));
+        }
+        homes.push((spec, home));
+    }
+    // Outputs that are here already may as well be kept up to date.
+    if tree.locate(lock::FILE_NAME)?.metadata.is_some() {
+        return Ok(None);
+    }
+    if env::home_dir().is_some_and(|home| is_here(&home)) {
+        return Ok(Some(format!(
+            "{here} is your home folder, where the hosts keep their settings for every project"
+        )));
+    }
+    // A repository of dotfiles is linked into the home, file by file or folder by folder.
+    for (spec, home) in homes {
+        let Ok(home) = Tree::open(&home) else { continue };
+        for project_file in &spec.settings.project {
+            let Some(real) = tree.real(project_file) else { continue };
+            if spec.settings.user.iter().any(|user_file| home.real(user_file).as_ref() == Some(&real)) {
+                return Ok(Some(format!(
+                    "{project_file} holds the settings of {} for every project",
+                    spec.title
+                )));
+            }
+        }
+    }
+    Ok(None)
 }

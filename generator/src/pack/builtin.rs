@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::base::diagnostic::Diagnostic;
 use crate::base::source::{Origin, Source};
+use crate::base::text;
 
 static FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/packs.rs"));
 
@@ -15,7 +17,8 @@ pub fn files(folder: &str) -> impl Iterator<Item = (&'static str, &'static str)>
 }
 
 fn file(path: &str) -> Option<&'static str> {
-    FILES.binary_search_by_key(&path, |&(path, _)| path).ok().map(|index| FILES[index].1)
+    let index = FILES.binary_search_by_key(&path, |&(path, _)| path).ok()?;
+    Some(FILES[index].1)
 }
 
 /// The names of the built-in packs.
@@ -34,14 +37,14 @@ pub fn presets() -> impl Iterator<Item = (&'static str, &'static str)> + Clone {
 }
 
 /// A preset's name as it is spelled, and its text.
-pub fn preset(name: &str) -> Result<(&'static str, &'static str), crate::base::diagnostic::Diagnostic> {
-    let name = crate::base::text::pick("preset", name, presets().map(|(name, _)| name))?;
+pub fn preset(name: &str) -> Result<(&'static str, &'static str), Diagnostic> {
+    let name = text::pick("preset", name, presets().map(|(name, _)| name))?;
     Ok((name, file(&format!("presets/{name}.yaml")).unwrap_or_default()))
 }
 
 /// A file that every pack may use, by a name that starts with `shared/`.
 pub fn shared(name: &str) -> Option<&'static str> {
-    file(name).filter(|_| name.starts_with("shared/"))
+    if name.starts_with("shared/") { file(name) } else { None }
 }
 
 /// The same, as a source to point into.

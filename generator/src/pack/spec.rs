@@ -265,6 +265,19 @@ pub struct Paths {
     pub user: Option<String>,
 }
 
+impl Promise {
+    pub const ALL: [Promise; 8] = [
+        Promise::Access,
+        Promise::NoDelegation,
+        Promise::Returns,
+        Promise::RoleRequired,
+        Promise::NoHistory,
+        Promise::HistoryOnRequest,
+        Promise::OwnChoice,
+        Promise::InheritedChoice,
+    ];
+}
+
 impl HostSpec {
     pub fn model_ids(&self) -> impl Iterator<Item = &String> + Clone {
         self.models.iter().flat_map(|group| &group.ids)

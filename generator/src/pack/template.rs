@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Kwargs, Value, ValueKind};
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, UndefinedBehavior};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, Output, UndefinedBehavior};
 
 use super::{Language, Pack, builtin};
 use crate::base::code::Code;
@@ -30,28 +30,52 @@ pub fn environment(language: Language, packs: &[Arc<Pack>], roles: usize) -> Env
     // Without this a release build does not name the undefined expression.
     environment.set_debug(true);
     environment.set_fuel(Some(FUEL + FUEL_FOR_A_ROLE * roles as u64));
-    let (loadable, includers) = (packs.to_vec(), packs.to_vec());
-    environment.set_loader(move |name| {
-        let own = loadable.iter().find_map(|pack| pack.template(name));
-        Ok(own.map(|source| source.text.as_str()).or_else(|| builtin::shared(name)).map(str::to_owned))
-    });
-    environment.set_path_join_callback(move |file, parent| {
-        let pack = includers.iter().find(|pack| pack.template(parent).is_some());
-        pack.map_or(file.into(), |pack| pack.template_name(file).to_owned().into())
-    });
-    environment.set_formatter(|out, _, value| match value.kind() {
-        ValueKind::Bool => Ok(out.write_str(if value.is_true() { "true" } else { "false" })?),
-        ValueKind::String => Ok(out.write_str(value.as_str().unwrap_or_default())?),
-        ValueKind::Number => Ok(write!(out, "{value}")?),
-        ValueKind::Undefined if value.to_string().is_empty() => Ok(()),
-        ValueKind::None => Err(invalid("this value is none; test it with `is not none` first")),
-        _ => Err(invalid(
-            "a list or map cannot be printed as it is; use a filter such as `join`, `toml` or `yaml`",
-        )),
-    });
+    find_templates_in(packs, &mut environment);
+    environment.set_formatter(|out, _, value| print(out, value));
     filters::add(&mut environment);
     environment.add_function("t", move |phrase: &str, values: Kwargs| translate(language, phrase, &values));
     environment
+}
+
+fn find_templates_in(packs: &[Arc<Pack>], environment: &mut Environment<'static>) {
+    let loadable = packs.to_vec();
+    environment.set_loader(move |name| {
+        for pack in &loadable {
+            if let Some(source) = pack.template(name) {
+                return Ok(Some(source.text.clone()));
+            }
+        }
+        Ok(builtin::shared(name).map(str::to_owned))
+    });
+
+    // A template names another by its path in the same pack.
+    let including = packs.to_vec();
+    environment.set_path_join_callback(move |file, parent| {
+        for pack in &including {
+            if pack.template(parent).is_some() {
+                return pack.template_name(file).to_owned().into();
+            }
+        }
+        file.into()
+    });
+}
+
+/// Prints the value of `{{ … }}`, if it has one plain form.
+fn print(out: &mut Output<'_>, value: &Value) -> Result<(), Error> {
+    match value.kind() {
+        ValueKind::Bool => out.write_str(if value.is_true() { "true" } else { "false" })?,
+        ValueKind::String => out.write_str(value.as_str().unwrap_or_default())?,
+        ValueKind::Number => write!(out, "{value}")?,
+        // This is what `{{ a if b }}` gives when `b` is false.
+        ValueKind::Undefined if value.to_string().is_empty() => {}
+        ValueKind::None => return Err(invalid("this value is none; test it with `is not none` first")),
+        _ => {
+            return Err(invalid(
+                "a list or map cannot be printed as it is; use a filter such as `join`, `toml` or `yaml`",
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn invalid(message: &'static str) -> Error {
@@ -72,10 +96,17 @@ fn translate(language: Language, phrase: &str, values: &Kwargs) -> Result<String
 
 /// The error in the innermost template, where includes and macros have wrapped it.
 pub fn cause(error: &Error) -> &Error {
-    let chain = std::iter::successors(Some(error), |error| {
-        std::error::Error::source(*error)?.downcast_ref::<Error>()
-    });
-    chain.filter(|error| error.name().is_some()).last().unwrap_or(error)
+    let mut innermost = error;
+    let mut current = error;
+    while let Some(inner) =
+        std::error::Error::source(current).and_then(|source| source.downcast_ref::<Error>())
+    {
+        if inner.name().is_some() {
+            innermost = inner;
+        }
+        current = inner;
+    }
+    innermost
 }
 
 /// What went wrong in a template. The caller knows where.

@@ -1,8 +1,9 @@
 //! A file that Rolecast owns whole.
 
+use super::draft::{Change, Draft, judge, judge_unwanted, or_merged};
 use super::lock::{Hash, Record, Unit};
 use super::recognise::bears_mark;
-use super::{Draft, Drift, Finding, Part, judge, judge_unwanted, or_merged};
+use super::{Drift, Finding, Part};
 use crate::base::inputs::File;
 use crate::render::output::WholeFile;
 
@@ -40,7 +41,7 @@ pub(super) fn plan(draft: &mut Draft<'_>, wanted: &WholeFile) {
     draft.new_records.push(record);
     if let Some(drift) = drift {
         draft.in_doubt |= holds_users_bytes;
-        draft.changed = Some(Some(File { bytes: wanted.bytes.to_vec(), ..new }));
+        draft.change = Change::Write(File { bytes: wanted.bytes.to_vec(), ..new });
         draft.findings.push(Finding { drift, part: Part::File });
     }
 }
@@ -64,7 +65,7 @@ pub(super) fn release(draft: &mut Draft<'_>) {
     if drift == Drift::Orphaned {
         // A lock is no proof that Rolecast made a file with no mark, and its original may be gone.
         draft.in_doubt |= !is_marked || draft.predates();
-        draft.changed = Some(None);
+        draft.change = Change::Delete;
     }
     draft.findings.push(Finding { drift, part: Part::File });
 }

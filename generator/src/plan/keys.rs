@@ -2,67 +2,83 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
+use super::draft::{Draft, judge, judge_unwanted};
 use super::lock::{Hash, Record, Unit};
 use super::recognise::is_guard_entry;
-use super::{Draft, Drift, Finding, KeyChange, Part, judge, judge_unwanted};
+use super::{Drift, Finding, KeyChange, Part};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::key_path::KeyPath;
+use crate::base::path::RelPath;
+use crate::format::document::Malformed;
 use crate::format::splice::{self, Action, Edit};
-use crate::format::{Format, document, quote};
+use crate::format::{Format, document};
 use crate::render::output::{Key, Keys, Want};
 
+/// An entry of the user's that is at least this much like one of Rolecast's counts as an edit of it.
+const MIN_LIKENESS: f64 = 0.85;
+
 pub(super) fn plan(draft: &mut Draft<'_>, wanted: &Keys) -> Result<()> {
-    let (path, text) = (draft.path, draft.text()?);
+    let path = draft.path;
     let format = Format::of(path.as_str());
-    let malformed = |problem: document::Malformed| match text.lines().any(|line| line.starts_with("<<<<<<< "))
-    {
-        true => problem
-            .in_file(path)
-            .help("resolve git's conflict in this file; either side will do for Rolecast's keys"),
-        false => problem.in_file(path).help("mend the file; Rolecast changes only a file that it can read"),
-    };
-    let actual = document::parse(format, &text).map_err(malformed)?.keys;
+    let mut text = draft.text()?;
+    let actual = document::parse(format, &text).map_err(|problem| malformed(path, &text, problem))?.keys;
+
     let mut comparison = Comparison::new(&actual, draft.records);
     let mut previous = None;
     for key in &wanted.keys {
-        comparison
-            .want(key, previous.replace(key))
-            .map_err(|problem| Diagnostic::error(Code::BadSettings, format!("{path}: {problem}")))?;
+        if let Err(problem) = comparison.want(key, previous) {
+            return Err(Diagnostic::error(Code::BadSettings, format!("{path}: {problem}")).into());
+        }
+        previous = Some(key);
     }
     comparison.release_the_rest();
 
     let Comparison { edits, changes, new_records, replaces_found, .. } = comparison;
+    if !edits.is_empty() {
+        text = splice::keys(format, &text, &edits).map_err(|problem| malformed(path, &text, problem))?;
+        draft.set_text(text.clone());
+        if splice::is_blank(&text) {
+            draft.delete_unless_users();
+        }
+    }
+    if wanted.strict_json && !new_records.is_empty() && !is_plain_json(&text) {
+        let message = format!("{path} has comments or trailing commas, so its host ignores the whole file");
+        draft.warnings.push(Diagnostic::warning(Code::NotLoaded, message).help("make it plain JSON"));
+    }
     draft.in_doubt |= replaces_found;
-    let edited =
-        if edits.is_empty() { None } else { Some(splice::keys(format, &text, &edits).map_err(malformed)?) };
-    let result = edited.as_deref().unwrap_or(&text).trim_start_matches('\u{feff}');
-    if wanted.strict_json
-        && !new_records.is_empty()
-        && serde_json::from_str::<serde::de::IgnoredAny>(result).is_err()
-    {
-        let warning = Diagnostic::warning(
-            Code::NotLoaded,
-            format!("{path} has comments or trailing commas, so its host ignores the whole file"),
-        );
-        draft.warnings.push(warning.help("make it plain JSON"));
-    }
-    if let Some(edited) = edited {
-        let blank = splice::is_blank(&edited);
-        draft.set_text(edited, blank);
-    }
     draft.new_records.extend(new_records);
-    draft.findings.extend(changes.into_iter().map(|(drift, keys)| Finding { drift, part: Part::Keys(keys) }));
+    for (drift, keys) in changes {
+        draft.findings.push(Finding { drift, part: Part::Keys(keys) });
+    }
     Ok(())
 }
+
+fn malformed(path: &RelPath, text: &str, problem: Malformed) -> Diagnostic {
+    let help = if text.lines().any(|line| line.starts_with("<<<<<<< ")) {
+        "resolve git's conflict in this file; either side will do for Rolecast's keys"
+    } else {
+        "mend the file; Rolecast changes only a file that it can read"
+    };
+    problem.in_file(path).help(help)
+}
+
+fn is_plain_json(text: &str) -> bool {
+    serde_json::from_str::<IgnoredAny>(text.trim_start_matches('\u{feff}')).is_ok()
+}
+
+/// Why the file cannot take a key, as a sentence.
+type Refusal = std::result::Result<(), String>;
 
 struct Comparison<'a> {
     actual: &'a Map<String, Value>,
     /// The records that no wanted key has claimed yet. An entry is known by its hash as well.
-    records: BTreeMap<(Unit, Option<Hash>), Vec<&'a Record>>,
+    unclaimed: BTreeMap<(Unit, Option<Hash>), Vec<&'a Record>>,
     /// Each list's entries by hash, since a list may hold one for every role.
-    lists: HashMap<Vec<String>, HashMap<Hash, &'a Value>>,
+    lists: HashMap<KeyPath, HashMap<Hash, &'a Value>>,
     /// The hashes of all that was last written to the file.
     written: HashSet<Hash>,
     edits: Vec<Edit>,
@@ -73,17 +89,21 @@ struct Comparison<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    fn new(actual: &'a Map<String, Value>, all: &'a [Record]) -> Self {
-        let mut records = BTreeMap::<_, Vec<_>>::new();
-        for record in all.iter().filter(|record| matches!(record.unit, Unit::Key(_) | Unit::Entry(_))) {
-            let identity = matches!(record.unit, Unit::Entry(_)).then_some(record.hash);
-            records.entry((record.unit.clone(), identity)).or_default().push(record);
+    fn new(actual: &'a Map<String, Value>, records: &'a [Record]) -> Self {
+        let mut unclaimed = BTreeMap::<_, Vec<_>>::new();
+        for record in records {
+            let entry_hash = match record.unit {
+                Unit::Key(_) => None,
+                Unit::Entry(_) => Some(record.hash),
+                Unit::File | Unit::Block => continue,
+            };
+            unclaimed.entry((record.unit.clone(), entry_hash)).or_default().push(record);
         }
         Comparison {
             actual,
-            records,
+            unclaimed,
             lists: HashMap::new(),
-            written: all.iter().map(|record| record.hash).collect(),
+            written: records.iter().map(|record| record.hash).collect(),
             edits: Vec::new(),
             changes: BTreeMap::new(),
             new_records: Vec::new(),
@@ -91,146 +111,182 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    fn want(&mut self, key: &Key, previous: Option<&Key>) -> std::result::Result<(), String> {
+    fn get(&self, path: &[String]) -> Option<&'a Value> {
+        document::get(self.actual, path)
+    }
+
+    /// `previous` is the key that is wanted before this one.
+    fn want(&mut self, key: &Key, previous: Option<&Key>) -> Refusal {
         let path = &key.path;
-        let (parent, current) = (&path[..path.len() - 1], document::get(self.actual, path));
-        let (value, unit, identity, current, action) = match &key.want {
-            Want::Amendment(_) if !document::get(self.actual, parent).is_some_and(Value::is_object) => {
-                return Ok(());
-            }
-            Want::Refused if current.is_none() => return Ok(()),
-            Want::Refused => {
-                return Err(format!(
-                    "`{}` is set, and the host would let it override what was asked for",
-                    quote::dotted(path)
-                ));
-            }
-            Want::Absent => {
-                if let Some(old) = current.filter(|old| !old.is_object()) {
-                    self.records.remove(&(Unit::Key(path.clone()), None));
-                    self.change(Drift::Retired, path, Some(old), None, Some(Action::Remove));
-                }
-                return Ok(());
-            }
-            Want::Value(_) | Want::Imposed(_) | Want::Amendment(_)
-                if current.is_some_and(Value::is_object) =>
-            {
-                return Err(format!("`{}` is a table, where a single value belongs", quote::dotted(path)));
-            }
+        match &key.want {
+            Want::Amendment(_) if !self.get(path.parent()).is_some_and(Value::is_object) => Ok(()),
             Want::Value(value) | Want::Imposed(value) | Want::Amendment(value) => {
-                let after = previous
-                    .and_then(|previous| previous.path.split_last())
-                    .filter(|(_, own)| *own == parent);
-                let action = Action::Set { value: value.clone(), after: after.map(|(name, _)| name.clone()) };
-                (value, Unit::Key(path.clone()), None, current, action)
+                self.want_value(key, value, previous)
             }
-            Want::Entry(_) if current.is_some_and(|list| !list.is_array()) => {
-                return Err(format!("`{}` is not a list", quote::dotted(path)));
+            Want::Entry(entry) => self.want_entry(path, entry),
+            Want::Absent => {
+                self.retire(path);
+                Ok(())
             }
-            Want::Entry(value) => {
-                let hash = Hash::of_value(value);
-                (
-                    value,
-                    Unit::Entry(path.clone()),
-                    Some(hash),
-                    self.entry(path, hash),
-                    Action::Append(value.clone()),
-                )
+            Want::Refused if self.get(path).is_some() => {
+                Err(format!("`{path}` is set, and the host would let it override what was asked for"))
             }
-        };
-        if let Some(end) = (1..path.len()).find(|&end| {
-            document::get(self.actual, &path[..end]).is_some_and(|on_the_way| !on_the_way.is_object())
-        }) {
-            return Err(format!(
-                "`{}` is not a table, so it cannot hold `{}`",
-                quote::dotted(&path[..end]),
-                quote::dotted(&path[end..])
-            ));
+            Want::Refused => Ok(()),
         }
-        let (hash, records) =
-            (Hash::of_value(value), self.records.remove(&(unit.clone(), identity)).unwrap_or_default());
-        let drift = judge(hash, current.map(Hash::of_value), &records);
-        let found = drift.is_none()
-            && !is_guard_entry(value)
-            && records.iter().all(|record| record.found && record.hash == hash);
-        self.replaces_found |= drift == Some(Drift::Stale) && records.iter().any(|record| record.found);
-        self.new_records.push(Record { found, ..Record::new(unit, hash) });
-        if let Some(edited) = identity
-            .filter(|_| current.is_none() && !records.is_empty())
-            .and_then(|_| self.edited_entry(path, value))
+    }
+
+    fn want_value(&mut self, key: &Key, value: &Value, previous: Option<&Key>) -> Refusal {
+        let path = &key.path;
+        let current = self.get(path);
+        if current.is_some_and(Value::is_object) {
+            return Err(format!("`{path}` is a table, where a single value belongs"));
+        }
+        self.require_tables_above(path)?;
+
+        let records = self.unclaimed.remove(&(Unit::Key(path.clone()), None)).unwrap_or_default();
+        let Some(mut drift) = self.compare(Unit::Key(path.clone()), value, current, &records) else {
+            return Ok(());
+        };
+        if drift.is_conflict() && matches!(key.want, Want::Imposed(_)) {
+            drift = Drift::Imposed { edited: drift == Drift::Edited };
+        }
+        // A new key goes after its neighbour in the template, so that the file reads in that order.
+        let after = match previous {
+            Some(previous) if previous.path.parent() == path.parent() => previous.path.last().cloned(),
+            _ => None,
+        };
+        self.report(drift, path, current, Some(value));
+        self.edit(path, Action::Set { value: value.clone(), after });
+        Ok(())
+    }
+
+    fn want_entry(&mut self, path: &KeyPath, entry: &Value) -> Refusal {
+        if self.get(path).is_some_and(|list| !list.is_array()) {
+            return Err(format!("`{path}` is not a list"));
+        }
+        self.require_tables_above(path)?;
+
+        let hash = Hash::of_value(entry);
+        let current = self.find_entry(path, hash);
+        let records = self.unclaimed.remove(&(Unit::Entry(path.clone()), Some(hash))).unwrap_or_default();
+        let Some(mut drift) = self.compare(Unit::Entry(path.clone()), entry, current, &records) else {
+            return Ok(());
+        };
+        if !records.is_empty()
+            && let Some(edited) = self.find_edited_entry(path, entry)
         {
-            self.change(Drift::Edited, path, Some(edited), None, Some(Action::RemoveEntry(edited.clone())));
-            self.change(Drift::Edited, path, None, Some(value), Some(action));
-        } else if let Some(drift) = drift {
-            let asked = drift.is_conflict() && matches!(key.want, Want::Imposed(_));
-            let drift = if asked { Drift::Imposed { edited: drift == Drift::Edited } } else { drift };
-            self.change(drift, path, current, Some(value), Some(action));
+            drift = Drift::Edited;
+            self.report(drift, path, Some(edited), None);
+            self.edit(path, Action::RemoveEntry(edited.clone()));
+        }
+        self.report(drift, path, None, Some(entry));
+        self.edit(path, Action::Append(entry.clone()));
+        Ok(())
+    }
+
+    fn retire(&mut self, path: &KeyPath) {
+        if let Some(old) = self.get(path)
+            && !old.is_object()
+        {
+            self.unclaimed.remove(&(Unit::Key(path.clone()), None));
+            self.report(Drift::Retired, path, Some(old), None);
+            self.edit(path, Action::Remove);
+        }
+    }
+
+    fn require_tables_above(&self, path: &KeyPath) -> Refusal {
+        for length in 1..path.len() {
+            if self.get(&path[..length]).is_some_and(|value| !value.is_object()) {
+                let rest: KeyPath = path[length..].iter().collect();
+                return Err(format!("`{}` is not a table, so it cannot hold `{rest}`", path.prefix(length)));
+            }
         }
         Ok(())
     }
 
+    /// Makes the new record of a unit that is wanted, and says how the file differs from it.
+    fn compare(
+        &mut self,
+        unit: Unit,
+        wanted: &Value,
+        current: Option<&Value>,
+        records: &[&Record],
+    ) -> Option<Drift> {
+        let hash = Hash::of_value(wanted);
+        let drift = judge(hash, current.map(Hash::of_value), records);
+        let never_written = records.iter().all(|record| record.found && record.hash == hash);
+        let found = drift.is_none() && never_written && !is_guard_entry(wanted);
+        self.replaces_found |= drift == Some(Drift::Stale) && records.iter().any(|record| record.found);
+        self.new_records.push(Record { found, ..Record::new(unit, hash) });
+        drift
+    }
+
+    /// Takes out what Rolecast wrote and no longer wants.
     fn release_the_rest(&mut self) {
-        for ((unit, identity), records) in std::mem::take(&mut self.records) {
+        for ((unit, entry_hash), records) in std::mem::take(&mut self.unclaimed) {
             let (Unit::Key(path) | Unit::Entry(path)) = &unit else { continue };
-            let current = identity.map_or(document::get(self.actual, path), |hash| self.entry(path, hash));
+            let current = match entry_hash {
+                Some(hash) => self.find_entry(path, hash),
+                None => self.get(path),
+            };
             let Some(current) = current else { continue };
             if records.iter().all(|record| record.found) && !is_guard_entry(current) {
                 continue;
             }
-            match judge_unwanted(Hash::of_value(current), &records) {
-                Drift::Orphaned => {
-                    let action = if identity.is_some() {
-                        Action::RemoveEntry(current.clone())
-                    } else {
-                        Action::Remove
-                    };
-                    self.change(Drift::Orphaned, path, Some(current), None, Some(action));
-                }
-                // The value is the user's now, and so not ours to show.
-                drift => self.change(drift, path, None, None, None),
+            let drift = judge_unwanted(Hash::of_value(current), &records);
+            if drift != Drift::Orphaned {
+                // The value is the user's now, and may be a secret, so only the key is named.
+                self.report(drift, path, None, None);
+                continue;
+            }
+            self.report(drift, path, Some(current), None);
+            match unit {
+                Unit::Entry(_) => self.edit(path, Action::RemoveEntry(current.clone())),
+                _ => self.edit(path, Action::Remove),
             }
         }
     }
 
-    /// An entry has no name, so an edit of one shows as a stranger that is nearly the same.
-    fn edited_entry(&self, path: &[String], ours: &Value) -> Option<&'a Value> {
-        const NEARLY: f64 = 0.85;
-        let entries = self
-            .lists
-            .get(path)?
-            .iter()
-            .filter(|(hash, entry)| entry.is_object() && !self.written.contains(hash));
-        let likeness = |entry: &Value| strsim::normalized_levenshtein(&entry.to_string(), &ours.to_string());
-        let scored = entries
-            .map(|(hash, &entry)| (likeness(entry), hash, entry))
-            .filter(|&(likeness, ..)| likeness >= NEARLY);
-        scored
-            .max_by(|one, other| one.0.total_cmp(&other.0).then(one.1.cmp(other.1)))
-            .map(|(.., entry)| entry)
+    fn find_entry(&mut self, path: &KeyPath, hash: Hash) -> Option<&'a Value> {
+        if !self.lists.contains_key(path) {
+            let mut by_hash = HashMap::new();
+            for entry in self.get(path)?.as_array()? {
+                by_hash.insert(Hash::of_value(entry), entry);
+            }
+            self.lists.insert(path.clone(), by_hash);
+        }
+        self.lists[path].get(&hash).copied()
     }
 
-    fn entry(&mut self, path: &[String], hash: Hash) -> Option<&'a Value> {
-        let entries = || document::get(self.actual, path).and_then(Value::as_array).into_iter().flatten();
-        let list = self
-            .lists
-            .entry(path.to_vec())
-            .or_insert_with(|| entries().map(|entry| (Hash::of_value(entry), entry)).collect());
-        list.get(&hash).copied()
+    /// An entry has no name. So an edit of one can only be told by this: Rolecast's entry is gone, and
+    /// one that it never wrote is nearly the same.
+    fn find_edited_entry(&self, path: &KeyPath, written: &Value) -> Option<&'a Value> {
+        // A list of texts can be very long, and a text that differs is simply another entry.
+        if !written.is_object() {
+            return None;
+        }
+        let written = written.to_string();
+        let mut best_likeness = MIN_LIKENESS;
+        let mut best = None;
+        for entry in self.get(path)?.as_array()? {
+            if !entry.is_object() || self.written.contains(&Hash::of_value(entry)) {
+                continue;
+            }
+            let likeness = strsim::normalized_levenshtein(&entry.to_string(), &written);
+            if likeness >= best_likeness {
+                best_likeness = likeness;
+                best = Some(entry);
+            }
+        }
+        best
     }
 
-    fn change(
-        &mut self,
-        drift: Drift,
-        path: &[String],
-        old: Option<&Value>,
-        new: Option<&Value>,
-        action: Option<Action>,
-    ) {
-        self.changes.entry(drift).or_default().push(KeyChange {
-            path: path.to_vec(),
-            old: old.cloned(),
-            new: new.cloned(),
-        });
-        self.edits.extend(action.map(|action| Edit { path: path.iter().cloned().collect(), action }));
+    fn report(&mut self, drift: Drift, path: &KeyPath, old: Option<&Value>, new: Option<&Value>) {
+        let change = KeyChange { path: path.clone(), old: old.cloned(), new: new.cloned() };
+        self.changes.entry(drift).or_default().push(change);
+    }
+
+    fn edit(&mut self, path: &KeyPath, action: Action) {
+        self.edits.push(Edit { path: path.clone(), action });
     }
 }

@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
+use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::path::RelPath;
+use crate::base::key_path::KeyPath;
+use crate::base::path::{self, RelPath};
 use crate::base::source::{Place, Source};
-use crate::format::quote;
+use crate::base::text;
 
-pub const FILE_NAME: &str = "rolecast.lock";
+pub const FILE_NAME: &str = path::LOCK;
 
 const VERSION: u32 = 1;
 const HEADER: &str =
@@ -47,23 +49,25 @@ pub struct Record {
 pub enum Unit {
     File,
     Block,
-    Key(Vec<String>),
+    Key(KeyPath),
     /// An entry of the list at this key. Its hash is all that identifies it.
-    Entry(Vec<String>),
+    Entry(KeyPath),
 }
 
-/// It tells an edit from no edit. It is not meant to withstand forgery.
+/// A hash of content. It shows whether something was edited, and is not meant to withstand forgery.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Hash(u64);
 
 impl Hash {
     /// Text hashes the same with either line ending.
     pub fn of(bytes: &[u8]) -> Hash {
-        let with_cr = memchr::memchr(b'\r', bytes).and_then(|_| str::from_utf8(bytes).ok());
-        match with_cr.filter(|text| !text.contains('\0')) {
-            Some(text) => Hash(xxh3_64(crate::base::text::lf(text).as_bytes())),
-            None => Hash(xxh3_64(bytes)),
+        if memchr::memchr(b'\r', bytes).is_some()
+            && let Ok(text) = str::from_utf8(bytes)
+            && !text.contains('\0')
+        {
+            return Hash(xxh3_64(text::lf(text).as_bytes()));
         }
+        Hash(xxh3_64(bytes))
     }
 
     /// A value hashes the same however it is written.
@@ -78,40 +82,51 @@ impl Record {
     pub fn new(unit: Unit, hash: Hash) -> Record {
         Record { unit, hash, found: false, predates: false, via: None, disputed: false, recognised: false }
     }
+
+    /// Whether it says that Rolecast wrote this very content to this unit.
+    pub fn is_of(&self, unit: &Unit, hash: Hash) -> bool {
+        self.unit == *unit && self.hash == hash
+    }
 }
 
 impl Lock {
     /// Reads a lock. One with git's conflict markers is read as both sides.
-    pub fn parse(source: &std::sync::Arc<Source>) -> Result<Lock> {
-        let (mut lock, mut at, mut disputed) = (Lock::default(), 0, false);
-        for raw in source.text.split_inclusive('\n') {
-            let (line, start) = (raw.trim_end(), at);
-            at += raw.len();
-            let fail = |problem: Diagnostic| problem.at(Place::span(source, start..start + line.len()));
-            let number = |name| line.strip_prefix(name).and_then(|rest: &str| rest.parse::<u32>().ok());
-            if line.contains('\t') {
-                let (path, record) = record(line, disputed).map_err(fail)?;
-                lock.records.entry(path).or_default().push(record);
-            } else if line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>") {
-                disputed = line.starts_with('<');
-            } else if let Some(name) = line.strip_prefix("policy ") {
-                lock.policy = Some(name.to_owned());
-            } else if let Some(revision) = number("packs ") {
-                lock.revision = lock.revision.max(revision);
-            } else if let Some(version) = number("version ") {
-                if version != VERSION {
-                    let problem = Diagnostic::error(
-                        Code::Version,
-                        format!("this Rolecast reads locks of version {VERSION}, not {version}"),
-                    );
-                    return Err(fail(problem.help("upgrade Rolecast")).into());
-                }
-            } else if !(line.is_empty() || line.starts_with('#') || disputed && line.starts_with(['=', '|']))
-            {
-                return Err(fail(unreadable()).into());
+    pub fn parse(source: &Arc<Source>) -> Result<Lock> {
+        let mut lock = Lock::default();
+        let mut in_conflict = false;
+        let mut start = 0;
+        for whole_line in source.text.split_inclusive('\n') {
+            let line = whole_line.trim_end();
+            let is_conflict_divider = in_conflict && line.starts_with(['=', '|']) && !line.contains('\t');
+            if line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>") {
+                in_conflict = line.starts_with('<');
+            } else if !is_conflict_divider && let Err(problem) = lock.add_line(line, in_conflict) {
+                return Err(problem.at(Place::span(source, start..start + line.len())).into());
             }
+            start += whole_line.len();
         }
         Ok(lock)
+    }
+
+    fn add_line(&mut self, line: &str, in_conflict: bool) -> std::result::Result<(), Diagnostic> {
+        let number = |digits: &str| digits.parse::<u32>().map_err(|_| unreadable());
+        if line.contains('\t') {
+            let (path, mut record) = parse_record(line)?;
+            record.disputed |= in_conflict;
+            self.records.entry(path).or_default().push(record);
+        } else if let Some(name) = line.strip_prefix("policy ") {
+            self.policy = Some(name.to_owned());
+        } else if let Some(revision) = line.strip_prefix("packs ") {
+            self.revision = self.revision.max(number(revision)?);
+        } else if let Some(version) = line.strip_prefix("version ") {
+            if number(version)? != VERSION {
+                let message = format!("this Rolecast reads locks of version {VERSION}, not {version}");
+                return Err(Diagnostic::error(Code::Version, message).help("upgrade Rolecast"));
+            }
+        } else if !line.is_empty() && !line.starts_with('#') {
+            return Err(unreadable());
+        }
+        Ok(())
     }
 
     /// Whether these very bytes were last written as the whole file at `path`.
@@ -129,10 +144,10 @@ impl Lock {
         self.revision = self.revision.max(other.revision);
         self.policy = other.policy.or(self.policy.take());
         for (path, records) in other.records {
-            let own = self.records.entry(path).or_default();
-            own.extend(records);
-            own.sort();
-            own.dedup();
+            let merged = self.records.entry(path).or_default();
+            merged.extend(records);
+            merged.sort();
+            merged.dedup();
         }
     }
 }
@@ -142,35 +157,41 @@ fn unreadable() -> Diagnostic {
         .help("restore the file from git, or delete it and generate again")
 }
 
-fn record(line: &str, disputed: bool) -> std::result::Result<(RelPath, Record), Diagnostic> {
+/// Reads `PATH<tab>UNIT<tab>HASH`, and the flags after it. A flag of a later version is passed over.
+fn parse_record(line: &str) -> std::result::Result<(RelPath, Record), Diagnostic> {
     let mut fields = line.split('\t');
     let (Some(path), Some(unit), Some(hash)) = (fields.next(), fields.next(), fields.next()) else {
         return Err(unreadable());
     };
-    let keys = |dotted| match toml_edit::Key::parse(dotted) {
-        Ok(keys) if !keys.is_empty() => Ok(keys.iter().map(|key| key.get().to_owned()).collect()),
-        _ => Err(unreadable()),
-    };
     let unit = match unit.split_once(' ') {
         None if unit == "file" => Unit::File,
         None if unit == "block" => Unit::Block,
-        Some(("key", dotted)) => Unit::Key(keys(dotted)?),
-        Some(("entry", dotted)) => Unit::Entry(keys(dotted)?),
+        Some(("key", dotted)) => Unit::Key(parse_key(dotted)?),
+        Some(("entry", dotted)) => Unit::Entry(parse_key(dotted)?),
         _ => return Err(unreadable()),
     };
-    let hash = hash.parse()?;
-    let flags: Vec<_> = fields.collect();
-    let via = flags.iter().find_map(|flag| flag.strip_prefix("via "));
-    let record = Record {
-        unit,
-        hash,
-        found: flags.contains(&"found"),
-        predates: flags.contains(&"predates"),
-        via: via.map(str::parse).transpose()?,
-        disputed: disputed || flags.contains(&"disputed"),
-        recognised: flags.contains(&"recognised"),
-    };
+    let mut record = Record::new(unit, hash.parse()?);
+    for flag in fields {
+        match flag {
+            "found" => record.found = true,
+            "predates" => record.predates = true,
+            "disputed" => record.disputed = true,
+            "recognised" => record.recognised = true,
+            _ => {
+                if let Some(hash) = flag.strip_prefix("via ") {
+                    record.via = Some(hash.parse()?);
+                }
+            }
+        }
+    }
     Ok((RelPath::new(path)?, record))
+}
+
+fn parse_key(dotted: &str) -> std::result::Result<KeyPath, Diagnostic> {
+    match toml_edit::Key::parse(dotted) {
+        Ok(keys) if !keys.is_empty() => Ok(keys.iter().map(toml_edit::Key::get).collect()),
+        _ => Err(unreadable()),
+    }
 }
 
 impl fmt::Display for Lock {
@@ -222,8 +243,8 @@ impl fmt::Display for Unit {
         match self {
             Unit::File => f.write_str("file"),
             Unit::Block => f.write_str("block"),
-            Unit::Key(path) => write!(f, "key {}", quote::dotted(path)),
-            Unit::Entry(path) => write!(f, "entry {}", quote::dotted(path)),
+            Unit::Key(path) => write!(f, "key {path}"),
+            Unit::Entry(path) => write!(f, "entry {path}"),
         }
     }
 }

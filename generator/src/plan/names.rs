@@ -44,10 +44,17 @@ pub(super) fn real_files<'a>(
             Name { path, spot, wanted: desired.get(path), records: lock.records_of(path.as_str()) };
         if name.spot.is_link && matches!(name.wanted, Some(Output::File(file)) if file.no_link) {
             // The link itself is what has to be replaced, so the file behind it plays no part.
-            name.spot = Spot::default();
+            name.spot = Spot {
+                is_link: true,
+                real: name.spot.real,
+                attributes: name.spot.attributes,
+                ..Spot::default()
+            };
         } else if has_links {
             match by_real_path.entry(name.spot.real.clone()) {
-                Entry::Vacant(entry) => _ = entry.insert(files.len()),
+                Entry::Vacant(entry) => {
+                    entry.insert(files.len());
+                }
                 Entry::Occupied(entry) => {
                     files[*entry.get()].add(name);
                     continue;
@@ -83,8 +90,10 @@ impl<'a> RealFile<'a> {
         let Some(first) = self.names[0].wanted else { return Ok(None) };
         let mut combined = Cow::Borrowed(first);
         for other in &self.names[1..] {
-            let Some(wanted) = other.wanted.filter(|&wanted| wanted != first) else { continue };
-            if let Err(clash) = combined.to_mut().combine(wanted.clone()) {
+            if let Some(wanted) = other.wanted
+                && wanted != first
+                && let Err(clash) = combined.to_mut().combine(wanted.clone())
+            {
                 let message = format!(
                     "{} and {} are one file through a link, and need {clash}",
                     other.path,
@@ -104,7 +113,8 @@ impl<'a> RealFile<'a> {
         {
             return Cow::Borrowed(name.records);
         }
-        let (mut records, mut of_other_files) = (Vec::new(), Vec::new());
+        let mut records = Vec::new();
+        let mut of_other_files = Vec::new();
         for name in &self.names {
             for record in name.records {
                 if record.unit == Unit::File && record.via != name.spot.via {
@@ -121,20 +131,19 @@ impl<'a> RealFile<'a> {
         Cow::Owned(records)
     }
 
-    /// The new records, under each name that is still wanted.
-    pub fn records_by_name(&self, records: Vec<Record>) -> Vec<(RelPath, Vec<Record>)> {
-        let mut by_name = Vec::new();
+    /// Puts its new records into `lock`, under each name that is still wanted.
+    pub fn add_records(&self, mut records: Vec<Record>, lock: &mut Lock) {
         for name in &self.names {
             if name.wanted.is_none() || records.is_empty() {
                 continue;
             }
-            let mut own = records.clone();
-            for record in own.iter_mut().filter(|record| record.unit == Unit::File) {
-                record.via = name.spot.via;
+            for record in &mut records {
+                if record.unit == Unit::File {
+                    record.via = name.spot.via;
+                }
             }
-            by_name.push((name.path.clone(), own));
+            lock.records.insert(name.path.clone(), records.clone());
         }
-        by_name
     }
 
     /// A source is never written. A mirror may lead back to its own original, which needs no copy.

@@ -11,7 +11,7 @@ pub(super) fn clear(files: &[RealFile<'_>], steps: &mut Vec<Step>, disk: &dyn Di
     for file in files.iter().filter(|file| file.is_wanted()) {
         for obstacle in file.spot().obstacles.iter().flatten() {
             let spot = disk.locate(obstacle)?;
-            let is_it = |path: &RelPath| {
+            let is_obstacle = |path: &RelPath| {
                 path == obstacle || disk.locate(path).is_ok_and(|other| other.real == spot.real)
             };
             let is_output = files.iter().any(|other| other.is_wanted() && other.spot().real == spot.real);
@@ -19,7 +19,7 @@ pub(super) fn clear(files: &[RealFile<'_>], steps: &mut Vec<Step>, disk: &dyn Di
                 let message = format!("{obstacle} is needed too, and is in the way of {}", file.path());
                 return Err(Diagnostic::error(Code::OutputClash, message).into());
             }
-            if steps.iter().any(|step| step.after.is_none() && is_it(&step.path)) {
+            if steps.iter().any(|step| step.after.is_none() && is_obstacle(&step.path)) {
                 continue;
             }
             steps.retain(|step| step.path != *obstacle);

@@ -4,28 +4,31 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::lock::{self, Hash, Lock, Record, Unit};
 use super::{Disk, Plan};
 use crate::base::code::Code;
 use crate::base::diagnostic::Diagnostic;
+use crate::base::key_path::KeyPath;
 use crate::base::path::RelPath;
 use crate::base::text;
 use crate::format::splice::block::Markers;
-use crate::format::{Format, document, quote};
-use crate::pack::{Kind, Language, Pack};
+use crate::format::{Format, document};
+use crate::pack::{self, Kind, Language, Pack};
+use crate::render::SCHEMA_FILE;
 use crate::render::context::MARK;
 use crate::render::output::{Desired, Output, Want};
 
 const GUARD_COMMAND: &str = "rolecast guard";
 
 /// These have no place for the mark, and their names say as much.
-const OWN_FILE_NAMES: [&str; 2] = ["rolecast-guard.json", "rolecast.schema.json"];
+const OWN_FILE_NAMES: [&str; 2] = ["rolecast-guard.json", SCHEMA_FILE];
 
 /// Whether a file says of itself that Rolecast generated it.
 pub fn bears_mark(path: &RelPath, bytes: &[u8]) -> bool {
-    if OWN_FILE_NAMES.contains(&path.as_str().rsplit('/').next().unwrap_or_default()) {
+    if OWN_FILE_NAMES.contains(&path.file_name()) {
         return true;
     }
     let mut first_lines = bytes.split(|&byte| byte == b'\n').take(2).map(String::from_utf8_lossy);
@@ -69,19 +72,22 @@ impl Places {
         places
     }
 
-    fn add(&mut self, output: &crate::pack::Output, path_template: Option<&str>) {
+    fn add(&mut self, output: &pack::Output, path_template: Option<&str>) {
         let Some(path) = path_template else { return };
         if let Some((fixed, _)) = path.split_once('{') {
-            self.folders.extend(fixed.rsplit_once('/').map(|(folder, _)| folder.to_owned()));
+            if let Some((folder, _)) = fixed.rsplit_once('/') {
+                self.folders.insert(folder.to_owned());
+            }
             return;
         }
         let Ok(path) = RelPath::new(path) else { return };
-        match output.kind {
-            Kind::File => _ = self.files.insert(path),
-            Kind::Block => _ = self.blocks.insert(path),
-            Kind::Keys if !output.lists.is_empty() => _ = self.hooks.insert(path),
-            Kind::Keys => {}
-        }
+        let paths = match output.kind {
+            Kind::File => &mut self.files,
+            Kind::Block => &mut self.blocks,
+            Kind::Keys if !output.lists.is_empty() => &mut self.hooks,
+            Kind::Keys => return,
+        };
+        paths.insert(path);
     }
 }
 
@@ -110,8 +116,12 @@ pub fn without_lock(places: &Places, desired: &Desired, disk: &dyn Disk) -> Lock
     }
     for (path, output) in desired {
         match output {
-            Output::File(file) if file.is_copy => _ = others.remove(path),
-            Output::File(_) => _ = others.insert(path.clone()),
+            Output::File(file) if file.is_copy => {
+                others.remove(path);
+            }
+            Output::File(_) => {
+                others.insert(path.clone());
+            }
             Output::Block(_) => add(&mut lock, path, block(path, disk), disk),
             Output::Keys(_) => {}
         }
@@ -130,12 +140,8 @@ pub fn stray_hooks(places: &Places, desired: &Desired, known: &Lock, disk: &dyn 
         let wanted = desired.get(path).map_or(&[][..], Output::keys);
         if !wanted.iter().any(|key| matches!(&key.want, Want::Entry(entry) if is_guard_entry(entry))) {
             let mut entries = guard_entries(path, disk);
-            entries.retain(|(unit, hash)| {
-                !known
-                    .records_of(path.as_str())
-                    .iter()
-                    .any(|record| record.unit == *unit && record.hash == *hash)
-            });
+            let recorded = known.records_of(path.as_str());
+            entries.retain(|(unit, hash)| !recorded.iter().any(|record| record.is_of(unit, *hash)));
             add(&mut lock, path, entries, disk);
         }
     }
@@ -167,14 +173,15 @@ fn block(path: &RelPath, disk: &dyn Disk) -> Option<(Unit, Hash)> {
 
 fn guard_entries(path: &RelPath, disk: &dyn Disk) -> Vec<(Unit, Hash)> {
     let mut entries = Vec::new();
-    let Some(text) = read_text(path, disk).filter(|text| text.contains(GUARD_COMMAND)) else {
+    let text = read_text(path, disk).unwrap_or_default();
+    if !text.contains(GUARD_COMMAND) {
         return entries;
-    };
+    }
     let Ok(document) = document::parse(Format::of(path.as_str()), &text) else { return entries };
     let Some(Value::Object(events)) = document.keys.get("hooks") else { return entries };
     for (event, list) in events {
         for entry in list.as_array().into_iter().flatten().filter(|entry| is_guard_entry(entry)) {
-            entries.push((Unit::Entry(vec!["hooks".to_owned(), event.clone()]), Hash::of_value(entry)));
+            entries.push((Unit::Entry(KeyPath::dotted("hooks").join(event)), Hash::of_value(entry)));
         }
     }
     entries
@@ -182,16 +189,16 @@ fn guard_entries(path: &RelPath, disk: &dyn Disk) -> Vec<(Unit, Hash)> {
 
 /// Says what could not be known when `plan` was made without the lock.
 pub fn lost_lock_warning(plan: &Plan) -> Diagnostic {
-    let mut unknown = indexmap::IndexSet::new();
+    let mut unknown = IndexSet::new();
     for (path, records) in &plan.lock.records {
         for record in records.iter().filter(|record| record.found) {
             unknown.insert(match &record.unit {
-                Unit::Key(key) | Unit::Entry(key) => format!("{path}: {}", quote::dotted(key)),
+                Unit::Key(key) | Unit::Entry(key) => format!("{path}: {key}"),
                 Unit::File | Unit::Block => path.to_string(),
             });
         }
     }
-    let unknown = Vec::from_iter(unknown);
+    let unknown: Vec<_> = unknown.into_iter().collect();
     let mut help =
         "a setting or a mirrored copy that it wrote earlier cannot be told from yours, and stays".to_owned();
     if !unknown.is_empty() {

@@ -4,19 +4,18 @@
 //! touches is remembered as it was without Rolecast and as Rolecast left it, and undoing reverses
 //! that one difference in whatever the file has become.
 
-use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::lock::{Hash, Record, Unit};
-use super::{Drift, Finding, KeyChange, Part, Step};
-use crate::base::diagnostic::{Diagnostic, Result};
+use super::reversal::{self, IsOurs, Versions};
+use super::{Drift, Finding, Part, Step, draft};
+use crate::base::diagnostic::Result;
 use crate::base::inputs::File;
 use crate::base::path::RelPath;
 use crate::base::text;
 use crate::format::splice::block::Markers;
 use crate::format::splice::{self, Action, Edit};
-use crate::format::{Format, document};
 
 /// What an installation did to one file. This is stored, so its shape is a contract.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,78 +53,114 @@ impl UndoRecord {
         matches!(self.after, Written::File(_))
     }
 
-    pub fn before(&self) -> Option<&[u8]> {
-        self.before.as_ref().map(|content| match content {
-            Content::Text(text) => text.as_bytes(),
-            Content::Bytes(bytes) => bytes,
-        })
+    fn before(&self) -> Option<&[u8]> {
+        match self.before.as_ref()? {
+            Content::Text(text) => Some(text.as_bytes()),
+            Content::Bytes(bytes) => Some(bytes),
+        }
     }
 
     fn before_text(&self) -> &str {
-        self.before().and_then(|bytes| str::from_utf8(bytes).ok()).unwrap_or_default()
+        match &self.before {
+            Some(Content::Text(text)) => text,
+            _ => "",
+        }
     }
 
-    fn left(&self, file: &File) -> bool {
+    /// Whether `file` is just as the installation left it.
+    fn is_result(&self, file: &File) -> bool {
         match &self.after {
             Written::File(hash) => Hash::of(&file.bytes).to_string() == *hash,
             Written::Block(text) | Written::Keys(text) => text.as_bytes() == file.bytes,
         }
     }
 
-    /// The file as it was, in the place of `current`. A link of the user's is never removed.
+    /// The file as it was, in the place of `current`. `None` if there was none.
     fn restored(&self, current: &File) -> Option<File> {
-        let emptied = match &self.after {
-            Written::File(_) => current.bytes.as_slice(),
-            Written::Keys(text) if text.starts_with('{') => b"{}\n",
-            _ => b"",
+        let bytes = match (self.before(), &self.after) {
+            (Some(before), _) => before,
+            (None, _) if !current.linked => return None,
+            // A link of the user's is never removed, so the file behind it stays, as empty as can be.
+            (None, Written::File(_)) => &current.bytes,
+            (None, Written::Keys(text)) if text.starts_with('{') => b"{}\n",
+            (None, _) => b"",
         };
-        let bytes = self.before().or(current.linked.then_some(emptied))?.to_vec();
         Some(File {
-            bytes,
+            bytes: bytes.to_vec(),
             executable: self.executable,
             linked: current.linked,
             read_only: current.read_only,
         })
     }
+
+    /// The file without this installation. What the user edited stays, unless `is_ours` claims it.
+    fn undo(
+        &self,
+        path: &RelPath,
+        now: File,
+        is_ours: IsOurs<'_>,
+        findings: &mut Vec<Finding>,
+    ) -> Result<Option<File>> {
+        if self.before() == Some(&now.bytes) {
+            return Ok(Some(now));
+        }
+        let (Written::Block(after) | Written::Keys(after)) = &self.after else {
+            let is_untouched = self.is_result(&now) || is_ours(&Unit::File, Hash::of(&now.bytes));
+            let user_linked_it = self.before.is_none() && now.linked;
+            if !is_untouched || user_linked_it {
+                findings.push(Finding { drift: Drift::Released, part: Part::File });
+                return Ok(Some(now));
+            }
+            findings.push(Finding { drift: Drift::Orphaned, part: Part::File });
+            return Ok(self.restored(&now));
+        };
+
+        let text = text::decode(path.as_str(), now.bytes.clone())?;
+        let versions = Versions { path, before: self.before_text(), after, now: &text };
+        let rest = match self.after {
+            Written::Block(_) => versions.undo_block(is_ours, findings)?,
+            _ => versions.undo_keys(is_ours, findings)?,
+        };
+        let user_added_nothing = self.is_result(&now) || self.before.is_none() && splice::is_blank(&rest);
+        if user_added_nothing {
+            return Ok(self.restored(&now));
+        }
+        Ok(Some(File { bytes: rest.into_bytes(), ..now }))
+    }
 }
 
-/// Whether an installation has made a unit what it is: the unit, and the hash of what it holds.
-type IsOurs<'a> = &'a dyn Fn(&Unit, Hash) -> bool;
-
 /// The records that a lock would have for a file, by what was done to it.
-pub fn records(path: &RelPath, touches: &[UndoRecord]) -> Result<Vec<Record>> {
+pub fn records(path: &RelPath, undos: &[UndoRecord]) -> Result<Vec<Record>> {
     let mut records = Vec::new();
-    for touch in touches {
-        match &touch.after {
+    for undo in undos {
+        match &undo.after {
             Written::File(hash) => records.push(Record::new(Unit::File, hash.parse()?)),
             Written::Block(text) => {
-                let body = Markers::of(path.as_str()).body(text).ok().flatten();
-                records.extend(body.map(|body| Record::new(Unit::Block, Hash::of(body.as_bytes()))));
-            }
-            Written::Keys(text) => {
-                let (before, after) = (parse(path, touch.before_text())?, parse(path, text)?);
-                let mut reversal = Reversal::new(path, &|_, _| false);
-                reversal.compare(&[], &before, &after, &after);
-                for (change, edit) in reversal.undone.into_iter().zip(reversal.edits) {
-                    let is_entry = matches!(edit.action, Action::RemoveEntry(_));
-                    let unit = if is_entry { Unit::Entry(change.path) } else { Unit::Key(change.path) };
-                    records.extend(change.old.map(|value| Record::new(unit, Hash::of_value(&value))));
+                if let Ok(Some(body)) = Markers::of(path.as_str()).body(text) {
+                    records.push(Record::new(Unit::Block, Hash::of(body.as_bytes())));
                 }
+            }
+            Written::Keys(after) => {
+                records
+                    .extend(Versions { path, before: undo.before_text(), after, now: after }.key_records()?);
             }
         }
     }
     Ok(records)
 }
 
-/// Of the touches that a file has under several names, those that matter for it as it is now.
-pub fn latest(touches: &[UndoRecord], current: Option<&File>) -> Vec<UndoRecord> {
-    if let Some(exact) = touches.iter().rfind(|touch| current.is_some_and(|file| touch.left(file))) {
+/// Of the undo records that a file has, those that matter for it as it is now. It has several if it
+/// has several names, or after a run that was cut short, when any of them may have reached the disk.
+pub fn relevant(undos: &[UndoRecord], current: Option<&File>) -> Vec<UndoRecord> {
+    if let Some(file) = current
+        && let Some(exact) = undos.iter().rfind(|undo| undo.is_result(file))
+    {
         return vec![exact.clone()];
     }
     let mut distinct = Vec::new();
-    for touch in touches {
-        if !distinct.contains(touch) {
-            distinct.push(touch.clone());
+    for undo in undos {
+        if !distinct.contains(undo) {
+            distinct.push(undo.clone());
         }
     }
     distinct
@@ -139,19 +174,23 @@ pub fn remember(
     known: &[Record],
     owned: &[Record],
 ) -> Result<Option<UndoRecord>> {
-    let original = if earlier.is_empty() {
-        without_units(&step.path, known, step.before.clone())?.0
+    let (original, _) = if earlier.is_empty() {
+        without_units(&step.path, known, step.before.clone())?
     } else {
-        let is_ours =
-            |unit: &Unit, hash| owned.iter().any(|record| record.unit == *unit) || has(known, unit, hash);
-        reverse(&step.path, earlier, step.before.as_ref(), &is_ours)?.0
+        let is_ours = |unit: &Unit, hash| {
+            owned.iter().any(|record| record.unit == *unit)
+                || known.iter().any(|record| record.is_of(unit, hash))
+        };
+        undo_all(&step.path, earlier, step.before.as_ref(), &is_ours)?
     };
     // A copy is needless where the record holds what was there, or shows that nothing was.
     step.in_doubt &= earlier.is_empty() && original != step.before;
     if owned.is_empty() && !earlier.is_empty() {
         step.after = original;
-        for finding in step.findings.iter_mut().filter(|finding| finding.drift == Drift::Spared) {
-            finding.drift = Drift::Orphaned;
+        for finding in &mut step.findings {
+            if finding.drift == Drift::Spared {
+                finding.drift = Drift::Orphaned;
+            }
         }
         return Ok(None);
     }
@@ -161,6 +200,7 @@ pub fn remember(
     if let Some(original) = &original {
         give_back_keys(step, original)?;
     }
+
     let Some(after) = &step.after else { return Ok(None) };
     let text = || text::decode(step.path.as_str(), after.bytes.clone());
     let after = match step.findings.last().map(|finding| &finding.part) {
@@ -168,41 +208,85 @@ pub fn remember(
         Some(Part::Block { .. }) => Written::Block(text()?),
         _ => Written::File(Hash::of(&after.bytes).to_string()),
     };
-    let executable = original.as_ref().is_some_and(|file| file.executable);
-    let content = |file: File| {
-        String::from_utf8(file.bytes).map_or_else(|error| Content::Bytes(error.into_bytes()), Content::Text)
+    let Some(original) = original else {
+        return Ok(Some(UndoRecord { before: None, executable: false, after }));
     };
-    Ok(Some(UndoRecord { before: original.map(content), executable, after }))
+    let before = match String::from_utf8(original.bytes) {
+        Ok(text) => Content::Text(text),
+        Err(error) => Content::Bytes(error.into_bytes()),
+    };
+    Ok(Some(UndoRecord { before: Some(before), executable: original.executable, after }))
 }
 
 /// A key that goes gets the value that it had before Rolecast set it.
 fn give_back_keys(step: &mut Step, original: &File) -> Result<()> {
-    let (path, mut edits) = (&step.path, Vec::new());
-    for finding in step.findings.iter_mut().filter(|finding| finding.drift == Drift::Orphaned) {
-        let Part::Keys(keys) = &mut finding.part else { continue };
-        let earlier = parse(path, &text::decode(path.as_str(), original.bytes.clone())?)?;
+    let path = &step.path;
+    let mut edits = Vec::new();
+    for finding in &mut step.findings {
+        let (Drift::Orphaned, Part::Keys(keys)) = (finding.drift, &mut finding.part) else { continue };
+        let earlier = reversal::parse(path, &text::decode(path.as_str(), original.bytes.clone())?)?;
         for key in keys {
-            key.new = key
-                .path
-                .iter()
-                .try_fold(&earlier, |value, key| value.get(key))
-                .filter(|value| !value.is_array())
-                .cloned();
-            edits.extend(key.new.clone().map(|value| Edit {
-                path: key.path.iter().cloned().collect(),
-                action: Action::Set { value, after: None },
-            }));
+            // A list only loses Rolecast's entry, and still has the user's.
+            if let Some(value) = key.path.get(&earlier)
+                && !value.is_array()
+            {
+                key.new = Some(value.clone());
+                edits.push(Edit {
+                    path: key.path.clone(),
+                    action: Action::Set { value: value.clone(), after: None },
+                });
+            }
         }
     }
     if !edits.is_empty() {
         let after = step.after.get_or_insert_default();
-        after.bytes = edit(path, &text::decode(path.as_str(), after.bytes.clone())?, &edits)?.into_bytes();
+        let text = text::decode(path.as_str(), after.bytes.clone())?;
+        after.bytes = reversal::edit(path, &text, &edits)?.into_bytes();
     }
     Ok(())
 }
 
-fn has(records: &[Record], unit: &Unit, hash: Hash) -> bool {
-    records.iter().any(|record| record.unit == *unit && record.hash == hash)
+/// The step of `uninstall` for one file, if there is anything to do or to tell.
+pub fn step(
+    path: &RelPath,
+    undos: &[UndoRecord],
+    known: &[Record],
+    current: Option<File>,
+) -> Result<Option<Step>> {
+    let is_ours = |unit: &Unit, hash| known.iter().any(|record| record.is_of(unit, hash));
+    let (after, mut findings) = undo_all(path, undos, current.as_ref(), &is_ours)?;
+    let (after, more) = without_units(path, &keys_set_elsewhere(path, undos, known)?, after)?;
+    findings.extend(more);
+
+    let shared = !undos.iter().all(UndoRecord::is_whole_file);
+    let step = Step { path: path.clone(), before: current, after, shared, in_doubt: false, findings };
+    Ok(if step.changes_file() || !step.findings.is_empty() { Some(step) } else { None })
+}
+
+/// A home that is synced with another machine can have keys in its lock that no installation set here.
+fn keys_set_elsewhere(path: &RelPath, undos: &[UndoRecord], known: &[Record]) -> Result<Vec<Record>> {
+    let set_here = records(path, undos)?;
+    let mut others = known.to_vec();
+    others.retain(|record| match &record.unit {
+        Unit::Key(_) => !set_here.iter().any(|here| here.unit == record.unit),
+        Unit::Entry(_) => !set_here.iter().any(|here| here.is_of(&record.unit, record.hash)),
+        Unit::File | Unit::Block => false,
+    });
+    for undo in undos {
+        if matches!(undo.after, Written::Keys(_)) {
+            let before = reversal::parse(path, undo.before_text())?;
+            others.retain(|record| !holds(&before, record));
+        }
+    }
+    Ok(others)
+}
+
+/// Whether a settings file has the very key or entry of a record.
+fn holds(settings: &Value, record: &Record) -> bool {
+    let (Unit::Key(path) | Unit::Entry(path)) = &record.unit else { return false };
+    let Some(value) = path.get(settings) else { return false };
+    let is_recorded = |value: &Value| Hash::of_value(value) == record.hash;
+    is_recorded(value) || reversal::entries(value).iter().any(is_recorded)
 }
 
 /// The file less the units that `records` show to be Rolecast's.
@@ -211,198 +295,28 @@ fn without_units(
     records: &[Record],
     file: Option<File>,
 ) -> Result<(Option<File>, Vec<Finding>)> {
-    match super::plan_path(path, None, records, file.clone())?.step {
+    match draft::plan_path(path, None, records, file.clone())?.step {
         Some(step) => Ok((step.after, step.findings)),
         None => Ok((file, Vec::new())),
     }
 }
 
-/// The step of `uninstall` for one file, if there is anything to do or to tell.
-pub fn step(
+/// The file without Rolecast, by its undo records, the latest first.
+fn undo_all(
     path: &RelPath,
-    touches: &[UndoRecord],
-    known: &[Record],
-    current: Option<File>,
-) -> Result<Option<Step>> {
-    let (after, mut findings) =
-        reverse(path, touches, current.as_ref(), &|unit, hash| has(known, unit, hash))?;
-
-    // A home that is synced with another machine can have keys in its lock that were never set here.
-    let touched = records(path, touches)?;
-    let mut untouched = known.to_vec();
-    untouched.retain(|record| match &record.unit {
-        Unit::Key(_) => !touched.iter().any(|own| own.unit == record.unit),
-        Unit::Entry(_) => !has(&touched, &record.unit, record.hash),
-        Unit::File | Unit::Block => false,
-    });
-    for touch in touches.iter().filter(|touch| matches!(touch.after, Written::Keys(_))) {
-        let before = parse(path, touch.before_text())?;
-        untouched.retain(|record| !holds(&before, record));
-    }
-    let (after, more) = without_units(path, &untouched, after)?;
-    findings.extend(more);
-
-    let shared = !touches.iter().all(UndoRecord::is_whole_file);
-    let step = Step { path: path.clone(), before: current, after, shared, in_doubt: false, findings };
-    Ok(if step.changes_file() || !step.findings.is_empty() { Some(step) } else { None })
-}
-
-/// Whether a settings file has the very key or entry of a record.
-fn holds(document: &Value, record: &Record) -> bool {
-    let (Unit::Key(path) | Unit::Entry(path)) = &record.unit else { return false };
-    let Some(value) = path.iter().try_fold(document, |value, key| value.get(key)) else { return false };
-    let mut candidates = value.as_array().into_iter().flatten().chain([value]);
-    candidates.any(|value| Hash::of_value(value) == record.hash)
-}
-
-/// The file without Rolecast. What the user edited stays, unless `is_ours` claims it. There are
-/// several touches only after a run that was cut short, and any of them may have reached the disk.
-fn reverse(
-    path: &RelPath,
-    touches: &[UndoRecord],
+    undos: &[UndoRecord],
     current: Option<&File>,
     is_ours: IsOurs<'_>,
 ) -> Result<(Option<File>, Vec<Finding>)> {
-    let (mut file, mut findings) = (current.cloned(), Vec::new());
-    let exact = touches.iter().rfind(|touch| current.is_some_and(|file| touch.left(file)));
-    for touch in exact.map_or(touches, std::slice::from_ref).iter().rev() {
-        let Some(now) = file.clone().filter(|now| touch.before() != Some(&now.bytes)) else {
-            // The user deleted our file, and theirs was there before it.
-            if file.is_none() && touch.is_whole_file() {
-                file = touch.restored(&File::default());
-            }
-            continue;
+    let mut file = current.cloned();
+    let mut findings = Vec::new();
+    for undo in relevant(undos, current).iter().rev() {
+        file = match file {
+            Some(now) => undo.undo(path, now, is_ours, &mut findings)?,
+            // The user deleted Rolecast's file, and may have had one of their own there before it.
+            None if undo.is_whole_file() => undo.restored(&File::default()),
+            None => None,
         };
-        let text = || text::decode(path.as_str(), now.bytes.clone());
-        let rest = match &touch.after {
-            Written::File(_) => {
-                let ours = (touch.left(&now) || is_ours(&Unit::File, Hash::of(&now.bytes)))
-                    && (touch.before.is_some() || !now.linked);
-                findings.push(Finding {
-                    drift: if ours { Drift::Orphaned } else { Drift::Released },
-                    part: Part::File,
-                });
-                file = if ours { touch.restored(&now) } else { file };
-                continue;
-            }
-            Written::Block(after) => {
-                block(path, touch.before_text(), after, &text()?, is_ours, &mut findings)?
-            }
-            Written::Keys(after) => keys(path, touch.before_text(), after, &text()?, is_ours, &mut findings)?,
-        };
-        let nothing_else = touch.left(&now) || touch.before.is_none() && splice::is_blank(&rest);
-        file =
-            if nothing_else { touch.restored(&now) } else { Some(File { bytes: rest.into_bytes(), ..now }) };
     }
     Ok((file, findings))
-}
-
-fn block(
-    path: &RelPath,
-    before: &str,
-    after: &str,
-    now: &str,
-    is_ours: IsOurs<'_>,
-    findings: &mut Vec<Finding>,
-) -> Result<String> {
-    let markers = Markers::of(path.as_str());
-    let refuse = |broken| super::block::refuse(path, broken);
-    let body = |text: &str| markers.body(text).map_err(refuse);
-    let (earlier, Some(old)) = (body(before)?, body(now)?) else { return Ok(now.to_owned()) };
-    let ours = body(after)?.as_ref() == Some(&old) || is_ours(&Unit::Block, Hash::of(old.as_bytes()));
-    let drift = if ours { Drift::Orphaned } else { Drift::Released };
-    findings.push(Finding { drift, part: Part::Block { old, new: earlier.clone().unwrap_or_default() } });
-    let rest = match earlier {
-        _ if !ours => Ok(now.to_owned()),
-        Some(earlier) => markers.put(now, &earlier, None),
-        None => markers.remove(now),
-    };
-    Ok(rest.map_err(refuse)?)
-}
-
-fn parse(path: &RelPath, text: &str) -> std::result::Result<Value, Diagnostic> {
-    let document = document::parse(Format::of(path.as_str()), text);
-    document.map(|document| document.keys.into()).map_err(|malformed| malformed.in_file(path))
-}
-
-fn edit(path: &RelPath, text: &str, edits: &[Edit]) -> std::result::Result<String, Diagnostic> {
-    splice::keys(Format::of(path.as_str()), text, edits).map_err(|malformed| malformed.in_file(path))
-}
-
-fn keys(
-    path: &RelPath,
-    before: &str,
-    after: &str,
-    now: &str,
-    is_ours: IsOurs<'_>,
-    findings: &mut Vec<Finding>,
-) -> Result<String> {
-    let mut reversal = Reversal::new(path, is_ours);
-    reversal.compare(&[], &parse(path, before)?, &parse(path, after)?, &parse(path, now)?);
-    let Reversal { edits, undone, kept, .. } = reversal;
-    let groups =
-        [(Drift::Orphaned, undone), (Drift::Released, kept)].into_iter().filter(|(_, keys)| !keys.is_empty());
-    findings.extend(groups.map(|(drift, keys)| Finding { drift, part: Part::Keys(keys) }));
-    let by_keys = if edits.is_empty() { now.to_owned() } else { edit(path, now, &edits)? };
-    // A merge by lines also puts comments and order back. It is taken where it means the same.
-    let by_lines = similar::TextMerge::from_lines(after, now, before);
-    let by_lines = (!by_lines.is_conflicted()).then(|| by_lines.to_string());
-    let meaning = |text: &str| parse(path, text).ok().map(splice::pruned);
-    Ok(by_lines.filter(|text| meaning(text) == meaning(&by_keys)).unwrap_or(by_keys))
-}
-
-struct Reversal<'a> {
-    is_ours: IsOurs<'a>,
-    has_entries: bool,
-    edits: Vec<Edit>,
-    undone: Vec<KeyChange>,
-    kept: Vec<KeyChange>,
-}
-
-impl<'a> Reversal<'a> {
-    fn new(path: &RelPath, is_ours: IsOurs<'a>) -> Reversal<'a> {
-        let has_entries = Format::of(path.as_str()) != Format::Toml;
-        Reversal { is_ours, has_entries, edits: Vec::new(), undone: Vec::new(), kept: Vec::new() }
-    }
-
-    /// Null stands for a key that is not there.
-    fn compare(&mut self, path: &[String], before: &Value, after: &Value, now: &Value) {
-        let all =
-            |is: fn(&Value) -> bool| [before, after, now].iter().all(|value| is(value) || value.is_null());
-        if before == after || now == before {
-        } else if all(Value::is_object) {
-            let names: IndexSet<_> =
-                [after, before].into_iter().filter_map(Value::as_object).flat_map(|map| map.keys()).collect();
-            for name in names {
-                self.compare(
-                    &[path, std::slice::from_ref(name)].concat(),
-                    &before[name],
-                    &after[name],
-                    &now[name],
-                );
-            }
-        } else if all(Value::is_array) && self.has_entries {
-            let has = |list: &Value, entry| list.as_array().is_some_and(|list| list.contains(entry));
-            for entry in
-                after.as_array().into_iter().flatten().filter(|entry| !has(before, entry) && has(now, entry))
-            {
-                self.undo(path, entry, &Value::Null, Action::RemoveEntry(entry.clone()));
-            }
-        } else if now == after || (self.is_ours)(&Unit::Key(path.to_vec()), Hash::of_value(now)) {
-            let action = if before.is_null() {
-                Action::Remove
-            } else {
-                Action::Set { value: before.clone(), after: None }
-            };
-            self.undo(path, now, before, action);
-        } else {
-            self.kept.push(KeyChange { path: path.to_vec(), old: None, new: None });
-        }
-    }
-
-    fn undo(&mut self, path: &[String], old: &Value, new: &Value, action: Action) {
-        let given = |value: &Value| Some(value.clone()).filter(|value| !value.is_null());
-        self.undone.push(KeyChange { path: path.to_vec(), old: given(old), new: given(new) });
-        self.edits.push(Edit { path: path.iter().cloned().collect(), action });
-    }
 }

@@ -9,7 +9,6 @@ use super::{Layers, syntax};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::text;
-use crate::format::quote;
 use crate::pack::{Pack, builtin};
 
 /// Gives each such key its host's own spelling, and reports the ones that would have no effect.
@@ -50,7 +49,7 @@ pub(super) fn resolve_names(
     names.respell(&mut written.hosts, &["hosts"]);
 
     for (name, path) in names.first_places {
-        let is_no_host = targets.iter().any(|pack| pack.name == name && pack.manifest.host.is_none());
+        let is_no_host = targets.iter().any(|pack| pack.name == name && pack.spec().is_none());
         let (cause, help) = if is_no_host {
             ("that pack is not a host", "give its manifest a `host` section, or remove the entries")
         } else if !packs.contains(&name) {
@@ -73,9 +72,9 @@ struct HostNames<'a> {
 }
 
 impl HostNames<'_> {
-    fn respell<T>(&mut self, by_host: &mut IndexMap<String, T>, at: &[&str]) {
+    fn respell<T>(&mut self, by_host: &mut IndexMap<String, T>, parent: &[&str]) {
         for (written, value) in std::mem::take(by_host) {
-            let path = [at, &[&written]].concat();
+            let path = [parent, &[&written]].concat();
             let name = match text::pick("host", &written, &self.known) {
                 Ok(name) => name.to_owned(),
                 Err(unknown) => {
@@ -97,14 +96,14 @@ impl HostNames<'_> {
 
 /// Refuses a setting that one layer gives both as a dotted key and nested, with different values.
 pub(super) fn check_settings(written: &syntax::Policy, layers: &Layers, problems: &mut Diagnostics) {
-    for (host, own) in &written.hosts {
-        let mut settings = overlay::setting_paths(&own.settings);
+    for (name, host) in &written.hosts {
+        let mut settings = overlay::setting_paths(&host.settings);
         // A key then stands right before the keys that it would have to hold.
         settings.sort_by(|one, other| one.path.cmp(&other.path));
         for pair in settings.windows(2) {
             if contradict(&pair[0], &pair[1]) {
-                let message = format!("the setting `{}` is given twice", quote::dotted(&pair[0].path));
-                let place = layers.place(&["hosts", host, "settings", pair[1].written_under]).key();
+                let message = format!("the setting `{}` is given twice", pair[0].path);
+                let place = layers.place(&["hosts", name, "settings", pair[1].written_under]).key();
                 let help = "a dotted key and a nested one are the same key: keep one of them";
                 problems.push(Diagnostic::error(Code::Duplicate, message).at(place).help(help));
             }

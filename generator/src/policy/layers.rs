@@ -9,6 +9,7 @@ use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::inputs::Inputs;
 use crate::base::source::{Origin, Place, Places, Source};
+use crate::base::text;
 use crate::format::yaml::{self, Budget};
 use crate::pack::builtin;
 
@@ -17,7 +18,7 @@ const MAX_DEPTH: usize = 32;
 pub struct Layers {
     /// The layers that extend another, topmost first, each with the keys that it sets.
     upper: Vec<(Arc<Source>, Value)>,
-    /// It needs no tree of its own: whatever no other layer sets, it did.
+    /// The lowest layer. Its tree is not kept, since whatever no upper layer sets comes from here.
     base: Arc<Source>,
 }
 
@@ -36,51 +37,44 @@ impl Layers {
         problems: &mut Diagnostics,
     ) -> Result<(Layers, Value)> {
         let mut layers = Layers { upper: Vec::new(), base: top };
-        let mut tree = loop {
+        let mut tree = parse_layer(&layers.base, budget)?;
+        while let Some(name) = child(&tree, "extends").and_then(Value::as_str) {
             let source = layers.base.clone();
-            let tree = yaml::parse(&source, budget)?;
-            if !tree.is_object() {
-                let problem = Diagnostic::error(
-                    Code::BadValue,
-                    "a policy is a map with `version`, `targets` and `roles`",
-                );
-                return Err(problem.at(Place::span(&source, 0..0)).help("`rolecast init` writes one").into());
-            }
-            let Some(name) = child(&tree, "extends").and_then(Value::as_str) else { break tree };
             let place = Place::value(&source, &["extends"]);
-            layers.base = parent(&source, name, inputs).map_err(|problems| problems.or_at(&place))?;
+            layers.base = read_parent(&source, name, inputs).map_err(|problems| problems.or_at(&place))?;
             layers.upper.push((source, tree));
-            if layers.upper.iter().any(|(seen, _)| seen.origin == layers.base.origin) {
-                return Err(Diagnostic::error(
-                    Code::BadValue,
-                    format!("`{}` ends up extending itself", layers.base.origin),
-                )
-                .at(place)
-                .into());
-            }
-            if layers.upper.len() == MAX_DEPTH {
-                return Err(Diagnostic::error(
-                    Code::PastLimit,
-                    format!("past the limit of {MAX_DEPTH} layers"),
-                )
-                .at(place)
-                .into());
-            }
-        };
+            layers.require_an_end().map_err(|problem| problem.at(place))?;
+            tree = parse_layer(&layers.base, budget)?;
+        }
         for (source, upper) in layers.upper.iter().rev() {
             warn_of_merged_roles(&tree, upper, source, problems);
             for path in overlay::lay(&mut tree, upper) {
-                let message = format!("`{}` is given twice, in different letter case", path.join("."));
-                problems
-                    .push(Diagnostic::error(Code::Duplicate, message).at(Place::value(source, &path).key()));
+                let message = format!("`{path}` is given twice, in different letter case");
+                let place = Place::value(source, &path).key();
+                problems.push(Diagnostic::error(Code::Duplicate, message).at(place));
             }
         }
         Ok((layers, tree))
     }
 
+    /// Refuses a chain of `extends` that has come round to itself, or is too long.
+    fn require_an_end(&self) -> std::result::Result<(), Diagnostic> {
+        if self.upper.iter().any(|(seen, _)| seen.origin == self.base.origin) {
+            let message = format!("`{}` ends up extending itself", self.base.origin);
+            return Err(Diagnostic::error(Code::BadValue, message));
+        }
+        if self.upper.len() == MAX_DEPTH {
+            return Err(Diagnostic::error(Code::PastLimit, format!("past the limit of {MAX_DEPTH} layers")));
+        }
+        Ok(())
+    }
+
     /// The file that the user named.
     pub fn top(&self) -> &Arc<Source> {
-        self.upper.first().map_or(&self.base, |(source, _)| source)
+        match self.upper.first() {
+            Some((source, _)) => source,
+            None => &self.base,
+        }
     }
 
     /// The name of that file.
@@ -90,30 +84,48 @@ impl Layers {
 
     /// Where the value at a key path was written.
     pub fn place(&self, path: &[&str]) -> Place {
-        let setter = self.upper.iter().find(|(_, tree)| sets(tree, path)).map(|(source, _)| source);
-        Place::value(setter.unwrap_or(&self.base), path)
-    }
-
-    /// Where to point for a key that is missing: at the topmost mention of the map that lacks it.
-    pub(super) fn gap(&self, path: &[&str]) -> Place {
-        self.place(path).key()
+        for (source, tree) in &self.upper {
+            if sets(tree, path) {
+                return Place::value(source, path);
+            }
+        }
+        Place::value(&self.base, path)
     }
 }
 
-fn parent(child: &Source, name: &str, inputs: &dyn Inputs) -> Result<Arc<Source>> {
+fn parse_layer(source: &Arc<Source>, budget: &Budget) -> Result<Value> {
+    let tree = yaml::parse(source, budget)?;
+    if !tree.is_object() {
+        let problem =
+            Diagnostic::error(Code::BadValue, "a policy is a map with `version`, `targets` and `roles`")
+                .at(Place::span(source, 0..0))
+                .help("`rolecast init` writes one");
+        return Err(problem.into());
+    }
+    Ok(tree)
+}
+
+/// The layer that `extends: NAME` in `child` means. A bare word is a preset.
+fn read_parent(child: &Source, name: &str, inputs: &dyn Inputs) -> Result<Arc<Source>> {
     if !name.contains(['/', '\\', '.']) {
         let (name, text) = builtin::preset(name)?;
         return Ok(Source::new(Origin::Preset(name), text));
     }
-    let file = child.origin.resolve(name);
-    let missing =
-        || Diagnostics::from(Diagnostic::error(Code::MissingFile, format!("there is no file {file}")));
-    Source::decode(&file, inputs.read(&file)?.ok_or_else(missing)?.bytes)
+    let path = child.origin.resolve(name);
+    match inputs.read(&path)? {
+        Some(file) => Source::decode(&path, file.bytes),
+        None => Err(Diagnostic::error(Code::MissingFile, format!("there is no file {path}")).into()),
+    }
 }
 
+/// The value of a map's key, in any letter case.
 pub(super) fn child<'a>(tree: &'a Value, key: &str) -> Option<&'a Value> {
     let map = tree.as_object()?;
-    map.get(key).or_else(|| map.iter().find(|(own, _)| own.eq_ignore_ascii_case(key)).map(|(_, value)| value))
+    if let Some(value) = map.get(key) {
+        return Some(value);
+    }
+    let (_, value) = map.iter().find(|(written, _)| written.eq_ignore_ascii_case(key))?;
+    Some(value)
 }
 
 /// Whether a layer gives the value at `path`. What is not a map replaces all below it.
@@ -135,13 +147,13 @@ fn warn_of_merged_roles(base: &Value, upper: &Value, source: &Arc<Source>, warni
         }
         let Some(Value::Object(base_role)) = child(base_roles, id) else { continue };
         let kept: Vec<_> = base_role.keys().filter(|key| child(role, key).is_none()).collect();
-        let mut message =
-            format!("the base has a role `{id}` too, so this one takes its place in the routing");
-        if child(base, "routing").is_none() {
-            message = format!("the base has a role `{id}` too, and the two are merged");
-        }
+        let mut message = if child(base, "routing").is_some() {
+            format!("the base has a role `{id}` too, so this one takes its place in the routing")
+        } else {
+            format!("the base has a role `{id}` too, and the two are merged")
+        };
         if !kept.is_empty() {
-            message += &format!(", with its {}", crate::base::text::names(&kept));
+            message += &format!(", with its {}", text::names(&kept));
         }
         let help =
             format!("rename yours if they are different roles; else add `{}` to `allow`", Code::RoleMerged);

@@ -9,8 +9,8 @@ use super::{Layers, syntax};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::folder_glob::FolderGlob;
-use crate::base::inputs::Inputs;
-use crate::base::inputs::{Ignored, Original};
+use crate::base::inputs::{Ignored, Inputs, Original};
+use crate::base::path::file_name;
 use crate::base::source::Place;
 use crate::base::text;
 use crate::pack::Pack;
@@ -49,7 +49,7 @@ pub fn is_litter(name: &str) -> bool {
 
 /// Whether a path looks like an editor's swap, lock or backup file.
 pub fn is_editor_file(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = file_name(path);
     let ending = name.rsplit('.').next().unwrap_or_default();
     let is_swap = name.starts_with('.') && ending.len() == 3 && ending.starts_with("sw");
     let is_emacs_file = name.starts_with(".#") || name.starts_with('#') && name.ends_with('#');
@@ -70,8 +70,10 @@ pub fn read(
     inputs: &dyn Inputs,
     problems: &mut Diagnostics,
 ) -> Vec<Mirror> {
-    let facts = hosts.iter().filter_map(|pack| pack.manifest.host.as_ref());
-    let kinds: IndexSet<_> = facts.flat_map(|facts| facts.mirrors.keys()).collect();
+    let mut kinds = IndexSet::new();
+    for spec in hosts.iter().filter_map(|pack| pack.spec()) {
+        kinds.extend(spec.mirrors.keys());
+    }
     let mut reader = MirrorReader { layers, inputs, problems, bytes: 0 };
     let mut mirrors = Vec::new();
     for (name, mirror) in written {
@@ -101,10 +103,10 @@ struct MirrorReader<'a> {
 }
 
 impl MirrorReader<'_> {
-    fn folders(&mut self, globs: &[String], at: &[&str]) -> Folders {
+    fn folders(&mut self, globs: &[String], key: &[&str]) -> Folders {
         let mut folders = Folders::new();
         for (index, glob) in globs.iter().enumerate() {
-            let place = self.layers.place(&[at, &[&index.to_string()]].concat());
+            let place = self.layers.place(&[key, &[&index.to_string()]].concat());
             if let Err(problems) = self.add(glob, &place, &mut folders) {
                 self.problems.extend(problems.or_at(&place));
             }
@@ -143,7 +145,7 @@ impl MirrorReader<'_> {
     fn add_file(&mut self, glob: &FolderGlob, original: Original, folders: &mut Folders) -> Result<()> {
         let Some(matched) = glob.folder_of(&original.path) else { return Ok(()) };
         let path = glob.path_of(matched);
-        let name = path.rsplit('/').next().unwrap_or_default().to_owned();
+        let name = file_name(&path).to_owned();
         let folder = folders.entry(name).or_insert_with(|| Folder { path: path.clone(), files: Vec::new() });
         if folder.path != path {
             let message = format!("{} and {path} would be copied to the same place", folder.path);

@@ -7,6 +7,8 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
+use crate::base::key_path::KeyPath;
+
 /// What the keys of a map are, which decides how two such maps merge.
 #[derive(Clone, Copy, PartialEq)]
 enum Keys {
@@ -38,17 +40,20 @@ pub(super) fn merges(value: &Value) -> bool {
 
 /// Lays `upper` over `base`. Returns the path of each key that `upper` has twice in different letter
 /// case, since only one of the two could count.
-pub(super) fn lay(base: &mut Value, upper: &Value) -> Vec<Vec<String>> {
+pub(super) fn lay(base: &mut Value, upper: &Value) -> Vec<KeyPath> {
     let mut repeated = Vec::new();
     lay_at(&mut Vec::new(), base, upper, &mut repeated);
     repeated
 }
 
 /// `path` is in lower case.
-fn lay_at(path: &mut Vec<String>, base: &mut Value, upper: &Value, repeated: &mut Vec<Vec<String>>) {
+fn lay_at(path: &mut Vec<String>, base: &mut Value, upper: &Value, repeated: &mut Vec<KeyPath>) {
     let keys = keys_at(path);
-    let replaces = keys == Keys::Policy && !(merges(base) && merges(upper));
-    let (Value::Object(map), Value::Object(changes), false) = (&mut *base, upper, replaces) else {
+    if keys == Keys::Policy && !(merges(base) && merges(upper)) {
+        base.clone_from(upper);
+        return;
+    }
+    let (Value::Object(map), Value::Object(changes)) = (&mut *base, upper) else {
         base.clone_from(upper);
         return;
     };
@@ -63,7 +68,7 @@ fn lay_policy(
     path: &mut Vec<String>,
     base: &mut Map<String, Value>,
     upper: &Map<String, Value>,
-    repeated: &mut Vec<Vec<String>>,
+    repeated: &mut Vec<KeyPath>,
 ) {
     let spellings: HashMap<_, _> = base.keys().map(|key| (key.to_lowercase(), key.clone())).collect();
     let mut changed = HashSet::new();
@@ -73,12 +78,16 @@ fn lay_policy(
         let base_key = if base.contains_key(key) { key } else { spellings.get(&lower).unwrap_or(key) };
         path.push(lower);
         if !changed.insert(base_key) {
-            repeated.push(path.clone());
+            repeated.push(path.iter().collect());
         }
         match base.get_mut(base_key) {
-            Some(_) if change.is_null() => _ = removed.insert(base_key),
+            Some(_) if change.is_null() => {
+                removed.insert(base_key);
+            }
             Some(value) => lay_at(path, value, change, repeated),
-            None => _ = base.insert(key.clone(), change.clone()),
+            None => {
+                base.insert(key.clone(), change.clone());
+            }
         }
         path.pop();
     }
@@ -111,28 +120,21 @@ fn lay_native(base: &mut Value, upper: &Value) {
 /// stays in the result, where it leaves that key to the user.
 fn lay_settings(base: &mut Map<String, Value>, upper: &Map<String, Value>) {
     let replaced = setting_paths(upper);
-    base.retain(|dotted, value| {
-        survives(&mut dotted.split('.').map(str::to_owned).collect(), value, &replaced)
-    });
+    base.retain(|dotted, value| survives(&KeyPath::dotted(dotted), value, &replaced));
     for (dotted, change) in upper {
         lay_native(base.entry(dotted).or_insert(Value::Null), change);
     }
 }
 
 /// Takes what `replaced` covers out of the setting at `path`, and says whether any of it is left.
-fn survives(path: &mut Vec<String>, value: &mut Value, replaced: &[Setting<'_>]) -> bool {
+fn survives(path: &KeyPath, value: &mut Value, replaced: &[Setting<'_>]) -> bool {
     if replaced.iter().any(|setting| path.starts_with(&setting.path)) {
         return false;
     }
     let Value::Object(map) = value else {
         return !replaced.iter().any(|setting| setting.path.starts_with(path));
     };
-    map.retain(|key, value| {
-        path.push(key.clone());
-        let survives = survives(path, value, replaced);
-        path.pop();
-        survives
-    });
+    map.retain(|key, value| survives(&path.join(key), value, replaced));
     true
 }
 
@@ -140,28 +142,24 @@ fn survives(path: &mut Vec<String>, value: &mut Value, replaced: &[Setting<'_>])
 pub(super) struct Setting<'a> {
     /// The key of `settings` that it is written under.
     pub written_under: &'a str,
-    pub path: Vec<String>,
+    pub path: KeyPath,
     pub value: &'a Value,
 }
 
 pub(super) fn setting_paths(settings: &Map<String, Value>) -> Vec<Setting<'_>> {
-    fn collect<'a>(
-        written_under: &'a str,
-        path: Vec<String>,
-        value: &'a Value,
-        found: &mut Vec<Setting<'a>>,
-    ) {
-        let Value::Object(map) = value else {
-            found.push(Setting { written_under, path, value });
-            return;
-        };
-        for (key, inner) in map {
-            collect(written_under, [&path[..], std::slice::from_ref(key)].concat(), inner, found);
-        }
-    }
     let mut found = Vec::new();
     for (dotted, value) in settings {
-        collect(dotted, dotted.split('.').map(str::to_owned).collect(), value, &mut found);
+        collect(Setting { written_under: dotted, path: KeyPath::dotted(dotted), value }, &mut found);
     }
     found
+}
+
+fn collect<'a>(setting: Setting<'a>, found: &mut Vec<Setting<'a>>) {
+    let Value::Object(map) = setting.value else {
+        found.push(setting);
+        return;
+    };
+    for (key, value) in map {
+        collect(Setting { written_under: setting.written_under, path: setting.path.join(key), value }, found);
+    }
 }

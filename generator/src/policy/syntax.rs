@@ -283,12 +283,15 @@ impl<'de> Visitor<'de> for TextVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Text, A::Error> {
-        let text = match entries.next_key::<String>()?.map(|key| key.to_lowercase()).as_deref() {
-            Some("file") => Some(Text::File { file: entries.next_value()? }),
-            Some("template") => Some(Text::Template { template: entries.next_value()? }),
-            _ => None,
+        let key = entries.next_key::<String>()?.unwrap_or_default();
+        let text = match key.to_lowercase().as_str() {
+            "file" => Text::File { file: entries.next_value()? },
+            "template" => Text::Template { template: entries.next_value()? },
+            _ => return Err(de::Error::invalid_type(de::Unexpected::Map, &self)),
         };
-        let alone = text.is_some() && entries.next_key::<String>()?.is_none();
-        text.filter(|_| alone).ok_or_else(|| de::Error::invalid_type(de::Unexpected::Map, &self))
+        if entries.next_key::<String>()?.is_some() {
+            return Err(de::Error::invalid_type(de::Unexpected::Map, &self));
+        }
+        Ok(text)
     }
 }

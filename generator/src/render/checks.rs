@@ -2,77 +2,98 @@
 
 use minijinja::Value;
 
-use super::context::{self, Contexts};
+use super::contexts::{self, Contexts};
 use super::engine::Engine;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
-use crate::base::text;
+use crate::base::source::Place;
+use crate::base::{parallel, text};
 use crate::pack::{Check, Level};
-use crate::policy::Policy;
+use crate::policy::{Policy, Role};
 
 pub(super) fn run(policy: &Policy, engines: &[&Engine<'_>], contexts: &Contexts<'_>) -> Diagnostics {
-    let checks = engines
-        .iter()
-        .flat_map(|engine| engine.pack.manifest.checks.iter().enumerate().map(move |check| (engine, check)));
-    let results = crate::base::parallel::map_of_size(
-        policy.common.roles.len(),
-        &checks.collect::<Vec<_>>(),
-        |(engine, (index, check))| one(policy, engine, contexts, check, &index.to_string()),
-    );
-    Diagnostics(
-        results
-            .into_iter()
-            .flat_map(|result| result.map_or_else(|problems| problems.0, Vec::from_iter))
-            .collect(),
-    )
+    let mut checks = Vec::new();
+    for engine in engines {
+        for (index, check) in engine.pack.manifest.checks.iter().enumerate() {
+            checks.push(PackCheck { policy, engine, check, index: index.to_string() });
+        }
+    }
+    let mut problems = Diagnostics::default();
+    for result in parallel::map_of_size(policy.common.roles.len(), &checks, |check| check.run(contexts)) {
+        if let Some(Some(diagnostic)) = problems.keep(result) {
+            problems.push(diagnostic);
+        }
+    }
+    problems
 }
 
-fn one(
-    policy: &Policy,
-    engine: &Engine<'_>,
-    contexts: &Contexts<'_>,
-    check: &Check,
-    index: &str,
-) -> Result<Option<Diagnostic>> {
-    let (at, own) = (["checks", index, "when"], contexts.of_pack(engine.pack));
-    let roles = check.each.map_or(&[][..], |_| contexts.roles_of(engine.pack, check.of.as_deref()));
-    // One loop in the engine is several times as fast as starting the engine for each role.
-    let each = format!("{{% for role in each %}}{{{{ 1 if ({}) else 0 }}}}{{% endfor %}}", check.when);
-    let values = minijinja::context! { each => roles.iter().map(|(_, role)| role.clone()).collect::<Value>(), ..own.clone() };
-    let holds = if roles.is_empty() { String::new() } else { engine.inline(&each, &at, values)? };
-    let matching: Vec<_> =
-        roles.iter().zip(holds.chars()).filter_map(|(role, holds)| (holds == '1').then_some(role)).collect();
-    let (role, values) = match matching.first() {
-        Some((role, value)) => (Some(*role), context::with_role(&own, value)),
-        None if check.each.is_none() && engine.condition(&check.when, &at)?.holds(&own)? => (None, own),
-        None => return Ok(None),
-    };
+struct PackCheck<'a> {
+    policy: &'a Policy,
+    engine: &'a Engine<'a>,
+    check: &'a Check,
+    /// Its index among the manifest's checks.
+    index: String,
+}
 
-    let say = |template, key| engine.inline(template, &["checks", index, key], values.clone());
-    let mut message = say(&check.message, "message")?;
-    let subjects: Vec<_> = matching.iter().map(|(role, _)| role.id.clone()).collect();
-    if role.is_some() {
-        message += &format!(" ({})", text::names(&subjects));
-    }
-    let severity = match check.level {
-        Level::Error => Severity::Error,
-        Level::Warning => Severity::Warning,
-        Level::Note => Severity::Note,
-    };
-    let place = check.at.as_ref().map(|at| {
-        let (at, host) = (
-            at.split('.').collect::<Vec<_>>(),
-            policy.hosts.get(check.of.as_ref().unwrap_or(&engine.pack.name)),
-        );
-        match (role, host, at.as_slice()) {
-            (Some(_), Some(host), [field]) | (None, Some(host), ["main", field]) => {
-                policy.origin(host, role, field)
+impl PackCheck<'_> {
+    fn run(&self, contexts: &Contexts<'_>) -> Result<Option<Diagnostic>> {
+        let pack = self.engine.pack;
+        let values = contexts.of_pack(pack);
+        let condition = self.engine.condition(&self.check.when, &["checks", &self.index, "when"])?;
+        if self.check.each.is_none() {
+            if !condition.holds(&values)? {
+                return Ok(None);
             }
-            (Some(role), ..) => policy.layers.place(&[&["roles", &role.id], at.as_slice()].concat()),
-            (None, ..) => policy.layers.place(&at),
+            return Ok(Some(self.diagnostic(&values, None)?));
         }
-    });
-    let help = check.help.as_ref().map(|help| say(help, "help")).transpose()?;
-    let code = check.code.clone().map_or(Code::PackCheck, Code::OfPack);
-    Ok(Some(Diagnostic { severity, code, message, place, help, subjects }))
+
+        let mut matching = Vec::new();
+        for (role, role_value) in contexts.roles_of(pack, self.check.of.as_deref()) {
+            let values = contexts::with_role(&values, role_value);
+            if condition.holds(&values)? {
+                matching.push((*role, values));
+            }
+        }
+        // One message names all the roles, and is worded and placed for the first.
+        let Some((first, values)) = matching.first() else { return Ok(None) };
+        let ids: Vec<_> = matching.iter().map(|(role, _)| &role.id).collect();
+        let mut diagnostic = self.diagnostic(values, Some(first))?;
+        diagnostic.message += &format!(" ({})", text::names(&ids));
+        Ok(Some(diagnostic.about(ids)))
+    }
+
+    fn diagnostic(&self, values: &Value, role: Option<&Role>) -> Result<Diagnostic> {
+        let fill =
+            |template, key| self.engine.inline(template, &["checks", &self.index, key], values.clone());
+        let code = match &self.check.code {
+            Some(code) => Code::OfPack(code.clone()),
+            None => Code::PackCheck,
+        };
+        let severity = match self.check.level {
+            Level::Error => Severity::Error,
+            Level::Warning => Severity::Warning,
+            Level::Note => Severity::Note,
+        };
+        let mut diagnostic = Diagnostic::new(code, severity, fill(&self.check.message, "message")?);
+        if let Some(help) = &self.check.help {
+            diagnostic = diagnostic.help(fill(help, "help")?);
+        }
+        if let Some(dotted) = &self.check.at {
+            diagnostic = diagnostic.at(self.place(dotted, role));
+        }
+        Ok(diagnostic)
+    }
+
+    /// Where the check's `at` is written. An agent's own field may have been set for this host alone.
+    fn place(&self, dotted: &str, role: Option<&Role>) -> Place {
+        let path: Vec<_> = dotted.split('.').collect();
+        let host = self.policy.hosts.get(self.check.of.as_ref().unwrap_or(&self.engine.pack.name));
+        match (role, host, path.as_slice()) {
+            (Some(_), Some(host), [field]) | (None, Some(host), ["main", field]) => {
+                self.policy.origin(host, role, field)
+            }
+            (Some(role), _, path) => self.policy.layers.place(&[&["roles", &role.id], path].concat()),
+            (None, _, path) => self.policy.layers.place(path),
+        }
+    }
 }

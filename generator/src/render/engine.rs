@@ -1,5 +1,6 @@
 //! Runs one pack's templates and expressions, and turns their errors into places in the pack.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use minijinja::{Environment, Error, ErrorKind, Expression, Template, Value};
@@ -9,7 +10,7 @@ use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::path::RelPath;
 use crate::base::source::{Place, Source};
-use crate::pack::{self, Each, Kind, Pack, builtin, template};
+use crate::pack::{self, Pack, builtin, template};
 
 pub(super) struct Engine<'a> {
     pub pack: &'a Pack,
@@ -17,19 +18,21 @@ pub(super) struct Engine<'a> {
 }
 
 /// One entry of a manifest's `outputs`, in one scope.
-pub(super) struct Spec<'a> {
+pub(super) struct OutputSpec<'a> {
     engine: &'a Engine<'a>,
     pub output: &'a pack::Output,
+    /// Its index among the manifest's outputs.
     index: String,
-    /// The key for the scope, `path` or `user`, and its template.
-    path: (&'static str, &'a str),
+    /// The manifest's key for the path in this scope: `path` or `user`.
+    path_key: &'static str,
+    path_template: &'a str,
     /// It is the pack's first file for each role, which is the one that the host loads.
     pub is_role_file: bool,
 }
 
-/// A spec's `when` and path, ready for thousands of roles.
-pub(super) struct Compiled<'a> {
-    spec: &'a Spec<'a>,
+/// An output's `when` and path, compiled once for all roles.
+pub(super) struct PathRule<'a> {
+    spec: &'a OutputSpec<'a>,
     when: Option<Condition<'a>>,
     path: Template<'a, 'a>,
 }
@@ -41,59 +44,73 @@ pub(super) struct Condition<'a> {
 
 impl<'a> Engine<'a> {
     /// The outputs that have a path in this scope.
-    pub fn specs(&'a self, scope: Scope<'_>) -> impl Iterator<Item = Spec<'a>> + use<'a> {
-        let outputs = &self.pack.manifest.outputs;
-        let role_file =
-            outputs.iter().position(|output| output.each == Some(Each::Role) && output.kind == Kind::File);
-        let in_project = scope.is_project();
-        outputs.iter().enumerate().filter_map(move |(index, output)| {
-            let path = if in_project {
-                ("path", output.path.as_deref()?)
-            } else {
-                ("user", output.user.as_deref()?)
+    pub fn output_specs(&'a self, scope: Scope<'_>) -> Vec<OutputSpec<'a>> {
+        let role_file = self.pack.role_file();
+        let mut specs = Vec::new();
+        for (index, output) in self.pack.manifest.outputs.iter().enumerate() {
+            let (path_key, template) = match scope {
+                Scope::Project => ("path", &output.path),
+                Scope::User(_) => ("user", &output.user),
             };
-            Some(Spec {
+            let Some(path_template) = template else { continue };
+            let is_role_file = role_file.is_some_and(|role_file| std::ptr::eq(role_file, output));
+            specs.push(OutputSpec {
                 engine: self,
                 output,
                 index: index.to_string(),
-                path,
-                is_role_file: role_file == Some(index),
-            })
-        })
+                path_key,
+                path_template,
+                is_role_file,
+            });
+        }
+        specs
     }
 
-    /// Renders a template that stands in the manifest at `at`.
-    pub fn inline(&self, template: &str, at: &[&str], values: Value) -> Result<String> {
-        Ok(self.environment.render_str(template, values).map_err(|error| self.blame(&error, at))?)
+    /// Renders a template that stands in the manifest at the key path `key`.
+    pub fn inline(&self, template: &str, key: &[&str], values: Value) -> Result<String> {
+        Ok(self.environment.render_str(template, values).map_err(|error| self.blame(&error, key))?)
     }
 
-    pub fn condition(&'a self, expression: &'a str, at: &[&str]) -> Result<Condition<'a>> {
+    pub fn condition(&'a self, expression: &'a str, key: &[&str]) -> Result<Condition<'a>> {
         let expression =
-            self.environment.compile_expression(expression).map_err(|error| self.blame(&error, at))?;
-        Ok(Condition { expression, place: self.pack.place(at) })
+            self.environment.compile_expression(expression).map_err(|error| self.blame(&error, key))?;
+        Ok(Condition { expression, place: self.pack.place(key) })
     }
 
-    /// Points at the template file if the error is in one, and else at `at` in the manifest.
-    fn blame(&self, error: &Error, at: &[&str]) -> Diagnostic {
+    /// Points at the template file if the error is in one, and else at `key` in the manifest.
+    fn blame(&self, error: &Error, key: &[&str]) -> Diagnostic {
         let cause = template::cause(error);
-        let in_file = cause.name().and_then(|name| self.source(name)).map(|source| {
-            let line: usize =
-                source.text.split_inclusive('\n').take(cause.line().unwrap_or(1) - 1).map(str::len).sum();
-            let mut range = cause.range().unwrap_or(line..line);
-            // A filter that was handed an undefined value gets the blame, and the slip is before it.
-            if cause.kind() == ErrorKind::UndefinedError && cause.detail().is_none() {
-                let tag = source.text.get(line..range.start).and_then(|before| before.rfind(['{', '%']));
-                range.start = tag.map_or(range.start, |at| line + at + "{ ".len());
-            }
-            Place::span(&source, range)
-        });
-        template::explain(error).at(in_file.unwrap_or_else(|| self.pack.place(at)))
+        let place = match cause.name().and_then(|name| self.source(name)) {
+            Some(source) => Place::span(&source, range_of(cause, &source.text)),
+            None => self.pack.place(key),
+        };
+        template::explain(error).at(place)
     }
 
     fn source(&self, name: &str) -> Option<Arc<Source>> {
-        let shared = || builtin::shared_source(name);
-        self.pack.template(name).cloned().or_else(shared)
+        match self.pack.template(name) {
+            Some(source) => Some(source.clone()),
+            None => builtin::shared_source(name),
+        }
     }
+}
+
+/// The part of a template's text that an error is about.
+fn range_of(error: &Error, text: &str) -> Range<usize> {
+    let lines_above = error.line().unwrap_or(1) - 1;
+    let line_start: usize = text.split_inclusive('\n').take(lines_above).map(str::len).sum();
+    let mut range = error.range().unwrap_or(line_start..line_start);
+
+    // The engine blames the filter that was handed an undefined value. The misspelt name stands before
+    // that filter, so the range is widened to the start of the tag.
+    if error.kind() == ErrorKind::UndefinedError
+        && error.detail().is_none()
+        && let Some(before) = text.get(line_start..range.start)
+        && let Some(tag) = before.rfind(['{', '%'])
+    {
+        range.start = line_start + tag + "{ ".len();
+    }
+    range
 }
 
 impl Condition<'_> {
@@ -107,32 +124,35 @@ impl Condition<'_> {
     }
 }
 
-impl<'a> Spec<'a> {
+impl<'a> OutputSpec<'a> {
     pub fn pack(&self) -> &'a Pack {
         self.engine.pack
     }
 
-    fn at<'s>(&'s self, key: &'s str) -> [&'s str; 3] {
+    fn key_path<'s>(&'s self, key: &'s str) -> [&'s str; 3] {
         ["outputs", &self.index, key]
     }
 
     /// A key of this output in the manifest.
     pub fn place(&self, key: &str) -> Place {
-        self.pack().place(&self.at(key))
+        self.pack().place(&self.key_path(key))
+    }
+
+    fn blame(&self, error: &Error, key: &str) -> Diagnostic {
+        self.engine.blame(error, &self.key_path(key))
     }
 
     pub fn condition(&self, expression: &'a str, key: &str) -> Result<Condition<'a>> {
-        self.engine.condition(expression, &self.at(key))
+        self.engine.condition(expression, &self.key_path(key))
     }
 
-    pub fn compile(&'a self) -> Result<Compiled<'a>> {
-        let when = self.output.when.as_deref().map(|when| self.condition(when, "when")).transpose()?;
-        let path = self.engine.environment.template_from_str(self.path.1);
-        Ok(Compiled {
-            spec: self,
-            when,
-            path: path.map_err(|error| self.engine.blame(&error, &self.at(self.path.0)))?,
-        })
+    pub fn path_rule(&'a self) -> Result<PathRule<'a>> {
+        let when = match &self.output.when {
+            Some(expression) => Some(self.condition(expression, "when")?),
+            None => None,
+        };
+        let path = self.engine.environment.template_from_str(self.path_template);
+        Ok(PathRule { spec: self, when, path: path.map_err(|error| self.blame(&error, self.path_key))? })
     }
 
     fn template(&self) -> std::result::Result<Template<'a, 'a>, Error> {
@@ -140,38 +160,37 @@ impl<'a> Spec<'a> {
     }
 
     pub fn render(&self, values: &Value) -> Result<String> {
-        let template = self.template();
-        let rendered = template.and_then(|template| template.render(values.clone()));
-        Ok(rendered.map_err(|error| self.engine.blame(&error, &self.at("template")))?)
+        let rendered = self.template().and_then(|template| template.render(values.clone()));
+        Ok(rendered.map_err(|error| self.blame(&error, "template"))?)
     }
 
     /// The part of a template that wrote the byte at `offset` of the output.
-    pub fn author(&self, values: &Value, offset: usize) -> Place {
-        let find = || {
-            let template = self.template().ok()?;
-            let (_, spans) = template.render_with_spans(values.clone()).ok()?;
-            let span = spans.iter().rfind(|span| span.output_range().start <= offset)?;
-            let (source, mut range) = (self.engine.source(span.name())?, span.source_range());
-            // Literal text is copied byte for byte, so the very spot is known.
-            if span.kind() != minijinja::OutputSpanKind::Expression {
-                range.start = range.end.min(range.start + offset - span.output_range().start);
-                range.end = range.start;
-            }
-            Some(Place::span(&source, range))
-        };
-        find().unwrap_or_else(|| self.place("template"))
+    pub fn place_that_wrote(&self, values: &Value, offset: usize) -> Option<Place> {
+        let template = self.template().ok()?;
+        let (_, spans) = template.render_with_spans(values.clone()).ok()?;
+        let span = spans.iter().rfind(|span| span.output_range().start <= offset)?;
+        let source = self.engine.source(span.name())?;
+        let mut range = span.source_range();
+        // Literal text is copied byte for byte, so the very spot is known.
+        if span.kind() != minijinja::OutputSpanKind::Expression {
+            range.start = range.end.min(range.start + offset - span.output_range().start);
+            range.end = range.start;
+        }
+        Some(Place::span(&source, range))
     }
 }
 
-impl Compiled<'_> {
+impl PathRule<'_> {
     /// The output's path, or `None` if its `when` does not hold.
     pub fn path(&self, values: &Value) -> Result<Option<RelPath>> {
-        if !self.when.as_ref().map_or(Ok(true), |when| when.holds(values))? {
+        if let Some(when) = &self.when
+            && !when.holds(values)?
+        {
             return Ok(None);
         }
-        let (spec, key) = (self.spec, self.spec.path.0);
-        let path =
-            self.path.render(values.clone()).map_err(|error| spec.engine.blame(&error, &spec.at(key)))?;
-        Ok(Some(RelPath::new(&path).map_err(|problem| problem.at(spec.place(key)))?))
+        let spec = self.spec;
+        let path = self.path.render(values.clone()).map_err(|error| spec.blame(&error, spec.path_key))?;
+        let path = RelPath::new(&path).map_err(|problem| problem.at(spec.place(spec.path_key)))?;
+        Ok(Some(path))
     }
 }

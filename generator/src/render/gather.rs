@@ -6,31 +6,34 @@ use std::collections::btree_map::Entry;
 use super::output::{Desired, Output};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::base::path::RelPath;
+use crate::base::path::{self, RelPath};
+use crate::base::text;
 use crate::pack::Pack;
-use crate::plan::lock;
 
 pub(super) struct Outputs<'a> {
     pub desired: Desired,
     /// The last pack to name each path, by the path in lower case, as some file systems see it.
-    pub authors: HashMap<String, &'a str>,
+    authors: HashMap<String, &'a str>,
     pub problems: Diagnostics,
 }
 
 impl<'a> Outputs<'a> {
-    pub fn add(&mut self, pack: &'a Pack, rendered: Result<Vec<(RelPath, Output)>>) {
+    pub fn new(problems: Diagnostics) -> Self {
+        Outputs { desired: Desired::new(), authors: HashMap::new(), problems }
+    }
+
+    pub fn add_all(&mut self, pack: &'a Pack, rendered: Result<Vec<(RelPath, Output)>>) {
         for (path, output) in self.problems.keep(rendered).unwrap_or_default() {
-            self.add_one(pack, path, output);
+            self.add(pack, path, output);
         }
     }
 
-    fn add_one(&mut self, pack: &'a Pack, path: RelPath, output: Output) {
+    pub fn add(&mut self, pack: &'a Pack, path: RelPath, output: Output) {
         let folded = path.as_str().to_lowercase();
-        if folded == lock::FILE_NAME {
-            return self.problems.push(Diagnostic::error(
-                Code::OutputClash,
-                format!("the pack `{}` would write over {path}", pack.name),
-            ));
+        if folded == path::LOCK {
+            let message = format!("the pack `{}` would write over {path}", pack.name);
+            self.problems.push(Diagnostic::error(Code::OutputClash, message));
+            return;
         }
         let earlier = self.authors.insert(folded, &pack.name);
         let combined = match self.desired.entry(path.clone()) {
@@ -42,15 +45,13 @@ impl<'a> Outputs<'a> {
             Entry::Occupied(mut entry) => entry.get_mut().combine(output),
         };
         if let Err(clash) = combined {
-            let authors: indexmap::IndexSet<_> = earlier.into_iter().chain([pack.name.as_str()]).collect();
-            let authors = crate::base::text::names(&Vec::from_iter(authors));
-            self.problems.push(
-                Diagnostic::error(
-                    Code::OutputClash,
-                    format!("two outputs of {authors} claim {path}, with {clash}"),
-                )
-                .help("give one of them another path"),
-            );
+            let authors = match earlier {
+                Some(earlier) if earlier != pack.name => text::names(&[earlier, &pack.name]),
+                _ => text::names(&[&pack.name]),
+            };
+            let message = format!("two outputs of {authors} claim {path}, with {clash}");
+            self.problems
+                .push(Diagnostic::error(Code::OutputClash, message).help("give one of them another path"));
         }
     }
 }

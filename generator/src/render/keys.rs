@@ -1,122 +1,162 @@
 //! From a rendered settings fragment to the keys and list entries that Rolecast will own.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::Scope;
-use super::engine::Spec;
+use super::engine::OutputSpec;
 use super::output::{Key, Keys, Want};
-use super::settings::{self, Gate, Withheld};
+use super::settings::{Flag, Gate, Withheld};
 use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::key_path::KeyPath;
 use crate::base::path::RelPath;
 use crate::format::document::Document;
 use crate::format::{Format, quote};
 use crate::policy::Policy;
 
-pub(super) fn keys(
-    policy: &Policy,
-    scope: Scope<'_>,
-    spec: &Spec<'_>,
-    path: &RelPath,
-    document: Option<Document>,
-    values: &minijinja::Value,
-) -> Result<(Keys, Withheld)> {
-    let (output, format) = (spec.output, Format::of(path.as_str()));
-    let Some(document) = document.filter(|_| format != Format::Text) else {
-        return Err(Diagnostic::error(Code::BadPack, "keys need a file that ends in .toml, .json or .jsonc")
-            .at(spec.place("kind"))
-            .into());
-    };
-    if format == Format::Toml && !output.lists.is_empty() {
-        return Err(Diagnostic::error(Code::BadPack, "`lists` works only in JSON")
-            .at(spec.place("lists"))
-            .into());
+/// One output with `kind: keys`.
+pub(super) struct SettingsFile<'a> {
+    pub policy: &'a Policy,
+    pub scope: Scope<'a>,
+    pub spec: &'a OutputSpec<'a>,
+    pub path: &'a RelPath,
+    pub values: &'a minijinja::Value,
+}
+
+impl SettingsFile<'_> {
+    /// `document` is what the output's template gave.
+    pub fn keys(&self, document: Option<Document>, warnings: &mut Diagnostics) -> Result<Keys> {
+        let output = self.spec.output;
+        let format = Format::of(self.path.as_str());
+        let (Some(document), Format::Toml | Format::Json | Format::Jsonc) = (document, format) else {
+            let problem =
+                Diagnostic::error(Code::BadPack, "keys need a file that ends in .toml, .json or .jsonc");
+            return Err(problem.at(self.spec.place("kind")).into());
+        };
+        if format == Format::Toml && !output.lists.is_empty() {
+            let problem = Diagnostic::error(Code::BadPack, "`lists` works only in JSON");
+            return Err(problem.at(self.spec.place("lists")).into());
+        }
+
+        let mut tree = Value::Object(document.keys);
+        let mut withheld = Withheld::default();
+        if output.settings {
+            self.add_policy_settings(&mut tree, &mut withheld);
+        }
+        let mut keys = Vec::new();
+        self.flatten(KeyPath::default(), tree, &mut keys);
+        self.withhold(&mut keys, &mut withheld)?;
+        if format == Format::Toml {
+            self.require_no_null(&keys)?;
+        }
+        self.add_unwanted(&mut keys)?;
+        if let Some(warning) = withheld.warning(self.path, &self.spec.pack().name) {
+            warnings.push(warning);
+        }
+        Ok(Keys { keys, strict_json: output.format.unwrap_or(format) == Format::Json })
     }
-    let mut tree = Value::Object(document.keys);
-    let mut withheld = Withheld::default();
-    if let Some(host) = policy.hosts.get(&spec.pack().name).filter(|_| output.settings) {
+
+    fn add_policy_settings(&self, tree: &mut Value, withheld: &mut Withheld) {
+        let Some(host) = self.policy.hosts.get(&self.spec.pack().name) else { return };
         for (dotted, value) in &host.settings {
-            let mut setting = settings::nested(dotted, value);
-            if let Scope::User(user) = scope {
-                let gate = Gate { kinds: &host.spec().settings, output, flags: user.flags };
-                gate.sift(&mut setting, &mut Vec::new(), &mut withheld);
+            let mut setting = nested(dotted, value);
+            if let Scope::User(user) = self.scope {
+                let gate =
+                    Gate { settings: &host.spec().settings, output: self.spec.output, flags: user.flags };
+                gate.sift(&KeyPath::default(), &mut setting, withheld);
             }
-            overlay(&mut tree, setting, &mut Vec::new(), &output.lists);
+            self.overlay(&KeyPath::default(), tree, setting);
         }
     }
-    let mut keys = Vec::new();
-    flatten(tree, &mut Vec::new(), spec, &mut keys);
-    for (dotted, when) in &output.withhold {
-        let is_it = |key: &Key| settings::is_within(&key.path, dotted);
-        if keys.iter().any(is_it) && spec.condition(when, "withhold")?.holds(values)? {
-            keys.retain(|key| !is_it(key));
-            withheld.add(
-                if when.contains("full_access") { "--full-access" } else { "--set-main" },
-                dotted.clone(),
-            );
+
+    /// Whether Rolecast owns only its own entries of the list at `path`.
+    fn is_shared_list(&self, path: &KeyPath) -> bool {
+        self.spec.output.lists.iter().any(|pattern| path.matches(pattern))
+    }
+
+    /// Lays the policy's settings over the pack's. A shared list keeps the entries of both.
+    fn overlay(&self, path: &KeyPath, base: &mut Value, upper: Value) {
+        match (base, upper) {
+            (Value::Object(base), Value::Object(upper)) => {
+                for (key, value) in upper {
+                    self.overlay(&path.join(&key), base.entry(key).or_insert(Value::Null), value);
+                }
+            }
+            (Value::Array(base), Value::Array(mut upper)) if self.is_shared_list(path) => {
+                upper.retain(|entry| !base.contains(entry));
+                base.extend(upper);
+            }
+            (base, upper) => *base = upper,
         }
     }
-    let holds_null = |key: &&Key| matches!(&key.want, Want::Value(value) if quote::toml(value).is_none());
-    if let Some(key) = keys.iter().filter(|_| format == Format::Toml).find(holds_null) {
-        let problem = Diagnostic::error(
-            Code::BadValue,
-            format!("`{}` holds a null, which TOML lacks", quote::dotted(&key.path)),
-        );
-        return Err(problem.at(policy.layers.place(&["hosts", &spec.pack().name, "settings"])).into());
+
+    fn flatten(&self, path: KeyPath, value: Value, keys: &mut Vec<Key>) {
+        match value {
+            // This is how a policy leaves one of the pack's keys to the user.
+            Value::Null => {}
+            Value::Array(entries) if self.is_shared_list(&path) => {
+                for entry in entries {
+                    keys.push(Key { path: path.clone(), want: Want::Entry(entry) });
+                }
+            }
+            Value::Object(map) => {
+                for (name, value) in map {
+                    self.flatten(path.join(&name), value, keys);
+                }
+            }
+            value if self.spec.output.amend => keys.push(Key { path, want: Want::Amendment(value) }),
+            value => keys.push(Key { path, want: Want::Value(value) }),
+        }
     }
-    for (option, unwanted, want) in
-        [("retire", &output.retire, Want::Absent), ("refuse", &output.refuse, Want::Refused)]
-    {
-        for (dotted, when) in unwanted {
-            let path: Vec<_> = dotted.split('.').map(str::to_owned).collect();
-            if spec.condition(when, option)?.holds(values)? && !keys.iter().any(|key| key.path == path) {
-                keys.push(Key { path, want: want.clone() });
+
+    /// Takes out the keys that the manifest's `withhold` names.
+    fn withhold(&self, keys: &mut Vec<Key>, withheld: &mut Withheld) -> Result<()> {
+        for (dotted, when) in &self.spec.output.withhold {
+            let is_set = keys.iter().any(|key| key.path.is_within(dotted));
+            if is_set && self.spec.condition(when, "withhold")?.holds(self.values)? {
+                keys.retain(|key| !key.path.is_within(dotted));
+                let flag = if when.contains("full_access") { Flag::FullAccess } else { Flag::SetMain };
+                withheld.add(flag, dotted.clone());
             }
         }
+        Ok(())
     }
-    Ok((Keys { keys, strict_json: output.format.unwrap_or(format) == Format::Json }, withheld))
+
+    fn require_no_null(&self, keys: &[Key]) -> Result<()> {
+        for key in keys {
+            if let Want::Value(value) = &key.want
+                && quote::toml(value).is_none()
+            {
+                let message = format!("`{}` holds a null, which TOML lacks", key.path);
+                let place = self.policy.layers.place(&["hosts", &self.spec.pack().name, "settings"]);
+                return Err(Diagnostic::error(Code::BadValue, message).at(place).into());
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the keys that the manifest retires or refuses, unless the policy sets them itself.
+    fn add_unwanted(&self, keys: &mut Vec<Key>) -> Result<()> {
+        let output = self.spec.output;
+        let kinds = [("retire", &output.retire, Want::Absent), ("refuse", &output.refuse, Want::Refused)];
+        for (manifest_key, unwanted, want) in kinds {
+            for (dotted, when) in unwanted {
+                let path = KeyPath::dotted(dotted);
+                let applies = self.spec.condition(when, manifest_key)?.holds(self.values)?;
+                if applies && !keys.iter().any(|key| key.path == path) {
+                    keys.push(Key { path, want: want.clone() });
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
-fn is_list(path: &[String], lists: &[String]) -> bool {
-    lists.iter().any(|pattern| {
-        pattern.split('.').count() == path.len()
-            && pattern.split('.').zip(path).all(|(part, key)| part == "*" || part == key)
-    })
-}
-
-/// Lays the policy's settings over the pack's. Shared lists keep the entries of both.
-fn overlay(base: &mut Value, upper: Value, path: &mut Vec<String>, lists: &[String]) {
-    match (base, upper) {
-        (Value::Object(base), Value::Object(upper)) => {
-            for (key, value) in upper {
-                path.push(key.clone());
-                overlay(base.entry(key).or_insert(Value::Null), value, path, lists);
-                path.pop();
-            }
-        }
-        (Value::Array(base), Value::Array(upper)) if is_list(path, lists) => {
-            let new: Vec<_> = upper.into_iter().filter(|entry| !base.contains(entry)).collect();
-            base.extend(new);
-        }
-        (base, upper) => *base = upper,
+/// A setting as a tree: `a.b: 1` is `a: { b: 1 }`.
+fn nested(dotted: &str, value: &Value) -> Value {
+    let mut tree = value.clone();
+    for key in dotted.rsplit('.') {
+        tree = Map::from_iter([(key.to_owned(), tree)]).into();
     }
-}
-
-fn flatten(value: Value, path: &mut Vec<String>, spec: &Spec<'_>, keys: &mut Vec<Key>) {
-    let key = |want| Key { path: path.clone(), want };
-    match value {
-        // This is how a policy leaves one of the pack's keys to the user.
-        Value::Null => {}
-        Value::Array(entries) if is_list(path, &spec.output.lists) => {
-            keys.extend(entries.into_iter().map(Want::Entry).map(key))
-        }
-        Value::Object(map) => {
-            for (name, value) in map {
-                path.push(name);
-                flatten(value, path, spec, keys);
-                path.pop();
-            }
-        }
-        value => keys.push(key(if spec.output.amend { Want::Amendment(value) } else { Want::Value(value) })),
-    }
+    tree
 }

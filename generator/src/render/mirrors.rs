@@ -20,20 +20,20 @@ pub(super) fn copies(
     warnings: &mut Diagnostics,
 ) -> Result<Vec<(RelPath, Output)>> {
     let mut outputs = Vec::new();
-    let Some(host) = &pack.manifest.host else { return Ok(outputs) };
+    let Some(spec) = pack.spec() else { return Ok(outputs) };
     for mirror in &policy.mirrors {
-        let places = host.mirrors.get(&mirror.kind);
-        let place =
-            places.and_then(|places| if scope.is_project() { &places.path } else { &places.user }.as_ref());
-        match place {
-            Some(place) => outputs.extend(copies_in(place, mirror, pack, scope, warnings)?),
-            None => {
-                let message =
-                    format!("{} has no place for `{}`, and gets no copies", host.title, mirror.kind);
-                let at = policy.layers.place(&["mirrors", &mirror.kind]).key();
-                warnings.push(Diagnostic::note(Code::UnusedEntry, message).at(at));
-            }
-        }
+        let folder = match (spec.mirrors.get(&mirror.kind), scope) {
+            (Some(folders), Scope::Project) => folders.path.as_ref(),
+            (Some(folders), Scope::User(_)) => folders.user.as_ref(),
+            (None, _) => None,
+        };
+        let Some(folder) = folder else {
+            let message = format!("{} has no place for `{}`, and gets no copies", spec.title, mirror.kind);
+            let place = policy.layers.place(&["mirrors", &mirror.kind]).key();
+            warnings.push(Diagnostic::note(Code::UnusedEntry, message).at(place));
+            continue;
+        };
+        outputs.extend(copies_in(folder, mirror, pack, scope, warnings)?);
     }
     Ok(outputs)
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use crate::base::key_path::KeyPath;
 use crate::base::path::RelPath;
-use crate::format::quote;
 
 pub type Desired = BTreeMap<RelPath, Output>;
 
@@ -36,7 +36,7 @@ pub struct Block {
     /// The host reads only this many bytes of the file.
     pub within: Option<usize>,
     /// The settings file and key by which the user can change that.
-    pub within_key: Option<(RelPath, Vec<String>)>,
+    pub within_key: Option<(RelPath, KeyPath)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -48,7 +48,7 @@ pub struct Keys {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Key {
-    pub path: Vec<String>,
+    pub path: KeyPath,
     pub want: Want,
 }
 
@@ -69,16 +69,16 @@ pub enum Want {
 
 impl Keys {
     fn combine(&mut self, other: Keys) -> Result<(), String> {
-        let mut known: HashMap<&[String], Vec<&Want>> = HashMap::new();
+        let mut known: HashMap<&KeyPath, Vec<&Want>> = HashMap::new();
         for key in &self.keys {
             known.entry(&key.path).or_default().push(&key.want);
         }
         let mut new = Vec::new();
         for key in other.keys {
-            match (known.get(key.path.as_slice()), &key.want) {
+            match (known.get(&key.path), &key.want) {
                 (Some(wants), want) if wants.contains(&want) => {}
                 (None, _) | (_, Want::Entry(_)) => new.push(key),
-                _ => return Err(format!("different values for `{}`", quote::dotted(&key.path))),
+                _ => return Err(format!("different values for `{}`", key.path)),
             }
         }
         self.keys.extend(new);
@@ -105,7 +105,10 @@ impl Output {
                 if first.text != second.text {
                     first.text = format!("{}\n{}", first.text, second.text);
                 }
-                first.within = first.within.into_iter().chain(second.within).min();
+                first.within = match (first.within, second.within) {
+                    (Some(one), Some(other)) => Some(one.min(other)),
+                    (one, other) => one.or(other),
+                };
                 first.within_key = first.within_key.take().or(second.within_key);
                 Ok(())
             }

@@ -4,7 +4,7 @@
 
 use serde_json::Value;
 
-use super::engine::Spec;
+use super::engine::OutputSpec;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::path::RelPath;
@@ -15,7 +15,7 @@ use crate::policy::Role;
 
 /// The parsed output, or `None` for plain text.
 pub(super) fn parse(
-    spec: &Spec<'_>,
+    spec: &OutputSpec<'_>,
     path: &RelPath,
     text: &str,
     values: &minijinja::Value,
@@ -24,56 +24,58 @@ pub(super) fn parse(
     if format == Format::Text {
         return Ok(None);
     }
-    let blame = |at, message: &str| {
+    let blame = |offset, message: &str| {
         Diagnostic::error(Code::BadPack, format!("this template gives a bad {path}: {message}"))
-            .at(spec.author(values, at))
+            .at(spec.place_that_wrote(values, offset).unwrap_or_else(|| spec.place("template")))
             .help("pass each value through the `toml`, `yaml` or `json` filter, with no quotes around it")
     };
     if format == Format::Frontmatter
-        && let Some(at) = document::split_frontmatter(text).and_then(|(head, _)| head.find("---"))
+        && let Some((frontmatter, _)) = document::split_frontmatter(text)
+        && let Some(offset) = frontmatter.find("---")
     {
-        return Err(blame(at + "---\n".len(), "hosts end the frontmatter at any `---`").into());
+        return Err(blame(offset + "---\n".len(), "hosts end the frontmatter at any `---`").into());
     }
-    Ok(Some(document::parse(format, text).map_err(|malformed| blame(malformed.at, &malformed.message))?))
+    match document::parse(format, text) {
+        Ok(document) => Ok(Some(document)),
+        Err(malformed) => Err(blame(malformed.at, &malformed.message).into()),
+    }
 }
 
-pub(super) fn compare(spec: &Spec<'_>, path: &RelPath, role: &Role, document: &Document) -> Result<()> {
-    let agents = spec.pack().manifest.host.as_ref().and_then(|host| host.agents.as_ref());
-    let Some(agents) = agents else { return Ok(()) };
-    let intended = |field| match field {
-        "name" => Some(role.name.as_str()),
-        "description" => Some(&*role.description),
-        "model" => role.choice.model.as_deref(),
-        "effort" => role.choice.effort.as_deref(),
-        _ => Some(&*role.prompt),
-    };
-    let differs = |&(field, key): &(&'static str, &str)| {
-        intended(field)
-            .is_some_and(|intended| document.keys.get(key).and_then(Value::as_str) != Some(intended))
-    };
-    let wrong_field = agents.fields.keys().find(differs).map(|(_, key)| key);
-    let wrong_extra = || {
-        role.extra
-            .iter()
-            .find(|&(key, value)| document.keys.get(key).unwrap_or(&Value::Null) != value)
-            .map(|(key, _)| key.as_str())
-    };
-    let has_body = agents.fields.instructions.is_none() && spec.output.format == Some(Format::Frontmatter);
-    let wrong_body = || {
-        let prompt = text::lf(&role.prompt);
-        // The second test alone would do, but it is slow.
-        let found =
-            document.body.trim_end().ends_with(prompt.trim()) || document.body.contains(prompt.trim());
-        (has_body && !found).then_some("body")
-    };
-    match wrong_field.or_else(wrong_extra).or_else(wrong_body) {
-        None => Ok(()),
-        Some(key) => Err(Diagnostic::error(
-            Code::BadPack,
-            format!("in {path}, `{key}` does not read back as the policy has it for `{}`", role.id),
-        )
-        .at(spec.place("template"))
-        .help("write the value through the `toml`, `yaml` or `json` filter")
-        .into()),
+/// Refuses a role's file that does not say what the policy says of the role.
+pub(super) fn compare(spec: &OutputSpec<'_>, path: &RelPath, role: &Role, document: &Document) -> Result<()> {
+    let Some(key) = first_difference(spec, role, document) else { return Ok(()) };
+    let message = format!("in {path}, `{key}` does not read back as the policy has it for `{}`", role.id);
+    let help = "write the value through the `toml`, `yaml` or `json` filter";
+    Err(Diagnostic::error(Code::BadPack, message).at(spec.place("template")).help(help).into())
+}
+
+fn first_difference<'a>(spec: &OutputSpec<'a>, role: &'a Role, document: &Document) -> Option<&'a str> {
+    let fields = &spec.pack().spec()?.agents.as_ref()?.fields;
+    let intended_values = [
+        (&fields.name, Some(role.name.as_str())),
+        (&fields.description, Some(&*role.description)),
+        (&fields.model, role.choice.model.as_deref()),
+        (&fields.effort, role.choice.effort.as_deref()),
+        (&fields.instructions, Some(&*role.prompt)),
+    ];
+    for (key, intended) in intended_values {
+        if let (Some(key), Some(intended)) = (key, intended)
+            && document.keys.get(key).and_then(Value::as_str) != Some(intended)
+        {
+            return Some(key);
+        }
     }
+    for (key, intended) in &role.extra {
+        if document.keys.get(key).unwrap_or(&Value::Null) != intended {
+            return Some(key);
+        }
+    }
+    if fields.instructions.is_none() && spec.output.format == Some(Format::Frontmatter) {
+        let prompt = text::lf(&role.prompt);
+        // The search alone would do, but it is slow, and the prompt nearly always ends the file.
+        if !document.body.trim_end().ends_with(prompt.trim()) && !document.body.contains(prompt.trim()) {
+            return Some("body");
+        }
+    }
+    None
 }

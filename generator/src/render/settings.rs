@@ -2,79 +2,79 @@
 //! key passes only if its pack knows it to be harmless, or the user gave the flag for it.
 
 use indexmap::IndexMap;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::Flags;
 use crate::base::code::Code;
 use crate::base::diagnostic::Diagnostic;
+use crate::base::key_path::KeyPath;
 use crate::base::path::RelPath;
 use crate::base::text;
-use crate::format::quote;
 use crate::pack::{self, Settings};
 
-/// The dotted keys that were left out, by the flag that lets them through.
-#[derive(Default)]
-pub(super) struct Withheld(IndexMap<&'static str, Vec<String>>);
-
 pub(super) struct Gate<'a> {
-    pub kinds: &'a Settings,
+    pub settings: &'a Settings,
     pub output: &'a pack::Output,
     pub flags: Flags,
 }
 
-/// A setting as a tree: `a.b: 1` is `a: { b: 1 }`.
-pub(super) fn nested(dotted: &str, value: &Value) -> Value {
-    let mut tree = value.clone();
-    for key in dotted.rsplit('.') {
-        tree = Map::from_iter([(key.to_owned(), tree)]).into();
-    }
-    tree
+/// A flag of `install`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Flag {
+    SetMain,
+    FullAccess,
+    AllSettings,
 }
 
-/// Whether `path` is at or below a dotted `pattern`, in which `*` matches any one key.
-pub(super) fn is_within(path: &[String], pattern: &str) -> bool {
-    let mut keys = path.iter();
-    pattern.split('.').all(|part| keys.next().is_some_and(|key| part == "*" || part == key))
-}
+/// The dotted keys that were left out, by the flag that lets them through.
+#[derive(Default)]
+pub(super) struct Withheld(IndexMap<Flag, Vec<String>>);
 
 impl Gate<'_> {
-    /// Takes the keys that may not pass out of a tree of settings.
-    pub fn sift(&self, tree: &mut Value, path: &mut Vec<String>, withheld: &mut Withheld) {
+    /// Takes the keys that may not pass out of the tree of settings at `path`.
+    pub fn sift(&self, path: &KeyPath, tree: &mut Value, withheld: &mut Withheld) {
         let Value::Object(map) = tree else { return };
         map.retain(|key, value| {
-            path.push(key.clone());
-            self.sift(value, path, withheld);
-            // A null only keeps Rolecast from writing the key.
-            let missing_flag =
-                if value.is_object() || value.is_null() { None } else { self.missing_flag(path) };
-            if let Some(flag) = missing_flag {
-                withheld.add(flag, quote::dotted(path));
+            let path = path.join(key);
+            // A null writes nothing: it only keeps Rolecast from writing the key.
+            if value.is_object() || value.is_null() {
+                self.sift(&path, value, withheld);
+                return true;
             }
-            path.pop();
-            missing_flag.is_none()
+            let Some(flag) = self.missing_flag(&path) else { return true };
+            withheld.add(flag, path.to_string());
+            false
         });
     }
 
-    fn missing_flag(&self, path: &[String]) -> Option<&'static str> {
-        let is_among = |patterns: &[String]| patterns.iter().any(|pattern| is_within(path, pattern));
-        let (flag, is_given) = if is_among(&self.kinds.main) {
-            ("--set-main", self.flags.set_main)
-        } else if is_among(&self.kinds.access) {
-            ("--full-access", self.flags.full_access)
-        } else if is_among(&self.kinds.harmless)
-            || self.output.withhold.keys().any(|key| is_within(path, key))
-        {
-            // The pack's own expression under `withhold` decides about such a key.
+    fn missing_flag(&self, path: &KeyPath) -> Option<Flag> {
+        // The pack's own expression decides about a key that it lists under `withhold`.
+        let is_left_to_pack = self.output.withhold.keys().any(|key| path.is_within(key));
+        let (flag, is_given) = if self.settings.is_main(path) {
+            (Flag::SetMain, self.flags.set_main)
+        } else if self.settings.is_access(path) {
+            (Flag::FullAccess, self.flags.full_access)
+        } else if self.settings.is_harmless(path) || is_left_to_pack {
             return None;
         } else {
-            ("--all-settings", self.flags.all_settings)
+            (Flag::AllSettings, self.flags.all_settings)
         };
         if is_given { None } else { Some(flag) }
     }
 }
 
+impl Flag {
+    fn as_str(self) -> &'static str {
+        match self {
+            Flag::SetMain => "--set-main",
+            Flag::FullAccess => "--full-access",
+            Flag::AllSettings => "--all-settings",
+        }
+    }
+}
+
 impl Withheld {
-    pub fn add(&mut self, flag: &'static str, key: String) {
+    pub fn add(&mut self, flag: Flag, key: String) {
         self.0.entry(flag).or_default().push(key);
     }
 
@@ -86,7 +86,7 @@ impl Withheld {
         let message = format!("{path} does not get {} from `hosts.{host}.settings`", text::names(&keys));
         let mut help = "a user-wide setting reaches every project".to_owned();
         for (flag, keys) in &self.0 {
-            help += &format!("\n`{flag}` installs {}", text::names(keys));
+            help += &format!("\n`{}` installs {}", flag.as_str(), text::names(keys));
         }
         Some(Diagnostic::warning(Code::WithheldSetting, message).help(help).about(keys))
     }

@@ -14,6 +14,7 @@ use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::inputs::File;
 use crate::base::parallel;
+use crate::base::path::folders_of;
 use crate::plan::Step;
 
 #[derive(Debug, Default)]
@@ -35,9 +36,15 @@ struct Job<'a> {
 pub fn apply_steps(state: &State<'_>, steps: &[Step], last: Option<&Step>) -> Result<Applied> {
     let tree = state.tree();
     let steps: Vec<_> = steps.iter().chain(last).filter(|step| step.changes_file()).collect();
-    let endangered = steps.iter().filter(|step| step.needs_copy());
-    let saved = state
-        .save(endangered.filter_map(|step| Some((&step.path, step.before.as_ref()?.bytes.as_slice()))))?;
+    let mut endangered = Vec::new();
+    for step in &steps {
+        if step.needs_copy()
+            && let Some(file) = &step.before
+        {
+            endangered.push((&step.path, file.bytes.as_slice()));
+        }
+    }
+    let saved = state.save(&endangered)?;
 
     let mut jobs = parallel::try_map(&steps, |step| Job::new(tree, step))?;
     // Nothing can be staged where a file still stands in a folder's place, or the other way round.
@@ -93,20 +100,23 @@ fn stage_and_commit(tree: &Tree, jobs: &[Job<'_>]) -> std::result::Result<(), Di
 pub fn clear_partials<'a>(tree: &Tree, paths: impl Iterator<Item = &'a str>) {
     for Location { entry, real, .. } in paths.filter_map(|path| tree.locate(path).ok()) {
         // Most are not there, and one that stays is harmless: no host reads such a name.
-        [entry, real].iter().for_each(|target| drop(fs::remove_file(partial(target))));
+        for target in [entry, real] {
+            _ = fs::remove_file(partial(&target));
+        }
     }
 }
 
+/// The name under which a file's new content is staged.
 fn partial(target: &Path) -> PathBuf {
-    target
-        .with_file_name(format!(".{}.rolecast-new", target.file_name().unwrap_or_default().to_string_lossy()))
+    let name = target.file_name().unwrap_or_default().to_string_lossy();
+    target.with_file_name(format!(".{name}.rolecast-new"))
 }
 
 /// Removes the folders on the way to a deleted file, as far as they are empty.
 pub fn remove_empty_folders(tree: &Tree, file: &str) {
-    for (end, _) in file.rmatch_indices('/') {
+    for folder in folders_of(file).rev() {
         // This also fails on a link, so the folder that a link of the user's leads to stays.
-        if fs::remove_dir(tree.dir().join(&file[..end])).is_err() {
+        if fs::remove_dir(tree.dir().join(folder)).is_err() {
             break;
         }
     }
@@ -125,12 +135,18 @@ impl<'a> Job<'a> {
         let path = partial(&self.target);
         let mut file = match self.create(&path, new) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
-                fs::remove_file(&path).and_then(|()| self.create(&path, new))?
+                // A run that was killed has left its own staged file here.
+                fs::remove_file(&path)?;
+                self.create(&path, new)?
             }
             file => file?,
         };
         file.write_all(&new.bytes)?;
-        if self.step.shared && self.step.before.is_some() { file.sync_all() } else { Ok(()) }
+        // Any other file can be made again, so only the user's text is worth the wait for the disk.
+        if self.step.shared && self.step.before.is_some() {
+            file.sync_all()?;
+        }
+        Ok(())
     }
 
     /// A new file, with the mode and owner of the one it replaces from its first byte on.
@@ -138,8 +154,12 @@ impl<'a> Job<'a> {
     fn create(&self, path: &Path, new: &File) -> io::Result<fs::File> {
         use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
         let mut mode = self.old.as_ref().map_or(0o666, |old| old.mode() & 0o7777);
-        if new.executable != (mode & 0o100 != 0) {
-            mode = if new.executable { mode | (mode & 0o444) >> 2 } else { mode & !0o111 };
+        let is_executable = mode & 0o100 != 0;
+        if new.executable && !is_executable {
+            // Whoever may read it may now run it.
+            mode |= (mode & 0o444) >> 2;
+        } else if !new.executable && is_executable {
+            mode &= !0o111;
         }
         let file = fs::File::options().write(true).create_new(true).mode(mode).open(path)?;
         if let Some(old) = &self.old {
@@ -160,11 +180,8 @@ impl<'a> Job<'a> {
         // The run lock does not stop an editor or a host.
         let now = if_present(fs::read(&self.target)).map_err(|error| Diagnostic::io("read", path, &error))?;
         if now.as_ref() != before.as_ref().map(|file| &file.bytes) {
-            return Err(Diagnostic::error(
-                Code::Interrupted,
-                format!("{path} changed while Rolecast was running"),
-            )
-            .help("run the command again"));
+            let message = format!("{path} changed while Rolecast was running");
+            return Err(Diagnostic::error(Code::Interrupted, message).help("run the command again"));
         }
         match after {
             Some(_) => fs::rename(partial(&self.target), &self.target)

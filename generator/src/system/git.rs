@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use ignore::gitignore::{self, Gitignore, GitignoreBuilder};
 
+use super::tree::with_slashes;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 
@@ -222,7 +223,7 @@ impl Repository {
     }
 
     fn name_of(&self, path: &Path) -> String {
-        super::tree::with_slashes(path.strip_prefix(&self.root).unwrap_or(path))
+        with_slashes(path.strip_prefix(&self.root).unwrap_or(path))
     }
 
     /// The part of the index that has the same top-level name as `name`.

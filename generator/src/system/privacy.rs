@@ -91,8 +91,11 @@ impl Privacy {
         let mut state = self.entry(folder, metadata.as_ref())?;
         // A repository inside this one has rules of its own, unless this one hides it whole.
         if git::is_repository(folder) {
-            let is_hidden = metadata.map(|metadata| self.of(folder, &metadata)).transpose()?;
-            if !is_hidden.is_some_and(|standing| standing.is_private()) {
+            let is_hidden = match &metadata {
+                Some(metadata) => self.of(folder, metadata)?.is_private(),
+                None => false,
+            };
+            if !is_hidden {
                 let repository = Arc::new(Repository::at(folder.to_owned()));
                 state = Inherited { repository, ignored: None, owner_only: false };
             }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::tree::with_slashes;
 use crate::base::folder_glob::FolderGlob;
 
 #[derive(Clone, Default)]
@@ -27,10 +28,16 @@ impl Sources {
             return false;
         }
         let is_matched = |(root, glob): &(PathBuf, FolderGlob)| {
-            real.strip_prefix(root)
-                .is_ok_and(|below| glob.folder_of(&super::tree::with_slashes(below)).is_some())
+            real.strip_prefix(root).is_ok_and(|below| glob.folder_of(&with_slashes(below)).is_some())
         };
         real.ancestors().any(|folder| self.mirrored.contains(folder)) || self.globs.iter().any(is_matched)
+    }
+
+    /// The files that were read by name, and not as part of a folder.
+    pub fn named_files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter().filter(|file| {
+            !file.ancestors().any(|folder| self.listed.contains(folder) || self.mirrored.contains(folder))
+        })
     }
 
     /// The files and folders whose change can change the outputs.

@@ -17,7 +17,7 @@ const RUN_LOCK: &str = "run.lock";
 /// The right to write in a tree. Other runs wait until it is dropped.
 pub struct State<'a> {
     tree: &'a Tree,
-    _held: fs::File,
+    _run_lock: fs::File,
 }
 
 /// A private file's path in the tree.
@@ -40,9 +40,11 @@ impl<'a> State<'a> {
             fs::create_dir_all(tree.dir())?;
             create_folder_for(&path)?;
             let file = owner_only().create(true).truncate(false).open(&path)?;
-            file.lock().map(|()| file)
+            file.lock()?;
+            Ok(file)
         };
-        let state = State { tree, _held: hold().map_err(|error| Diagnostic::io("write", &name, &error))? };
+        let run_lock = hold().map_err(|error| Diagnostic::io("write", &name, &error))?;
+        let state = State { tree, _run_lock: run_lock };
         if state.read(".gitignore")?.is_none() {
             state.write(".gitignore", b"*\n")?;
         }
@@ -62,14 +64,15 @@ impl<'a> State<'a> {
         self.replace(name, |file| file.write_all(bytes))
     }
 
-    /// The same, for what no run could make again: it is on the disk before this returns.
-    pub fn keep(&self, name: &str, bytes: &[u8]) -> Result<()> {
+    /// The same, for what no run could make again. It has reached the disk when this returns.
+    pub fn write_durably(&self, name: &str, bytes: &[u8]) -> Result<()> {
         self.replace(name, |file| file.write_all(bytes).and_then(|()| file.sync_all()))
     }
 
     fn replace(&self, name: &str, fill: impl FnOnce(&mut fs::File) -> io::Result<()>) -> Result<()> {
         let name = private(name);
-        let (path, partial) = (self.tree.locate(&name)?.entry, self.tree.locate(&private("partial"))?.entry);
+        let path = self.tree.locate(&name)?.entry;
+        let partial = self.tree.locate(&private("partial"))?.entry;
         let write = || {
             create_folder_for(&path)?;
             if_present(fs::remove_file(&partial))?;
@@ -82,7 +85,8 @@ impl<'a> State<'a> {
     pub fn remove(&self, name: &str) -> Result<()> {
         let name = private(name);
         let removed = if_present(fs::remove_file(self.tree.locate(&name)?.entry));
-        Ok(removed.map(drop).map_err(|error| Diagnostic::io("remove", &name, &error))?)
+        removed.map_err(|error| Diagnostic::io("remove", &name, &error))?;
+        Ok(())
     }
 
     /// Gives up the lock, and removes the whole folder if it holds nothing else of use. Returns
@@ -99,11 +103,7 @@ impl<'a> State<'a> {
     }
 
     /// Copies files into a new folder under `saved/`, and returns that folder.
-    pub fn save<'f>(
-        &self,
-        files: impl IntoIterator<Item = (&'f RelPath, &'f [u8])>,
-    ) -> Result<Option<PathBuf>> {
-        let files: Vec<_> = files.into_iter().collect();
+    pub fn save(&self, files: &[(&RelPath, &[u8])]) -> Result<Option<PathBuf>> {
         if files.is_empty() {
             return Ok(None);
         }
@@ -113,11 +113,11 @@ impl<'a> State<'a> {
         while self.tree.locate(&private(&folder))?.metadata.is_some() {
             folder.push('+');
         }
-        let copies = parallel::try_map(&files, |(path, bytes)| -> Result<_> {
+        let copies = parallel::try_map(files, |(path, bytes)| -> Result<_> {
             let copy = self.tree.locate(&private(&format!("{folder}/{path}")))?.entry;
             let write = || {
-                create_folder_for(&copy)
-                    .and_then(|()| owner_only().create_new(true).open(&copy)?.write_all(bytes))
+                create_folder_for(&copy)?;
+                owner_only().create_new(true).open(&copy)?.write_all(bytes)
             };
             write().map_err(|error| Diagnostic::io("save a copy of", path, &error))?;
             Ok((path, copy))

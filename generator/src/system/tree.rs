@@ -11,9 +11,10 @@ use super::{Sources, originals};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::folder_glob::FolderGlob;
-use crate::base::inputs::{File, Inputs, Originals};
+use crate::base::inputs::{Attributes, File, Inputs, Originals};
 use crate::base::source::{MAX_BYTES, Source};
 use crate::plan::lock::{self, Hash, Lock};
+use crate::policy::mirror;
 
 /// Outputs hold a policy's text several times over, so they get more room than inputs.
 const MAX_OUTPUT_BYTES: usize = 8 * MAX_BYTES;
@@ -115,9 +116,9 @@ impl Tree {
         }
         let location = self.follow(path).map_err(|error| Diagnostic::io("read", path, &error))?;
         let Some(fence) = &self.fence else { return Ok(location) };
-        let in_git = |inside: &Path| inside.iter().any(|part| part.eq_ignore_ascii_case(".git"));
-        let allowed = |path: &PathBuf| path.strip_prefix(fence).is_ok_and(|inside| !in_git(inside));
-        if allowed(&location.entry) && (location.real == location.entry || allowed(&location.real)) {
+        if is_inside(&location.entry, fence)
+            && (location.real == location.entry || is_inside(&location.real, fence))
+        {
             return Ok(location);
         }
         Err(Diagnostic::error(Code::BadPath, format!("{path} leads outside the project"))
@@ -130,18 +131,20 @@ impl Tree {
         let mut entry = self.folder(folder)?;
         match name {
             "" | "." => {}
-            ".." => drop(entry.pop()),
+            ".." => {
+                entry.pop();
+            }
             // On Windows a name such as `C:x` would replace the whole path.
             name if cfg!(windows) && name.contains([':', '\\']) => {
                 return Err(ErrorKind::InvalidFilename.into());
             }
             name => entry.push(name),
         }
-        let own_metadata = entry.symlink_metadata();
+        let entry_metadata = entry.symlink_metadata();
         let is_below_file =
-            own_metadata.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotADirectory);
-        let own_metadata = if_present(own_metadata)?;
-        let real = match &own_metadata {
+            entry_metadata.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotADirectory);
+        let entry_metadata = if_present(entry_metadata)?;
+        let real = match &entry_metadata {
             Some(metadata) if metadata.is_symlink() => resolve(&entry)?,
             Some(metadata)
                 if metadata.is_file()
@@ -152,7 +155,7 @@ impl Tree {
             }
             _ => entry.clone(),
         };
-        let metadata = if real == entry { own_metadata } else { if_present(real.metadata())? };
+        let metadata = if real == entry { entry_metadata } else { if_present(real.metadata())? };
         Ok(Location { entry, real, metadata, is_below_file })
     }
 
@@ -168,7 +171,8 @@ impl Tree {
                 return Ok(real);
             }
             let is_link = self.privacy.repository_of(&real).and_then(|git| git.tracks_link(&real));
-            if !is_link.map_err(|mut problems| io::Error::other(problems.0.swap_remove(0).message))? {
+            let is_link = is_link.map_err(|problems| io::Error::other(problems.0[0].message.clone()))?;
+            if !is_link {
                 return Ok(real);
             }
             real = resolve(&real.with_file_name(text))?;
@@ -197,11 +201,53 @@ impl Tree {
         }
     }
 
+    /// The same for a path that has been located already.
+    pub(super) fn peek_located(
+        &self,
+        path: &str,
+        real: &Path,
+        attributes: Option<Attributes>,
+        is_link: bool,
+    ) -> Result<Option<File>> {
+        let ahead = self.ahead.lock().unwrap_or_else(PoisonError::into_inner).remove(path);
+        if let Some(file) = ahead {
+            return Ok(file);
+        }
+        let Some(attributes) = attributes else { return Ok(None) };
+        self.read_file(path, real, attributes, is_link, MAX_OUTPUT_BYTES)
+    }
+
     fn read_at(&self, location: &Location, name: &str, limit: usize) -> Result<Option<File>> {
-        let Some(file) = location.read(name, limit)? else { return Ok(None) };
+        let Some(metadata) = &location.metadata else { return Ok(None) };
+        self.read_file(name, &location.real, attributes(metadata), location.entry != location.real, limit)
+    }
+
+    fn read_file(
+        &self,
+        name: &str,
+        real: &Path,
+        attributes: Attributes,
+        linked: bool,
+        limit: usize,
+    ) -> Result<Option<File>> {
+        let Attributes { is_regular_file, size, executable, read_only } = attributes;
+        if !is_regular_file {
+            return Err(Diagnostic::error(Code::BadPath, format!("{name} is not a regular file")).into());
+        }
+        if size > limit as u64 {
+            let message = format!("{name} is past the limit of {} MiB", limit >> 20);
+            return Err(Diagnostic::error(Code::PastLimit, message).into());
+        }
+        // The size is known, and `take` keeps the standard library from asking for it again.
+        let mut bytes = Vec::with_capacity(size as usize + 1);
+        let read = fs::File::open(real).and_then(|file| file.take(limit as u64).read_to_end(&mut bytes));
+        if if_present(read).map_err(|error| Diagnostic::io("read", name, &error))?.is_none() {
+            return Ok(None);
+        }
+        let file = File { bytes, executable, linked, read_only };
         if self.fence.is_some()
             && may_be_path(&file.bytes)
-            && self.privacy.repository_of(&location.real)?.tracks_link(&location.real)?
+            && self.privacy.repository_of(real)?.tracks_link(real)?
         {
             let message = format!("{name} is a link that git checked out as text, and too long to follow");
             let help =
@@ -273,14 +319,16 @@ impl Tree {
         trail.push(folder.real);
         for entry in entries {
             let entry = entry.map_err(unreadable)?;
-            let (name, mut kind) =
-                (entry.file_name().to_string_lossy().into_owned(), entry.file_type().map_err(unreadable)?);
-            if kind.is_symlink() {
-                kind = entry.path().metadata().map_or(kind, |metadata| metadata.file_type());
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let mut kind = entry.file_type().map_err(unreadable)?;
+            if kind.is_symlink()
+                && let Ok(target) = entry.path().metadata()
+            {
+                kind = target.file_type();
             }
             if kind.is_file() {
                 files.push(format!("{prefix}{name}"));
-            } else if kind.is_dir() && !crate::policy::mirror::is_litter(&name) {
+            } else if kind.is_dir() && !mirror::is_litter(&name) {
                 self.walk(base, &format!("{prefix}{name}/"), trail, files)?;
             }
         }
@@ -313,30 +361,18 @@ impl Inputs for Tree {
     }
 }
 
-impl Location {
-    fn read(&self, name: &str, limit: usize) -> Result<Option<File>> {
-        let Some(metadata) = &self.metadata else { return Ok(None) };
-        if !metadata.is_file() {
-            return Err(Diagnostic::error(Code::BadPath, format!("{name} is not a regular file")).into());
-        }
-        if metadata.len() > limit as u64 {
-            return Err(Diagnostic::error(
-                Code::PastLimit,
-                format!("{name} is past the limit of {} MiB", limit >> 20),
-            )
-            .into());
-        }
-        // The size is known, and `take` keeps the standard library from asking for it again.
-        let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
-        let read =
-            fs::File::open(&self.real).and_then(|file| file.take(limit as u64).read_to_end(&mut bytes));
-        let read = if_present(read).map_err(|error| Diagnostic::io("read", name, &error))?;
-        Ok(read.map(|_| File {
-            bytes,
-            executable: is_executable(metadata),
-            linked: self.entry != self.real,
-            read_only: metadata.permissions().readonly(),
-        }))
+/// Whether a path is in the repository at `fence`, and not in git's own folder.
+fn is_inside(path: &Path, fence: &Path) -> bool {
+    let Ok(below) = path.strip_prefix(fence) else { return false };
+    !below.iter().any(|part| part.eq_ignore_ascii_case(".git"))
+}
+
+pub(super) fn attributes(metadata: &Metadata) -> Attributes {
+    Attributes {
+        is_regular_file: metadata.is_file(),
+        size: metadata.len(),
+        executable: is_executable(metadata),
+        read_only: metadata.permissions().readonly(),
     }
 }
 
@@ -356,7 +392,7 @@ fn is_executable(_: &Metadata) -> bool {
 }
 
 /// A relative path as every system writes it.
-pub(super) fn with_slashes(path: &Path) -> String {
+pub fn with_slashes(path: &Path) -> String {
     path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/")
 }
 
@@ -373,7 +409,9 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
     if let Some(real) = if_present(dunce::canonicalize(path))? {
         return Ok(real);
     }
-    let (parent, name) = path.parent().zip(path.file_name()).ok_or(ErrorKind::NotFound)?;
+    let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
+        return Err(ErrorKind::NotFound.into());
+    };
     match path.read_link() {
         Ok(target) => resolve(&parent.join(target)),
         Err(_) => Ok(resolve(parent)?.join(name)),

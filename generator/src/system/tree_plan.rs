@@ -35,37 +35,41 @@ impl TreePlan {
         if history.lock_is_lost {
             plan.warnings.push(recognise::lost_lock_warning(&plan));
         }
-        plan.lock.policy = policy.filter(|&name| name != policy::FILE_NAME).map(str::to_owned);
+        if policy != Some(policy::FILE_NAME) {
+            plan.lock.policy = policy.map(str::to_owned);
+        }
         let other_policy = policy.and_then(|name| other_policy(view.tree, &history, name));
 
         let mut lock_step = lock_step(history.lock_file.as_ref(), &plan.lock)?;
-        // Conflicts are looked for among the plan's steps.
-        plan.steps.extend(lock_step.take_if(|step| step.has_conflict()));
+        // A read-only lock file is a conflict, and conflicts are looked for among the plan's steps.
+        if let Some(step) = lock_step.take_if(|step| step.has_conflict()) {
+            plan.steps.push(step);
+        }
         Ok(TreePlan { plan, history, lock_step, other_policy })
     }
 
-    /// Takes a survey for a run that means to write. If there is anything to write and `proceed`
-    /// agrees, the survey was taken under the run lock, which comes with it.
+    /// Makes a plan for a run that means to write. If there is anything to write and `proceed` agrees,
+    /// the run lock comes with it, and no other run has written since the plan was made.
     pub fn take_to_write(
         tree: &Tree,
         take: impl Fn() -> Result<TreePlan>,
         proceed: impl Fn(&TreePlan) -> bool,
     ) -> Result<(TreePlan, Option<State<'_>>)> {
-        let mut survey = take()?;
+        let mut plan = take()?;
         // A conflict may be another run's work in progress, unless no run has ever written here.
-        if !survey.has_work() || !proceed(&survey) && !State::exists(tree)? {
-            return Ok((survey, None));
+        if !plan.has_work() || !proceed(&plan) && !State::exists(tree)? {
+            return Ok((plan, None));
         }
         let state = State::acquire(tree)?;
-        // Any run that came between the survey and the lock has left a journal or a new lock file.
-        let undisturbed = !survey.history.interrupted
+        // Any run that came between the plan and the lock has left a journal or a new lock file.
+        let undisturbed = !plan.history.interrupted
             && state.read(JOURNAL)?.is_none()
-            && survey.history.lock_file == tree.peek(lock::FILE_NAME)?;
-        if !undisturbed || !proceed(&survey) {
-            survey = take()?;
+            && plan.history.lock_file == tree.peek(lock::FILE_NAME)?;
+        if !undisturbed || !proceed(&plan) {
+            plan = take()?;
         }
-        let will_write = survey.has_work() && proceed(&survey);
-        Ok((survey, if will_write { Some(state) } else { None }))
+        let will_write = plan.has_work() && proceed(&plan);
+        Ok((plan, if will_write { Some(state) } else { None }))
     }
 
     pub fn is_clean(&self) -> bool {
@@ -84,18 +88,22 @@ impl TreePlan {
 
     /// The steps to tell the user of. The lock changes whenever an output does, so it is named only
     /// when it is the only change.
-    pub fn news(&self) -> &[Step] {
-        if self.plan.steps.is_empty() { self.lock_step.as_slice() } else { &self.plan.steps }
+    pub fn into_reported_steps(self) -> Vec<Step> {
+        match self.lock_step {
+            Some(lock_step) if self.plan.steps.is_empty() => vec![lock_step],
+            _ => self.plan.steps,
+        }
     }
 
     /// Whether a later Rolecast wrote the outputs, so that going on would undo its work.
-    pub fn would_downgrade(&self) -> bool {
+    fn would_downgrade(&self) -> bool {
         self.history.known.revision > builtin::revision() && !self.is_clean()
     }
 
     /// Names another policy, or another version of Rolecast, as the cause of the drift.
     pub fn cause(&self) -> Option<Diagnostic> {
-        let (theirs, ours) = (self.history.known.revision, builtin::revision());
+        let theirs = self.history.known.revision;
+        let ours = builtin::revision();
         if let Some(other) = &self.other_policy {
             let message =
                 format!("the outputs in this folder belong to {other}, and a folder has one policy");

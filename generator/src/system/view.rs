@@ -1,13 +1,14 @@
 //! A tree as a plan sees it.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::tree::{attributes, with_slashes};
 use super::{Sources, Tree};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::inputs::File;
-use crate::base::path::RelPath;
+use crate::base::path::{RelPath, folders_of};
 use crate::plan::{Disk, Spot};
 
 pub struct TreeView<'a> {
@@ -25,13 +26,12 @@ impl<'a> TreeView<'a> {
     }
 
     /// The files in a folder that stands where a file is needed.
-    fn contents(&self, folder: &RelPath, real: &std::path::Path) -> Result<Vec<RelPath>> {
+    fn contents(&self, folder: &RelPath, real: &Path) -> Result<Vec<RelPath>> {
         let mut files = Vec::new();
         for entry in walkdir::WalkDir::new(real).sort_by_file_name() {
             let entry = entry.map_err(|error| Diagnostic::io("read", folder, &error.into()))?;
             if entry.file_type().is_file() {
-                let below =
-                    super::tree::with_slashes(entry.path().strip_prefix(real).unwrap_or(entry.path()));
+                let below = with_slashes(entry.path().strip_prefix(real).unwrap_or(entry.path()));
                 files.push(RelPath::new(&format!("{folder}/{below}"))?);
             } else if !entry.file_type().is_dir() {
                 return Err(not_a_file(folder).into());
@@ -42,11 +42,10 @@ impl<'a> TreeView<'a> {
 
     /// The file that stands where `path` needs a folder, if there is one.
     fn file_on_the_way(&self, path: &RelPath) -> Result<Option<RelPath>> {
-        let path = path.as_str();
-        for (end, _) in path.rmatch_indices('/') {
-            match self.tree.locate(&path[..end])?.metadata {
+        for folder in folders_of(path.as_str()).rev() {
+            match self.tree.locate(folder)?.metadata {
                 Some(metadata) if metadata.is_dir() => return Ok(None),
-                Some(_) => return Ok(Some(RelPath::new(&path[..end])?)),
+                Some(_) => return Ok(Some(RelPath::new(folder)?)),
                 None => {}
             }
         }
@@ -73,6 +72,7 @@ impl Disk for TreeView<'_> {
         Ok(Spot {
             via: self.tree.via(path.as_str(), &location.real),
             is_link,
+            attributes: location.metadata.as_ref().map(attributes),
             is_source: self.sources.contains(&location.real),
             is_held_elsewhere: self.held_elsewhere.contains(&location.real),
             obstacles,
@@ -82,6 +82,10 @@ impl Disk for TreeView<'_> {
 
     fn read(&self, path: &RelPath) -> Result<Option<File>> {
         self.tree.peek(path.as_str())
+    }
+
+    fn read_located(&self, path: &RelPath, spot: &Spot) -> Result<Option<File>> {
+        self.tree.peek_located(path.as_str(), &spot.real, spot.attributes, spot.is_link)
     }
 
     fn list(&self, folder: &str) -> Result<Vec<String>> {

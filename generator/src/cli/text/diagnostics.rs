@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Severity};
+use crate::base::path;
 use crate::base::source::Position;
 use crate::format::quote;
 
@@ -72,7 +73,10 @@ fn in_brief(rest: &[&Diagnostic], shown_help: &Option<String>) -> String {
             }
             _ => diagnostic.message.clone(),
         };
-        by_message.entry(message).or_default().extend(diagnostic.position());
+        let positions = by_message.entry(message).or_default();
+        if let Some(position) = diagnostic.position() {
+            positions.push(position);
+        }
     }
     let title = format!("{} more of the same kind [{}]", rest.len(), rest[0].code);
     let heading = Group::with_title(level(rest[0].severity).primary_title(title));
@@ -95,13 +99,17 @@ fn in_brief(rest: &[&Diagnostic], shown_help: &Option<String>) -> String {
 pub fn github(diagnostics: &Diagnostics, folder: &str) -> String {
     let mut text = String::new();
     for diagnostic in diagnostics.errors_first() {
-        let in_repository = diagnostic.position().filter(|at| !at.file.starts_with('<'));
+        let position = match &diagnostic.place {
+            Some(place) if place.source.origin.file().is_some() => Some(place.position()),
+            // A preset or a built-in pack is no file of the repository.
+            _ => None,
+        };
         let mut message = diagnostic.message.clone();
         if let Some(help) = &diagnostic.help {
             message += &format!("\nhelp: {help}");
         }
         let title = format!("rolecast: {}", diagnostic.code);
-        text += &annotation(diagnostic.severity, folder, in_repository, &title, &message);
+        text += &annotation(diagnostic.severity, folder, position, &title, &message);
     }
     text
 }
@@ -121,13 +129,11 @@ pub fn annotation(
         Severity::Warning => "warning",
         Severity::Note => "notice",
     };
-    let place = position.map(|at| {
-        format!(
-            "file={},line={},col={},",
-            property(&crate::base::path::beside(folder, &at.file)),
-            at.line,
-            at.column
-        )
-    });
-    format!("::{command} {}title={}::{}\n", place.unwrap_or_default(), property(title), data(message))
+    let place = match position {
+        Some(Position { file, line, column }) => {
+            format!("file={},line={line},col={column},", property(&path::beside(folder, &file)))
+        }
+        None => String::new(),
+    };
+    format!("::{command} {place}title={}::{}\n", property(title), data(message))
 }

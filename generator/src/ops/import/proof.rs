@@ -49,7 +49,7 @@ impl Prover<'_> {
             let source = Source::file(self.name, &draft.files[0].1);
             let (policy, mut warnings) = policy::load(source, &Unwritten { files, disk: self.inputs })?;
             let (desired, remarks) =
-                render::render_on_disk(&policy, Scope::Project, &Default::default(), self.real_file)?;
+                render::render_on_disk(&policy, Scope::Project, &|_, _| false, self.real_file)?;
 
             let mut settled = !leave_settings(&policy, &desired, &mut untouched);
             let corrections = parallel::try_map(agents, |agent| compare(agent, &desired))?;
@@ -106,7 +106,7 @@ fn leave_settings(policy: &Policy, desired: &Desired, untouched: &mut Untouched)
         for output in files.filter_map(|output| desired.get(output.path.as_deref()?)) {
             let Output::Keys(keys) = output else { continue };
             for key in keys.keys.iter().filter(|key| matches!(key.want, Want::Value(_))) {
-                is_new |= untouched.entry(host.name.clone()).or_default().insert(key.path.join("."));
+                is_new |= untouched.entry(host.name.clone()).or_default().insert(key.path[..].join("."));
             }
         }
     }

@@ -4,49 +4,56 @@ use crate::format::quote;
 use crate::render::SCHEMA_LINE;
 
 /// How the project differs from the preset.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Fit {
     /// Empty for the preset's own.
     pub targets: Vec<String>,
     /// The project has chosen a main model already.
     pub unpin: bool,
-    /// Settings of the project's that the preset would change, as host and dotted key.
-    pub leave: Vec<(String, String)>,
+    /// Settings of the project's that the preset would change.
+    pub leave: Vec<Setting>,
 }
 
-/// The edits are by line, which the presets' layout allows and a test of each preset holds them to.
+#[derive(Clone)]
+pub struct Setting {
+    pub host: String,
+    pub dotted_key: String,
+}
+
+/// The preset is edited line by line, so that its comments stay. That relies on how the presets are
+/// laid out, which a test of each one holds them to.
 pub fn text(preset: &str, fit: &Fit) -> String {
-    let mut lines: Vec<String> =
-        std::iter::once(SCHEMA_LINE).chain(preset.lines()).map(str::to_owned).collect();
-    for line in &mut lines {
+    let mut lines = vec![SCHEMA_LINE.to_owned()];
+    for line in preset.lines() {
         if line.starts_with("targets:") && !fit.targets.is_empty() {
-            *line = format!("targets: {}", quote::yaml(&fit.targets.clone().into()));
+            lines.push(format!("targets: {}", quote::yaml(&fit.targets.clone().into())));
         } else if line.starts_with("  pin: true") && fit.unpin {
-            "  pin: false # This project already sets a main model, so the one above is only recommended."
-                .clone_into(line);
+            let reason = "This project already sets a main model, so the one above is only recommended.";
+            lines.push(format!("  pin: false # {reason}"));
+        } else {
+            lines.push(line.to_owned());
         }
     }
-    for (host, key) in fit.leave.iter().rev() {
-        let at = ["hosts:".to_owned(), format!("  {host}:"), "    settings:".to_owned()]
-            .iter()
-            .fold(0, |from, key| child(&mut lines, from, key));
-        lines.insert(at, format!("      {}: null # The project's own value stays.", quote::yaml_word(key)));
+    // Each goes to the top of its map, so the last is put in first.
+    for Setting { host, dotted_key } in fit.leave.iter().rev() {
+        let hosts = enter(&mut lines, 0, "hosts:");
+        let host = enter(&mut lines, hosts, &format!("  {host}:"));
+        let settings = enter(&mut lines, host, "    settings:");
+        let line = format!("      {}: null # The project's own value stays.", quote::yaml_word(dotted_key));
+        lines.insert(settings, line);
     }
     lines.join("\n") + "\n"
 }
 
-/// The index after the line `key`, which is looked for in the map that starts at `from`, and added
-/// if it is not there.
-fn child(lines: &mut Vec<String>, from: usize, key: &str) -> usize {
+/// Finds the line `key` in the map that starts at the line `start`, or adds it. Returns where the map
+/// below that key starts.
+fn enter(lines: &mut Vec<String>, start: usize, key: &str) -> usize {
     let indent = &key[..key.len() - key.trim_start().len()];
-    let mut map = lines[from..].iter().take_while(|line| line.starts_with(indent));
-    let at = map.position(|line| line == key).map_or_else(
-        || {
-            let at = if from == 0 { lines.len() } else { from };
-            lines.insert(at, key.to_owned());
-            at
-        },
-        |offset| from + offset,
-    );
-    at + 1
+    let mut map = lines[start..].iter().take_while(|line| line.starts_with(indent));
+    if let Some(offset) = map.position(|line| line == key) {
+        return start + offset + 1;
+    }
+    let index = if start == 0 { lines.len() } else { start };
+    lines.insert(index, key.to_owned());
+    index + 1
 }

@@ -2,15 +2,18 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::Loaded;
 use super::record::{Record, Request};
 use crate::base::diagnostic::{Diagnostics, Result};
 use crate::base::path::{RelPath, STATE};
-use crate::pack::Pack;
+use crate::host::home::host_home;
+use crate::pack::{HostSpec, Pack};
 use crate::plan::recognise::{self, Places};
 use crate::policy::{Host, Policy};
 use crate::render::output::Desired;
-use crate::system::{History, Tree, TreeView};
+use crate::system::{self, History, Tree, TreeView};
 
 pub struct Home {
     pub host: String,
@@ -18,12 +21,17 @@ pub struct Home {
     pub tree: Tree,
     /// What is installed there now, by its record.
     pub request: Option<Request>,
-    /// Where the host's pack writes. It is empty if that pack is not at hand.
-    pub(super) places: Places,
-    /// Whether a built-in pack leads here, so that any later command finds it.
-    pub(super) is_builtin: bool,
+    /// The pack that leads here. `None` for a home that is only remembered from an installation.
+    pack: Option<Arc<Pack>>,
     /// How many folders, from the home upwards, do not exist yet.
     pub(super) missing_folders: usize,
+}
+
+/// A home as a report names it.
+pub struct HomeName {
+    /// The host's name in prose.
+    pub title: String,
+    pub dir: PathBuf,
 }
 
 impl Home {
@@ -33,19 +41,44 @@ impl Home {
             host: host.to_owned(),
             title: title.to_owned(),
             request: Record::read(&tree)?.and_then(|record| record.request),
-            places: Places::default(),
-            is_builtin: false,
+            pack: None,
             missing_folders: tree.dir().ancestors().take_while(|folder| !folder.exists()).count(),
             tree,
         })
     }
 
     /// `None` for a pack that has no home.
-    pub(super) fn of(pack: &Pack) -> Result<Option<Home>> {
-        let Some(facts) = &pack.manifest.host else { return Ok(None) };
-        let Some(dir) = crate::host::home::host_home(facts) else { return Ok(None) };
-        let home = Home::at(&pack.name, &facts.title, &dir)?;
-        Ok(Some(Home { places: Places::in_home(pack), is_builtin: pack.is_builtin(), ..home }))
+    pub(super) fn of(pack: &Arc<Pack>) -> Result<Option<Home>> {
+        let Some(spec) = pack.spec() else { return Ok(None) };
+        let Some(dir) = host_home(spec) else { return Ok(None) };
+        Ok(Some(Home { pack: Some(pack.clone()), ..Home::at(&pack.name, &spec.title, &dir)? }))
+    }
+
+    pub fn name(&self) -> HomeName {
+        HomeName { title: self.title.clone(), dir: self.tree.dir().to_owned() }
+    }
+
+    pub(super) fn is(&self, other: &Home) -> bool {
+        self.tree.dir() == other.tree.dir()
+    }
+
+    pub(super) fn spec(&self) -> Option<&HostSpec> {
+        self.pack.as_ref()?.spec()
+    }
+
+    /// Whether a built-in pack leads here, so that any later command finds it.
+    pub(super) fn is_builtin(&self) -> bool {
+        self.pack.as_ref().is_some_and(|pack| pack.is_builtin())
+    }
+
+    /// Where the host's pack writes.
+    pub(super) fn places(&self) -> Places {
+        self.pack.as_deref().map(Places::in_home).unwrap_or_default()
+    }
+
+    /// The policy that was installed here, as it is now. `None` if it is gone or does not load.
+    pub(super) fn installed_policy(&self) -> Option<Loaded> {
+        self.request.as_ref()?.origin.load().ok()
     }
 
     /// This home's host, if the policy targets it.
@@ -59,11 +92,11 @@ impl Home {
         if self.request.is_some() || !History::of_lock(&self.tree)?.is_blank() {
             return Ok(true);
         }
-        let recognised = recognise::without_lock(&self.places, &Desired::new(), &TreeView::of(&self.tree));
+        let recognised = recognise::without_lock(&self.places(), &Desired::new(), &TreeView::of(&self.tree));
         let mut files: HashSet<_> =
             recognised.records.keys().filter_map(|path| self.tree.real(path.as_str())).collect();
         for other in homes {
-            if !files.is_empty() && other.host != self.host {
+            if !files.is_empty() && !other.is(self) {
                 files = &files - &other.real_files()?;
             }
         }
@@ -75,8 +108,8 @@ impl Home {
         Ok(self.has_outputs(homes)? || self.tree.dir().join(STATE).exists() && !self.has_saved_copies())
     }
 
-    pub(super) fn has_saved_copies(&self) -> bool {
-        !self.tree.files(&crate::system::private("saved")).is_ok_and(|copies| copies.is_empty())
+    fn has_saved_copies(&self) -> bool {
+        !self.tree.files(&system::private("saved")).is_ok_and(|copies| copies.is_empty())
     }
 
     /// The real files that its lock or its record lists.

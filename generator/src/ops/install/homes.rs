@@ -3,25 +3,24 @@
 //! A built-in pack says where its host's home is. A pack of the user's own says so only while it is
 //! at hand, so its home is also noted in `~/.rolecast/homes.json` for as long as it is in use.
 
-use std::collections::BTreeMap;
+use std::env;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Home, Origin};
+use super::{Home, Origin, record};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::ops::project;
 use crate::pack::{Pack, builtin};
 use crate::system::{self, State, Tree};
 
 const REGISTER: &str = "homes.json";
 
-/// By the host's name.
-type Register = BTreeMap<String, Registered>;
-
 #[derive(PartialEq, Serialize, Deserialize)]
 struct Registered {
+    host: String,
     title: String,
     dir: PathBuf,
 }
@@ -29,7 +28,9 @@ struct Registered {
 pub fn builtin_homes() -> Result<Vec<Home>> {
     let mut homes = Vec::new();
     for name in builtin::packs() {
-        homes.extend(Home::of(&*Pack::builtin(name)?)?);
+        if let Some(home) = Home::of(&Pack::builtin(name)?)? {
+            homes.push(home);
+        }
     }
     Ok(homes)
 }
@@ -45,52 +46,56 @@ pub fn all_homes(packs: &[Arc<Pack>]) -> Result<Vec<Home>> {
     for home in builtin_homes()? {
         // A pack of the user's may stand in for a built-in one, under that name or another.
         let is_replaced =
-            |own: &Home| own.host == home.host || !own.is_builtin && own.tree.dir() == home.tree.dir();
-        if !homes.iter().any(is_replaced) {
+            homes.iter().any(|other| other.host == home.host || !other.is_builtin() && other.is(&home));
+        if !is_replaced {
             require_own_folder(&home, &homes)?;
             homes.push(home);
         }
     }
-
-    let mut others = Vec::new();
-    if let Some(tree) = users_home()? {
-        for (host, Registered { title, dir }) in read_register(&tree)? {
-            others.push(Home::at(&host, &title, &dir)?);
-        }
-    }
-    // The register can be lost, and the policy of any other installation may still name the pack.
-    let mut policies: Vec<_> = homes.iter().filter_map(|home| Some(&home.request.as_ref()?.origin)).collect();
-    policies.dedup();
-    for origin in policies {
-        let Origin::Policy(file) = origin else { continue };
-        for pack in
-            crate::ops::project::packs_of(file).unwrap_or_default().iter().filter(|pack| !pack.is_builtin())
-        {
-            others.extend(Home::of(pack)?);
-        }
-    }
-    for home in others {
-        if !homes.iter().any(|known| known.host == home.host || known.tree.dir() == home.tree.dir()) {
+    for home in homes_of_installed_packs(&homes)? {
+        if !homes.iter().any(|known| known.is(&home)) {
             homes.push(home);
         }
     }
     Ok(homes)
 }
 
+fn homes_of_installed_packs(known: &[Home]) -> Result<Vec<Home>> {
+    let mut homes = Vec::new();
+    // The register can be lost, and the policy of another installation may still name the pack.
+    let mut origins: Vec<_> = known.iter().filter_map(|home| Some(&home.request.as_ref()?.origin)).collect();
+    origins.dedup();
+    for origin in origins {
+        let Origin::Policy(file) = origin else { continue };
+        for pack in project::packs_of(file).unwrap_or_default() {
+            let is_known = pack.is_builtin() || known.iter().any(|home| home.host == pack.name);
+            if !is_known && let Some(home) = Home::of(&pack)? {
+                homes.push(home);
+            }
+        }
+    }
+    if let Some(tree) = users_home()? {
+        for Registered { host, title, dir } in read_register(&tree)? {
+            homes.push(Home::at(&host, &title, &dir)?);
+        }
+    }
+    Ok(homes)
+}
+
 fn require_own_folder(home: &Home, others: &[Home]) -> Result<()> {
-    let Some(other) = others.iter().find(|other| other.tree.dir() == home.tree.dir()) else { return Ok(()) };
+    let Some(other) = others.iter().find(|other| other.is(home)) else { return Ok(()) };
     let message =
         format!("{} and {} have the same home, {}", other.title, home.title, home.tree.dir().display());
     Err(Diagnostic::error(Code::LinkClash, message).help("give each host a folder of its own").into())
 }
 
 fn users_home() -> Result<Option<Tree>> {
-    std::env::home_dir().map(|dir| Tree::open(&dir)).transpose()
+    env::home_dir().map(|dir| Tree::open(&dir)).transpose()
 }
 
-fn read_register(tree: &Tree) -> Result<Register> {
+fn read_register(tree: &Tree) -> Result<Vec<Registered>> {
     let path = system::private(REGISTER);
-    let Some(file) = tree.peek(&path)? else { return Ok(Register::new()) };
+    let Some(file) = tree.peek(&path)? else { return Ok(Vec::new()) };
     serde_json::from_slice(&file.bytes).map_err(|error| {
         let message = format!("{} cannot be read: {error}", tree.dir().join(path).display());
         let help = "delete it; `uninstall --policy FILE` then finds the homes of that policy's own packs";
@@ -101,10 +106,11 @@ fn read_register(tree: &Tree) -> Result<Register> {
 impl Home {
     /// Notes the home of a pack that is not built in.
     pub(super) fn register(&self) -> Result<()> {
-        if self.is_builtin {
+        if self.is_builtin() {
             return Ok(());
         }
-        self.set_registered(Some(Registered { title: self.title.clone(), dir: self.tree.dir().to_owned() }))
+        let dir = self.tree.dir().to_owned();
+        self.set_registered(Some(Registered { host: self.host.clone(), title: self.title.clone(), dir }))
     }
 
     pub(super) fn unregister(&self) -> Result<()> {
@@ -113,22 +119,20 @@ impl Home {
 
     fn set_registered(&self, entry: Option<Registered>) -> Result<()> {
         let Some(tree) = users_home()? else { return Ok(()) };
-        if read_register(&tree)?.get(&self.host) == entry.as_ref() {
+        if read_register(&tree)?.iter().find(|other| other.dir == self.tree.dir()) == entry.as_ref() {
             return Ok(());
         }
         let state = State::acquire(&tree)?;
         let mut register = read_register(&tree)?;
-        match entry {
-            Some(entry) => register.insert(self.host.clone(), entry),
-            None => register.remove(&self.host),
-        };
+        register.retain(|other| other.dir != self.tree.dir());
+        if let Some(entry) = entry {
+            register.push(entry);
+        }
         if register.is_empty() {
             state.remove(REGISTER)?;
-            return state.remove_if_unused().map(drop);
+            state.remove_if_unused()?;
+            return Ok(());
         }
-        let json = serde_json::to_vec_pretty(&register).map_err(|error| {
-            Diagnostic::error(Code::Io, format!("cannot record the installation: {error}"))
-        })?;
-        state.keep(REGISTER, &json)
+        record::store(&state, REGISTER, &register)
     }
 }

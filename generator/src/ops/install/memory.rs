@@ -5,15 +5,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use super::record::Record;
-use super::{Home, Request};
-use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::path::RelPath;
-use crate::base::text;
-use crate::format::quote;
+use super::{Home, Request, losses};
+use crate::base::diagnostic::Result;
+use crate::base::path::{RelPath, folders_of};
 use crate::plan::lock::{self, Lock, Unit};
 use crate::plan::undo::{self, UndoRecord};
-use crate::plan::{Disk, Part, Step, recognise};
+use crate::plan::{Disk, recognise};
 use crate::render::output::Desired;
 use crate::system::{History, TreePlan, TreeView};
 
@@ -38,20 +35,23 @@ impl Memory {
         let record = Record::read(&home.tree)?;
         let had_record = record.is_some();
         let mut record = record.unwrap_or_else(|| Record::new(home.missing_folders));
+        if let Some(spec) = home.spec() {
+            record.mirror_folders.extend(spec.mirrors.values().filter_map(|folders| folders.user.clone()));
+        }
 
         if history.is_blank() {
-            for (path, touches) in &record.files {
+            for (path, undos) in &record.files {
                 let path = RelPath::new(path)?;
-                history.known.records.insert(path.clone(), undo::records(&path, touches)?);
+                history.known.records.insert(path.clone(), undo::records(&path, undos)?);
             }
         }
         let borrowed = share_with_other_names(home, homes, desired, &mut history.known, &mut record)?;
         if !had_record && history.known.records.keys().all(|path| borrowed.contains(path)) {
-            let mut recognised = recognise::without_lock(&home.places, desired, view);
+            let mut recognised = recognise::without_lock(&home.places(), desired, view);
             recognised.records.retain(|path, _| !borrowed.contains(path));
             history.recognise(recognised);
         }
-        history.known.absorb(recognise::stray_hooks(&home.places, desired, &history.known, view));
+        history.known.absorb(recognise::stray_hooks(&home.places(), desired, &history.known, view));
         reconcile(&mut history.known, &mut record, had_record, view)?;
 
         let folders = desired.keys().flat_map(|path| folders_of(path.as_str()));
@@ -60,9 +60,9 @@ impl Memory {
         Ok((history, Memory { record, had_record, existing_folders, settled: BTreeMap::new() }))
     }
 
-    /// Notes what the survey's steps will replace, and makes them give back what they no longer want.
-    pub fn remember(&mut self, survey: &mut TreePlan, request: &Request) -> Result<()> {
-        let known = &survey.history.known;
+    /// Notes what the plan's steps will replace, and makes them give back what they no longer want.
+    pub fn remember(&mut self, plan: &mut TreePlan, request: &Request) -> Result<()> {
+        let known = &plan.history.known;
         let our_paths =
             self.record.files.keys().map(String::as_str).chain(known.records.keys().map(RelPath::as_str));
         let our_folders: BTreeSet<_> = our_paths.flat_map(folders_of).map(str::to_owned).collect();
@@ -70,37 +70,38 @@ impl Memory {
         self.record.request = Some(request.clone());
 
         if !self.had_record {
-            survey.plan.warnings.0.extend(lost_record_warning(known, &self.record, &[]));
+            losses::warn_of_lost_record(known, &self.record, &[], &mut plan.plan.warnings);
             // From here on, a file that the record does not list counts as the user's.
             for (path, records) in &known.records {
                 let is_ours = |record: &lock::Record| record.unit == Unit::File && !record.predates;
-                let stays_ours = survey.plan.lock.records_of(path.as_str()).iter().any(is_ours);
-                if let Some(record) = records.iter().find(|record| stays_ours && is_ours(record)) {
-                    self.record
-                        .files
-                        .entry(path.to_string())
-                        .or_insert_with(|| vec![UndoRecord::of_new_file(record.hash)]);
+                let stays_ours = plan.plan.lock.records_of(path.as_str()).iter().any(is_ours);
+                if stays_ours && let Some(record) = records.iter().find(|record| is_ours(record)) {
+                    let undo = UndoRecord::of_new_file(record.hash);
+                    self.record.files.entry(path.to_string()).or_insert(vec![undo]);
                 }
             }
         }
-        for step in &mut survey.plan.steps {
+        for step in &mut plan.plan.steps {
             let path = step.path.to_string();
-            let touches = self.record.files.entry(path.clone()).or_default();
-            let touch =
-                undo::remember(step, touches, known.records_of(&path), survey.plan.lock.records_of(&path))?;
-            touches.extend(touch.clone());
-            self.settled.insert(path, Vec::from_iter(touch));
+            let undos = self.record.files.entry(path.clone()).or_default();
+            let owned = plan.plan.lock.records_of(&path);
+            let mut settled = Vec::new();
+            if let Some(undo) = undo::remember(step, undos, known.records_of(&path), owned)? {
+                undos.push(undo.clone());
+                settled.push(undo);
+            }
+            self.settled.insert(path, settled);
         }
         Ok(())
     }
 
     /// Forgets what only an interrupted run would have needed, and the files that were let go.
-    pub fn settle(&mut self, survey: &TreePlan) {
+    pub fn settle(&mut self, plan: &TreePlan) {
         self.record.files.append(&mut self.settled);
         let is_let_go = |path: &str| {
-            survey.history.known.records.contains_key(path) && !survey.plan.lock.records.contains_key(path)
+            plan.history.known.records.contains_key(path) && !plan.plan.lock.records.contains_key(path)
         };
-        self.record.files.retain(|path, touches| !touches.is_empty() && !is_let_go(path));
+        self.record.files.retain(|path, undos| !undos.is_empty() && !is_let_go(path));
         self.record.lock_has_links = true;
     }
 }
@@ -115,14 +116,14 @@ fn share_with_other_names(
     record: &mut Record,
 ) -> Result<BTreeSet<RelPath>> {
     let mut records_by_file: HashMap<PathBuf, Vec<lock::Record>> = HashMap::new();
-    let mut touches_by_file: HashMap<PathBuf, Vec<UndoRecord>> = HashMap::new();
+    let mut undos_by_file: HashMap<PathBuf, Vec<UndoRecord>> = HashMap::new();
     for other in homes {
         let files = Record::read(&other.tree)?.map(|record| record.files).unwrap_or_default();
-        for (path, touches) in files {
+        for (path, undos) in files {
             let Some(real) = other.tree.real(&path) else { continue };
-            touches_by_file.entry(real).or_default().extend(touches);
+            undos_by_file.entry(real).or_default().extend(undos);
         }
-        if other.host == home.host {
+        if other.is(home) {
             continue;
         }
         for (path, mut records) in History::read(&other.tree)?.known.records {
@@ -137,23 +138,28 @@ fn share_with_other_names(
     let paths: BTreeSet<RelPath> = desired.keys().chain(known.records.keys()).cloned().collect();
     for path in paths {
         let Some(real) = home.tree.real(path.as_str()) else { continue };
-        if let Some(theirs) = records_by_file.get(&real).filter(|records| !records.is_empty()) {
+        if let Some(theirs) = records_by_file.get(&real)
+            && !theirs.is_empty()
+        {
             if !known.records.contains_key(&path) {
                 borrowed.insert(path.clone());
             }
-            let via = home.tree.via(path.as_str(), &real);
-            let own = known.records.entry(path.clone()).or_default();
-            for record in theirs {
-                own.push(lock::Record { via: via.filter(|_| record.unit == Unit::File), ..record.clone() });
+            let merged = known.records.entry(path.clone()).or_default();
+            for mut record in theirs.clone() {
+                if record.unit == Unit::File {
+                    record.via = home.tree.via(path.as_str(), &real);
+                }
+                merged.push(record);
             }
-            own.sort();
-            own.dedup();
+            merged.sort();
+            merged.dedup();
         }
-        let own = record.files.get(path.as_str()).map_or(0, Vec::len);
-        if let Some(touches) = touches_by_file.get(&real).filter(|touches| touches.len() > own) {
-            record
-                .files
-                .insert(path.to_string(), undo::latest(touches, home.tree.peek(path.as_str())?.as_ref()));
+        let under_this_name = record.files.get(path.as_str()).map_or(0, Vec::len);
+        if let Some(undos) = undos_by_file.get(&real)
+            && undos.len() > under_this_name
+        {
+            let current = home.tree.peek(path.as_str())?;
+            record.files.insert(path.to_string(), undo::relevant(undos, current.as_ref()));
         }
     }
     Ok(borrowed)
@@ -162,23 +168,24 @@ fn share_with_other_names(
 /// Lets the lock and the record correct each other about whole files.
 fn reconcile(known: &mut Lock, record: &mut Record, had_record: bool, view: &TreeView<'_>) -> Result<()> {
     // A file that the lock no longer lists has been let go, whatever was once done to it.
-    record.files.retain(|path, touches| {
-        known.records.contains_key(path.as_str()) || !touches.iter().any(UndoRecord::is_whole_file)
+    record.files.retain(|path, undos| {
+        known.records.contains_key(path.as_str()) || !undos.iter().any(UndoRecord::is_whole_file)
     });
     for (path, records) in &mut known.records {
         let spot = view.locate(path)?;
-        let is_touched = record.files.get(path.as_str()).is_some_and(|touches| !touches.is_empty());
+        let was_written = record.files.get(path.as_str()).is_some_and(|undos| !undos.is_empty());
         let mut whole_files: Vec<_> = records.iter_mut().filter(|record| record.unit == Unit::File).collect();
-        for own in &mut whole_files {
-            if had_record && !is_touched {
+        for file in &mut whole_files {
+            if had_record && !was_written {
                 // No installation ever wrote it, so it was there before.
-                (own.found, own.predates) = (true, true);
-            } else if is_touched && !record.lock_has_links {
-                own.via = spot.via;
+                file.found = true;
+                file.predates = true;
+            } else if was_written && !record.lock_has_links {
+                file.via = spot.via;
             }
         }
         // The record speaks of the file that the name led to then, and this is another.
-        let is_redirected = !whole_files.is_empty() && whole_files.iter().all(|own| own.via != spot.via);
+        let is_redirected = !whole_files.is_empty() && whole_files.iter().all(|file| file.via != spot.via);
         let is_marked =
             || view.read(path).ok().flatten().is_some_and(|file| recognise::bears_mark(path, &file.bytes));
         if spot.is_source || is_redirected && !is_marked() {
@@ -186,34 +193,4 @@ fn reconcile(known: &mut Lock, record: &mut Record, had_record: bool, view: &Tre
         }
     }
     Ok(())
-}
-
-/// Says what cannot be brought back for want of a record. `steps` are those that go by the lock alone.
-pub(super) fn lost_record_warning(known: &Lock, record: &Record, steps: &[Step]) -> Option<Diagnostic> {
-    let is_accounted_for = |(path, records): (&RelPath, &Vec<lock::Record>)| {
-        record.files.contains_key(path.as_str()) || records.iter().all(|record| record.found)
-    };
-    if known.records.iter().all(is_accounted_for) {
-        return None;
-    }
-    let mut keys = indexmap::IndexSet::new();
-    for finding in steps.iter().flat_map(|step| &step.findings) {
-        if let Part::Keys(changes) = &finding.part {
-            let values =
-                changes.iter().filter(|change| change.old.as_ref().is_some_and(|old| !old.is_object()));
-            keys.extend(values.map(|change| quote::dotted(&change.path)));
-        }
-    }
-    let keys = Vec::from_iter(keys);
-    let mut help =
-        "a file or a value of yours that an installation replaced or removed cannot be restored".to_owned();
-    if !keys.is_empty() {
-        help += &format!("\nif you had values of your own for {}, set them again", text::names(&keys));
-    }
-    let message = "the install record is missing, so what was here before Rolecast is not known";
-    Some(Diagnostic::warning(Code::LostState, message).help(help).about(keys))
-}
-
-pub(super) fn folders_of(path: &str) -> impl Iterator<Item = &str> {
-    path.match_indices('/').map(|(at, _)| &path[..at])
 }

@@ -2,7 +2,7 @@
 //! settings files, and so is private. It is stored, so its shape is a contract.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -11,8 +11,10 @@ use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::inputs::NoInputs;
 use crate::base::source::{self, Source};
+use crate::base::text;
 use crate::format::quote;
-use crate::ops::project::Project;
+use crate::ops::project::{self, Project};
+use crate::pack::builtin;
 use crate::plan::undo::UndoRecord;
 use crate::policy;
 use crate::render::Flags;
@@ -31,6 +33,9 @@ pub(super) struct Record {
     /// Folders in the home that were there before, and stay even if they end up empty.
     pub folders: BTreeSet<String>,
     pub files: BTreeMap<String, Vec<UndoRecord>>,
+    /// The folders that mirrors copy into. They are noted since the pack may be gone when they are emptied.
+    #[serde(default)]
+    pub mirror_folders: BTreeSet<String>,
     /// Whether the lock beside this record says where links led when each file was written.
     #[serde(default)]
     pub lock_has_links: bool,
@@ -61,8 +66,15 @@ pub enum Origin {
 
 impl Record {
     pub fn new(created: usize) -> Record {
-        let (folders, files) = Default::default();
-        Record { version: VERSION, request: None, created, folders, files, lock_has_links: true }
+        Record {
+            version: VERSION,
+            request: None,
+            created,
+            folders: BTreeSet::new(),
+            files: BTreeMap::new(),
+            mirror_folders: BTreeSet::new(),
+            lock_has_links: true,
+        }
     }
 
     pub fn read(tree: &Tree) -> Result<Option<Record>> {
@@ -80,11 +92,15 @@ impl Record {
     }
 
     pub fn write(&self, state: &State<'_>) -> Result<()> {
-        let json = serde_json::to_vec_pretty(self).map_err(|error| {
-            Diagnostic::error(Code::Io, format!("cannot record the installation: {error}"))
-        })?;
-        state.keep(FILE_NAME, &json)
+        store(state, FILE_NAME, self)
     }
+}
+
+/// Writes a private file of JSON.
+pub(super) fn store(state: &State<'_>, name: &str, value: &impl Serialize) -> Result<()> {
+    let json = serde_json::to_vec_pretty(value)
+        .map_err(|error| Diagnostic::error(Code::Io, format!("cannot record the installation: {error}")))?;
+    state.write_durably(name, &json)
 }
 
 impl Request {
@@ -94,6 +110,21 @@ impl Request {
 }
 
 impl Origin {
+    pub fn of_file(policy: &Path) -> Result<Origin> {
+        let (tree, name) = project::project_tree(policy)?;
+        Ok(Origin::Policy(tree.dir().join(name)))
+    }
+
+    /// With no `targets`, the preset keeps its own.
+    pub fn of_preset(name: &str, targets: &[String]) -> Result<Origin> {
+        let mut spelled = Vec::new();
+        for target in targets {
+            spelled.push(text::pick("target", target.trim(), builtin::packs())?.to_owned());
+        }
+        let (name, _) = builtin::preset(name)?;
+        Ok(Origin::Preset { name: name.to_owned(), targets: spelled })
+    }
+
     pub fn load(&self) -> Result<Loaded> {
         match self {
             Origin::Policy(file) => {
@@ -122,10 +153,5 @@ impl Origin {
             return Err(Diagnostic::error(Code::MissingFile, message).help(help).into());
         }
         self.load()
-    }
-
-    /// What the policy is made from now. Uninstalling needs no policy, so one that fails has none.
-    pub(super) fn sources(&self) -> Sources {
-        self.load().map(|loaded| loaded.sources).unwrap_or_default()
     }
 }

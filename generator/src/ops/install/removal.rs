@@ -4,12 +4,12 @@ use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::path::PathBuf;
 
-use super::Home;
-use super::memory::{self, Memory, folders_of};
+use super::memory::Memory;
 use super::record::{self, Record};
+use super::{Home, losses};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::base::path::RelPath;
+use crate::base::path::{RelPath, folders_of};
 use crate::plan::lock::{self, Lock};
 use crate::plan::{self, Disk, Step, recognise, undo};
 use crate::render::output::Desired;
@@ -17,17 +17,12 @@ use crate::system::{self, State, TreeView, private};
 
 /// The steps back to the state before the first installation.
 pub struct Removal<'a> {
-    pub home: &'a Home,
+    home: &'a Home,
     pub steps: Vec<Step>,
     pub warnings: Diagnostics,
     record: Record,
     /// Every path that an installation may have written.
     paths: BTreeSet<String>,
-}
-
-pub struct Removed {
-    /// The folder of any saved copies that are still of use.
-    pub saved: Option<PathBuf>,
 }
 
 impl<'a> Removal<'a> {
@@ -37,11 +32,14 @@ impl<'a> Removal<'a> {
         let known = &history.known;
         let mut steps = Vec::new();
         let mut undone = HashSet::new();
-        for (path, touches) in record.files.iter().filter(|(_, touches)| !touches.is_empty()) {
+        for (path, undos) in record.files.iter().filter(|(_, undos)| !undos.is_empty()) {
             let path = RelPath::new(path)?;
             let spot = view.locate(&path)?;
             if undone.insert(spot.real) && !spot.is_held_elsewhere && spot.obstacles.is_none() {
-                steps.extend(undo::step(&path, touches, known.records_of(path.as_str()), view.read(&path)?)?);
+                let step = undo::step(&path, undos, known.records_of(path.as_str()), view.read(&path)?)?;
+                if let Some(step) = step {
+                    steps.push(step);
+                }
             }
         }
 
@@ -55,11 +53,13 @@ impl<'a> Removal<'a> {
         let mut warnings = Diagnostics::default();
         if history.lock_is_lost() {
             warnings.push(recognise::lost_lock_warning(&by_lock));
+            losses::warn_of_open_access(home, &mut warnings);
         }
         if !had_record {
-            warnings.0.extend(memory::lost_record_warning(known, &record, &by_lock.steps));
+            losses::warn_of_lost_record(known, &record, &by_lock.steps, &mut warnings);
         }
         steps.extend(by_lock.steps);
+        losses::save_last_copies(home, &record, &mut steps);
         steps.sort_by(|one, other| one.path.cmp(&other.path));
 
         let is_read_only =
@@ -75,8 +75,10 @@ impl<'a> Removal<'a> {
     }
 
     /// Takes the steps, and then removes Rolecast's own state. `state` was acquired before planning.
-    pub fn apply(&self, state: State<'_>) -> Result<Removed> {
-        let (tree, dir) = (&self.home.tree, self.home.tree.dir());
+    /// Returns the folder of any saved copies that are still of use.
+    pub fn apply(&self, state: State<'_>) -> Result<Option<PathBuf>> {
+        let tree = &self.home.tree;
+        let dir = tree.dir();
         let paths = self.paths.iter().map(String::as_str);
         system::clear_partials(tree, paths.clone().chain([lock::FILE_NAME]));
         system::apply_steps(&state, &self.steps, None)?;
@@ -87,11 +89,12 @@ impl<'a> Removal<'a> {
         for folder in folders.into_iter().rev() {
             _ = fs::remove_dir(dir.join(folder));
         }
-        for folder in
-            self.record.folders.iter().map(|folder| dir.join(folder)).filter(|folder| !folder.is_symlink())
-        {
-            fs::create_dir_all(&folder)
-                .map_err(|error| Diagnostic::io("restore", folder.display(), &error))?;
+        for folder in &self.record.folders {
+            let folder = dir.join(folder);
+            if !folder.is_symlink() {
+                fs::create_dir_all(&folder)
+                    .map_err(|error| Diagnostic::io("restore", folder.display(), &error))?;
+            }
         }
         self.remove_needless_copies()?;
 
@@ -100,13 +103,17 @@ impl<'a> Removal<'a> {
             state.remove(name)?;
         }
         let is_gone = state.remove_if_unused()?;
-        // A home that has gained files of the host's is not empty, and stays.
-        _ = dir
-            .ancestors()
-            .take(self.record.created.max(usize::from(self.record.request.is_none())))
-            .try_for_each(fs::remove_dir);
+        // Without a record it is not known whether the home was there before, and an empty one is of no use.
+        let created =
+            if self.record.request.is_none() { self.record.created.max(1) } else { self.record.created };
+        for folder in dir.ancestors().take(created) {
+            // A home that has gained files of the host's is not empty, and stays.
+            if fs::remove_dir(folder).is_err() {
+                break;
+            }
+        }
         self.home.unregister()?;
-        Ok(Removed { saved: if is_gone { None } else { Some(dir.join(private("saved"))) } })
+        Ok(if is_gone { None } else { Some(dir.join(private("saved"))) })
     }
 
     /// Removes the saved copies that are the same as the file that is in their place now.

@@ -1,89 +1,135 @@
 //! The filters and functions that Rolecast adds. `docs/packs.md` lists them.
 
+use std::borrow::Cow;
+
 use minijinja::value::{Rest, Value, ValueKind, ValueOrKwargs};
 use minijinja::{Environment, Error, ErrorKind, State, filters};
 
 use super::invalid;
 use crate::format::{layout, quote};
 
+type TextFilter = fn(&str) -> String;
+
+/// The signature of the engine's `selectattr` and `rejectattr`.
+type Select = fn(
+    &mut State,
+    Value,
+    Cow<'_, str>,
+    Option<Cow<'_, str>>,
+    Rest<ValueOrKwargs>,
+) -> Result<Vec<Value>, Error>;
+
+const TEXT_FILTERS: [(&str, TextFilter); 9] = [
+    ("toml_key", quote::toml_key),
+    ("toml_line", quote::toml_line),
+    ("yaml_text", quote::yaml_text),
+    ("ended", ended),
+    ("node_id", quote::node_id),
+    ("line", quote::line),
+    ("cell", quote::cell),
+    ("code", quote::code),
+    ("mermaid", quote::mermaid),
+];
+
 pub(super) fn add(environment: &mut Environment<'static>) {
-    let on_text: [(_, OnText); 9] = [
-        ("toml_key", quote::toml_key),
-        ("toml_line", quote::toml_line),
-        ("yaml_text", quote::yaml_text),
-        ("ended", |text| if text.ends_with('\n') { text.to_owned() } else { format!("{text}\n") }),
-        ("node_id", quote::node_id),
-        ("line", quote::line),
-        ("cell", quote::cell),
-        ("code", quote::code),
-        ("mermaid", quote::mermaid),
-    ];
-    for (name, filter) in on_text {
-        environment
-            .add_filter(name, move |value: &Value| value.as_str().map(filter).ok_or_else(|| not_text(value)));
+    for (name, filter) in TEXT_FILTERS {
+        environment.add_filter(name, move |value: &Value| text(value).map(filter));
     }
-    environment.add_filter("toml", |value: &Value| match value.as_str() {
-        Some(text) => Ok(quote::toml_text(text)),
-        None => quote::toml(&data(value)?).ok_or_else(|| invalid("TOML cannot hold a none")),
-    });
-    environment.add_filter("yaml", |value: &Value| match value.as_str() {
-        Some(word) => Ok(quote::yaml_word(word)),
-        None => Ok(quote::yaml(&data(value)?)),
-    });
+    environment.add_filter("toml", toml);
+    environment.add_filter("yaml", yaml);
     environment.add_filter("json", |value: &Value| Ok(data(value)?.to_string()));
-    environment.add_filter("yaml_lines", |value: &Value| match data(value)? {
-        serde_json::Value::Object(mut map) => {
-            map.retain(|_, value| !value.is_null());
-            Ok(layout::yaml_lines(&map))
-        }
-        _ => Err(invalid("this filter takes a map")),
-    });
-    environment.add_filter("json_file", |text: &str| match serde_json::from_str(text) {
-        Ok(value) => Ok(layout::json_file(&value)),
-        Err(error) => Err(Error::new(ErrorKind::InvalidOperation, format!("this text is not JSON: {error}"))),
-    });
+    environment.add_filter("yaml_lines", yaml_lines);
+    environment.add_filter("json_file", json_file);
     environment.add_filter("words", |value: &Value| Ok(words(&data(value)?)));
-    environment.add_test("has", |map: &Value, key: &Value| {
-        map.get_item(key).is_ok_and(|value| !value.is_undefined())
-    });
+    environment.add_test("has", has);
     environment.add_function("row", row);
     environment.add_filter("table", table);
 
-    // The built-in forms of these pass over a misspelt attribute.
-    environment.add_filter("map", |state: &mut State, items: Value, arguments: Rest<ValueOrKwargs>| {
-        let mapped = filters::map(state, items, arguments)?;
-        if mapped.iter().any(Value::is_undefined) {
-            Err(ErrorKind::UndefinedError.into())
-        } else {
-            Ok(mapped)
-        }
-    });
-    for (name, select) in [("selectattr", filters::selectattr as Select), ("rejectattr", filters::rejectattr)]
-    {
-        let strict = move |state: &mut State,
-                           items: Value,
-                           key: String,
-                           test: Option<String>,
-                           rest: Rest<ValueOrKwargs>| {
-            let asks_if_defined = test.as_deref().is_some_and(|test| test.ends_with("defined"));
-            for item in items.try_iter()?.filter(|_| !asks_if_defined) {
-                if key.split('.').try_fold(item, |item, key| item.get_attr(key))?.is_undefined() {
-                    return Err(Error::new(ErrorKind::UndefinedError, format!("an item has no `{key}`")));
-                }
-            }
-            select(state, items, key.into(), test.map(Into::into), rest)
-        };
-        environment.add_filter(name, strict);
+    // The engine's own forms of these pass over a misspelt attribute.
+    environment.add_filter("map", strict_map);
+    add_strict_select(environment, "selectattr", filters::selectattr);
+    add_strict_select(environment, "rejectattr", filters::rejectattr);
+}
+
+fn ended(text: &str) -> String {
+    if text.ends_with('\n') { text.to_owned() } else { format!("{text}\n") }
+}
+
+fn toml(value: &Value) -> Result<String, Error> {
+    match value.as_str() {
+        Some(text) => Ok(quote::toml_text(text)),
+        None => quote::toml(&data(value)?).ok_or_else(|| invalid("TOML cannot hold a none")),
     }
 }
 
-type OnText = fn(&str) -> String;
-type Text<'a> = std::borrow::Cow<'a, str>;
-type Select =
-    fn(&mut State, Value, Text<'_>, Option<Text<'_>>, Rest<ValueOrKwargs>) -> Result<Vec<Value>, Error>;
+fn yaml(value: &Value) -> Result<String, Error> {
+    match value.as_str() {
+        Some(word) => Ok(quote::yaml_word(word)),
+        None => Ok(quote::yaml(&data(value)?)),
+    }
+}
 
-fn not_text(value: &Value) -> Error {
-    if value.is_undefined() { ErrorKind::UndefinedError.into() } else { invalid("this filter takes text") }
+fn yaml_lines(value: &Value) -> Result<String, Error> {
+    let serde_json::Value::Object(mut map) = data(value)? else {
+        return Err(invalid("this filter takes a map"));
+    };
+    map.retain(|_, value| !value.is_null());
+    Ok(layout::yaml_lines(&map))
+}
+
+fn json_file(text: &str) -> Result<String, Error> {
+    match serde_json::from_str(text) {
+        Ok(value) => Ok(layout::json_file(&value)),
+        Err(error) => Err(Error::new(ErrorKind::InvalidOperation, format!("this text is not JSON: {error}"))),
+    }
+}
+
+fn has(map: &Value, key: &Value) -> bool {
+    map.get_item(key).is_ok_and(|value| !value.is_undefined())
+}
+
+fn strict_map(state: &mut State, items: Value, arguments: Rest<ValueOrKwargs>) -> Result<Vec<Value>, Error> {
+    let mapped = filters::map(state, items, arguments)?;
+    if mapped.iter().any(Value::is_undefined) {
+        return Err(ErrorKind::UndefinedError.into());
+    }
+    Ok(mapped)
+}
+
+fn add_strict_select(environment: &mut Environment<'static>, name: &'static str, select: Select) {
+    environment.add_filter(
+        name,
+        move |state: &mut State,
+              items: Value,
+              key: String,
+              test: Option<String>,
+              rest: Rest<ValueOrKwargs>| {
+            let asks_if_defined = test.as_deref().is_some_and(|test| test.ends_with("defined"));
+            if !asks_if_defined {
+                require_attribute(&items, &key)?;
+            }
+            select(state, items, key.into(), test.map(Cow::from), rest)
+        },
+    );
+}
+
+fn require_attribute(items: &Value, dotted: &str) -> Result<(), Error> {
+    for mut value in items.try_iter()? {
+        for key in dotted.split('.') {
+            value = value.get_attr(key)?;
+        }
+        if value.is_undefined() {
+            return Err(Error::new(ErrorKind::UndefinedError, format!("an item has no `{dotted}`")));
+        }
+    }
+    Ok(())
+}
+
+fn text(value: &Value) -> Result<&str, Error> {
+    if value.is_undefined() {
+        return Err(ErrorKind::UndefinedError.into());
+    }
+    value.as_str().ok_or_else(|| invalid("this filter takes text"))
 }
 
 /// A template's value as plain data.
@@ -109,7 +155,7 @@ fn words(value: &serde_json::Value) -> Vec<String> {
     }
 }
 
-/// Between the cells of a `row`, where no cell can have it once it is on one line.
+/// This stands between the cells of a `row`. No cell can hold it, since each is put on one line.
 const CELL_BREAK: &str = "\r";
 
 /// One row for `table`. A list gives a cell for each item, and none an empty cell.
@@ -131,20 +177,28 @@ fn row(cells: Rest<Value>) -> Result<String, Error> {
 /// A Markdown table from lines made by `row`, the first being the header. A column with nothing in
 /// it is left out.
 fn table(text: &str) -> String {
-    let rows: Vec<Vec<_>> = text
-        .split('\n')
-        .filter(|line| !line.is_empty())
-        .map(|line| line.split(CELL_BREAK).collect())
-        .collect();
+    let mut rows: Vec<Vec<&str>> = Vec::new();
+    for line in text.split('\n') {
+        if !line.is_empty() {
+            rows.push(line.split(CELL_BREAK).collect());
+        }
+    }
     let Some((header, body)) = rows.split_first() else { return String::new() };
-    let cell =
-        |row: &Vec<&'_ str>, column: usize| row.get(column).map_or(String::new(), |&cell| cell.to_owned());
-    let columns: Vec<_> =
-        (0..header.len()).filter(|&column| body.iter().any(|row| !cell(row, column).is_empty())).collect();
-    let line = |row| {
-        format!("| {} |\n", columns.iter().map(|&column| cell(row, column)).collect::<Vec<_>>().join(" | "))
-    };
-    line(header)
-        + &format!("|{}\n", "---|".repeat(columns.len()))
-        + &body.iter().map(line).collect::<String>()
+    let mut columns = Vec::new();
+    for column in 0..header.len() {
+        if body.iter().any(|row| row.get(column).is_some_and(|cell| !cell.is_empty())) {
+            columns.push(column);
+        }
+    }
+    let mut table = table_line(header, &columns);
+    table += &format!("|{}\n", "---|".repeat(columns.len()));
+    for row in body {
+        table += &table_line(row, &columns);
+    }
+    table
+}
+
+fn table_line(row: &[&str], columns: &[usize]) -> String {
+    let cells: Vec<_> = columns.iter().map(|&column| row.get(column).copied().unwrap_or_default()).collect();
+    format!("| {} |\n", cells.join(" | "))
 }

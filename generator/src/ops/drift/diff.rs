@@ -5,13 +5,13 @@ use std::time::Duration;
 use similar::{Algorithm, TextDiff};
 
 use crate::base::text;
-use crate::cli::text::Paint;
 
 const MAX_LINES: usize = 100;
 
 /// The hunks from `old` to `new` under a header, cut off after [`MAX_LINES`].
 pub fn unified(path: &str, old: &str, new: &str) -> String {
-    let (old, new) = (text::lf(old), text::lf(new));
+    let old = text::lf(old);
+    let new = text::lf(new);
     let diff = TextDiff::configure()
         .algorithm(Algorithm::Histogram)
         .timeout(Duration::from_secs(1))
@@ -28,21 +28,4 @@ pub fn unified(path: &str, old: &str, new: &str) -> String {
 /// The first line of `old`, counted from 1, at which the two differ.
 pub fn first_change(old: &str, new: &str) -> usize {
     old.lines().zip(new.lines()).take_while(|(old, new)| old == new).count() + 1
-}
-
-/// A diff in colour.
-pub fn painted(diff: &str, paint: Paint) -> String {
-    let mut text = String::new();
-    for (index, line) in diff.lines().enumerate() {
-        let is_header = index < 2;
-        text += &match line.chars().next() {
-            _ if is_header => paint.dim(line),
-            Some('+') => paint.good(line),
-            Some('-') => paint.bad(line),
-            Some('@') => paint.dim(line),
-            _ => line.to_owned(),
-        };
-        text.push('\n');
-    }
-    text
 }

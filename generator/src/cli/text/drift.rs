@@ -1,0 +1,100 @@
+//! A plan's steps as text: what is out of step, and what was done about it.
+
+use super::{Paint, diagnostics};
+use crate::base::diagnostic::Severity;
+use crate::base::source::Position;
+use crate::base::text;
+use crate::ops::drift::{self, Item};
+use crate::plan::{Drift, Part, Step};
+
+/// Past this many findings, a terminal gets their headings alone.
+const MAX_DIFFS: usize = 40;
+
+/// Past this many, it gets only their number.
+const MAX_LINES: usize = 200;
+
+/// Each finding whose kind `is_wanted` picks, with its diff.
+pub fn diffs(steps: &[Step], is_wanted: impl Fn(Drift) -> bool, paint: Paint) -> String {
+    let mut items = drift::items(steps);
+    items.retain(|item| is_wanted(item.finding.drift));
+    let mut text = String::new();
+    for (index, item) in items.iter().take(MAX_LINES).enumerate() {
+        text += &heading(*item, paint);
+        if index < MAX_DIFFS {
+            text += &painted(&item.diff(), paint);
+            text.push('\n');
+        }
+    }
+    text + &left_out(items.len())
+}
+
+/// What applying the steps did, a line each.
+pub fn actions(steps: &[Step], paint: Paint) -> String {
+    let mut text = String::new();
+    for step in steps.iter().take(MAX_LINES) {
+        text += &format!("{} {}\n", paint.good(&format!("{:>7}", action(step))), step.path);
+    }
+    text + &left_out(steps.len())
+}
+
+/// `2 created, 1 updated`
+pub fn action_summary(steps: &[Step]) -> String {
+    text::tally(steps.iter().map(action))
+}
+
+/// An annotation of GitHub Actions for each finding. `command` is the one that mends it.
+pub fn github(steps: &[Step], folder: &str, command: &str) -> String {
+    let mut text = String::new();
+    for item in drift::items(steps) {
+        let position = Position { file: item.step.path.to_string(), line: item.line(), column: 1 };
+        let title = format!("rolecast: {}", item.label());
+        let message =
+            format!("{}{}help: {}", heading(item, Paint::default()), item.diff(), item.remedy(command));
+        text += &diagnostics::annotation(Severity::Error, folder, Some(position), &title, &message);
+    }
+    text
+}
+
+fn heading(item: Item<'_>, paint: Paint) -> String {
+    let label = format!("{}:", item.label());
+    let label = if item.finding.drift.is_conflict() { paint.bad(&label) } else { paint.notable(&label) };
+    let mut line = format!("{label} {}", paint.bold(item.step.path.as_str()));
+    match item.finding.part {
+        Part::File => {}
+        Part::Block { .. } => line += " (block)",
+        Part::Keys(_) => line += " (keys)",
+    }
+    if let Some(remark) = item.remark() {
+        line += &format!(": {remark}");
+    }
+    line + "\n"
+}
+
+fn action(step: &Step) -> &'static str {
+    match (&step.before, &step.after) {
+        _ if !step.changes_file() => "kept",
+        (None, _) => "created",
+        (_, None) => "deleted",
+        _ => "updated",
+    }
+}
+
+fn painted(diff: &str, paint: Paint) -> String {
+    let mut text = String::new();
+    for (index, line) in diff.lines().enumerate() {
+        let is_header = index < 2;
+        text += &match line.chars().next() {
+            _ if is_header => paint.dim(line),
+            Some('+') => paint.good(line),
+            Some('-') => paint.bad(line),
+            Some('@') => paint.dim(line),
+            _ => line.to_owned(),
+        };
+        text.push('\n');
+    }
+    text
+}
+
+fn left_out(total: usize) -> String {
+    if total > MAX_LINES { format!("... and {} more\n", total - MAX_LINES) } else { String::new() }
+}

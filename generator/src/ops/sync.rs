@@ -1,0 +1,183 @@
+//! `check` and `generate`: compare a project's outputs with its policy, and bring them up to date.
+
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::drift::{self, Changes};
+use super::project::{self, Project};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::text;
+use crate::host::foreign::{self, ForeignFile};
+use crate::plan::lock::Lock;
+use crate::policy::Policy;
+use crate::system::{self, Applied, History, TreePlan};
+
+const GENERATE: &str = "rolecast generate";
+
+/// How a command that writes outputs goes about it.
+#[derive(Clone, Copy, Default)]
+pub struct WriteOptions {
+    pub dry_run: bool,
+    /// Conflicts do not stop it.
+    pub force: bool,
+}
+
+/// What `rolecast check` found.
+#[derive(Serialize, JsonSchema)]
+pub struct CheckReport {
+    /// Whether every output is up to date.
+    pub ok: bool,
+    pub drift: Changes,
+    /// The files in the hosts' folders that are not Rolecast's.
+    pub foreign: Vec<String>,
+    pub diagnostics: Diagnostics,
+    /// The number of files that Rolecast owns, whole or in part.
+    #[serde(skip)]
+    pub outputs: usize,
+    /// The command that mends drift.
+    #[serde(skip)]
+    pub command: &'static str,
+}
+
+/// What `rolecast generate` did.
+#[derive(Serialize, JsonSchema)]
+pub struct GenerateReport {
+    /// False if something of the user's is in the way, so that nothing was written.
+    pub ok: bool,
+    /// Whether a file changed.
+    pub written: bool,
+    /// What was out of step before the run.
+    pub drift: Changes,
+    /// The folder with copies of what was replaced, if any were saved.
+    pub saved: Option<PathBuf>,
+    pub diagnostics: Diagnostics,
+    /// The number of files that Rolecast owns, whole or in part.
+    #[serde(skip)]
+    pub outputs: usize,
+}
+
+pub fn check(project: &Project, lock: &Lock) -> Result<CheckReport> {
+    let (desired, mut diagnostics) = project.render(lock)?;
+    let plan = project.plan(&desired, History::of_lock(&project.tree)?)?;
+    let foreign = foreign_files(project, &plan, &mut diagnostics);
+    let mut report = CheckReport::new(plan, &project.policy, diagnostics, GENERATE);
+    report.foreign = foreign.into_iter().map(|file| file.path).collect();
+    Ok(report)
+}
+
+pub fn generate(project: &Project, lock: &Lock, options: WriteOptions) -> Result<GenerateReport> {
+    let Project { tree, policy, .. } = project;
+    let (desired, mut diagnostics) = project.render(lock)?;
+    project::refuse_user_wide_folder(tree, &policy.packs)?;
+    let make_plan = || project.plan(&desired, History::read(tree)?);
+    let (plan, state) = if options.dry_run {
+        (make_plan()?, None)
+    } else {
+        TreePlan::take_to_write(tree, make_plan, |plan| options.allows(plan))?
+    };
+    if !plan.is_clean() {
+        warn_of_private_sources(project, &mut diagnostics)?;
+    }
+    let applied = match state {
+        Some(state) => Some(plan.apply(&state)?),
+        None => None,
+    };
+    foreign_files(project, &plan, &mut diagnostics);
+    Ok(GenerateReport::new(plan, applied, options, policy, diagnostics, GENERATE))
+}
+
+/// The files that are not Rolecast's. Each that may hide a role adds a warning.
+fn foreign_files(project: &Project, plan: &TreePlan, warnings: &mut Diagnostics) -> Vec<ForeignFile> {
+    let files = foreign::find(&project.tree, &project.policy, &[&plan.plan.lock, &plan.history.known]);
+    warnings.0.extend(files.iter().filter_map(ForeignFile::warning));
+    files
+}
+
+/// A file that the policy names goes into the outputs, which are shared even if the file is not.
+fn warn_of_private_sources(project: &Project, warnings: &mut Diagnostics) -> Result<()> {
+    let tree = &project.tree;
+    let policy_file = project.policy.layers.name();
+    let mut private = Vec::new();
+    let named: Vec<_> = tree.sources().named_files().cloned().collect();
+    for file in named {
+        let Ok(path) = file.strip_prefix(tree.dir()).map(system::with_slashes) else { continue };
+        if path != policy_file && tree.is_private(&path)? {
+            private.push(path);
+        }
+    }
+    // Whoever keeps the policy itself private does not mean to share its outputs either.
+    if !private.is_empty() && !tree.is_private(&policy_file)? {
+        let message = format!("the outputs hold text from what is private: {}", text::names(&private));
+        let help = "git would commit that text with the outputs, and no clone could generate them again";
+        warnings.push(Diagnostic::warning(Code::PrivateFile, message).help(help).about(private));
+    }
+    Ok(())
+}
+
+impl WriteOptions {
+    pub fn allows(self, plan: &TreePlan) -> bool {
+        self.force || !plan.is_blocked()
+    }
+}
+
+impl CheckReport {
+    pub(super) fn new(
+        plan: TreePlan,
+        policy: &Policy,
+        mut diagnostics: Diagnostics,
+        command: &'static str,
+    ) -> CheckReport {
+        diagnostics.extend(plan.plan.warnings.clone());
+        if let Some(cause) = plan.cause() {
+            diagnostics.push(cause);
+        }
+        diagnostics.accept(&policy.allow);
+        CheckReport {
+            ok: plan.is_clean(),
+            outputs: plan.plan.lock.records.len(),
+            drift: Changes(plan.into_reported_steps()),
+            foreign: Vec::new(),
+            diagnostics,
+            command,
+        }
+    }
+}
+
+impl GenerateReport {
+    /// `command` is the one to run again with `--force`.
+    pub(super) fn new(
+        plan: TreePlan,
+        applied: Option<Applied>,
+        options: WriteOptions,
+        policy: &Policy,
+        mut diagnostics: Diagnostics,
+        command: &str,
+    ) -> GenerateReport {
+        let ok = options.allows(&plan);
+        diagnostics.extend(plan.plan.warnings.clone());
+        if !ok && let Some(cause) = plan.cause() {
+            diagnostics.push(cause);
+        }
+        diagnostics.accept(&policy.allow);
+
+        let outputs = plan.plan.lock.records.len();
+        let steps = plan.into_reported_steps();
+        let blocked = steps.iter().filter(|step| step.has_conflict()).count();
+        if !ok && blocked > 0 {
+            let message = format!("nothing was written: {} in the way", text::count(blocked, "file"));
+            diagnostics
+                .push(Diagnostic::error(Code::Conflict, message).help(drift::remedies(&steps, command)));
+        }
+        GenerateReport {
+            ok,
+            written: applied.is_some() && !steps.is_empty(),
+            drift: Changes(steps),
+            saved: applied.and_then(|applied| applied.saved),
+            diagnostics,
+            outputs,
+        }
+    }
+}

@@ -1,0 +1,257 @@
+//! Fills the context for each pack, and for each set of packs that share an output.
+
+use std::sync::{Arc, OnceLock};
+
+use indexmap::IndexMap;
+use minijinja::value::{Object, Serde, Value};
+
+use super::context::{self, Context, MARK};
+use super::engine::Engine;
+use super::{Scope, guarded, routing};
+use crate::base::diagnostic::Result;
+use crate::base::parallel;
+use crate::pack::Pack;
+use crate::policy::{Field, Host, Policy, Role, Team};
+
+pub(super) struct Contexts<'a> {
+    policy: &'a Policy,
+    scope: Scope<'a>,
+    targets: Vec<&'a str>,
+    guide: Option<&'a str>,
+    hosts: IndexMap<&'a str, HostValues<'a>>,
+    /// Only an output that several hosts read needs the common team.
+    common: OnceLock<TeamValues<'a>>,
+    of_packs: IndexMap<&'a str, Value>,
+}
+
+struct HostValues<'a> {
+    host: Value,
+    team: TeamValues<'a>,
+}
+
+/// A team, converted for templates once however many outputs use it.
+struct TeamValues<'a> {
+    team: &'a Team,
+    each_role: Vec<(&'a Role, Value)>,
+    roles: Value,
+    main: Value,
+}
+
+impl<'a> Contexts<'a> {
+    pub fn new(policy: &'a Policy, scope: Scope<'a>, engines: &[Engine<'a>]) -> Result<Contexts<'a>> {
+        let mut hosts = IndexMap::new();
+        for host in policy.hosts.values() {
+            let engine = engines.iter().find(|engine| engine.pack.name == host.name);
+            hosts.insert(host.name.as_str(), HostValues::new(policy, scope, host, engine)?);
+        }
+        let mut targets = Vec::new();
+        let mut guide = None;
+        for Engine { pack, .. } in engines {
+            if scope.is_target(pack) {
+                targets.push(pack.name.as_str());
+            }
+            for output in &pack.manifest.outputs {
+                if output.guide && guide.is_none() && scope.is_project() {
+                    guide = output.path.as_deref();
+                }
+            }
+        }
+        let mut contexts = Contexts {
+            policy,
+            scope,
+            targets,
+            guide,
+            hosts,
+            common: OnceLock::new(),
+            of_packs: IndexMap::new(),
+        };
+        for Engine { pack, .. } in engines {
+            let context = contexts.build(&[pack]);
+            contexts.of_packs.insert(&pack.name, context);
+        }
+        Ok(contexts)
+    }
+
+    pub fn of_pack(&self, pack: &Pack) -> Value {
+        self.of_packs[pack.name.as_str()].clone()
+    }
+
+    /// For an output that these packs share.
+    pub fn of_packs(&self, packs: &[&Pack]) -> Value {
+        if let [pack] = packs { self.of_pack(pack) } else { self.build(packs) }
+    }
+
+    /// The roles that `each: role` goes through.
+    pub fn roles_of(&self, pack: &Pack, of: Option<&str>) -> &[(&'a Role, Value)] {
+        let Some(host) = of else { return &self.team(&self.readers(&[pack])).each_role };
+        match self.hosts.get(host) {
+            Some(values) => &values.team.each_role,
+            None => &[],
+        }
+    }
+
+    /// The hosts that read an output of these packs. A pack that is no host writes for all of them.
+    fn readers(&self, packs: &[&Pack]) -> Vec<&'a Host> {
+        let is_for_all = packs.iter().any(|pack| pack.spec().is_none());
+        let mut readers = Vec::new();
+        for host in self.policy.hosts.values() {
+            if is_for_all && host.rendered || packs.iter().any(|pack| pack.name == host.name) {
+                readers.push(host);
+            }
+        }
+        readers
+    }
+
+    fn team(&self, readers: &[&Host]) -> &TeamValues<'a> {
+        match readers {
+            [host] => &self.hosts[host.name.as_str()].team,
+            _ => self.common.get_or_init(|| TeamValues::new(&self.policy.common, self.scope)),
+        }
+    }
+
+    fn build(&self, packs: &[&Pack]) -> Value {
+        let policy = self.policy;
+        let readers = self.readers(packs);
+        let TeamValues { team, roles, main, .. } = self.team(&readers);
+        let value_of = |host: &Host| self.hosts[host.name.as_str()].host.clone();
+        let only_host = if let [pack] = packs { policy.hosts.get(&pack.name) } else { None };
+        Value::from(Serde(Context {
+            scope: if self.scope.is_project() { "project" } else { "user" },
+            full_access: matches!(self.scope, Scope::User(user) if user.flags.full_access),
+            policy: policy.layers.name(),
+            targets: self.targets.clone(),
+            language: policy.language,
+            mark: policy.language.phrase(MARK),
+            host: only_host.map(value_of),
+            readers: readers.iter().copied().map(value_of).collect(),
+            hosts: Value::from_pairs(policy.hosts.values().map(|host| (host.name.as_str(), value_of(host)))),
+            main: main.clone(),
+            roles: roles.clone(),
+            role: None,
+            sections: &team.sections,
+            style: team.style.as_ref().map(|style| context::Style {
+                name: &style.name,
+                description: &style.description,
+                text: &style.text,
+            }),
+            limits: policy.limits,
+            delegation: delegation(policy),
+            enforce: policy.enforce,
+            guarded: only_host.map(|host| guarded::promises(policy, host)).unwrap_or_default(),
+            handoff: policy.handoff.values().map(|field| handoff_field(policy, field)).collect(),
+            routings: routing::distinct(&readers, team),
+            guide: self.guide,
+            brief: false,
+        }))
+    }
+}
+
+impl<'a> HostValues<'a> {
+    /// A host that another pack only `needs` has no engine, and so no `start` line.
+    fn new(policy: &Policy, scope: Scope<'_>, host: &'a Host, engine: Option<&Engine<'_>>) -> Result<Self> {
+        let spec = host.spec();
+        let mut start = None;
+        if let (Some(engine), Some(template)) = (engine, &spec.start) {
+            let values = minijinja::context! { delegation => Serde(delegation(policy)) };
+            start = Some(engine.inline(template, &["host", "start"], values)?.trim().to_owned());
+        }
+        let team = TeamValues::new(&host.team, scope);
+        let unnamed = &host.team.unnamed;
+        let value = context::Host {
+            name: &host.name,
+            title: &spec.title,
+            start,
+            main: team.main.clone(),
+            roles: team.roles.clone(),
+            unnamed: context::Unnamed {
+                model: unnamed.model.as_deref(),
+                effort: unnamed.effort.as_deref(),
+                known: unnamed.model.as_ref().is_none_or(|model| spec.knows(model)),
+            },
+            settings: &host.settings,
+        };
+        Ok(HostValues { host: Serde(value).into(), team })
+    }
+}
+
+impl<'a> TeamValues<'a> {
+    fn new(team: &'a Team, scope: Scope<'_>) -> TeamValues<'a> {
+        let members: Vec<_> = team.roles.values().collect();
+        let each_role = parallel::map(&members, |&member| (member, role(member)));
+        let roles =
+            Value::from_pairs(each_role.iter().map(|(role, value)| (role.id.as_str(), value.clone())));
+        let main = context::Main {
+            tier: team.main.choice.tier.as_deref(),
+            model: team.main.choice.model.as_deref(),
+            effort: team.main.choice.effort.as_deref(),
+            pin: match scope {
+                Scope::Project => team.main.pin,
+                Scope::User(user) => user.flags.set_main,
+            },
+            instructions: &team.main.instructions,
+        };
+        TeamValues { team, each_role, roles, main: Serde(main).into() }
+    }
+}
+
+pub(super) fn role(role: &Role) -> Value {
+    Value::from(Serde(context::Role {
+        id: &role.id,
+        name: &role.name,
+        path: role.path.as_ref().map(|path| path.as_str()),
+        description: (&role.description).into(),
+        prompt: (&role.prompt).into(),
+        tier: role.choice.tier.as_deref(),
+        model: role.choice.model.as_deref(),
+        inherit: role.inherit,
+        effort: role.choice.effort.as_deref(),
+        access: role.access,
+        delegate: role.delegate,
+        returns: &role.returns,
+        judges: role.judges.as_deref(),
+        extra: &role.extra,
+    }))
+}
+
+/// A context with `role` set.
+pub(super) fn with_role(context: &Value, role: &Value) -> Value {
+    Value::from_object(WithRole { context: context.clone(), role: role.clone() })
+}
+
+/// One of these is made for every role and output, and the engine's merged map is slower to make.
+#[derive(Debug)]
+struct WithRole {
+    context: Value,
+    role: Value,
+}
+
+impl Object for WithRole {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        self.get_value_by_str(key.as_str()?)
+    }
+
+    fn get_value_by_str(self: &Arc<Self>, key: &str) -> Option<Value> {
+        if key == "role" { Some(self.role.clone()) } else { self.context.as_object()?.get_value_by_str(key) }
+    }
+}
+
+fn delegation(policy: &Policy) -> context::Delegation {
+    context::Delegation {
+        role_required: policy.delegation.role_required,
+        overrides: policy.delegation.overrides,
+        history: policy.delegation.history,
+    }
+}
+
+fn handoff_field<'a>(policy: &'a Policy, field: &'a Field) -> context::Field<'a> {
+    context::Field {
+        title: &field.title,
+        ask: field.ask.trim(),
+        required: field.required,
+        fact: field.fact.as_deref(),
+        stage: field.stage.as_deref(),
+        ids: field.ids.as_deref(),
+        covers: field.covers.as_ref().map(|name| policy.handoff[name].title.as_str()),
+        approval: field.approval,
+    }
+}
