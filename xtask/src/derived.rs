@@ -42,14 +42,12 @@ fn plan(tree: &Tree) -> Result<Plan> {
     let desired = desired(tree)?;
     // Nobody edits these by hand, so whatever is there counts as last written, and surplus as orphaned.
     let mut lock = Lock::default();
-    let present = |folder| Ok(tree.files(folder)?.into_iter().map(move |file| format!("{folder}/{file}")));
-    let present: Vec<_> = ["out", "schemas"].into_iter().map(present).collect::<Result<_>>()?;
-    for path in present
-        .into_iter()
-        .flatten()
-        .filter(|path| !path.contains("/.rolecast/"))
-        .chain(desired.keys().map(RelPath::to_string))
-    {
+    let mut paths: Vec<_> = desired.keys().map(RelPath::to_string).collect();
+    for folder in ["out", "schemas"] {
+        paths.extend(tree.files(folder)?.iter().map(|file| format!("{folder}/{file}")));
+    }
+    paths.retain(|path| !path.contains("/.rolecast/"));
+    for path in paths {
         let Some(file) = tree.peek(&path)? else { continue };
         let record = match desired.get(path.as_str()) {
             Some(Output::Block(_)) => {
@@ -84,10 +82,11 @@ fn desired(tree: &Tree) -> Result<Desired> {
         locks.push((format!("out/{folder}/{}", lock::FILE_NAME), fresh.lock));
     }
 
+    // The revision rises when, and only when, what the packs render has changed.
     let digest = Hash::of(format!("{files:?}").as_bytes()).to_string();
     let recorded =
         tree.peek(REVISION)?.is_some_and(|file| file.bytes.trim_ascii().ends_with(digest.as_bytes()));
-    let revision = builtin::revision() + u32::from(!recorded);
+    let revision = if recorded { builtin::revision() } else { builtin::revision() + 1 };
     files.push((REVISION.to_owned(), format!("{revision} {digest}\n")));
     files.extend(schema::files());
     files.extend(locks.into_iter().map(|(path, lock)| (path, Lock { revision, ..lock }.to_string())));
@@ -101,10 +100,14 @@ fn desired(tree: &Tree) -> Result<Desired> {
         ("docs/policy.md", reference::policy()),
         ("docs/pack-reference.md", reference::pack()),
     ];
-    let blocks = blocks
-        .into_iter()
-        .map(|(path, text)| Ok((RelPath::new(path)?, Output::Block(Block { text, ..Block::default() }))));
-    files.iter().map(|(path, text)| Ok((RelPath::new(path)?, Output::text(text)))).chain(blocks).collect()
+    let mut desired = Desired::new();
+    for (path, text) in files {
+        desired.insert(RelPath::new(&path)?, Output::text(&text));
+    }
+    for (path, text) in blocks {
+        desired.insert(RelPath::new(path)?, Output::Block(Block { text, ..Block::default() }));
+    }
+    Ok(desired)
 }
 
 /// The overview's diagram of escalations, which is its second.

@@ -33,9 +33,13 @@ fn main() -> ExitCode {
         Task::Test => suite::run(&terminal),
         Task::Bench(args) => bench::run(&args, &terminal),
     };
-    result
-        .inspect_err(|problems| terminal.diagnostics(problems))
-        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(problems) => {
+            terminal.diagnostics(&problems);
+            ExitCode::FAILURE
+        }
+    }
 }
 
 /// The repository.
@@ -54,8 +58,9 @@ fn program(name: &str) -> Result<Command> {
 
 /// Runs a command that has to succeed.
 fn succeed(command: &mut Command) -> Result<()> {
-    match command.status().map_err(|error| Diagnostic::io("run", format!("{command:?}"), &error))? {
-        status if status.success() => Ok(()),
-        status => Err(Diagnostic::error(Code::Io, format!("{command:?} failed ({status})")).into()),
+    let status = command.status().map_err(|error| Diagnostic::io("run", format!("{command:?}"), &error))?;
+    if !status.success() {
+        return Err(Diagnostic::error(Code::Io, format!("{command:?} failed ({status})")).into());
     }
+    Ok(())
 }

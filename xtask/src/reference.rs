@@ -2,127 +2,156 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use rolecast::internals::{Code, Context, Manifest, Pack, PolicySyntax, Result, builtin, quote};
+use rolecast::internals::{Code, Context, HostSpec, Manifest, Pack, PolicySyntax, Result, builtin, quote};
 use serde_json::Value;
 
 use crate::schema;
 
+/// What a schema describes.
+#[derive(Clone, Copy, PartialEq)]
+enum Subject {
+    /// A file that users write, in which some keys are required.
+    File,
+    /// The names that templates can use.
+    Context,
+}
+
 pub fn policy() -> String {
-    tables(schema::derive::<PolicySyntax>().as_value(), "Key", "Top level")
+    sections(schema::derive::<PolicySyntax>().as_value(), Subject::File)
 }
 
 pub fn pack() -> String {
-    let manifest = tables(schema::derive::<Manifest>().as_value(), "Key", "Top level");
-    let context = tables(schema::derive::<Context<'_>>().as_value(), "Name", "In every template");
+    let manifest = sections(schema::derive::<Manifest>().as_value(), Subject::File);
+    let context = sections(schema::derive::<Context<'_>>().as_value(), Subject::Context);
     format!("## The manifest\n\n{manifest}\n## The template context\n\n{context}")
 }
 
 /// Rolecast's own codes, then those that only the built-in packs give.
 pub fn codes() -> Result<String> {
-    let own = Code::ALL.iter().map(|(code, meaning)| vec![quote::code(code), (*meaning).to_owned()]);
-    let mut of_packs: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
-    for name in builtin::packs() {
-        for code in Pack::builtin(name)?.codes().filter(|code| !Code::ALL.iter().any(|(own, _)| own == code))
-        {
-            of_packs.entry(code).or_default().insert(name);
-        }
+    let mut rows = Vec::new();
+    for (code, meaning) in Code::ALL {
+        rows.push(vec![quote::code(code), (*meaning).to_owned()]);
     }
-    let of_packs =
-        of_packs.into_iter().map(|(code, packs)| vec![quote::code(&code), Vec::from_iter(packs).join(", ")]);
-    Ok(format!(
-        "{}\nThe built-in packs add these:\n\n{}",
-        table(&["Code", "Meaning"], own),
-        table(&["Code", "Packs"], of_packs)
-    ))
-}
-
-fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let line = |cells: Vec<String>| {
-        format!("| {} |\n", cells.iter().map(|cell| quote::cell(cell)).collect::<Vec<_>>().join(" | "))
-    };
-    format!(
-        "| {} |\n|{}\n{}",
-        header.join(" | "),
-        "---|".repeat(header.len()),
-        rows.into_iter().map(line).collect::<String>()
-    )
-}
-
-/// A table for each map of fixed keys, headed by the first path that leads to it.
-fn tables(root: &Value, column: &str, title: &str) -> String {
-    let (mut queue, mut seen, mut sections) =
-        (VecDeque::from([(String::new(), root)]), vec![root], Vec::new());
-    while let Some((path, object)) = queue.pop_front() {
-        let mut rows = Vec::new();
-        for (key, property) in object["properties"].as_object().into_iter().flatten() {
-            let required = column == "Key"
-                && object["required"].as_array().is_some_and(|keys| keys.contains(&key.as_str().into()));
-            let description = property["description"].as_str().unwrap_or_default();
-            rows.push(vec![
-                format!("`{key}`"),
-                format!("{description}{}", if required { " Required." } else { "" }),
-            ]);
-            if let Some((below, nested)) = nested(root, property).filter(|(_, nested)| !seen.contains(nested))
-            {
-                seen.push(nested);
-                queue.push_back((
-                    format!("{path}{}{key}{below}", if path.is_empty() { "" } else { "." }),
-                    nested,
-                ));
+    let mut packs_by_code: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
+    for name in builtin::packs() {
+        for code in Pack::builtin(name)?.codes() {
+            if !Code::ALL.iter().any(|(known, _)| *known == code) {
+                packs_by_code.entry(code).or_default().insert(name);
             }
         }
-        let heading = if path.is_empty() { title.to_owned() } else { format!("`{path}`") };
-        sections.push(format!("### {heading}\n\n{}", table(&[column, "Meaning"], rows)));
     }
-    sections.join("\n")
-}
-
-/// The map of fixed keys inside a property, and the rest of the path to it.
-fn nested<'a>(root: &'a Value, schema: &'a Value) -> Option<(String, &'a Value)> {
-    let inside =
-        |step: &str, inner| nested(root, inner).map(|(below, found)| (format!("{step}{below}"), found));
-    match schema["$ref"].as_str().and_then(|name| name.strip_prefix('#')) {
-        Some("/definitions/Text") => None,
-        Some(pointer) => nested(root, root.pointer(pointer)?),
-        None if schema["properties"].is_object() => Some((String::new(), schema)),
-        None if schema["items"].is_object() => inside("[]", &schema["items"]),
-        None if schema["additionalProperties"].is_object() => {
-            inside(".<name>", &schema["additionalProperties"])
-        }
-        None => ["allOf", "anyOf"].iter().find_map(|key| nested(root, schema.get(key)?.get(0)?)),
+    let mut pack_rows = Vec::new();
+    for (code, packs) in packs_by_code {
+        let packs: Vec<_> = packs.into_iter().collect();
+        pack_rows.push(vec![quote::code(&code), packs.join(", ")]);
     }
+    let rolecast = table(&["Code", "Meaning"], &rows);
+    let packs = table(&["Code", "Packs"], &pack_rows);
+    Ok(format!("{rolecast}\nThe built-in packs add these:\n\n{packs}"))
 }
 
 /// What each built-in host supports, a column for each.
 pub fn hosts() -> Result<String> {
-    let packs = builtin::packs().map(Pack::builtin).collect::<Result<Vec<_>>>()?;
-    let hosts: Vec<_> =
-        packs.iter().filter_map(|pack| Some((&**pack, pack.manifest.host.as_ref()?))).collect();
-    let row = |title: &str, cell: &dyn Fn(&Pack, &rolecast::internals::HostSpec) -> Option<String>| {
-        [title.to_owned()]
-            .into_iter()
-            .chain(hosts.iter().map(|(pack, facts)| cell(pack, facts).unwrap_or("no".to_owned())))
-            .collect()
-    };
-    let role_file =
-        |pack: &Pack| pack.manifest.outputs.iter().find(|output| output.each.is_some())?.path.clone();
-    let mut rows = vec![
-        row("Target", &|pack, _| Some(quote::code(&pack.name))),
-        row("Role file", &|pack, _| Some(quote::code(&role_file(pack)?.replace("{{ role.id }}", "ROLE")))),
-        row("Efforts", &|_, facts| Some(facts.efforts.join(", "))),
+    let mut header = vec![String::new()];
+    let mut rows: Vec<Vec<String>> = Vec::new();
+    for name in builtin::packs() {
+        let pack = Pack::builtin(name)?;
+        let Some(spec) = pack.spec() else { continue };
+        header.push(spec.title.clone());
+        for (title, cell) in host_column(&pack, spec) {
+            let cell = cell.unwrap_or("no".to_owned());
+            match rows.iter_mut().find(|row| row[0] == title) {
+                Some(row) => row.push(cell),
+                None => rows.push(vec![title.to_owned(), cell]),
+            }
+        }
+    }
+    assert!(rows.iter().all(|row| row.len() == header.len()), "each host's `supports` has the same keys");
+    Ok(table(&header, &rows))
+}
+
+/// Each row's title, with this host's cell.
+fn host_column<'a>(pack: &Pack, spec: &'a HostSpec) -> Vec<(&'a str, Option<String>)> {
+    let role_file = pack.role_file().and_then(|output| output.path.as_ref());
+    let mut column = vec![
+        ("Target", Some(quote::code(&pack.name))),
+        ("Role file", role_file.map(|path| quote::code(&path.replace("{{ role.id }}", "ROLE")))),
+        ("Efforts", Some(spec.efforts.join(", "))),
     ];
-    let promises = hosts.first().into_iter().flat_map(|(_, facts)| facts.supports.keys());
-    rows.extend(promises.map(|promise| row(promise, &|_, facts| facts.supports.get(promise).cloned())));
-    rows.extend([
-        row("Skills", &|_, facts| facts.mirrors.get("skills")?.path.as_deref().map(quote::code)),
-        row("User-wide folder", &|_, facts| {
-            let home = facts.home.as_ref()?;
-            let places = home.env.iter().cloned().chain([format!("~/{}", home.default)]);
-            Some(places.map(|place| quote::code(&place)).collect::<Vec<_>>().join(", else "))
-        }),
-        row("`explain --format args`", &|_, facts| facts.args.as_ref().map(|_| "yes".to_owned())),
-    ]);
-    let header: Vec<_> =
-        [""].into_iter().chain(hosts.iter().map(|(_, facts)| facts.title.as_str())).collect();
-    Ok(table(&header, rows))
+    for (promise, how) in &spec.supports {
+        column.push((promise, Some(how.clone())));
+    }
+    let skills = spec.mirrors.get("skills").and_then(|folders| folders.path.as_deref());
+    column.push(("Skills", skills.map(quote::code)));
+    column.push(("User-wide folder", home_folders(spec)));
+    column.push(("`explain --format args`", spec.args.as_ref().map(|_| "yes".to_owned())));
+    column
+}
+
+fn home_folders(spec: &HostSpec) -> Option<String> {
+    let home = spec.home.as_ref()?;
+    let mut folders: Vec<_> = home.env.iter().map(|folder| quote::code(folder)).collect();
+    folders.push(quote::code(&format!("~/{}", home.default)));
+    Some(folders.join(", else "))
+}
+
+fn table(header: &[impl AsRef<str>], rows: &[Vec<String>]) -> String {
+    let titles: Vec<_> = header.iter().map(AsRef::as_ref).collect();
+    let mut text = format!("| {} |\n|{}\n", titles.join(" | "), "---|".repeat(header.len()));
+    for row in rows {
+        let cells: Vec<_> = row.iter().map(|cell| quote::cell(cell)).collect();
+        text += &format!("| {} |\n", cells.join(" | "));
+    }
+    text
+}
+
+/// A table for each map of fixed keys, headed by the first path that leads to it.
+fn sections(root: &Value, subject: Subject) -> String {
+    let (column, top_title) = match subject {
+        Subject::File => ("Key", "Top level"),
+        Subject::Context => ("Name", "In every template"),
+    };
+    let mut queue = VecDeque::from([(String::new(), root)]);
+    let mut seen = vec![root];
+    let mut sections = Vec::new();
+    while let Some((path, object)) = queue.pop_front() {
+        let mut rows = Vec::new();
+        for (key, property) in object["properties"].as_object().into_iter().flatten() {
+            let mut meaning = property["description"].as_str().unwrap_or_default().to_owned();
+            let is_required =
+                object["required"].as_array().is_some_and(|keys| keys.iter().any(|name| name == key));
+            if is_required && subject == Subject::File {
+                meaning += " Required.";
+            }
+            rows.push(vec![format!("`{key}`"), meaning]);
+
+            let path_of_key = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
+            if let Some((nested_path, nested)) = find_map(root, path_of_key, property)
+                && !seen.contains(&nested)
+            {
+                seen.push(nested);
+                queue.push_back((nested_path, nested));
+            }
+        }
+        let heading = if path.is_empty() { top_title.to_owned() } else { format!("`{path}`") };
+        sections.push(format!("### {heading}\n\n{}", table(&[column, "Meaning"], &rows)));
+    }
+    sections.join("\n")
+}
+
+/// The map of fixed keys inside the schema of the key at `path`, with the path to that map.
+fn find_map<'a>(root: &'a Value, path: String, schema: &'a Value) -> Option<(String, &'a Value)> {
+    match schema["$ref"].as_str().and_then(|name| name.strip_prefix('#')) {
+        Some("/definitions/Text") => None,
+        Some(pointer) => find_map(root, path, root.pointer(pointer)?),
+        None if schema["properties"].is_object() => Some((path, schema)),
+        None if schema["items"].is_object() => find_map(root, path + "[]", &schema["items"]),
+        None if schema["additionalProperties"].is_object() => {
+            find_map(root, path + ".<name>", &schema["additionalProperties"])
+        }
+        None => {
+            let alternatives = schema.get("allOf").or(schema.get("anyOf"))?;
+            find_map(root, path, alternatives.get(0)?)
+        }
+    }
 }

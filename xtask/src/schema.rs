@@ -67,25 +67,32 @@ fn pack() -> String {
 
 /// Allows what the reader allows beyond the types: `null` for a map, and a lone value for a list.
 fn as_typed(mut schema: Schema) -> Value {
-    fn loosen(value: &mut Value) {
-        let Value::Object(map) = value else {
-            return value.as_array_mut().into_iter().flatten().for_each(loosen);
-        };
-        map.values_mut().for_each(loosen);
-        map.retain(|key, value| {
-            !(key == "default" && !value.is_object() || key == "format" && value.is_string())
-        });
-        if map.get("type").is_some_and(|kind| kind == "object") {
-            map.insert("type".to_owned(), json!(["object", "null"]));
-        }
-        // A list of texts is itself a text, and offering the lone value again would never end.
-        if let Some(item) = map.get("items").filter(|item| item["$ref"] != "#/definitions/Text").cloned() {
-            map.retain(|key, _| key == "description");
-            map.insert("anyOf".to_owned(), json!([{ "type": ["array", "null"], "items": item }, item]));
-        }
-    }
     schema.remove("title");
     let mut value = schema.to_value();
     loosen(&mut value);
     value
+}
+
+fn loosen(schema: &mut Value) {
+    if let Value::Array(items) = schema {
+        for item in items {
+            loosen(item);
+        }
+    }
+    let Value::Object(map) = schema else { return };
+    for value in map.values_mut() {
+        loosen(value);
+    }
+    // These are remarks of the generator's. A key of the same name in a policy has a map as its schema.
+    map.retain(|key, value| value.is_object() || key != "default" && key != "format");
+    if map.get("type").is_some_and(|kind| kind == "object") {
+        map.insert("type".to_owned(), json!(["object", "null"]));
+    }
+    // A list of texts is itself a text, and offering the lone value again would never end.
+    if let Some(item) = map.get("items").cloned()
+        && item["$ref"] != "#/definitions/Text"
+    {
+        map.retain(|key, _| key == "description");
+        map.insert("anyOf".to_owned(), json!([{ "type": ["array", "null"], "items": item }, item]));
+    }
 }

@@ -16,19 +16,23 @@ const STEPS: [&str; 4] = [
 pub fn run(terminal: &Terminal) -> Result<()> {
     derived::check(terminal)?;
     install_hosts()?;
-    STEPS.iter().try_for_each(|step| succeed(program("cargo")?.args(step.split(' '))))
+    for step in STEPS {
+        succeed(program("cargo")?.args(step.split(' ')))?;
+    }
+    Ok(())
 }
 
 /// Installs the pinned hosts into `tests/hosts/node_modules`, unless those very ones are there.
 fn install_hosts() -> Result<()> {
     let hosts = root().join("tests/hosts");
-    let (lock, installed) =
-        (hosts.join("package-lock.json"), hosts.join("node_modules/.installed-lock.json"));
-    if fs::read(&installed).is_ok_and(|then| fs::read(&lock).is_ok_and(|now| now == then)) {
+    let lock = hosts.join("package-lock.json");
+    let installed = hosts.join("node_modules/.installed-lock.json");
+    if let (Ok(wanted), Ok(present)) = (fs::read(&lock), fs::read(&installed))
+        && wanted == present
+    {
         return Ok(());
     }
     succeed(program("npm")?.args(["ci", "--no-audit", "--no-fund"]).current_dir(&hosts))?;
-    Ok(fs::copy(&lock, &installed)
-        .map(drop)
-        .map_err(|error| Diagnostic::io("write", installed.display(), &error))?)
+    fs::copy(&lock, &installed).map_err(|error| Diagnostic::io("write", installed.display(), &error))?;
+    Ok(())
 }

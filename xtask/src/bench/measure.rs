@@ -72,13 +72,15 @@ impl Bench {
     }
 
     fn new_place(&self, name: &str) -> PathBuf {
-        self.scratch.join(format!("{name}-{}", self.copies.replace(self.copies.get() + 1)))
+        self.copies.set(self.copies.get() + 1);
+        self.scratch.join(format!("{name}-{}", self.copies.get()))
     }
 
     /// A repository with these files.
     pub fn project(&self, name: &str, files: &[(String, String)]) -> io::Result<PathBuf> {
         let project = self.new_place(name).join("project");
-        [&project, &home(&project)].into_iter().try_for_each(fs::create_dir_all)?;
+        fs::create_dir_all(&project)?;
+        fs::create_dir_all(home(&project))?;
         for (path, text) in files {
             let path = project.join(path);
             fs::create_dir_all(path.parent().unwrap_or(&project))?;
@@ -97,26 +99,27 @@ impl Bench {
     /// A copy of `project` in which `command` has run.
     pub fn after(&self, project: &Path, command: &str) -> io::Result<PathBuf> {
         let copy = self.copy(project)?;
-        self.once(&copy, &Case::again(&copy, command), &[]).map(|_| copy)
+        self.once(&copy, &Case::again(&copy, command), &[])?;
+        Ok(copy)
     }
 
     pub fn time(&self, case: Case<'_>) -> io::Result<Timing> {
         // Copies stay until `clear`: on ext4, files made just after a deletion are much slower to make.
         let run = |wrapper: &[&str]| {
-            self.once(
-                &if case.anew { self.copy(case.project)? } else { case.project.to_owned() },
-                &case,
-                wrapper,
-            )
+            let project = if case.anew { self.copy(case.project)? } else { case.project.to_owned() };
+            self.once(&project, &case, wrapper)
         };
-        // This run also warms the caches.
+        // The first run is not timed. It warms the caches, and finds the peak of memory.
         let report = self.scratch.join("peak").display().to_string();
-        let has_gnu_time = cfg!(target_os = "linux") && Path::new("/usr/bin/time").exists();
-        run(&["/usr/bin/time", "--quiet", "--format=%M", "--output", &report]
-            [..if has_gnu_time { 5 } else { 0 }])?;
+        if cfg!(target_os = "linux") && Path::new("/usr/bin/time").exists() {
+            run(&["/usr/bin/time", "--quiet", "--format=%M", "--output", &report])?;
+        } else {
+            run(&[])?;
+        }
         let peak_kilobytes = fs::read_to_string(&report).ok().and_then(|text| text.trim().parse().ok());
 
-        let (mut times, start) = (Vec::new(), Instant::now());
+        let mut times = Vec::new();
+        let start = Instant::now();
         while times.len() < FEWEST_RUNS || times.len() < MOST_RUNS && start.elapsed() < ENOUGH {
             times.push(run(&[])?);
         }
@@ -126,7 +129,8 @@ impl Bench {
 
     fn once(&self, project: &Path, case: &Case<'_>, wrapper: &[&str]) -> io::Result<Duration> {
         let words: Vec<_> = wrapper.iter().copied().chain(case.command.split(' ')).collect();
-        let (input, errors) = (self.scratch.join("stdin"), self.scratch.join("stderr"));
+        let input = self.scratch.join("stdin");
+        let errors = self.scratch.join("stderr");
         fs::write(&input, case.input)?;
         let program = which::which_in(words[0], Some(&self.path), project)
             .map_err(|_| io::Error::other(format!("no {}", words[0])))?;
@@ -155,7 +159,11 @@ impl Bench {
 impl fmt::Display for Timing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let milliseconds = self.median.as_secs_f64() * 1000.0;
-        write!(f, "{milliseconds:.*}", usize::from(milliseconds < 100.0))?;
-        self.peak_kilobytes.map_or(Ok(()), |peak| write!(f, " ({})", peak.div_ceil(1024)))
+        let decimals = if milliseconds < 100.0 { 1 } else { 0 };
+        write!(f, "{milliseconds:.decimals$}")?;
+        if let Some(peak) = self.peak_kilobytes {
+            write!(f, " ({})", peak.div_ceil(1024))?;
+        }
+        Ok(())
     }
 }
