@@ -1,23 +1,29 @@
 //! Any agent file is imported or skipped, and never spoils the import of a sound one beside it.
 #![no_main]
 
-use std::fs;
 use std::sync::{Arc, LazyLock};
 
-use rolecast::internals::{Pack, Tree};
+use rolecast::internals::import::{AgentFile, HostFiles, Prover, SourceHost, convert};
+use rolecast::internals::{NoInputs, Pack, RelPath, Source};
 
-static PROJECT: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
-    let project = tempfile::tempdir().unwrap();
-    let agents = project.path().join(".claude/agents");
-    fs::create_dir_all(&agents).unwrap();
-    fs::write(agents.join("sound.md"), "---\nname: sound\ndescription: x\n---\nx\n").unwrap();
-    project
-});
-static TARGETS: LazyLock<[(String, Arc<Pack>); 1]> =
-    LazyLock::new(|| [("claude".to_owned(), Pack::builtin("claude").unwrap())]);
+const SOUND_AGENT: &str = "---\nname: sound\ndescription: x\n---\nx\n";
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    fs::write(PROJECT.path().join(".claude/agents/a.md"), bytes).unwrap();
-    rolecast::internals::import::import(&Tree::open(PROJECT.path()).unwrap(), "rolecast.yaml", &*TARGETS)
-        .unwrap();
+static PACK: LazyLock<Arc<Pack>> = LazyLock::new(|| Pack::builtin("claude").unwrap());
+
+fn agent_file(path: &str, text: &str) -> AgentFile {
+    let text = Source::file(path, text).text.clone();
+    AgentFile { path: RelPath::new(path).unwrap(), text, declaration: None }
+}
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let host = SourceHost::new("claude", &PACK, &NoInputs).unwrap();
+    let files =
+        vec![agent_file(".claude/agents/sound.md", SOUND_AGENT), agent_file(".claude/agents/any.md", text)];
+    let prover = Prover {
+        policy_path: &RelPath::new("rolecast.yaml").unwrap(),
+        text_folder: "roles",
+        inputs: &NoInputs,
+        real_file: &|_, _| None,
+    };
+    convert(&[HostFiles::new(&host, files)], &prover).unwrap();
 });

@@ -1,10 +1,11 @@
-//! `rolecast import`
+//! Tests of `rolecast import` that a transcript cannot express.
 
 mod hosts;
 mod round_trip;
 
 use crate::support::{Sandbox, cases};
 
+/// An agent file whose description is not valid YAML, and so needs a repair.
 fn agent(name: &str, keys: &str, body: &str) -> String {
     format!("---\nname: {name}\ndescription: Use when: needed.\n{keys}---\n{body}")
 }
@@ -14,18 +15,25 @@ fn scenarios() {
     cases::run("import");
 }
 
+/// The policy for one agent on two hosts, whose files are saved as `save` says.
+fn policy_from_files_saved_by(save: fn(&str) -> String) -> String {
+    let sandbox = Sandbox::new();
+    let markdown = agent("a", "tools: Read\n", "One.\n\nTwo.\n");
+    let toml = "name = 'a'\ndescription = 'b'\ndeveloper_instructions = '''\nOne.\nTwo.\n'''\n";
+    sandbox.write(".claude/agents/a.md", save(&markdown));
+    sandbox.write(".codex/agents/a.toml", save(toml));
+    sandbox.run("import").exits(0).says("1 role from 2 files");
+    sandbox.run("check").exits(0);
+    sandbox.read("rolecast.yaml")
+}
+
+fn with_bom_and_crlf(text: &str) -> String {
+    format!("\u{feff}{}", text.replace('\n', "\r\n"))
+}
+
 #[test]
 fn a_bom_and_crlf_give_the_same_policy() {
-    let policy = |save: fn(String) -> String| {
-        let sandbox = Sandbox::new();
-        sandbox.write(".claude/agents/a.md", save(agent("a", "tools: Read\n", "One.\n\nTwo.\n")));
-        let toml = "name = 'a'\ndescription = 'b'\ndeveloper_instructions = '''\nOne.\nTwo.\n'''\n";
-        sandbox.write(".codex/agents/a.toml", save(toml.to_owned()));
-        sandbox.run("import").exits(0).says("1 role from 2 files");
-        sandbox.run("check").exits(0);
-        sandbox.read("rolecast.yaml")
-    };
-    assert_eq!(policy(|text| format!("\u{feff}{}", text.replace('\n', "\r\n"))), policy(|text| text));
+    assert_eq!(policy_from_files_saved_by(with_bom_and_crlf), policy_from_files_saved_by(str::to_owned));
 }
 
 #[test]
@@ -35,32 +43,37 @@ fn every_repair_is_reported_and_every_original_saved() {
         sandbox.write(&format!(".claude/agents/{number}/a.md"), agent(&format!("a{number}"), "", "Text.\n"));
     }
     let originals = sandbox.files(".claude");
-    assert_eq!(sandbox.run("import --dry-run").exits(0).stderr.matches("read as plain text").count(), 30);
+
+    let dry_run = sandbox.run("import --dry-run").exits(0);
+    assert_eq!(dry_run.stderr.matches("read as plain text").count(), 30);
+
     let report = sandbox.run("import --format json").exits(0).json();
     assert_eq!(report["diagnostics"].as_array().unwrap().len(), 30);
     assert_eq!(report["roles"].as_object().unwrap().len(), 30);
-    assert_eq!(sandbox.files(&format!("{}/.claude", report["saved"].as_str().unwrap())), originals);
+    let saved = report["saved"].as_str().unwrap();
+    assert_eq!(sandbox.files(&format!("{saved}/.claude")), originals);
 }
 
 #[test]
 fn long_texts_keep_out_of_a_folder_that_is_taken() {
-    let (sandbox, text) = (Sandbox::new(), "A line.\n".repeat(20));
+    let sandbox = Sandbox::new();
+    let text = "A line.\n".repeat(20);
     sandbox.write("roles/a.md", "Mine.\n");
     sandbox.write(".claude/agents/a.md", agent("a", "", &text));
     sandbox.run("import").exits(0);
-    assert_eq!([sandbox.read("roles/a.md"), sandbox.read("agent-roles/a.md")], ["Mine.\n", &text]);
+    assert_eq!(sandbox.read("roles/a.md"), "Mine.\n");
+    assert_eq!(sandbox.read("agent-roles/a.md"), text);
 }
 
 #[test]
 fn a_host_keeps_the_agents_that_it_reads_from_anothers_folder() {
     let sandbox = Sandbox::new();
-    for (path, name) in
-        [(".claude/agents/a.md", "a"), (".cursor/agents/b.md", "b"), (".github/agents/c.md", "c")]
-    {
-        sandbox.write(path, agent(name, "", "Text.\n"));
-    }
+    sandbox.write(".claude/agents/a.md", agent("a", "", "Text.\n"));
+    sandbox.write(".cursor/agents/b.md", agent("b", "", "Text.\n"));
+    sandbox.write(".github/agents/c.md", agent("c", "", "Text.\n"));
     sandbox.run("import").exits(0).says("3 roles from 3 files");
-    assert_eq!([sandbox.files(".cursor/agents").len(), sandbox.files(".github/agents").len()], [1, 1]);
+    assert_eq!(sandbox.files(".cursor/agents").len(), 1);
+    assert_eq!(sandbox.files(".github/agents").len(), 1);
 }
 
 #[cfg(unix)]

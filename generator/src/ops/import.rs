@@ -1,112 +1,160 @@
-//! From the agent files that a project has to a policy that renders the same agents.
+//! `rolecast import`: turns a project's agent files into a policy, and takes those files over.
 //!
-//! `find` reads the disk. All that follows is pure: each file becomes an `agent`, agents are joined
-//! into `roles`, and `proof` renders the result and compares it with the originals. Whatever is
-//! known of a host comes from its pack.
+//! The work has three steps. `find` reads the files. `convert`, which is pure, makes a policy and
+//! proves that it renders the same agents. `takeover` writes that policy with its outputs. All that
+//! is known of a host comes from its pack.
 
 mod agent;
+mod convert;
 mod draft;
 mod find;
 mod frontmatter;
 mod host;
+mod names;
 mod proof;
-mod reading;
+mod role_file;
 mod roles;
+mod takeover;
+#[cfg(test)]
+mod tests;
 mod tiers;
+mod translation;
 mod yaml;
 
-use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use self::host::Host;
-use self::proof::{Proof, Prover};
-use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+pub use self::convert::{AgentFile, Conversion, HostFiles, convert};
+pub use self::host::SourceHost;
+pub use self::proof::Prover;
+use self::takeover::Takeover;
+use super::project;
+use crate::base::diagnostic::{Diagnostics, Result};
 use crate::base::path::RelPath;
-use crate::base::text;
-use crate::pack::Pack;
-use crate::render::output::Desired;
+use crate::pack::{self, Pack, builtin};
+use crate::plan::Step;
 use crate::system::Tree;
 
-/// A policy that is proved to render the agents it was made from.
-pub struct Import {
-    /// The policy, then the files that hold its long texts.
-    pub files: Vec<(RelPath, String)>,
-    pub desired: Desired,
-    /// Role, then host, to the original that it takes over.
-    pub roles: IndexMap<String, IndexMap<String, RelPath>>,
-    /// The files that stay as they are.
+/// What `rolecast import` did, or would do.
+#[derive(Serialize, JsonSchema)]
+pub struct ImportReport {
+    /// Always true. An import that fails gives false, with only `diagnostics` beside it.
+    pub ok: bool,
+    /// Whether the files were written. False for a dry run.
+    pub written: bool,
+    /// The text of the new policy.
+    pub policy: String,
+    /// Role, then host, to the agent file that the role was made from.
+    pub roles: IndexMap<String, IndexMap<String, String>>,
+    /// The files that were not imported, and stay as they are.
     pub skipped: Vec<String>,
-    /// What was repaired, set aside or skipped.
-    pub remarks: Diagnostics,
-    /// What loading and rendering the new policy had to say.
-    pub warnings: Diagnostics,
+    /// The files that the import creates or changes, the policy first.
+    pub files: Vec<String>,
+    /// The folder that holds copies of the original agent files. Null for a dry run.
+    pub saved: Option<PathBuf>,
+    /// What was repaired, set aside or skipped, and any warnings about the new policy.
+    pub diagnostics: Diagnostics,
+    /// The name of the policy's file.
+    #[serde(skip)]
+    pub policy_name: String,
+    /// What happens to each of `files`.
+    #[serde(skip)]
+    pub steps: Vec<Step>,
 }
 
-/// A file that cannot become a role.
-struct Skip {
-    path: String,
-    why: Diagnostic,
+/// Whether an import changes the project.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ImportMode {
+    DryRun,
+    Write,
 }
 
-/// Imports the agents of `targets`, each a pack with its name in a policy. `name` is the policy's.
-pub fn import(tree: &Tree, name: &str, targets: &[(String, Arc<Pack>)]) -> Result<Import> {
-    let mut hosts: Vec<_> =
-        targets.iter().map(|(target, pack)| Host::new(target, pack, tree)).collect::<Result<_>>()?;
-    // The first host's text is the one that roles share, so those that take it untrimmed go first.
-    hosts.sort_by_key(|host| host.agents.fields.instructions.is_none());
-    let (mut agents, mut skips, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-    for host in &hosts {
-        let found = find::originals(tree, host, &mut seen, &mut skips)?;
-        agents.extend(agent::read_all(host, &found, &mut skips)?);
-    }
+/// A pack, with the way that a policy's `targets` names it.
+struct NamedPack {
+    target: String,
+    pack: Arc<Pack>,
+}
 
+/// Imports the agents of `targets` into a new policy at `policy_file`. With no targets, it imports
+/// those of every built-in host.
+pub fn import(policy_file: &Path, targets: &[String], mode: ImportMode) -> Result<ImportReport> {
+    let (tree, policy_name) = project::project_tree(policy_file)?;
+    let named_packs = if targets.is_empty() { builtin_hosts()? } else { named_packs(&tree, targets)? };
+    let packs: Vec<Arc<Pack>> = named_packs.iter().map(|named| named.pack.clone()).collect();
+    project::refuse_user_wide_folder(&tree, &packs)?;
+
+    let hosts = source_hosts(&tree, &named_packs)?;
+    let found = find::agent_files(&tree, &hosts)?;
     let prover = Prover {
-        name,
-        texts: &find::free_folder(tree),
-        inputs: tree,
+        policy_path: &RelPath::new(&policy_name)?,
+        text_folder: &find::free_text_folder(&tree),
+        inputs: &tree,
         real_file: &|_, path| tree.real(path.as_str()),
     };
-    let proof = match prover.prove(&mut agents) {
-        Ok(proof) => proof,
-        Err(_) => {
-            agents = prover.sift(agents, &mut skips);
-            if agents.is_empty() {
-                return Err(nothing_to_import(&hosts, &skips));
-            }
-            prover.prove(&mut agents)?
-        }
-    };
-    let Proof { draft, desired, warnings } = proof;
-    let mut remarks = agent::remarks(&agents);
-    remarks.0.extend(skips.iter().map(Skip::remark));
-    let skipped = skips.into_iter().map(|skip| skip.path).collect();
-    Ok(Import { files: draft.files, desired, roles: draft.roles, skipped, remarks, warnings })
+    let conversion = convert(&found, &prover)?;
+    let takeover = takeover::take_over(&tree, &packs, &conversion, mode)?;
+    Ok(report(conversion, takeover, mode))
 }
 
-impl Skip {
-    fn new(path: &str, why: impl Into<Diagnostics>) -> Skip {
-        let why = why.into().0.into_iter().min_by_key(|problem| problem.severity);
-        Skip {
-            path: path.to_owned(),
-            why: why.unwrap_or_else(|| Diagnostic::error(Code::Io, "it cannot be read")),
+/// The built-in packs whose hosts have agent files.
+fn builtin_hosts() -> Result<Vec<NamedPack>> {
+    let mut hosts = Vec::new();
+    for name in builtin::packs() {
+        let pack = Pack::builtin(name)?;
+        if pack.spec().is_some_and(|spec| spec.agents.is_some()) {
+            hosts.push(NamedPack { target: name.to_owned(), pack });
         }
     }
-
-    fn remark(&self) -> Diagnostic {
-        let message = format!("{} is not imported, and stays as it is: {}", self.path, self.why.message);
-        Diagnostic { help: self.why.help.clone(), ..Diagnostic::warning(Code::ImportSkipped, message) }
-    }
+    Ok(hosts)
 }
 
-fn nothing_to_import(hosts: &[Host<'_>], skips: &[Skip]) -> Diagnostics {
-    let folders: Vec<_> = hosts.iter().flat_map(|host| &host.agents.folders).collect();
-    let problem = Diagnostic::error(
-        Code::MissingFile,
-        format!("there is no agent to import in {}", text::choices(&folders)),
-    )
-    .help("run this in the folder that holds them, or start a policy with `rolecast init`");
-    Diagnostics(skips.iter().map(Skip::remark).chain([problem]).collect())
+/// The packs that the user asked for, each once.
+fn named_packs(tree: &Tree, targets: &[String]) -> Result<Vec<NamedPack>> {
+    let mut packs: Vec<NamedPack> = Vec::new();
+    for target in targets {
+        let target = target.trim();
+        let named = if pack::is_folder(target) {
+            NamedPack { target: target.to_owned(), pack: Pack::read(target, tree)? }
+        } else {
+            let pack = Pack::builtin(target)?;
+            NamedPack { target: pack.name.clone(), pack }
+        };
+        if !packs.iter().any(|earlier| earlier.pack.name == named.pack.name) {
+            packs.push(named);
+        }
+    }
+    Ok(packs)
+}
+
+fn source_hosts<'a>(tree: &Tree, packs: &'a [NamedPack]) -> Result<Vec<SourceHost<'a>>> {
+    let mut hosts = Vec::new();
+    for named in packs {
+        hosts.push(SourceHost::new(&named.target, &named.pack, tree)?);
+    }
+    // A role takes its instructions from the first host that has it. A host that trims them can
+    // share the text of one that does not, but not the other way round, so those that trim go last.
+    hosts.sort_by_key(SourceHost::trims_instructions);
+    Ok(hosts)
+}
+
+fn report(conversion: Conversion, takeover: Takeover, mode: ImportMode) -> ImportReport {
+    let mut diagnostics = conversion.warnings;
+    diagnostics.extend(takeover.warnings);
+    diagnostics.extend(conversion.remarks);
+    ImportReport {
+        ok: true,
+        written: mode == ImportMode::Write,
+        policy: conversion.draft.policy,
+        roles: conversion.draft.originals,
+        skipped: conversion.skipped,
+        files: takeover.steps.iter().map(|step| step.path.to_string()).collect(),
+        saved: takeover.saved,
+        diagnostics,
+        policy_name: conversion.draft.policy_path.to_string(),
+        steps: takeover.steps,
+    }
 }

@@ -3,27 +3,55 @@
 use crate::support::Sandbox;
 use crate::support::hosts::{Agent, Host, Hosts};
 
+/// What a host does when it starts each role.
+#[derive(Debug, PartialEq)]
+struct Behaviour {
+    first_requests: Vec<FirstRequest>,
+    /// Each role tries to write the same file.
+    some_role_could_write: bool,
+}
+
+#[derive(Debug, PartialEq)]
+struct FirstRequest {
+    model: String,
+    effort: Option<String>,
+    tools: Vec<String>,
+    instructions: String,
+}
+
 /// Each role is given with a line of its instructions, by which its part of the prompt is found.
 fn check(host: Host, files: &[(&str, &str)], roles: &[(&str, &str)]) {
     let sandbox = Sandbox::new();
-    files.iter().for_each(|(path, text)| sandbox.write(path, text));
+    for (path, text) in files {
+        sandbox.write(path, text);
+    }
     let Some(hosts) = Hosts::of(&sandbox) else { return };
-    let observe = || {
-        let child = || Agent::new().write("made", "x\n");
-        let main = roles.iter().fold(Agent::new(), |main, (role, _)| main.spawn(role, child()));
-        let children = hosts.session(host).hooks().play(main).main.children;
-        let seen = children.into_iter().zip(roles).map(|(mut child, (role, line))| {
-            assert!(!child.requests.is_empty(), "{role} did not start");
-            let mut request = child.requests.swap_remove(0);
-            request.tools.sort();
-            let told = request.system.into_iter().find(|part| part.contains(line)).expect(line);
-            (request.model, request.effort, request.tools, told)
+    let before = observe(&sandbox, &hosts, host, roles);
+    let import = sandbox.run("import").exits(0);
+    assert!(!import.stdout.contains("skipped"));
+    assert_eq!(observe(&sandbox, &hosts, host, roles), before);
+}
+
+fn observe(sandbox: &Sandbox, hosts: &Hosts<'_>, host: Host, roles: &[(&str, &str)]) -> Behaviour {
+    let mut main = Agent::new();
+    for (role, _) in roles {
+        main = main.spawn(role, Agent::new().write("made", "x\n"));
+    }
+    let children = hosts.session(host).hooks().play(main).main.children;
+
+    let mut first_requests = Vec::new();
+    for (child, (role, line)) in children.into_iter().zip(roles) {
+        let Some(mut request) = child.requests.into_iter().next() else { panic!("{role} did not start") };
+        request.tools.sort();
+        first_requests.push(FirstRequest {
+            model: request.model,
+            effort: request.effort,
+            tools: request.tools,
+            instructions: request.system.into_iter().find(|part| part.contains(line)).expect(line),
         });
-        (seen.collect::<Vec<_>>(), std::fs::remove_file(sandbox.project.join("made")).is_ok())
-    };
-    let before = observe();
-    assert!(!sandbox.run("import").exits(0).stdout.contains("skipped"));
-    assert_eq!(observe(), before);
+    }
+    let some_role_could_write = std::fs::remove_file(sandbox.project.join("made")).is_ok();
+    Behaviour { first_requests, some_role_could_write }
 }
 
 /// Codex ignores a role's `sandbox_mode`, so the guard would take away what `docs_researcher` can do.

@@ -1,12 +1,19 @@
 //! Random agents, imported and then generated from the policy alone, read the same to parsers that
 //! Rolecast does not use.
 
+use std::fs;
+
 use fastrand::Rng;
+use rolecast::internals::import::{AgentFile, HostFiles, Prover, SourceHost, convert};
+use rolecast::internals::{NoInputs, Output, Pack, RelPath};
 use serde_json::{Map, Value, json};
 use yaml_rust2::{Yaml, YamlLoader};
 
 use crate::support::Sandbox;
 
+const ROLES: usize = 25;
+
+/// What random texts are made of: words, and all that has a meaning to YAML, TOML or a template.
 const PIECES: [&str; 28] = [
     "word",
     "Two words",
@@ -38,7 +45,167 @@ const PIECES: [&str; 28] = [
     "\u{a0}",
 ];
 
-fn text(rng: &mut Rng) -> String {
+/// An agent, with the file that holds it.
+struct RandomAgent {
+    path: String,
+    text: String,
+    keys: Map<String, Value>,
+    /// The text below the frontmatter. `None` for a TOML file.
+    body: Option<String>,
+}
+
+#[test]
+fn random_agents_are_rendered_the_same() {
+    let codex_pack = Pack::builtin("codex").unwrap();
+    let claude_pack = Pack::builtin("claude").unwrap();
+    let codex = SourceHost::new("codex", &codex_pack, &NoInputs).unwrap();
+    let claude = SourceHost::new("claude", &claude_pack, &NoInputs).unwrap();
+    let prover = Prover {
+        policy_path: &RelPath::new("rolecast.yaml").unwrap(),
+        text_folder: "roles",
+        inputs: &NoInputs,
+        real_file: &|_, _| None,
+    };
+
+    for seed in 0..8 {
+        let agents = random_agents(seed);
+        let found = [
+            HostFiles::new(&codex, files_in(".codex/", &agents)),
+            HostFiles::new(&claude, files_in(".claude/", &agents)),
+        ];
+        let conversion = convert(&found, &prover).unwrap();
+        assert!(conversion.skipped.is_empty(), "seed {seed}: {:?}", conversion.skipped);
+        for agent in &agents {
+            let Output::File(file) = &conversion.desired[agent.path.as_str()] else {
+                panic!("seed {seed}: {} is not a whole file", agent.path)
+            };
+            assert_same_agent(agent, str::from_utf8(&file.bytes).unwrap(), seed);
+        }
+    }
+}
+
+#[test]
+fn random_agents_come_back_the_same_from_the_written_policy() {
+    for seed in 0..2 {
+        let sandbox = Sandbox::new();
+        let agents = random_agents(seed);
+        for agent in &agents {
+            sandbox.write(&agent.path, &agent.text);
+        }
+        let import = sandbox.run("import").exits(0);
+        assert!(!import.stdout.contains("skipped"), "seed {seed}: {}", import.stderr);
+        sandbox.run("check").exits(0);
+
+        for folder in [".codex", ".claude"] {
+            fs::remove_dir_all(sandbox.project.join(folder)).unwrap();
+        }
+        sandbox.run("generate").exits(0);
+        for agent in &agents {
+            assert_same_agent(agent, &sandbox.read(&agent.path), seed);
+        }
+    }
+}
+
+#[track_caller]
+fn assert_same_agent(agent: &RandomAgent, rendered: &str, seed: u64) {
+    let expected_keys = Value::Object(agent.keys.clone());
+    let Some(expected_body) = &agent.body else {
+        assert_eq!(basic_toml::from_str::<Value>(rendered).unwrap(), expected_keys, "seed {seed}");
+        return;
+    };
+    let (frontmatter, body) = rendered.split_once("\n---\n").unwrap();
+    let documents = YamlLoader::load_from_str(frontmatter).unwrap();
+    assert_eq!(as_json(&documents[0]), expected_keys, "seed {seed}");
+    assert_eq!(body.trim_ascii(), expected_body.trim_ascii(), "seed {seed}");
+}
+
+fn as_json(yaml: &Yaml) -> Value {
+    match yaml {
+        Yaml::String(text) => text.as_str().into(),
+        Yaml::Integer(number) => (*number).into(),
+        Yaml::Array(items) => items.iter().map(as_json).collect(),
+        Yaml::Hash(map) => map.iter().map(|(key, value)| (key.as_str().unwrap(), as_json(value))).collect(),
+        other => panic!("unexpected {other:?}"),
+    }
+}
+
+fn files_in(folder: &str, agents: &[RandomAgent]) -> Vec<AgentFile> {
+    let mut files = Vec::new();
+    for agent in agents {
+        if agent.path.starts_with(folder) {
+            let path = RelPath::new(&agent.path).unwrap();
+            files.push(AgentFile { path, text: agent.text.clone(), declaration: None });
+        }
+    }
+    files
+}
+
+/// Each host has three in four of the roles.
+fn random_agents(seed: u64) -> Vec<RandomAgent> {
+    let rng = &mut Rng::with_seed(seed);
+    let mut agents = Vec::new();
+    for number in 0..ROLES {
+        let name = if rng.usize(..2) == 0 { format!("role-{number}") } else { format!("Role {number}") };
+        let stem = if rng.usize(..2) == 0 { format!("role-{number}") } else { format!("{number}/main") };
+        let instructions = random_text(rng);
+        if rng.u8(..4) > 0 {
+            agents.push(codex_agent(rng, &name, &stem, &instructions));
+        }
+        if rng.u8(..4) > 0 {
+            agents.push(claude_agent(rng, &name, &stem, &instructions));
+        }
+    }
+    agents
+}
+
+fn codex_agent(rng: &mut Rng, name: &str, stem: &str, instructions: &str) -> RandomAgent {
+    let options = json!({
+        "model": ["gpt-5.6-luna", "gpt-6-sol", "next", "inherit"],
+        "model_reasoning_effort": ["low", "ultra", "turbo"],
+        "sandbox_mode": ["read-only", "workspace-write", "danger-full-access"],
+        "personality": [random_text(rng)],
+    });
+    let mut keys = random_keys(rng, name, &options);
+    keys.insert("developer_instructions".into(), instructions.into());
+    let text = keys.iter().map(|(key, value)| format!("{key} = {}\n", literal(value))).collect();
+    RandomAgent { path: format!(".codex/agents/{stem}.toml"), text, keys, body: None }
+}
+
+/// Half of these agents have the instructions that the role has on the other host.
+fn claude_agent(rng: &mut Rng, name: &str, stem: &str, shared_instructions: &str) -> RandomAgent {
+    let options = json!({
+        "model": ["haiku", "opus", "inherit", "claude-haiku-4-5"],
+        "effort": ["high", "inherit", 50],
+        "tools": [[], "Read, Grep, Glob", "Read, Grep, Glob, Bash, Agent", ["Read", "Edit"], "Read", "*"],
+        "disallowedTools": ["Agent, Skill", "Agent", ["Write"]],
+        "memory": ["project"],
+        "initialPrompt": [random_text(rng)],
+    });
+    let keys = random_keys(rng, name, &options);
+    let body = if rng.bool() { shared_instructions.to_owned() } else { random_text(rng) };
+    let frontmatter: String =
+        keys.iter().map(|(key, value)| format!("{key}: {}\n", literal(value))).collect();
+    let text = format!("---\n{frontmatter}---\n{body}");
+    RandomAgent { path: format!(".claude/agents/{stem}.md"), text, keys, body: Some(body) }
+}
+
+/// A name, a description, and each key of `options` with one of its values or not at all.
+fn random_keys(rng: &mut Rng, name: &str, options: &Value) -> Map<String, Value> {
+    let mut keys = Map::new();
+    keys.insert("name".into(), name.into());
+    keys.insert("description".into(), random_text(rng).into());
+    for (key, values) in options.as_object().unwrap() {
+        let values = values.as_array().unwrap();
+        // The index past the last value leaves the key out.
+        if let Some(value) = values.get(rng.usize(..=values.len())) {
+            keys.insert(key.clone(), value.clone());
+        }
+    }
+    keys
+}
+
+/// A text that is never blank. One in four is long enough to get a file of its own.
+fn random_text(rng: &mut Rng) -> String {
     let length = if rng.u8(..4) == 0 { 200 } else { rng.usize(..6) };
     let mut pieces: Vec<_> = (0..length).map(|_| PIECES[rng.usize(..PIECES.len())]).collect();
     pieces.insert(rng.usize(..=length), "x");
@@ -48,87 +215,4 @@ fn text(rng: &mut Rng) -> String {
 /// A value as both TOML and YAML write it.
 fn literal(value: &Value) -> String {
     value.to_string().replace('\u{85}', "\\u0085").replace('\u{2028}', "\\u2028")
-}
-
-/// A name, a description, and each other key with one of its values or not at all.
-fn keys(rng: &mut Rng, name: &str, options: Value) -> Map<String, Value> {
-    let mut keys = Map::from_iter([("name".into(), name.into()), ("description".into(), text(rng).into())]);
-    for (key, values) in options.as_object().unwrap() {
-        let values = values.as_array().unwrap();
-        keys.extend(values.get(rng.usize(..=values.len())).map(|value| (key.clone(), value.clone())));
-    }
-    keys
-}
-
-fn data(yaml: &Yaml) -> Value {
-    match yaml {
-        Yaml::String(text) => text.as_str().into(),
-        Yaml::Integer(number) => (*number).into(),
-        Yaml::Array(items) => items.iter().map(data).collect(),
-        Yaml::Hash(map) => map.iter().map(|(key, value)| (key.as_str().unwrap(), data(value))).collect(),
-        other => panic!("unexpected {other:?}"),
-    }
-}
-
-#[test]
-fn random_agents_come_back_the_same() {
-    for seed in 0..8 {
-        let (sandbox, rng) = (Sandbox::new(), &mut Rng::with_seed(seed));
-        let (mut codex, mut claude) = (Vec::new(), Vec::new());
-        for number in 0..25 {
-            let name = [format!("role-{number}"), format!("Role {number}")][rng.usize(..2)].clone();
-            let stem = [format!("role-{number}"), format!("{number}/main")][rng.usize(..2)].clone();
-            let shared = text(rng);
-            if rng.u8(..4) > 0 {
-                let options = json!({
-                    "model": ["gpt-5.6-luna", "gpt-6-sol", "next", "inherit"],
-                    "model_reasoning_effort": ["low", "ultra", "turbo"],
-                    "sandbox_mode": ["read-only", "workspace-write", "danger-full-access"],
-                    "personality": [text(rng)],
-                });
-                let mut keys = keys(rng, &name, options);
-                keys.insert("developer_instructions".into(), shared.as_str().into());
-                let lines = keys.iter().map(|(key, value)| format!("{key} = {}\n", literal(value)));
-                let path = format!(".codex/agents/{stem}.toml");
-                sandbox.write(&path, lines.collect::<String>());
-                codex.push((path, keys));
-            }
-            if rng.u8(..4) > 0 {
-                let options = json!({
-                    "model": ["haiku", "opus", "inherit", "claude-haiku-4-5"],
-                    "effort": ["high", "inherit", 50],
-                    "tools": [[], "Read, Grep, Glob", "Read, Grep, Glob, Bash, Agent", ["Read", "Edit"], "Read", "*"],
-                    "disallowedTools": ["Agent, Skill", "Agent", ["Write"]],
-                    "memory": ["project"],
-                    "initialPrompt": [text(rng)],
-                });
-                let (keys, body) = (keys(rng, &name, options), if rng.bool() { shared } else { text(rng) });
-                let lines = keys.iter().map(|(key, value)| format!("{key}: {}\n", literal(value)));
-                let path = format!(".claude/agents/{stem}.md");
-                sandbox.write(&path, format!("---\n{}---\n{body}", lines.collect::<String>()));
-                claude.push((path, keys, body));
-            }
-        }
-        let run = sandbox.run("import").exits(0);
-        assert!(!run.stdout.contains("skipped"), "seed {seed}: {}", run.stderr);
-        sandbox.run("check").exits(0);
-        for folder in [".codex", ".claude"] {
-            std::fs::remove_dir_all(sandbox.project.join(folder)).unwrap();
-        }
-        sandbox.run("generate").exits(0);
-
-        for (path, keys) in codex {
-            assert_eq!(
-                basic_toml::from_str::<Value>(&sandbox.read(&path)).unwrap(),
-                Value::from(keys),
-                "seed {seed}"
-            );
-        }
-        for (path, keys, body) in claude {
-            let file = sandbox.read(&path);
-            let (head, text) = file.split_once("\n---\n").unwrap();
-            assert_eq!(data(&YamlLoader::load_from_str(head).unwrap()[0]), Value::from(keys), "seed {seed}");
-            assert_eq!(text.trim_ascii(), body.trim_ascii(), "seed {seed}");
-        }
-    }
 }

@@ -1,167 +1,233 @@
-//! Writes the policy for a set of agents.
+//! Writes the text of the policy for a set of agents.
+
+use std::collections::HashSet;
 
 use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};
 
-use super::agent::Agent;
-use super::host::Host;
-use super::reading::INHERIT;
-use super::roles::{self, Role};
+use super::agent::NativeAgent;
+use super::host::SourceHost;
+use super::roles::{self, JoinedRole};
 use super::tiers::Tiers;
+use super::translation::INHERIT;
 use super::yaml;
 use crate::base::diagnostic::Result;
 use crate::base::path::RelPath;
+use crate::format::quote;
 use crate::render::SCHEMA_LINE;
 
 /// Instructions past either limit get a file of their own.
-const INLINE_LINES: usize = 12;
-const INLINE_BYTES: usize = 800;
+const MAX_INLINE_LINES: usize = 12;
+const MAX_INLINE_BYTES: usize = 800;
 
-const ENFORCE: &str = "\
+const ENFORCE_SECTION: &str = "\
 # Off, so that each agent may do just what it could before. Remove this line, and `rolecast guard`
 # holds `access` and `delegate` where a host ignores them.
 enforce: false
 ";
-const MODELS: &str =
+const MODELS_COMMENT: &str =
     "# Tiers: the only place for a model id. Name them as you like, and list them weakest first.\n";
-const HOSTS: &str = "# Your settings stay as they were. Remove a line, and Rolecast sets that key.\n";
+const HOSTS_COMMENT: &str = "# Your settings stay as they were. Remove a line, and Rolecast sets that key.\n";
 
-/// Host to the dotted keys of its settings that the policy leaves alone.
-pub type Untouched = IndexMap<String, IndexSet<String>>;
-
+/// A policy that is not written yet.
 pub struct Draft {
-    /// The policy, then the files that hold its long texts.
-    pub files: Vec<(RelPath, String)>,
-    /// Role, then host, to the original.
-    pub roles: IndexMap<String, IndexMap<String, RelPath>>,
+    pub policy_path: RelPath,
+    pub policy: String,
+    /// The files that hold its long instructions.
+    pub texts: Vec<(RelPath, String)>,
+    /// Role, then host, to the path of the agent file that the role was made from.
+    pub originals: IndexMap<String, IndexMap<String, String>>,
 }
 
-struct Writer<'w> {
-    hosts: Vec<&'w Host<'w>>,
-    tiers: Tiers<'w>,
-    /// The folder for long texts.
-    folder: &'w str,
+/// Host, to the dotted keys of its settings that the policy must leave alone.
+pub type UntouchedSettings = IndexMap<String, IndexSet<String>>;
+
+impl Draft {
+    /// `agents` must be ordered by host. Long instructions go into `text_folder`.
+    pub(super) fn new(
+        policy_path: &RelPath,
+        text_folder: &str,
+        agents: &[NativeAgent<'_>],
+        untouched: &UntouchedSettings,
+    ) -> Result<Draft> {
+        let roles = roles::join(agents);
+        let tiers = Tiers::new(&roles);
+        let mut hosts: Vec<&SourceHost<'_>> = agents.iter().map(|agent| agent.host).collect();
+        hosts.dedup_by_key(|host| host.name());
+
+        let mut policy = format!("{SCHEMA_LINE}\nversion: 1\n");
+        let targets: Value = hosts.iter().map(|host| host.target).collect();
+        yaml::write_entry(&mut policy, 0, "targets", &targets);
+        policy += &format!("\n{ENFORCE_SECTION}");
+        write_models(&mut policy, &tiers);
+
+        let mut writer = RoleWriter { hosts: &hosts, tiers: &tiers, text_folder, texts: Vec::new() };
+        policy += "\nroles:";
+        for role in &roles {
+            policy.push('\n');
+            yaml::write_block(&mut policy, 1, &role.id, &writer.role_fields(role)?);
+        }
+        write_untouched_settings(&mut policy, untouched);
+
+        Ok(Draft {
+            policy_path: policy_path.clone(),
+            policy,
+            texts: writer.texts,
+            originals: originals(&roles),
+        })
+    }
+
+    /// The agent files that the policy takes over.
+    pub(super) fn original_paths(&self) -> HashSet<&str> {
+        self.originals.values().flat_map(IndexMap::values).map(String::as_str).collect()
+    }
+}
+
+/// Makes the entries under `roles`, and collects the files that they refer to.
+struct RoleWriter<'a> {
+    hosts: &'a [&'a SourceHost<'a>],
+    tiers: &'a Tiers<'a>,
+    text_folder: &'a str,
     texts: Vec<(RelPath, String)>,
 }
 
-impl Draft {
-    /// `name` is the policy's file, and `folder` takes the long texts.
-    pub fn new(name: &str, folder: &str, agents: &[Agent<'_>], untouched: &Untouched) -> Result<Draft> {
-        let roles = roles::join(agents);
-        let mut hosts: Vec<_> = agents.iter().map(|agent| agent.host).collect();
-        hosts.dedup_by_key(|host| host.name());
-        let mut writer = Writer { hosts, tiers: Tiers::new(&roles), folder, texts: Vec::new() };
+impl<'a> RoleWriter<'a> {
+    /// What all hosts agree on stands in the role, and the rest under its `hosts`.
+    fn role_fields(&mut self, role: &JoinedRole<'a>) -> Result<Map<String, Value>> {
+        let first = role.first();
+        let mut shared = self.behaviour_fields(first);
+        for agent in &role.agents[1..] {
+            let of_agent = self.behaviour_fields(agent);
+            shared.retain(|key, value| of_agent.get(key) == Some(value));
+        }
 
-        let mut text = format!("{SCHEMA_LINE}\nversion: 1\n");
-        yaml::entry(&mut text, 0, "targets", &writer.hosts.iter().map(|host| host.target).collect());
-        text += &format!("\n{ENFORCE}");
-        if !writer.tiers.models.is_empty() {
-            text += &format!("\n{MODELS}models:\n");
-            writer.tiers.models.iter().for_each(|(tier, ids)| yaml::entry(&mut text, 1, tier, &json!(ids)));
-        }
-        text += "\nroles:";
-        for role in &roles {
-            text.push('\n');
-            yaml::block(&mut text, 1, &role.id, &writer.role(role)?);
-        }
-        if !untouched.is_empty() {
-            text += &format!("\n{HOSTS}hosts:\n");
-            for (host, keys) in untouched {
-                text += &format!("  {}:\n", crate::format::quote::yaml_word(host));
-                yaml::block(
-                    &mut text,
-                    2,
-                    "settings",
-                    &keys.iter().map(|key| (key.clone(), Value::Null)).collect(),
-                );
+        let mut fields = Map::new();
+        set(&mut fields, "description", first.description.as_str());
+        fields.extend(shared.clone());
+        set(&mut fields, "instructions", self.instructions(&role.id, &first.instructions)?);
+
+        let mut by_host = Map::new();
+        for host in self.hosts {
+            match role.agent_on(host) {
+                Some(agent) => {
+                    set_unless_empty(&mut by_host, host.name(), self.overrides(role, agent, &shared)?)
+                }
+                None => set(&mut by_host, host.name(), json!({ "enabled": false })),
             }
         }
-
-        let files = [(RelPath::new(name)?, text)].into_iter().chain(writer.texts).collect();
-        let original = |agent: &&Agent<'_>| (agent.host.name().to_owned(), agent.path.clone());
-        let roles = roles.into_iter().map(|role| (role.id, role.agents.iter().map(original).collect()));
-        Ok(Draft { files, roles: roles.collect() })
-    }
-}
-
-impl<'w> Writer<'w> {
-    /// What all hosts agree on stands in the role, and the rest under `hosts`.
-    fn role(&mut self, role: &Role<'w>) -> Result<Map<String, Value>> {
-        let (id, first) = (&role.id, role.agents[0]);
-        let mut shared = self.settings(first);
-        for agent in &role.agents[1..] {
-            let own = self.settings(agent);
-            shared.retain(|key, value| own.get(key) == Some(value));
-        }
-        let mut fields = Map::from_iter([("description".to_owned(), first.description.as_str().into())]);
-        fields.extend(shared.clone());
-        fields.insert("instructions".to_owned(), self.text(id, &first.instructions)?);
-
-        let mut hosts = Map::new();
-        for host in self.hosts.clone() {
-            let own = match role.agents.iter().find(|agent| agent.host.name() == host.name()) {
-                Some(agent) => self.overrides(role, agent, &shared)?,
-                None => Map::from_iter([("enabled".to_owned(), false.into())]),
-            };
-            hosts.extend(filled(own).map(|own| (host.name().to_owned(), own)));
-        }
-        fields.extend(filled(hosts).map(|hosts| ("hosts".to_owned(), hosts)));
+        set_unless_empty(&mut fields, "hosts", by_host);
         Ok(fields)
     }
 
-    fn settings(&self, agent: &'w Agent<'w>) -> Map<String, Value> {
-        let (model, reading) = (self.tiers.of(agent), &agent.reading);
-        // A tier with no word on effort would draw a warning at every run.
-        let effort = reading.effort.as_deref().or(model.filter(|&tier| tier != INHERIT).and(Some(INHERIT)));
-        present([
-            ("model", model.map(Value::from)),
-            ("effort", effort.map(Value::from)),
-            ("access", reading.access.map(|access| access.as_str().into())),
-            ("delegate", agent.delegates.then_some(true.into())),
-        ])
+    /// The agent's `model`, `effort`, `access` and `delegate`, where they are not the defaults.
+    fn behaviour_fields(&self, agent: &'a NativeAgent<'a>) -> Map<String, Value> {
+        let mut fields = Map::new();
+        let model = self.tiers.model_field(agent);
+        if let Some(model) = model {
+            set(&mut fields, "model", model);
+        }
+        if let Some(effort) = &agent.translation.effort {
+            set(&mut fields, "effort", effort.as_str());
+        } else if model.is_some_and(|model| model != INHERIT) {
+            // A role that has a tier and says nothing of its effort would draw a warning at every run.
+            set(&mut fields, "effort", INHERIT);
+        }
+        if let Some(access) = agent.translation.access {
+            set(&mut fields, "access", access.as_str());
+        }
+        if agent.delegates {
+            set(&mut fields, "delegate", true);
+        }
+        fields
     }
 
+    /// What sets one host's agent apart from its role.
     fn overrides(
         &mut self,
-        role: &Role<'w>,
-        agent: &'w Agent<'w>,
+        role: &JoinedRole<'a>,
+        agent: &'a NativeAgent<'a>,
         shared: &Map<String, Value>,
     ) -> Result<Map<String, Value>> {
-        let (id, first, host) = (&role.id, role.agents[0], agent.host);
-        let unless = |usual: &str, own: &str| (own != usual).then(|| own.into());
-        let mut fields = present([
-            ("name", unless(id, &agent.name)),
-            ("path", unless(&host.default_path(id), agent.path.as_str())),
-            ("description", unless(&first.description, &agent.description)),
-        ]);
-        fields.extend(self.settings(agent).into_iter().filter(|(key, _)| !shared.contains_key(key)));
-        let instructions = (!agent.is_told(&first.instructions))
-            .then(|| self.text(&format!("{}/{id}", host.name()), &agent.instructions));
-        fields.extend(present([
-            ("instructions", instructions.transpose()?),
-            ("extra", filled(agent.reading.extra.clone())),
-            ("ignored", filled(agent.ignored.clone())),
-        ]));
+        let mut fields = Map::new();
+        if agent.name != role.id {
+            set(&mut fields, "name", agent.name.as_str());
+        }
+        if agent.path.as_str() != agent.host.default_path(&role.id) {
+            set(&mut fields, "path", agent.path.as_str());
+        }
+        if agent.description != role.first().description {
+            set(&mut fields, "description", agent.description.as_str());
+        }
+        for (key, value) in self.behaviour_fields(agent) {
+            if !shared.contains_key(&key) {
+                fields.insert(key, value);
+            }
+        }
+        if !agent.has_instructions(&role.first().instructions) {
+            let stem = format!("{}/{}", agent.host.name(), role.id);
+            set(&mut fields, "instructions", self.instructions(&stem, &agent.instructions)?);
+        }
+        set_unless_empty(&mut fields, "extra", agent.translation.extra.clone());
+        set_unless_empty(&mut fields, "ignored", agent.unknown_keys.clone());
         Ok(fields)
     }
 
-    /// The text itself, or a reference to a new file if it is long and would be read back the same.
-    fn text(&mut self, stem: &str, text: &str) -> Result<Value> {
-        let is_long = text.len() > INLINE_BYTES || text.lines().count() > INLINE_LINES;
-        if !is_long || text.contains("\r\n") || text.starts_with('\u{feff}') {
+    /// The text itself, or a reference to a new file for it if it is long.
+    fn instructions(&mut self, file_stem: &str, text: &str) -> Result<Value> {
+        let is_long = text.len() > MAX_INLINE_BYTES || text.lines().count() > MAX_INLINE_LINES;
+        // Reading a file drops its BOM and changes its line endings, so such a text stays inline.
+        let would_change = text.contains("\r\n") || text.starts_with('\u{feff}');
+        if !is_long || would_change {
             return Ok(text.into());
         }
-        let path = RelPath::new(&format!("{}/{stem}.md", self.folder))?;
+        let path = RelPath::new(&format!("{}/{file_stem}.md", self.text_folder))?;
         let reference = json!({ "file": path });
         self.texts.push((path, text.to_owned()));
         Ok(reference)
     }
 }
 
-fn present<const N: usize>(fields: [(&str, Option<Value>); N]) -> Map<String, Value> {
-    fields.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?))).collect()
+fn write_models(policy: &mut String, tiers: &Tiers<'_>) {
+    if tiers.models.is_empty() {
+        return;
+    }
+    *policy += &format!("\n{MODELS_COMMENT}models:\n");
+    for (tier, models) in &tiers.models {
+        let ids: Value = models.iter().map(|model| (model.host, model.id)).collect();
+        yaml::write_entry(policy, 1, tier, &ids);
+    }
 }
 
-fn filled(map: Map<String, Value>) -> Option<Value> {
-    (!map.is_empty()).then(|| map.into())
+fn write_untouched_settings(policy: &mut String, untouched: &UntouchedSettings) {
+    if untouched.is_empty() {
+        return;
+    }
+    *policy += &format!("\n{HOSTS_COMMENT}hosts:\n");
+    for (host, keys) in untouched {
+        let nulls = keys.iter().map(|key| (key.clone(), Value::Null)).collect();
+        *policy += &format!("  {}:\n", quote::yaml_word(host));
+        yaml::write_block(policy, 2, "settings", &nulls);
+    }
+}
+
+fn originals(roles: &[JoinedRole<'_>]) -> IndexMap<String, IndexMap<String, String>> {
+    let mut originals = IndexMap::new();
+    for role in roles {
+        let mut by_host = IndexMap::new();
+        for agent in &role.agents {
+            by_host.insert(agent.host.name().to_owned(), agent.path.to_string());
+        }
+        originals.insert(role.id.clone(), by_host);
+    }
+    originals
+}
+
+fn set(fields: &mut Map<String, Value>, key: &str, value: impl Into<Value>) {
+    fields.insert(key.to_owned(), value.into());
+}
+
+fn set_unless_empty(fields: &mut Map<String, Value>, key: &str, map: Map<String, Value>) {
+    if !map.is_empty() {
+        set(fields, key, map);
+    }
 }

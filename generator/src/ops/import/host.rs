@@ -1,144 +1,140 @@
-//! A host as import sees it: its manifest, and what its role template is seen to write.
+//! A host whose agents are imported: what its pack says of their paths and keys.
 
 use serde_json::{Map, Value};
 
+use super::role_file::{self, RoleFileFacts};
 use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::inputs::Inputs;
-use crate::base::source::{Origin, Source};
 use crate::base::text;
-use crate::format::document::{self, Document};
-use crate::format::{Format, quote};
 use crate::pack::{Agents, HostSpec, Pack};
-use crate::policy::{self, Access};
-use crate::render::output::{Desired, Output};
-use crate::render::{self, Scope};
+use crate::policy::Access;
 
-pub struct Host<'a> {
+pub struct SourceHost<'a> {
     /// Its entry in a policy's `targets`.
-    pub target: &'a str,
-    pub pack: &'a Pack,
-    pub facts: &'a HostSpec,
-    pub agents: &'a Agents,
-    /// What stands before and after a role's id in the path that the pack gives its file.
-    around_id: (String, String),
-    /// Widest access first.
-    profiles: Vec<Profile>,
+    pub(super) target: &'a str,
+    pub(super) pack: &'a Pack,
+    pub(super) spec: &'a HostSpec,
+    pub(super) agents: &'a Agents,
+    role_file: RoleFileFacts,
 }
 
-/// The native keys that the pack writes for an access.
-pub struct Profile {
+/// An access, with the native keys that the pack writes for it.
+#[derive(Clone, Copy)]
+pub(super) struct AccessLevel<'a> {
     pub access: Access,
-    pub delegate: bool,
-    pub keys: Map<String, Value>,
+    pub keys: &'a Map<String, Value>,
 }
 
-impl<'a> Host<'a> {
-    /// Renders a role of each kind, so that the template alone says what the kinds mean.
-    pub fn new(target: &'a str, pack: &'a Pack, inputs: &dyn Inputs) -> Result<Host<'a>> {
-        let unfit = |why: &str| {
-            Diagnostic::error(
-                Code::Usage,
-                format!("the target `{target}` has no agents to import: its pack {why}"),
-            )
+impl<'a> SourceHost<'a> {
+    /// Fails for a pack that has no agents. `inputs` is where a pack of the project's is read from.
+    pub fn new(target: &'a str, pack: &'a Pack, inputs: &dyn Inputs) -> Result<SourceHost<'a>> {
+        let Some(spec) = pack.spec() else { return Err(has_no_agents(target, "is no host")) };
+        let Some(agents) = &spec.agents else { return Err(has_no_agents(target, "has no `host.agents`")) };
+        let mut facts = role_file::stated(pack, agents)?;
+        if facts.is_none() {
+            facts = role_file::learnt(target, agents, inputs)?;
+        }
+        let Some(role_file) = facts else {
+            return Err(has_no_agents(target, "renders no file for each role in `host.agents.folders`"));
         };
-        let facts = pack.manifest.host.as_ref().ok_or_else(|| unfit("is no host"))?;
-        let agents = facts.agents.as_ref().ok_or_else(|| unfit("has no `host.agents`"))?;
-        let mut host = Host { target, pack, facts, agents, around_id: Default::default(), profiles: vec![] };
-
-        let accesses = [Access::Inherit, Access::Write, Access::Run, Access::ReadOnly];
-        let kinds = accesses.into_iter().flat_map(|access| [(access, false), (access, true)]);
-        let id = |access: Access, delegate| format!("probe-{}-{delegate}", access.as_str());
-        let mut probe = format!("version: 1\ntargets: [{}]\nroles:\n", quote::yaml_word(target));
-        for (access, delegate) in kinds.clone() {
-            probe += &format!(
-                "  {}: {{ description: a, instructions: a, access: {}, delegate: {delegate} }}\n",
-                id(access, delegate),
-                access.as_str()
-            );
-        }
-        let (policy, _) = policy::load(Source::new(Origin::Made("import"), probe), inputs)?;
-        let (desired, _) = render::render(&policy, Scope::Project)?;
-        for (access, delegate) in kinds {
-            let id = id(access, delegate);
-            let mut paths = desired.keys().map(|path| path.as_str());
-            let found = paths.find_map(|path| {
-                host.below_folder(path)?;
-                Some((path.split_once(&id)?, host.rendered(&desired, path)?))
-            });
-            let ((before, after), Document { mut keys, .. }) =
-                found.ok_or_else(|| unfit("renders no file for each role in `host.agents.folders`"))?;
-            keys.retain(|key, _| !agents.fields.keys().any(|(_, own)| own == key));
-            host.around_id = (before.to_owned(), after.to_owned());
-            host.profiles.push(Profile { access, delegate, keys });
-        }
-        Ok(host)
+        Ok(SourceHost { target, pack, spec, agents, role_file })
     }
 
-    pub fn name(&self) -> &'a str {
+    pub(super) fn name(&self) -> &'a str {
         &self.pack.name
     }
 
-    pub fn format(&self) -> Format {
-        match Format::of(&self.agents.suffix) {
-            Format::Text => Format::Frontmatter,
-            format => format,
-        }
+    /// Whether the instructions are the text below the frontmatter. A host drops the blank lines
+    /// around that text, while it takes the value of a key as it is.
+    pub(super) fn trims_instructions(&self) -> bool {
+        self.agents.fields.instructions.is_none()
     }
 
-    /// The role file at `path`, parsed.
-    pub fn rendered(&self, desired: &Desired, path: &str) -> Option<Document> {
-        let Output::File(file) = desired.get(path)? else { return None };
-        document::parse(self.format(), str::from_utf8(&file.bytes).ok()?).ok()
-    }
-
-    pub fn default_path(&self, id: &str) -> String {
-        format!("{}{id}{}", self.around_id.0, self.around_id.1)
+    /// Where the pack puts the file of a role that has no `path` of its own.
+    pub(super) fn default_path(&self, id: &str) -> String {
+        format!("{}{id}{}", self.role_file.before_id, self.role_file.after_id)
     }
 
     /// The rest of a path that lies in one of the host's agent folders.
-    pub fn below_folder<'p>(&self, path: &'p str) -> Option<&'p str> {
-        self.agents.folders.iter().find_map(|folder| path.strip_prefix(folder.as_str())?.strip_prefix('/'))
+    pub(super) fn below_folder<'p>(&self, path: &'p str) -> Option<&'p str> {
+        role_file::below_folder(self.agents, path)
     }
 
-    pub fn without_ending<'p>(&self, path: &'p str) -> &'p str {
-        let endings = [&self.around_id.1, &self.agents.suffix];
-        endings.into_iter().find_map(|ending| path.strip_suffix(ending.as_str())).unwrap_or(path)
+    /// The same without the file's ending, such as `team/lead`.
+    pub(super) fn nested_stem<'p>(&self, path: &'p str) -> Option<&'p str> {
+        Some(self.without_ending(self.below_folder(path)?))
     }
 
-    pub fn stem<'p>(&self, path: &'p str) -> &'p str {
-        self.without_ending(path.rsplit('/').next().unwrap_or(path))
+    /// The file's name without its ending.
+    pub(super) fn stem<'p>(&self, path: &'p str) -> &'p str {
+        let file_name = path.rsplit('/').next().unwrap_or(path);
+        self.without_ending(file_name)
     }
 
-    /// The profiles that differ from every wider one. The first is that of `inherit`.
-    pub fn profiles(&self, delegate: bool) -> Vec<&Profile> {
-        let mut distinct: Vec<&Profile> = Vec::new();
-        for profile in self.profiles.iter().filter(|profile| profile.delegate == delegate) {
-            if distinct.iter().all(|wider| wider.keys != profile.keys) {
-                distinct.push(profile);
+    /// The ending that the pack writes is tried first, since it may be longer than the one that the
+    /// host asks for, as `.agent.md` is longer than `.md`.
+    fn without_ending<'p>(&self, path: &'p str) -> &'p str {
+        if let Some(stem) = path.strip_suffix(&self.role_file.after_id) {
+            return stem;
+        }
+        path.strip_suffix(&self.agents.suffix).unwrap_or(path)
+    }
+
+    /// The accesses that can be told apart by their keys, the widest first. Of two with the same
+    /// keys only the wider is listed, so the list always starts with `inherit`.
+    pub(super) fn access_levels(&self, delegates: bool) -> Vec<AccessLevel<'_>> {
+        let mut levels: Vec<AccessLevel<'_>> = Vec::new();
+        for (access, keys) in &self.role_file.access {
+            let keys = if delegates { &keys.delegating } else { &keys.alone };
+            if !levels.iter().any(|wider| wider.keys == keys) {
+                levels.push(AccessLevel { access: *access, keys });
             }
         }
-        distinct
+        levels
     }
 
-    /// A pack whose key holds more than the id, such as the effort, lists it with the other keys.
-    pub fn model_key(&self) -> Option<&'a str> {
-        self.agents.fields.model.as_deref().or(self.knows("model").then_some("model"))
+    /// The key for the model. Where it holds more than the id, such as the effort, the manifest
+    /// cannot name it under `fields`, and lists it as `model` with the other keys.
+    pub(super) fn model_key(&self) -> Option<&'a str> {
+        match &self.agents.fields.model {
+            Some(key) => Some(key),
+            None if self.knows_key("model") => Some("model"),
+            None => None,
+        }
     }
 
-    /// The keys that the manifest names.
-    pub fn named_keys(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let others = self.agents.keys.iter().flatten().map(String::as_str);
-        self.agents.fields.keys().map(|(_, key)| key).chain(others)
+    pub(super) fn effort_key(&self) -> Option<&'a str> {
+        self.agents.fields.effort.as_deref()
     }
 
-    pub fn knows(&self, key: &str) -> bool {
+    pub(super) fn is_description_key(&self, key: &str) -> bool {
+        self.agents.fields.description.as_deref() == Some(key)
+    }
+
+    /// All the keys that the manifest names.
+    pub(super) fn named_keys(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let field_keys = self.agents.fields.keys().map(|(_, key)| key);
+        let other_keys = self.agents.keys.iter().flatten().map(String::as_str);
+        field_keys.chain(other_keys)
+    }
+
+    /// A host whose manifest has no list of keys is taken to know them all.
+    pub(super) fn knows_key(&self, key: &str) -> bool {
         self.agents.keys.is_none() || self.named_keys().any(|known| known == key)
     }
 
     /// The key that an unknown one most likely stands for.
-    pub fn meant(&self, key: &str) -> Option<String> {
-        let nearest = || text::nearest(key, &self.named_keys().collect::<Vec<_>>()).map(str::to_owned);
-        self.agents.mistaken.get(key).cloned().or_else(nearest)
+    pub(super) fn intended_key(&self, unknown: &str) -> Option<String> {
+        if let Some(intended) = self.agents.mistaken.get(unknown) {
+            return Some(intended.clone());
+        }
+        let known: Vec<&str> = self.named_keys().collect();
+        text::nearest(unknown, &known).map(str::to_owned)
     }
+}
+
+fn has_no_agents(target: &str, reason: &str) -> Diagnostics {
+    let message = format!("the target `{target}` has no agents to import: its pack {reason}");
+    Diagnostic::error(Code::Usage, message).into()
 }

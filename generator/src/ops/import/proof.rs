@@ -1,165 +1,249 @@
-//! Loads and renders a draft in memory, and compares each role's file with its original.
+//! Proves that a draft renders the agents that it was made from. The draft is loaded and rendered
+//! in memory, and each role's file is compared with its original.
 
 use std::collections::HashMap;
+use std::slice;
 
 use serde_json::{Map, Value};
 
-use super::Skip;
-use super::agent::Agent;
-use super::draft::{Draft, Untouched};
-use super::reading::{self, Reading, Verbatim};
+use super::agent::NativeAgent;
+use super::convert::SkippedFile;
+use super::draft::{Draft, UntouchedSettings};
+use super::role_file;
+use super::translation::{self, Translation, Verbatim};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::folder_glob::FolderGlob;
 use crate::base::inputs::{File, Inputs, Originals};
 use crate::base::parallel;
+use crate::base::path::RelPath;
 use crate::base::source::Source;
 use crate::format::document::Document;
-use crate::policy::{self, Policy};
-use crate::render::output::{Desired, Output, Want};
-use crate::render::{self, Scope};
+use crate::plan::lock::Lock;
+use crate::policy::{self, Host, Policy};
+use crate::render::output::{Desired, Want};
+use crate::render::{self, RealFile, Scope};
 
-/// The most agents that are searched for a fault together, which keeps the cost in proportion.
-const BATCH: usize = 32;
+/// The most agents that are searched for a fault together. Without a limit, a large project with
+/// many faults would be rendered whole many times over.
+const MAX_BATCH: usize = 32;
 
+/// The project that drafts are proved in.
 pub struct Prover<'a> {
-    /// The policy's file.
-    pub name: &'a str,
-    /// The folder for long texts.
-    pub texts: &'a str,
+    pub policy_path: &'a RelPath,
+    /// The folder for long instructions.
+    pub text_folder: &'a str,
     /// Where a pack of the project's own is read from.
     pub inputs: &'a dyn Inputs,
-    pub real_file: render::RealFile<'a>,
+    pub real_file: RealFile<'a>,
 }
 
-pub struct Proof {
+/// A draft that renders the same agents, with its outputs.
+pub(super) struct Proof {
     pub draft: Draft,
     pub desired: Desired,
     pub warnings: Diagnostics,
 }
 
 impl Prover<'_> {
-    /// A policy that renders just these agents. What a pack would add of its own accord, to a role's
-    /// file or to the host's settings, is turned off with a null. A round only adds keys, so they end.
-    pub fn prove(&self, agents: &mut [Agent<'_>]) -> Result<Proof> {
-        let mut untouched = Untouched::new();
+    /// Finds a policy that renders just these agents.
+    ///
+    /// A pack may add keys of its own accord, to a role's file or to the host's settings. Each round
+    /// turns off with a null those that it sees, and drafts again. A round only ever adds to the
+    /// draft, so the rounds come to an end.
+    pub(super) fn prove(&self, agents: &mut [NativeAgent<'_>]) -> Result<Proof> {
+        let mut untouched = UntouchedSettings::new();
         loop {
-            let draft = Draft::new(self.name, self.texts, agents, &untouched)?;
-            let files = draft.files.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect();
-            let source = Source::file(self.name, &draft.files[0].1);
-            let (policy, mut warnings) = policy::load(source, &Unwritten { files, disk: self.inputs })?;
-            let (desired, remarks) =
-                render::render_on_disk(&policy, Scope::Project, &Default::default(), self.real_file)?;
+            let draft = Draft::new(self.policy_path, self.text_folder, agents, &untouched)?;
+            let source = Source::file(self.policy_path.as_str(), &draft.policy);
+            let (policy, mut warnings) = policy::load(source, &DraftInputs::new(&draft, self.inputs))?;
+            let (desired, render_warnings) =
+                render::render_on_disk(&policy, Scope::Project, &Lock::default(), self.real_file)?;
 
-            let mut settled = !leave_settings(&policy, &desired, &mut untouched);
-            let corrections = parallel::try_map(agents, |agent| compare(agent, &desired))?;
-            for (agent, keys) in agents.iter_mut().zip(corrections) {
-                settled &= keys.is_empty();
-                agent.reading.extra.extend(keys);
-            }
-            if settled {
-                warnings.extend(remarks);
+            let changed_settings = leave_settings_untouched(&policy, &desired, &mut untouched);
+            let changed_agents = correct_extra_keys(agents, &desired)?;
+            if !changed_settings && !changed_agents {
+                warnings.extend(render_warnings);
                 return Ok(Proof { draft, desired, warnings });
             }
         }
     }
 
-    /// The agents that a policy can hold, out of a set that it cannot. Halving finds the ones at
-    /// fault whatever the fault, be it a rule of the policy's or a check of a pack's.
-    pub fn sift<'a>(&self, mut agents: Vec<Agent<'a>>, skips: &mut Vec<Skip>) -> Vec<Agent<'a>> {
+    /// Given agents that cannot be proved together, keeps those that can and skips the others.
+    /// Halving the set finds them whatever the fault, be it a rule of the policy or a check of a pack.
+    pub(super) fn keep_provable<'a>(
+        &self,
+        agents: Vec<NativeAgent<'a>>,
+        skipped: &mut Vec<SkippedFile>,
+    ) -> Vec<NativeAgent<'a>> {
+        let mut provable = Vec::new();
         if agents.len() <= 1 {
-            agents.retain_mut(|agent| {
-                self.rescue(agent).map_err(|why| skips.push(Skip::new(agent.path.as_str(), why))).is_ok()
-            });
-            return agents;
+            for mut agent in agents {
+                match self.prove_with_fallbacks(&mut agent) {
+                    Ok(()) => provable.push(agent),
+                    Err(problems) => skipped.push(SkippedFile::new(agent.path.as_str(), problems)),
+                }
+            }
+            return provable;
         }
-        let size = (agents.len() / 2).min(BATCH);
-        let (mut rest, mut sound) = (agents.into_iter().peekable(), Vec::new());
-        while rest.peek().is_some() {
-            let mut part: Vec<_> = rest.by_ref().take(size).collect();
-            sound.extend(if self.prove(&mut part).is_ok() { part } else { self.sift(part, skips) });
+
+        let batch_size = (agents.len() / 2).min(MAX_BATCH);
+        let mut remaining = agents.into_iter();
+        while remaining.len() > 0 {
+            let mut batch: Vec<_> = remaining.by_ref().take(batch_size).collect();
+            if self.prove(&mut batch).is_err() {
+                batch = self.keep_provable(batch, skipped);
+            }
+            provable.extend(batch);
         }
-        sound
+        provable
     }
 
-    /// Says less of the agent in the policy's own terms, until the policy takes it.
-    fn rescue(&self, agent: &mut Agent<'_>) -> Result<()> {
-        let mut problems = Diagnostics::default();
+    /// Leaves more and more of the agent's keys in `extra`, until a policy takes the agent.
+    fn prove_with_fallbacks(&self, agent: &mut NativeAgent<'_>) -> Result<()> {
+        let mut last_problems = Diagnostics::default();
         for verbatim in Verbatim::FALLBACKS {
-            agent.reading = Reading::new(agent.host, &agent.keys, agent.delegates, verbatim);
-            match self.prove(std::slice::from_mut(agent)) {
+            agent.translation = Translation::new(agent.host, &agent.keys, agent.delegates, verbatim);
+            match self.prove(slice::from_mut(agent)) {
                 Ok(_) => return Ok(()),
-                Err(found) => problems = found,
+                Err(problems) => last_problems = problems,
             }
         }
-        // The advice is about a policy that was never written.
-        problems.0.iter_mut().for_each(|problem| problem.help = None);
-        Err(problems)
+        // The help says how to change a policy that the user will never see.
+        for problem in &mut last_problems.0 {
+            problem.help = None;
+        }
+        Err(last_problems)
     }
 }
 
-/// Adds the settings that would be written to `untouched`, and says whether any is new to it.
-fn leave_settings(policy: &Policy, desired: &Desired, untouched: &mut Untouched) -> bool {
-    let mut is_new = false;
+/// Adds each setting that the policy would write to `untouched`. Returns whether any was new there.
+fn leave_settings_untouched(policy: &Policy, desired: &Desired, untouched: &mut UntouchedSettings) -> bool {
+    let mut changed = false;
     for host in policy.rendered_hosts() {
-        let files = host.pack.manifest.outputs.iter().filter(|output| output.settings);
-        for output in files.filter_map(|output| desired.get(output.path.as_deref()?)) {
-            let Output::Keys(keys) = output else { continue };
-            for key in keys.keys.iter().filter(|key| matches!(key.want, Want::Value(_))) {
-                is_new |= untouched.entry(host.name.clone()).or_default().insert(key.path.join("."));
+        for key in written_settings(host, desired) {
+            if untouched.entry(host.name.clone()).or_default().insert(key) {
+                changed = true;
             }
         }
     }
-    is_new
+    changed
 }
 
-/// The keys that `extra` needs for the new file to match the original. A difference that `extra`
-/// cannot mend is an error.
-fn compare(agent: &Agent<'_>, desired: &Desired) -> std::result::Result<Map<String, Value>, Diagnostic> {
-    let (host, fields) = (agent.host, &agent.host.agents.fields);
-    let changed = |what: &str| {
-        Diagnostic::error(Code::ImportSkipped, format!("a policy would not render the same `{what}`"))
-    };
-    let Document { mut keys, body } =
-        host.rendered(desired, agent.path.as_str()).ok_or_else(|| changed("path"))?;
-    for (key, own) in [(&fields.name, &agent.name), (&fields.description, &agent.description)] {
-        if let Some(key) = key.as_ref().filter(|&key| keys.shift_remove(key).is_none_or(|new| new != **own)) {
-            return Err(changed(key));
+/// The dotted keys that would be set in the host's settings files.
+fn written_settings(host: &Host, desired: &Desired) -> Vec<String> {
+    let mut written = Vec::new();
+    for output in &host.pack.manifest.outputs {
+        if output.settings
+            && let Some(path) = &output.path
+            && let Some(settings) = desired.get(path.as_str())
+        {
+            for key in settings.keys() {
+                if matches!(key.want, Want::Value(_)) {
+                    written.push(key.path.join("."));
+                }
+            }
         }
     }
-    let instructions = fields.instructions.as_ref().map_or(Some(body.into()), |key| keys.shift_remove(key));
-    if !instructions.as_ref().and_then(Value::as_str).is_some_and(|new| agent.is_told(new)) {
-        return Err(changed("instructions"));
+    written
+}
+
+/// Adds to each agent's `extra` what its new file needs to match the original. Returns whether any
+/// agent needed something.
+fn correct_extra_keys(agents: &mut [NativeAgent<'_>], desired: &Desired) -> Result<bool> {
+    let all_corrections = parallel::try_map(agents, |agent| compare(agent, desired))?;
+    let mut changed = false;
+    for (agent, corrections) in agents.iter_mut().zip(all_corrections) {
+        if !corrections.is_empty() {
+            agent.translation.extra.extend(corrections);
+            changed = true;
+        }
     }
-    let mut corrections = agent.keys.clone();
-    corrections
-        .retain(|key, own| !keys.shift_remove(key).is_some_and(|new| reading::is_same(host, key, own, &new)));
-    corrections.extend(keys.into_iter().map(|(key, _)| (key, Value::Null)));
-    match corrections.keys().find(|&key| agent.reading.extra.contains_key(key)) {
-        Some(key) => Err(changed(key)),
-        None => Ok(corrections),
+    Ok(changed)
+}
+
+/// The keys that `extra` needs for the agent's new file to match the original. A difference that
+/// `extra` cannot mend is an error.
+fn compare(agent: &NativeAgent<'_>, desired: &Desired) -> Result<Map<String, Value>> {
+    let Some(rendered) = role_file::parse_rendered(agent.host.agents, desired, agent.path.as_str()) else {
+        return Err(would_differ("path"));
+    };
+    let mut rendered_keys = compare_texts(agent, rendered)?;
+
+    let mut corrections = Map::new();
+    for (key, original) in &agent.keys {
+        let is_same = match rendered_keys.shift_remove(key) {
+            Some(rendered) => translation::means_the_same(agent.host, key, original, &rendered),
+            None => false,
+        };
+        if !is_same {
+            corrections.insert(key.clone(), original.clone());
+        }
+    }
+    // The keys that are left were not in the original, and a null turns each off.
+    for (key, _) in rendered_keys {
+        corrections.insert(key, Value::Null);
+    }
+
+    // If `extra` has the key already and the file still differs, another round would not help.
+    if let Some(key) = corrections.keys().find(|&key| agent.translation.extra.contains_key(key)) {
+        return Err(would_differ(key));
+    }
+    Ok(corrections)
+}
+
+/// Compares the name, the description and the instructions, and returns the file's other keys.
+fn compare_texts(agent: &NativeAgent<'_>, rendered: Document) -> Result<Map<String, Value>> {
+    let fields = &agent.host.agents.fields;
+    let Document { mut keys, body } = rendered;
+    for (key, original) in [(&fields.name, &agent.name), (&fields.description, &agent.description)] {
+        let Some(key) = key else { continue };
+        match keys.shift_remove(key) {
+            Some(Value::String(text)) if text == *original => {}
+            _ => return Err(would_differ(key)),
+        }
+    }
+    let instructions = match &fields.instructions {
+        Some(key) => keys.shift_remove(key),
+        None => Some(Value::String(body)),
+    };
+    match instructions {
+        Some(Value::String(text)) if agent.has_instructions(&text) => Ok(keys),
+        _ => Err(would_differ("instructions")),
     }
 }
 
-/// The project as it will be once the draft is written.
-struct Unwritten<'a> {
-    files: HashMap<&'a str, &'a str>,
-    disk: &'a dyn Inputs,
+fn would_differ(what: &str) -> Diagnostics {
+    Diagnostic::error(Code::ImportSkipped, format!("a policy would not render the same `{what}`")).into()
 }
 
-impl Inputs for Unwritten<'_> {
+/// The project's files as they will be once a draft is written.
+struct DraftInputs<'a> {
+    /// The draft's long instructions, by path.
+    texts: HashMap<&'a str, &'a str>,
+    project: &'a dyn Inputs,
+}
+
+impl<'a> DraftInputs<'a> {
+    fn new(draft: &'a Draft, project: &'a dyn Inputs) -> DraftInputs<'a> {
+        let texts = draft.texts.iter().map(|(path, text)| (path.as_str(), text.as_str())).collect();
+        DraftInputs { texts, project }
+    }
+}
+
+impl Inputs for DraftInputs<'_> {
     fn read(&self, path: &str) -> Result<Option<File>> {
-        match self.files.get(path) {
+        match self.texts.get(path) {
             Some(text) => Ok(Some(File { bytes: text.as_bytes().to_vec(), ..File::default() })),
-            None => self.disk.read(path),
+            None => self.project.read(path),
         }
     }
 
     fn list(&self, folder: &str) -> Result<Vec<String>> {
-        self.disk.list(folder)
+        self.project.list(folder)
     }
 
     fn originals(&self, glob: &FolderGlob) -> Result<Originals> {
-        self.disk.originals(glob)
+        self.project.originals(glob)
     }
 }

@@ -1,0 +1,155 @@
+//! Writes a converted policy with its outputs, which take the place of the original agent files.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::ImportMode;
+use super::convert::Conversion;
+use super::draft::Draft;
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
+use crate::base::path::{self, RelPath};
+use crate::base::text;
+use crate::pack::Pack;
+use crate::plan::lock::{self, Unit};
+use crate::plan::recognise::{self, Places};
+use crate::plan::{Drift, Finding, KeyChange, Part, Step};
+use crate::system::{History, Tree, TreePlan, TreeView};
+
+/// What was written, or would be in a dry run.
+pub struct Takeover {
+    pub steps: Vec<Step>,
+    pub warnings: Diagnostics,
+    /// The folder that holds copies of the originals.
+    pub saved: Option<PathBuf>,
+}
+
+/// Writes nothing unless every file that is in an output's way is an original.
+pub fn take_over(
+    tree: &Tree,
+    packs: &[Arc<Pack>],
+    conversion: &Conversion,
+    mode: ImportMode,
+) -> Result<Takeover> {
+    let originals = conversion.draft.original_paths();
+    let make_plan = || plan_outputs(tree, packs, conversion);
+    let may_write = |tree_plan: &TreePlan| refuse_clashes(tree_plan, &originals).is_ok();
+    let (mut tree_plan, state) = match mode {
+        ImportMode::DryRun => (make_plan()?, None),
+        ImportMode::Write => TreePlan::take_to_write(tree, make_plan, may_write)?,
+    };
+    refuse_clashes(&tree_plan, &originals)?;
+
+    mark_what_to_save(&mut tree_plan.plan.steps, &originals);
+    // The policy goes into the same plan as its outputs, so that a full disk stops the run before
+    // any original is replaced.
+    let mut steps = policy_steps(&conversion.draft);
+    steps.append(&mut tree_plan.plan.steps);
+    tree_plan.plan.steps = steps;
+
+    let saved = match state {
+        Some(state) => tree_plan.apply(&state)?.saved,
+        None => None,
+    };
+    Ok(Takeover { steps: tree_plan.plan.steps, warnings: tree_plan.plan.warnings, saved })
+}
+
+/// Compares the new policy's outputs with the disk.
+fn plan_outputs(tree: &Tree, packs: &[Arc<Pack>], conversion: &Conversion) -> Result<TreePlan> {
+    let desired = &conversion.desired;
+    let view = TreeView::of(tree);
+    let mut history = History::read(tree)?;
+    if history.is_blank() {
+        // The project may hold outputs of an earlier policy whose lock is gone. A plan removes what
+        // is recognised and no longer wanted, and an import must remove nothing. So only the files
+        // that it writes again are recognised, and no hook is.
+        let mut recognised = recognise::without_lock(&Places::in_project(packs), desired, &view);
+        recognised.records.retain(|path, records| {
+            let has_hook = records.iter().any(|record| matches!(record.unit, Unit::Entry(_)));
+            desired.contains_key(path) && !has_hook
+        });
+        history.recognise(recognised);
+    }
+    TreePlan::take(&view, history, desired, Some(conversion.draft.policy_path.as_str()))
+}
+
+/// Only the originals may be replaced, and nothing may be removed.
+fn refuse_clashes(tree_plan: &TreePlan, originals: &HashSet<&str>) -> Result<()> {
+    let mut in_the_way = Vec::new();
+    let mut would_remove = false;
+    for step in &tree_plan.plan.steps {
+        if originals.contains(step.path.as_str()) && !has_drift(step, Drift::ReadOnly) {
+            continue;
+        }
+        if step.findings.iter().any(|finding| is_clash(&step.path, finding)) {
+            in_the_way.push(step.path.as_str());
+        }
+        if has_drift(step, Drift::Orphaned) {
+            would_remove = true;
+        }
+    }
+
+    if !in_the_way.is_empty() {
+        let message =
+            format!("nothing was written: the policy's outputs clash with {}", text::names(&in_the_way));
+        let help = "move that away or make it writable, or leave its host out with `--target`";
+        return Err(Diagnostic::error(Code::Conflict, message).help(help).into());
+    }
+
+    let lock_is_anothers = tree_plan.cause().is_some_and(|cause| cause.severity == Severity::Error);
+    if would_remove || lock_is_anothers {
+        let message = format!("nothing was written: {} lists another policy's outputs", lock::FILE_NAME);
+        let help = "bring that policy back, or delete the lock and the outputs that you no longer want";
+        return Err(Diagnostic::error(Code::OtherPolicy, message).help(help).into());
+    }
+    Ok(())
+}
+
+fn has_drift(step: &Step, drift: Drift) -> bool {
+    step.findings.iter().any(|finding| finding.drift == drift)
+}
+
+/// Whether something of the user's would be lost.
+fn is_clash(file: &RelPath, finding: &Finding) -> bool {
+    finding.drift.is_conflict() && !only_respells_paths(file, finding)
+}
+
+/// Whether the finding is about keys that only get another spelling of the paths that they hold,
+/// such as one without `./`.
+fn only_respells_paths(file: &RelPath, finding: &Finding) -> bool {
+    let Part::Keys(changes) = &finding.part else { return false };
+    changes.iter().all(|change| names_same_path(file, change))
+}
+
+fn names_same_path(file: &RelPath, change: &KeyChange) -> bool {
+    let (Some(Value::String(old)), Some(Value::String(new))) = (&change.old, &change.new) else {
+        return false;
+    };
+    path::beside(file.as_str(), old) == path::beside(file.as_str(), new)
+}
+
+/// Applying a plan saves a copy of each file that is marked foreign. Every original must be saved.
+/// A settings file must not be, since it may hold secrets.
+fn mark_what_to_save(steps: &mut [Step], originals: &HashSet<&str>) {
+    for step in steps {
+        for finding in &mut step.findings {
+            if originals.contains(step.path.as_str()) {
+                finding.drift = Drift::Foreign;
+            } else if only_respells_paths(&step.path, finding) {
+                finding.drift = Drift::Stale;
+            }
+        }
+    }
+}
+
+/// The steps that create the policy and the files that hold its long texts.
+fn policy_steps(draft: &Draft) -> Vec<Step> {
+    let mut steps = vec![Step::create(draft.policy_path.clone(), draft.policy.clone().into_bytes())];
+    for (path, text) in &draft.texts {
+        steps.push(Step::create(path.clone(), text.clone().into_bytes()));
+    }
+    steps
+}
