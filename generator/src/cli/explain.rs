@@ -1,19 +1,19 @@
-//! `rolecast explain`
+//! `rolecast explain`: its arguments, and the choice of which answer to print.
 
-use super::text::explain;
+use super::text::explain as layout;
 use super::{Exit, Session};
-use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::text;
-use crate::policy::{Host, Policy};
-use crate::render;
-use crate::routing::MAIN;
+use crate::base::diagnostic::Result;
+pub(super) use crate::ops::explain::hosts;
+use crate::ops::explain::{self, Selection};
+
+const EXAMPLES: &str = "\
+Examples:
+  rolecast explain planner
+  eval \"PROGRAM $(rolecast explain planner --host HOST --format args) 'Plan the migration'\"";
 
 /// Show what each role resolves to on each host, and which line set it
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  rolecast explain planner\n  eval \"codex exec $(rolecast explain planner --host codex --format args) 'Plan the migration'\""
-)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// One role, or `main` [default: a table of all]
     role: Option<String>,
@@ -21,11 +21,11 @@ pub struct Args {
     #[arg(long)]
     host: Option<String>,
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: ExplainFormat,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-enum Format {
+enum ExplainFormat {
     #[default]
     Human,
     Json,
@@ -34,51 +34,23 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
-    session.as_json_if(
-        args.format == Format::Json,
-        session.policy().and_then(|policy| show(args, session, &policy)),
-    )
+    session.as_json_if(args.format == ExplainFormat::Json, print(args, session))
 }
 
-/// The host of that name, or all that are rendered.
-pub(super) fn hosts<'a>(policy: &'a Policy, name: Option<&str>) -> Result<Vec<&'a Host>> {
-    let Some(name) = name else { return Ok(policy.rendered_hosts().collect()) };
-    Ok(vec![&policy.hosts[text::pick("host", name, policy.hosts.keys())?]])
-}
-
-fn show(args: &Args, session: &Session, policy: &Policy) -> Result<Exit> {
-    let (terminal, hosts) = (&session.terminal, hosts(policy, args.host.as_deref())?);
-    let names = policy.routing.parts.keys().map(String::as_str).chain([MAIN]);
-    let role = args.role.as_ref().map(|role| text::pick("role", role, names)).transpose()?;
-    match (args.format, role) {
-        (Format::Human, None) => terminal.out(&explain::all(policy, &hosts, terminal.paint))?,
-        (Format::Human, Some(role)) => terminal.out(&explain::one(policy, &hosts, role, terminal.paint))?,
-        (Format::Json, role) => terminal.json(&explain::json(policy, &hosts, role))?,
-        (Format::Args, role) => terminal.data(&arguments(policy, &hosts, role)?)?,
+fn print(args: &Args, session: &Session) -> Result<Exit> {
+    let policy = session.policy()?;
+    let selection = Selection::new(&policy, args.host.as_deref(), args.role.as_deref())?;
+    let terminal = &session.terminal;
+    match args.format {
+        ExplainFormat::Human => {
+            let text = match selection.agent {
+                Some(id) => layout::trace(&explain::trace(&selection, id), terminal.paint),
+                None => layout::overview(&explain::overview(&selection), terminal.paint),
+            };
+            terminal.out(&text)?;
+        }
+        ExplainFormat::Json => terminal.json(&explain::report(&selection))?,
+        ExplainFormat::Args => terminal.data(&layout::shell_line(&explain::arguments(&selection)?)?)?,
     }
     Ok(Exit::Clean)
-}
-
-fn arguments(policy: &Policy, hosts: &[&Host], role: Option<&str>) -> Result<String> {
-    let (Some(role), [host]) = (role.filter(|&role| role != MAIN), hosts) else {
-        return Err(Diagnostic::error(Code::Usage, "`--format args` is for one role on one host")
-            .help("give a ROLE and `--host`")
-            .into());
-    };
-    let title = &host.spec().title;
-    let role = host
-        .team
-        .roles
-        .get(role)
-        .ok_or_else(|| Diagnostic::error(Code::Usage, format!("`{role}` is disabled on {title}")))?;
-    let arguments = render::arguments(policy, host, role)?.ok_or_else(|| {
-        Diagnostic::error(
-            Code::Usage,
-            format!("{title} has no way to run a role as declared in a process of its own"),
-        )
-    })?;
-    let line = shlex::try_join(arguments.iter().map(String::as_str));
-    Ok(line.map_err(|_| {
-        Diagnostic::error(Code::BadValue, "an argument holds a NUL character, which no shell can pass")
-    })? + "\n")
 }

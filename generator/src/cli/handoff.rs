@@ -1,22 +1,19 @@
-//! `rolecast handoff`
-
-use serde_json::json;
+//! `rolecast handoff`: its arguments, and the choice of which form to print.
 
 use super::{Exit, Session};
-use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Result};
-use crate::policy::{Field, Policy, handoff};
+use crate::base::diagnostic::Result;
+use crate::ops::handoff;
 
 /// Print the policy's blank handoff form
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  rolecast handoff > task.md")]
 pub struct Args {
     #[arg(long, value_enum, default_value_t)]
-    format: Format,
+    format: HandoffFormat,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
-enum Format {
+enum HandoffFormat {
     #[default]
     #[value(alias = "human")]
     Markdown,
@@ -26,28 +23,16 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
-    session.as_json_if(
-        args.format == Format::Json,
-        session.policy().and_then(|policy| print(args, session, &policy)),
-    )
+    session.as_json_if(args.format == HandoffFormat::Json, print(args, session))
 }
 
-fn print(args: &Args, session: &Session, policy: &Policy) -> Result<Exit> {
-    if policy.handoff.is_empty() {
-        return Err(Diagnostic::error(Code::Usage, "the policy has no `handoff`")
-            .help("list there the fields that a delegation carries")
-            .into());
-    }
-    let field = |(name, field): (&String, &Field)| {
-        let Field { title, ask, required, fact, stage, ids, covers, approval } = field;
-        json!({ "name": name, "title": title, "ask": ask, "required": required, "fact": fact, "stage": stage, "ids": ids, "covers": covers, "approval": approval })
-    };
+fn print(args: &Args, session: &Session) -> Result<Exit> {
+    let policy = session.policy()?;
+    let report = handoff::describe(&policy)?;
     match args.format {
-        Format::Markdown => session.terminal.out(&handoff::markdown_form(policy))?,
-        Format::Yaml => session.terminal.out(&handoff::yaml_form(policy))?,
-        Format::Json => session
-            .terminal
-            .json(&json!({ "fields": policy.handoff.iter().map(field).collect::<Vec<_>>() }))?,
+        HandoffFormat::Markdown => session.terminal.out(&report.markdown_form)?,
+        HandoffFormat::Yaml => session.terminal.out(&report.yaml_form)?,
+        HandoffFormat::Json => session.terminal.json(&report)?,
     }
     Ok(Exit::Clean)
 }

@@ -1,1 +1,117 @@
-//! What `rolecast explain` does.
+//! `rolecast explain`: what each role resolves to on each host.
+
+mod report;
+mod trace;
+
+pub use self::report::{ExplainReport, report};
+pub use self::trace::{AgentTrace, TracedValue, trace};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::text;
+use crate::policy::{Host, Main, Policy, Role, Team};
+use crate::render;
+use crate::routing::MAIN;
+
+/// The word for a value that comes from the parent.
+pub const INHERITED: &str = "inherited";
+
+/// The part of a policy that the user asks about.
+pub struct Selection<'a> {
+    policy: &'a Policy,
+    hosts: Vec<&'a Host>,
+    /// The id of one role, or `main`. `None` asks about all.
+    pub agent: Option<&'a str>,
+}
+
+/// Every agent on each selected host. All the lists for hosts have one order.
+pub struct Overview<'a> {
+    pub host_titles: Vec<&'a str>,
+    /// The main agent on each host.
+    pub main: Vec<&'a Main>,
+    /// Each role's id, and the role on each host. `None` is a host where it is disabled.
+    pub roles: Vec<(&'a str, Vec<Option<&'a Role>>)>,
+}
+
+/// The agents of one host. Where no host is a target, they are the policy's own, which have tiers
+/// and no model ids.
+#[derive(Clone, Copy)]
+struct HostTeam<'a> {
+    host: Option<&'a Host>,
+    team: &'a Team,
+}
+
+/// The host of that name, or else all that are rendered.
+pub fn hosts<'a>(policy: &'a Policy, name: Option<&str>) -> Result<Vec<&'a Host>> {
+    let Some(name) = name else { return Ok(policy.rendered_hosts().collect()) };
+    let name = text::pick("host", name, policy.hosts.keys())?;
+    Ok(vec![&policy.hosts[name]])
+}
+
+pub fn overview<'a>(selection: &Selection<'a>) -> Overview<'a> {
+    let teams = selection.teams();
+    let mut roles = Vec::new();
+    for id in selection.role_ids() {
+        let on_each_host = teams.iter().map(|host_team| host_team.team.roles.get(id)).collect();
+        roles.push((id, on_each_host));
+    }
+    Overview {
+        host_titles: teams.iter().map(|host_team| host_team.title()).collect(),
+        main: teams.iter().map(|host_team| &host_team.team.main).collect(),
+        roles,
+    }
+}
+
+/// The host's arguments for running the selected role in a process of its own.
+pub fn arguments(selection: &Selection<'_>) -> Result<Vec<String>> {
+    let (id, host) = match (selection.agent, selection.hosts.as_slice()) {
+        (Some(id), [host]) if id != MAIN => (id, host),
+        _ => {
+            let problem = Diagnostic::error(Code::Usage, "`--format args` is for one role on one host");
+            return Err(problem.help("give a ROLE and `--host`").into());
+        }
+    };
+    let title = &host.spec().title;
+    let Some(role) = host.team.roles.get(id) else {
+        return Err(Diagnostic::error(Code::Usage, format!("`{id}` is disabled on {title}")).into());
+    };
+    let Some(arguments) = render::arguments(selection.policy, host, role)? else {
+        let message = format!("{title} has no way to run a role as declared in a process of its own");
+        return Err(Diagnostic::error(Code::Usage, message).into());
+    };
+    Ok(arguments)
+}
+
+impl<'a> Selection<'a> {
+    /// Both names may be in any letter case.
+    pub fn new(policy: &'a Policy, host: Option<&str>, agent: Option<&str>) -> Result<Selection<'a>> {
+        let mut selection = Selection { policy, hosts: hosts(policy, host)?, agent: None };
+        if let Some(agent) = agent {
+            selection.agent = Some(text::pick("role", agent, selection.role_ids().chain([MAIN]))?);
+        }
+        Ok(selection)
+    }
+
+    /// Every role of the policy, whichever hosts have it.
+    fn role_ids(&self) -> impl Iterator<Item = &'a str> + Clone + use<'a> {
+        self.policy.routing.parts.keys().map(String::as_str)
+    }
+
+    fn teams(&self) -> Vec<HostTeam<'a>> {
+        if self.hosts.is_empty() {
+            return vec![HostTeam { host: None, team: &self.policy.common }];
+        }
+        self.hosts.iter().map(|&host| HostTeam { host: Some(host), team: &host.team }).collect()
+    }
+}
+
+impl<'a> HostTeam<'a> {
+    /// The host's name in prose.
+    fn title(self) -> &'a str {
+        self.host.map_or("Any host", |host| &host.spec().title)
+    }
+
+    /// The host's key in JSON.
+    fn name(self) -> &'a str {
+        self.host.map_or("any", |host| &host.name)
+    }
+}

@@ -1,1 +1,162 @@
-//! What `rolecast pack` does.
+//! `rolecast pack`: lists the packs that a project can target, and makes the files of a new one.
+//!
+//! Each operation takes the path of the project's policy, which need not exist.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::project::{self, Project};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::path::RelPath;
+use crate::base::text;
+use crate::pack::{MANIFEST, Pack, builtin};
+use crate::system::Tree;
+
+/// The JSON Schema of a manifest, as `cargo xtask generate` derives it.
+const MANIFEST_SCHEMA: &str = include_str!("../../../schemas/pack.schema.json");
+
+/// Where a project keeps its own packs.
+const PACKS_FOLDER: &str = "packs";
+
+/// The packs that a project can target.
+#[derive(Serialize, JsonSchema)]
+pub struct PackListReport {
+    /// The built-in packs, then the project's own.
+    pub packs: Vec<ListedPack>,
+    /// What is wrong with each of the project's packs that does not load.
+    #[serde(skip)]
+    pub problems: Vec<Diagnostics>,
+}
+
+/// One pack.
+#[derive(Serialize, JsonSchema)]
+pub struct ListedPack {
+    /// What to write in a policy's `targets` to use it.
+    pub target: String,
+    /// Its name, which is also its host's key in a policy.
+    pub name: String,
+    /// What it renders.
+    pub description: String,
+    /// Whether it is a host, with model ids and overrides of its own in a policy.
+    pub host: bool,
+    /// Whether the project's policy targets it.
+    pub in_use: bool,
+}
+
+/// The files of a pack whose folder is not in the project yet.
+pub struct NewPack {
+    pub name: String,
+    /// What to write in a policy's `targets` to use it.
+    pub target: String,
+    /// The project.
+    pub tree: Tree,
+    pub files: Vec<(RelPath, String)>,
+}
+
+/// The built-in packs, the project's targets, and the other packs in its `packs` folder.
+pub fn list(policy_file: &Path) -> Result<PackListReport> {
+    // The list is of most use while a policy is being put right, so one that does not load is no obstacle.
+    let targets = match Project::open(policy_file) {
+        Ok(project) => project.policy.packs,
+        Err(_) => Vec::new(),
+    };
+    let (tree, _) = project::project_tree(policy_file)?;
+
+    let mut report = PackListReport { packs: Vec::new(), problems: Vec::new() };
+    for name in builtin::packs() {
+        let pack = Pack::builtin(name)?;
+        report.packs.push(listed(name.to_owned(), &pack, &targets));
+    }
+    for folder in pack_folders(&tree, &targets)? {
+        match Pack::read(&folder, &tree) {
+            Ok(pack) => report.packs.push(listed(format!("./{folder}"), &pack, &targets)),
+            Err(problems) => report.problems.push(problems),
+        }
+    }
+    Ok(report)
+}
+
+/// A small working pack, with the schema of its manifest.
+pub fn starter(policy_file: &Path, name: &str) -> Result<NewPack> {
+    check_new_name(name)?;
+    let mut files = Vec::new();
+    for (file, text) in builtin::files("starter") {
+        // Among the built-in packs its manifest has another name, or it would be a target itself.
+        let file = if file.ends_with(".yaml") { MANIFEST } else { file };
+        files.push((file, text.replace("NAME", name)));
+    }
+    files.push(("pack.schema.json", MANIFEST_SCHEMA.to_owned()));
+    new_pack(policy_file, name, files)
+}
+
+/// A copy of a built-in pack.
+pub fn copy_of_builtin(policy_file: &Path, name: &str) -> Result<NewPack> {
+    let name = text::pick("built-in pack", name, builtin::packs())?;
+    let files = builtin::files(name).map(|(file, text)| (file, text.to_owned())).collect();
+    new_pack(policy_file, name, files)
+}
+
+/// The project's folders that hold a manifest: those of its targets, then those below `packs`.
+fn pack_folders(tree: &Tree, targets: &[Arc<Pack>]) -> Result<IndexSet<String>> {
+    let mut files = Vec::new();
+    for target in targets {
+        if let Some(manifest) = target.source.origin.file() {
+            files.push(manifest.to_owned());
+        }
+    }
+    for file in tree.files(PACKS_FOLDER)? {
+        files.push(format!("{PACKS_FOLDER}/{file}"));
+    }
+
+    let mut folders = IndexSet::new();
+    for file in files {
+        if let Some((folder, MANIFEST)) = file.rsplit_once('/') {
+            folders.insert(folder.to_owned());
+        }
+    }
+    Ok(folders)
+}
+
+fn listed(target: String, pack: &Pack, targets: &[Arc<Pack>]) -> ListedPack {
+    ListedPack {
+        target,
+        name: pack.name.clone(),
+        description: pack.manifest.description.clone(),
+        host: pack.spec().is_some(),
+        in_use: targets.iter().any(|used| used.source.origin == pack.source.origin),
+    }
+}
+
+fn check_new_name(name: &str) -> Result<()> {
+    let starts_with_letter = name.starts_with(|c: char| c.is_ascii_lowercase());
+    let is_plain = name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '_'));
+    if !starts_with_letter || !is_plain {
+        let problem = Diagnostic::error(Code::BadName, format!("`{name}` cannot name a pack"));
+        return Err(problem.help("use a-z, then a-z, 0-9, `-` and `_`").into());
+    }
+    if builtin::packs().any(|builtin| builtin == name) {
+        let problem = Diagnostic::error(Code::BadName, format!("`{name}` is built in"));
+        return Err(problem.help(format!("`rolecast pack eject {name}` gives a copy to change")).into());
+    }
+    Ok(())
+}
+
+/// Gives `files`, which are named by their paths in the pack, a folder in the project.
+fn new_pack(policy_file: &Path, name: &str, files: Vec<(&str, String)>) -> Result<NewPack> {
+    let (tree, _) = project::project_tree(policy_file)?;
+    let folder = format!("{PACKS_FOLDER}/{name}");
+    if tree.locate(&folder)?.metadata.is_some() {
+        let message = format!("{folder} already exists, and is never replaced");
+        return Err(Diagnostic::error(Code::AlreadyExists, message).into());
+    }
+    let mut in_project = Vec::new();
+    for (file, text) in files {
+        in_project.push((RelPath::new(&format!("{folder}/{file}"))?, text));
+    }
+    Ok(NewPack { name: name.to_owned(), target: format!("./{folder}"), tree, files: in_project })
+}

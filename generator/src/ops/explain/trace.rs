@@ -1,0 +1,145 @@
+//! Traces each value of one agent to the line of the policy that set it.
+
+use super::{HostTeam, INHERITED, Selection};
+use crate::base::source::{Place, Position};
+use crate::base::text;
+use crate::policy::{Access, Choice, Policy, Role};
+use crate::routing::MAIN;
+
+/// One role, or the main agent, on each selected host.
+pub struct AgentTrace<'a> {
+    pub id: &'a str,
+    /// `None` for the main agent.
+    pub description: Option<&'a str>,
+    pub hosts: Vec<HostTrace<'a>>,
+}
+
+pub struct HostTrace<'a> {
+    pub title: &'a str,
+    /// `None` if the role is disabled on this host.
+    pub values: Option<Vec<TracedValue>>,
+    /// The size of all that a child is told. `None` for the main agent.
+    pub prompt_bytes: Option<usize>,
+}
+
+pub struct TracedValue {
+    pub field: &'static str,
+    /// The value in words. For a text it is the size.
+    pub value: String,
+    /// `None` if the field has its default.
+    pub set_by: Option<Position>,
+}
+
+/// `id` is that of a role, or `main`.
+pub fn trace<'a>(selection: &Selection<'a>, id: &'a str) -> AgentTrace<'a> {
+    let policy = selection.policy;
+    let mut hosts = Vec::new();
+    for host_team in selection.teams() {
+        let mut host = HostTrace { title: host_team.title(), values: None, prompt_bytes: None };
+        if let Some(role) = host_team.team.roles.get(id) {
+            host.values = Some(role_values(policy, host_team, role));
+            host.prompt_bytes = Some(role.prompt.len());
+        } else if id == MAIN {
+            host.values = Some(main_values(policy, host_team));
+        }
+        hosts.push(host);
+    }
+    let description = policy.common.roles.get(id).map(|role| &*role.description);
+    AgentTrace { id, description, hosts }
+}
+
+pub(super) fn main_values(policy: &Policy, host_team: HostTeam<'_>) -> Vec<TracedValue> {
+    let main = &host_team.team.main;
+    let mut tracer = Tracer { policy, host_team, role: None, values: Vec::new() };
+    tracer.add_choice(&main.choice);
+    tracer.add_field("pin", &main.pin.to_string());
+    tracer.add_field("instructions", &size(&main.instructions));
+    tracer.values
+}
+
+pub(super) fn role_values(policy: &Policy, host_team: HostTeam<'_>, role: &Role) -> Vec<TracedValue> {
+    let mut tracer = Tracer { policy, host_team, role: Some(role), values: Vec::new() };
+    tracer.add_choice(&role.choice);
+    tracer.add_field("access", role.access.map_or(INHERITED, Access::as_str));
+    tracer.add_field("delegate", &role.delegate.to_string());
+    if !role.returns.is_empty() {
+        tracer.add_field("returns", &role.returns.join(", "));
+    }
+    if let Some(stage) = &role.judges {
+        tracer.add_field("judges", stage);
+    }
+    if role.name != role.id {
+        tracer.add_field("name", &role.name);
+    }
+    if let Some(path) = &role.path {
+        tracer.add_field("path", path.as_str());
+    }
+    if let Some(host) = host_team.host
+        && !role.extra.is_empty()
+    {
+        let keys: Vec<&str> = role.extra.keys().map(String::as_str).collect();
+        let place = policy.layers.place(&["roles", &role.id, "hosts", &host.name, "extra"]);
+        tracer.add("extra", &keys.join(", "), Some(place.key()));
+    }
+    tracer.add_field("description", &size(&role.description));
+    tracer.add_field("instructions", &size(&role.instructions));
+    tracer.values
+}
+
+/// Collects the values of one agent on one host.
+struct Tracer<'a> {
+    policy: &'a Policy,
+    host_team: HostTeam<'a>,
+    /// `None` is the main agent.
+    role: Option<&'a Role>,
+    values: Vec<TracedValue>,
+}
+
+impl Tracer<'_> {
+    fn add(&mut self, field: &'static str, value: &str, place: Option<Place>) {
+        let set_by = place.map(|place| place.position());
+        self.values.push(TracedValue { field, value: value.to_owned(), set_by });
+    }
+
+    /// Adds a value that is set by the agent's key of the same name.
+    fn add_field(&mut self, field: &'static str, value: &str) {
+        self.add(field, value, self.place_of(field));
+    }
+
+    /// Adds the tier, the model and the effort.
+    fn add_choice(&mut self, choice: &Choice) {
+        let host = self.host_team.host;
+        // An agent's `model` key holds its tier, and the tier holds the model's id.
+        self.add("tier", choice.tier.as_deref().unwrap_or(INHERITED), self.place_of("model"));
+        if let Some(host) = host {
+            let place = choice.tier.as_ref().map(|tier| self.policy.model_origin(host, tier).key());
+            self.add("model", choice.model.as_deref().unwrap_or(INHERITED), place);
+        }
+
+        let effort = choice.effort.as_deref().unwrap_or(INHERITED);
+        if let Some(host) = host
+            && let Some(asked) = &choice.instead_of
+        {
+            let mapping = self.policy.layers.place(&["hosts", &host.name, "efforts", asked]);
+            self.add("asked effort", asked, self.place_of("effort"));
+            self.add("effort", effort, Some(mapping));
+        } else {
+            self.add_field("effort", effort);
+        }
+    }
+
+    /// Where one of the agent's keys is written. `None` if it is not.
+    fn place_of(&self, key: &str) -> Option<Place> {
+        let value = match (self.host_team.host, self.role) {
+            (Some(host), role) => self.policy.origin(host, role, key),
+            (None, Some(role)) => self.policy.layers.place(&["roles", &role.id, key]),
+            (None, None) => self.policy.layers.place(&[MAIN, key]),
+        };
+        let place = value.key();
+        if place.is_written() { Some(place) } else { None }
+    }
+}
+
+fn size(text: &str) -> String {
+    text::count(text.len(), "byte")
+}
