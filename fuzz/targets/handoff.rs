@@ -3,13 +3,14 @@
 
 use std::sync::LazyLock;
 
-use rolecast::internals::{NoInputs, Policy, Source, policy};
+use rolecast::internals::{NoInputs, Policy, Source, handoff, policy};
 
-static POLICY: LazyLock<Policy> =
-    LazyLock::new(|| policy::load(Source::file("", "extends: contract-loop"), &NoInputs).unwrap().0);
+static POLICY: LazyLock<Policy> = LazyLock::new(|| {
+    let (policy, _) = policy::load(Source::file("", "extends: contract-loop"), &NoInputs).unwrap();
+    policy
+});
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    rolecast::internals::handoff::read(&Source::file("task", text), &POLICY)
-        .unwrap()
-        .check(&POLICY, &mut Default::default());
+    let filled = handoff::read(&Source::file("task", text), &POLICY).unwrap();
+    filled.check(&POLICY, &mut Default::default());
 });

@@ -1,4 +1,4 @@
-//! The blank form, in the words that the main agent's guide uses for it.
+//! Writes the blank form, in the words that the main agent's guide uses for it.
 
 use indexmap::IndexSet;
 
@@ -7,88 +7,141 @@ use crate::format::quote;
 use crate::policy::{Field, Policy};
 use crate::routing::Fact;
 
-fn values(policy: &Policy, choices: impl IntoIterator<Item = impl AsRef<str>>) -> Option<String> {
-    let choices: IndexSet<_> = choices.into_iter().map(|choice| choice.as_ref().to_owned()).collect();
-    let label = policy.language.phrase("Values");
-    (!choices.is_empty()).then(|| format!("{label}: {}.", Vec::from_iter(choices).join(", ")))
-}
-
-fn sentences(parts: impl IntoIterator<Item = Option<String>>) -> String {
-    quote::comment(&parts.into_iter().flatten().collect::<Vec<_>>().join("\n"))
-}
-
-fn field_hint(policy: &Policy, field: &Field) -> String {
-    let (routing, say) = (&policy.common.routing, |phrase| policy.language.phrase(phrase));
-    let of_fact = field
-        .fact
-        .iter()
-        .filter_map(|fact| routing.fact(fact).ok())
-        .flat_map(|fact| &routing.facts[fact].values);
-    let rows = field.stage.iter().filter_map(|stage| routing.stage(stage).ok()).flat_map(|stage| &stage.rows);
-    sentences([
-        field.required.then(|| format!("{}.", say("Required"))),
-        Some(field.ask.clone()),
-        values(policy, of_fact.chain(rows.map(|row| &row.route))),
-        field
-            .ids
-            .as_ref()
-            .map(|prefix| say("Number them {prefix}-1, {prefix}-2 and so on.").replace("{prefix}", prefix)),
-        field.covers.as_ref().map(|list| {
-            say("Mention every id under \"{title}\".").replace("{title}", &policy.handoff[list].title)
-        }),
-        field.approval.then(|| say("With none to cite, write \"not provided\". Never infer one.").to_owned()),
-    ])
-}
-
-/// The facts that no field states, each with its default and a hint.
-fn other_facts(policy: &Policy) -> impl Iterator<Item = (&Fact, &str, String)> {
-    let unstated =
-        |fact: &&Fact| !policy.handoff.values().any(|field| field.fact.as_ref() == Some(&fact.name));
-    policy.routing.facts.iter().filter(unstated).map(|fact| {
-        let hint =
-            sentences([Some(fact.ask.clone()), values(policy, &fact.values).filter(|_| !fact.is_flag())]);
-        (fact, fact.default.map_or("", |value| fact.values[value].as_str()), hint)
-    })
-}
-
-fn ended(line: &str) -> String {
-    format!("{}\n", line.trim_end())
-}
-
 pub fn markdown_form(policy: &Policy) -> String {
-    let say = |phrase| policy.language.phrase(phrase);
-    let comment = |hint: String| {
-        if hint.is_empty() { hint } else { format!("<!-- {} -->", hint.replace("-->", "-- >")) }
-    };
-    let mut form = format!("# {}\n", say("Handoff"));
+    let mut form = format!("# {}\n", policy.language.phrase("Handoff"));
     for field in policy.handoff.values() {
-        let content = if field.approval { NOT_PROVIDED } else { "" };
-        form += &ended(&format!(
-            "\n## {}\n{}\n{content}",
-            quote::comment(&field.title),
-            comment(field_hint(policy, field))
-        ));
+        let title = quote::comment(&field.title);
+        let hint = markdown_comment(&field_hint(policy, field));
+        push_line(&mut form, &format!("\n## {title}\n{hint}\n{}", initial_text(field)));
     }
-    let facts: String = other_facts(policy)
-        .map(|(fact, default, hint)| ended(&format!("- {}: {default} {}", fact.name, comment(hint))))
-        .collect();
-    if facts.is_empty() { form } else { format!("{form}\n## {}\n{facts}", say(FACTS_HEADING)) }
+
+    let facts = facts_without_field(policy);
+    if !facts.is_empty() {
+        form += &format!("\n## {}\n", policy.language.phrase(FACTS_HEADING));
+    }
+    for fact in facts {
+        let hint = markdown_comment(&fact_hint(policy, fact));
+        push_line(&mut form, &format!("- {}: {} {hint}", fact.name, default_value(fact)));
+    }
+    form
 }
 
 pub fn yaml_form(policy: &Policy) -> String {
-    let entry = |indent: &str, hint: String, key: &str, value: &str| {
-        let comment = if hint.is_empty() { hint } else { format!("{indent}# {hint}\n") };
-        ended(&format!("{comment}{indent}{}: {value}", quote::yaml_word(key)))
-    };
-    let field = |(name, field): (&String, &Field)| {
-        entry("", field_hint(policy, field), name, if field.approval { NOT_PROVIDED } else { "" })
-    };
-    let fact = |(fact, default, hint): (&Fact, &str, String)| {
-        let default =
+    let mut form = String::new();
+    for (name, field) in &policy.handoff {
+        push_yaml_entry(&mut form, "", &field_hint(policy, field), name, initial_text(field));
+    }
+
+    let facts = facts_without_field(policy);
+    if !facts.is_empty() {
+        form += "routing_facts:\n";
+    }
+    for fact in facts {
+        let default = default_value(fact);
+        let value =
             if fact.is_flag() || default.is_empty() { default.to_owned() } else { quote::yaml_word(default) };
-        entry("  ", hint, &fact.name, &default)
-    };
-    let (fields, facts): (String, String) =
-        (policy.handoff.iter().map(field).collect(), other_facts(policy).map(fact).collect());
-    if facts.is_empty() { fields } else { format!("{fields}routing_facts:\n{facts}") }
+        push_yaml_entry(&mut form, "  ", &fact_hint(policy, fact), &fact.name, &value);
+    }
+    form
+}
+
+fn facts_without_field(policy: &Policy) -> Vec<&Fact> {
+    let mut facts = Vec::new();
+    for fact in &policy.routing.facts {
+        if !policy.handoff.values().any(|field| field.fact.as_ref() == Some(&fact.name)) {
+            facts.push(fact);
+        }
+    }
+    facts
+}
+
+/// What a field holds before anyone has filled it in.
+fn initial_text(field: &Field) -> &'static str {
+    if field.approval { NOT_PROVIDED } else { "" }
+}
+
+/// Empty for a fact that has no default.
+fn default_value(fact: &Fact) -> &str {
+    match fact.default {
+        Some(index) => &fact.values[index],
+        None => "",
+    }
+}
+
+/// How to fill in a field, on one line.
+fn field_hint(policy: &Policy, field: &Field) -> String {
+    let language = policy.language;
+    let mut sentences = Vec::new();
+    if field.required {
+        sentences.push(format!("{}.", language.phrase("Required")));
+    }
+    sentences.push(field.ask.clone());
+    let choices = field_choices(policy, field);
+    if !choices.is_empty() {
+        sentences.push(values_sentence(policy, &choices));
+    }
+    if let Some(prefix) = &field.ids {
+        let sentence = language.phrase("Number them {prefix}-1, {prefix}-2 and so on.");
+        sentences.push(sentence.replace("{prefix}", prefix));
+    }
+    if let Some(list) = &field.covers {
+        let sentence = language.phrase("Mention every id under \"{title}\".");
+        sentences.push(sentence.replace("{title}", &policy.handoff[list].title));
+    }
+    if field.approval {
+        let sentence = language.phrase("With none to cite, write \"not provided\". Never infer one.");
+        sentences.push(sentence.to_owned());
+    }
+    quote::comment(&sentences.join("\n"))
+}
+
+/// The values of the field's fact and the routes of its stage, each once.
+fn field_choices(policy: &Policy, field: &Field) -> Vec<String> {
+    let routing = &policy.common.routing;
+    let mut choices = IndexSet::new();
+    if let Some(name) = &field.fact
+        && let Ok(index) = routing.fact(name)
+    {
+        choices.extend(&routing.facts[index].values);
+    }
+    if let Some(name) = &field.stage
+        && let Ok(stage) = routing.stage(name)
+    {
+        choices.extend(stage.rows.iter().map(|row| &row.route));
+    }
+    choices.into_iter().cloned().collect()
+}
+
+/// How to state a fact, on one line.
+fn fact_hint(policy: &Policy, fact: &Fact) -> String {
+    let mut sentences = vec![fact.ask.clone()];
+    if !fact.is_flag() {
+        sentences.push(values_sentence(policy, &fact.values));
+    }
+    quote::comment(&sentences.join("\n"))
+}
+
+fn values_sentence(policy: &Policy, values: &[String]) -> String {
+    format!("{}: {}.", policy.language.phrase("Values"), values.join(", "))
+}
+
+fn markdown_comment(hint: &str) -> String {
+    if hint.is_empty() {
+        return String::new();
+    }
+    format!("<!-- {} -->", hint.replace("-->", "-- >"))
+}
+
+fn push_yaml_entry(form: &mut String, indent: &str, hint: &str, key: &str, value: &str) {
+    if !hint.is_empty() {
+        *form += &format!("{indent}# {hint}\n");
+    }
+    push_line(form, &format!("{indent}{}: {value}", quote::yaml_word(key)));
+}
+
+/// Appends a text and one line break, without the white space that an empty hint or value leaves
+/// at its end.
+fn push_line(form: &mut String, text: &str) {
+    form.push_str(text.trim_end());
+    form.push('\n');
 }

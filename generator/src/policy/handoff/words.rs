@@ -1,160 +1,169 @@
-//! Finds a choice, a list of facts or the ids of criteria in free text.
-
-use indexmap::IndexSet;
+//! Finds the choice or the facts that a piece of free text states.
 
 use super::NOT_PROVIDED;
 use crate::base::text;
 use crate::routing::{Fact, Routing};
 
-fn in_word(c: char) -> bool {
-    c.is_alphanumeric() || matches!(c, '_' | '-')
+/// A choice may have several words, but it is looked for only this far into a text.
+const MAX_WORD_BREAKS_IN_CHOICE: usize = 8;
+
+/// What stands between two choices where the writer has not settled on one.
+const ALTERNATIVE_SIGNS: [&str; 5] = ["/", "|", "or ", "->", "→"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Checkbox {
+    Ticked,
+    Unticked,
 }
 
-fn bare(text: &str) -> &str {
+/// One item of a list of facts.
+struct FactItem<'t> {
+    name: &'t str,
+    /// `None` for a name alone.
+    value: Option<&'t str>,
+}
+
+/// The text without the punctuation and the markup around it.
+pub fn bare(text: &str) -> &str {
     text.trim_matches(|c: char| !c.is_alphanumeric())
+}
+
+/// Whether the bare text, in lower case, is one of `phrases`.
+pub fn is_one_of(text: &str, phrases: &[&str]) -> bool {
+    phrases.contains(&bare(text).to_lowercase().as_str())
 }
 
 /// Whether a text says nothing, or only holds a place.
 pub fn is_blank(text: &str) -> bool {
-    ["", "tbd", "todo", NOT_PROVIDED].contains(&bare(text).to_lowercase().as_str())
-}
-
-/// `Some(ticked)` and the rest, if the line is a list item with a box.
-fn checkbox(line: &str) -> (Option<bool>, &str) {
-    let item = line.trim_start_matches(['-', '*', '+', ' ', '\t']);
-    match item.split_at_checked("[x]".len()) {
-        Some(("[x]" | "[X]", rest)) => (Some(true), rest),
-        Some(("[ ]", rest)) => (Some(false), rest),
-        _ => (None, line),
-    }
+    is_one_of(text, &["", "tbd", "todo", NOT_PROVIDED])
 }
 
 /// The choice that a text opens with, as in `**LOW**: one file only`. `None` if it opens with none,
 /// or names another too. What is struck out or left unticked does not count.
-pub fn stated<'a>(text: &str, choices: &[&'a str]) -> Option<&'a str> {
-    let standing: String = text.split("~~").step_by(2).collect();
-    let lines = standing.lines().map(checkbox).filter(|&(ticked, _)| ticked != Some(false));
-    let text = lines.map(|(_, line)| line).collect::<Vec<_>>().join("\n");
-    let opening = |text: &str| {
-        let text = text.trim_start_matches(|c: char| !c.is_alphanumeric());
-        let ends =
-            text.char_indices().filter(|&(_, c)| !in_word(c)).map(|(at, _)| at).chain([text.len()]).take(8);
-        let matching = |end| {
-            choices
-                .iter()
-                .find(|choice| text::fold(choice) == text::fold(&text[..end]))
-                .map(|&choice| (choice, text.len() - end))
-        };
-        ends.filter_map(matching).last()
-    };
-    let (choice, left) = opening(&text)?;
-    let rest = &text[text.len() - left..];
-    let joined = ["/", "|", "or ", "->", "→"]
-        .iter()
-        .find_map(|joint| rest.trim_start_matches([' ', '`', '*']).strip_prefix(joint));
-    // In capitals a word is the value, where `low` or `none` may be plain prose.
-    let words: Vec<_> =
-        std::iter::once("").chain(rest.split(|c| !in_word(c)).filter(|word| !word.is_empty())).collect();
-    let names_another = |pair: &[&str]| {
-        pair[0] != "not"
-            && pair[1] != choice
-            && choices.contains(&pair[1])
-            && pair[1].contains(char::is_uppercase)
-    };
-    (joined.and_then(opening).is_none() && !words.windows(2).any(names_another)).then_some(choice)
+pub fn stated_choice<'a>(text: &str, choices: &[&'a str]) -> Option<&'a str> {
+    let text = without_withdrawn_parts(text);
+    let (choice, rest) = opening_choice(&text, choices)?;
+    if opens_with_alternative(rest, choices) || names_another_choice(rest, choice, choices) {
+        return None;
+    }
+    Some(choice)
 }
 
+/// The same for the values of a fact. A flag also takes `yes` and `no`.
 pub fn stated_value<'a>(fact: &'a Fact, text: &str) -> Option<&'a str> {
-    let words =
-        fact.values.iter().map(String::as_str).chain(["yes", "no"].into_iter().filter(|_| fact.is_flag()));
-    stated(text, &words.collect::<Vec<_>>())
+    let mut choices: Vec<&str> = fact.values.iter().map(String::as_str).collect();
+    if fact.is_flag() {
+        choices.extend(["yes", "no"]);
+    }
+    stated_choice(text, &choices)
 }
 
-/// Name and value of each fact on a line such as `noisy, size = TINY`, `- [x] sensitive` or `not
-/// located`. The first item always counts; a later one that is no fact and has no value is a remark.
-pub fn facts(routing: &Routing, line: &str) -> Vec<(String, String)> {
-    let (ticked, line) = checkbox(line);
+/// The name and value of each fact on a line such as `noisy, size = TINY`, `- [x] sensitive` or
+/// `not located`. The first item always counts as a fact, so that a misspelled one is reported.
+pub fn facts_on_line(routing: &Routing, line: &str) -> Vec<(String, String)> {
+    let (checkbox, line) = split_checkbox(line);
     let mut found: Vec<(String, String)> = Vec::new();
-    for item in line.split([',', ';']).filter(|item| !bare(item).is_empty()) {
-        let (name, value) = match (
-            item.trim_matches([' ', '|']).split_once([':', '：', '=', '|']),
-            bare(item).strip_prefix("not "),
-        ) {
-            (Some((name, value)), _) => (bare(name), Some(value.trim())),
-            (None, Some(name)) => (bare(name), Some("false")),
-            (None, None) => (bare(item.split('(').next().unwrap_or_default()), None),
+    for item_text in line.split([',', ';']) {
+        if bare(item_text).is_empty() {
+            continue;
+        }
+        let item = fact_item(item_text);
+        let known = routing.facts.iter().find(|fact| text::fold(&fact.name) == text::fold(item.name));
+        let is_assignment = item_text.contains([':', '=']) && !item.name.contains(' ');
+        // A later item that is neither a fact nor `word = value` is a remark on the value before it.
+        if known.is_none()
+            && !is_assignment
+            && let Some((_, previous_value)) = found.last_mut()
+        {
+            *previous_value += &format!(",{item_text}");
+            continue;
+        }
+
+        let name = known.map_or(item.name, |fact| &fact.name);
+        let value = match checkbox {
+            Some(Checkbox::Ticked) => "true",
+            Some(Checkbox::Unticked) => "false",
+            None => item.value.unwrap_or("true"),
         };
-        let known = routing.facts.iter().find(|fact| text::fold(&fact.name) == text::fold(name));
-        match found.last_mut().filter(|_| {
-            known.is_none() && (value.is_none() || name.contains(' ') || !item.contains([':', '=']))
-        }) {
-            Some((_, remark)) => *remark += &format!(",{item}"),
-            None => {
-                let value = value.filter(|_| ticked.is_none()).unwrap_or(if ticked == Some(false) {
-                    "false"
-                } else {
-                    "true"
-                });
-                found.push((known.map_or(name, |fact| &fact.name).to_owned(), value.to_owned()));
-            }
+        found.push((name.to_owned(), value.to_owned()));
+    }
+    found
+}
+
+/// Reads `name: value`, `name = value`, `| name | value |`, `not name` or `name (a remark)`.
+fn fact_item(text: &str) -> FactItem<'_> {
+    if let Some((name, value)) = text.trim_matches([' ', '|']).split_once([':', '：', '=', '|']) {
+        return FactItem { name: bare(name), value: Some(value.trim()) };
+    }
+    if let Some(name) = bare(text).strip_prefix("not ") {
+        return FactItem { name: bare(name), value: Some("false") };
+    }
+    let before_remark = text.split('(').next().unwrap_or_default();
+    FactItem { name: bare(before_remark), value: None }
+}
+
+/// The box that a line starts with, if it has one, and the rest of the line. The box needs no
+/// bullet before it, since the items of a list in YAML come without theirs.
+fn split_checkbox(line: &str) -> (Option<Checkbox>, &str) {
+    let item = line.trim_start_matches(['-', '*', '+', ' ', '\t']);
+    match item.split_at_checked("[x]".len()) {
+        Some(("[x]" | "[X]", rest)) => (Some(Checkbox::Ticked), rest),
+        Some(("[ ]", rest)) => (Some(Checkbox::Unticked), rest),
+        _ => (None, line),
+    }
+}
+
+/// The text without what is struck out or left unticked.
+fn without_withdrawn_parts(text: &str) -> String {
+    // Every second piece lies between two `~~`.
+    let not_struck_out: String = text.split("~~").step_by(2).collect();
+    let mut kept = Vec::new();
+    for line in not_struck_out.lines() {
+        let (checkbox, rest) = split_checkbox(line);
+        if checkbox != Some(Checkbox::Unticked) {
+            kept.push(rest);
         }
     }
-    found
+    kept.join("\n")
 }
 
-fn number(text: &str) -> Option<(u32, &str)> {
-    let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
-    Some((text[..text.len() - rest.len()].parse().ok()?, rest))
-}
-
-/// The numbers of the ids in a text. `AC-2 to AC-4` and `AC-2..4` count as all three.
-pub fn ids(text: &str, prefix: &str) -> IndexSet<u32> {
-    const LONGEST_RANGE: u32 = 1000;
-    let (text, prefix) = (text.to_lowercase(), prefix.to_lowercase());
-    let id = |text| {
-        str::strip_prefix(text, &prefix)
-            .and_then(|rest| number(rest.strip_prefix(['-', '_', ' ', '\u{2011}']).unwrap_or(rest)))
-    };
-    let starts = text
-        .match_indices(&prefix)
-        .filter(|&(at, _)| !text[..at].ends_with(|c: char| c.is_ascii_alphanumeric()));
-    let mut found = IndexSet::new();
-    for (first, rest) in starts.filter_map(|(at, _)| id(&text[at..])) {
-        let tight = ["...", "..", "–", "-", "~"]
-            .iter()
-            .find_map(|dash| rest.strip_prefix(dash))
-            .and_then(|rest| id(rest).or(number(rest)));
-        let spaced =
-            [" to ", " through ", " – ", " .. "].iter().find_map(|word| rest.strip_prefix(word)).and_then(id);
-        let last = tight
-            .or(spaced)
-            .map(|(last, _)| last)
-            .filter(|last| last.checked_sub(first).is_some_and(|span| span < LONGEST_RANGE));
-        found.extend(first..=last.unwrap_or(first));
+/// The longest choice that the text's first words spell, and the text after it.
+fn opening_choice<'a, 't>(text: &'t str, choices: &[&'a str]) -> Option<(&'a str, &'t str)> {
+    let text = text.trim_start_matches(|c: char| !c.is_alphanumeric());
+    let word_ends = text.match_indices(is_word_break).map(|(offset, _)| offset).chain([text.len()]);
+    let mut longest = None;
+    for end in word_ends.take(MAX_WORD_BREAKS_IN_CHOICE) {
+        let opening = text::fold(&text[..end]);
+        if let Some(&choice) = choices.iter().find(|choice| text::fold(choice) == opening) {
+            longest = Some((choice, &text[end..]));
+        }
     }
-    found
+    longest
 }
 
-/// Whether there are ids, and no list item stands beside the numbered ones without one.
-pub fn all_have_ids(text: &str, prefix: &str) -> bool {
-    let is_item = |line: &&str| ["- ", "* ", "+ "].iter().any(|bullet| line.starts_with(bullet));
-    let (with, without): (Vec<_>, Vec<_>) =
-        text.lines().filter(is_item).partition(|line| !ids(line, prefix).is_empty());
-    !ids(text, prefix).is_empty() && (with.is_empty() || without.is_empty())
+/// Whether the text after a choice goes on as in `or HIGH` or `-> HIGH`.
+fn opens_with_alternative(rest: &str, choices: &[&str]) -> bool {
+    let rest = rest.trim_start_matches([' ', '`', '*']);
+    match ALTERNATIVE_SIGNS.iter().find_map(|sign| rest.strip_prefix(sign)) {
+        Some(alternative) => opening_choice(alternative, choices).is_some(),
+        None => false,
+    }
 }
 
-/// The ids that a plan says something about. `AC-2: TBD` and `AC-2: not covered` say nothing.
-pub fn covered_ids(plan: &str, prefix: &str) -> IndexSet<u32> {
-    let lines: Vec<_> = plan.lines().filter(|line| !line.trim().is_empty()).collect();
-    let is_covered = |&(index, line): &(usize, &&str)| {
-        let Some((_, said)) = line.split_once(':').filter(|(label, _)| !ids(label, prefix).is_empty()) else {
+/// Whether the text after a choice names another, other than to deny it. Only a word with capitals
+/// counts, since `low` or `none` may be plain prose.
+fn names_another_choice(rest: &str, choice: &str, choices: &[&str]) -> bool {
+    let mut previous = "";
+    for word in rest.split(is_word_break).filter(|word| !word.is_empty()) {
+        let is_another = word != choice && choices.contains(&word) && word.contains(char::is_uppercase);
+        if is_another && previous != "not" {
             return true;
-        };
-        let goes_on =
-            bare(said).is_empty() && lines.get(index + 1).is_some_and(|next| ids(next, prefix).is_empty());
-        goes_on
-            || !is_blank(said)
-                && !["none", "n/a", "not covered"].contains(&bare(said).to_lowercase().as_str())
-    };
-    lines.iter().enumerate().filter(is_covered).flat_map(|(_, line)| ids(line, prefix)).collect()
+        }
+        previous = word;
+    }
+    false
+}
+
+fn is_word_break(c: char) -> bool {
+    !c.is_alphanumeric() && !matches!(c, '_' | '-')
 }

@@ -1,0 +1,138 @@
+//! Reads handoffs in the many forms that people and agents type.
+
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+
+use super::{Filled, ids, read, words};
+use crate::base::inputs::NoInputs;
+use crate::base::source::Source;
+use crate::policy::{self, Policy};
+
+static POLICY: LazyLock<Policy> = LazyLock::new(|| {
+    let (policy, _) = policy::load(Source::file("", "extends: contract-loop"), &NoInputs).unwrap();
+    policy
+});
+
+fn filled(text: &str) -> Filled {
+    read(&Source::file("task", text), &POLICY).unwrap()
+}
+
+#[track_caller]
+fn check_fields(text: &str, expected: &Value) {
+    assert_eq!(&json!(filled(text).fields), expected, "{text}");
+}
+
+#[test]
+fn every_layout_gives_the_same_fields() {
+    let layouts = [
+        "## Status\nREADY\n## Goal\nRound down.\n## Risk class\nLOW",
+        "# Task\n### 1. status\nREADY\n### 2. **GOAL** (required) ###\nRound down.\n### Risk: LOW",
+        "    ## Status\n    READY\n\n    ## Goal\n    Round down.\n\n\t## Risk\n\tLOW",
+        "<task>\n## Status\nREADY\n## Goal\nRound down.\n## Risk\nLOW\n## Notes\n</task>",
+        "Status\n======\nREADY\nGoal\n---\nRound down.\n---\n## Risk\nLOW\n---",
+        "## Status <!-- one\n\n## Risk\nHIGH -->\nREADY\n## Goal\nRound down.\n## Risk\nLOW",
+        "**Status:** READY\n- **Goal**\nRound down.\n\nRisk class： LOW",
+        "| Status | READY |\n| Goal | Round down. |\n| Risk | LOW |",
+        "handoff:\n  status: READY\n  # Goal\n  goal: [Round down.]\n  risk: LOW",
+        "{ \"status\": \"READY\", \"goal\": \"Round down.\", \"risk\": \"LOW\" }",
+        "Here it is:\n```yaml\nstatus: READY\ngoal: Round down.\nrisk: LOW\n```\nShall I start?",
+        "Status: done\n~~~\n## Status\nREADY\n## Goal\nRound down.\n## Risk\nLOW\n~~~",
+        "```markdown\n## Goal\n```text\nRound down.\n```\n## Status\nREADY\n## Risk\nLOW\n```",
+        "## Status\nREADY\n## Goal\n```md\n```sh\nRound down.\n```\n```\n## Risk\nLOW",
+        "````\n## Goal\n```\nRound down.\n```\n## Status\nREADY\n## Risk\nLOW\n````",
+        "## Goal\n  ```\nRound down.\n  ```\n## Status\nREADY\n## Risk\n```\nLOW\n```",
+    ];
+    let expected = json!({ "status": "READY", "goal": "Round down.", "risk": "LOW" });
+    for text in layouts {
+        check_fields(text, &expected);
+    }
+}
+
+#[test]
+fn what_only_looks_like_a_label_stays_in_its_field() {
+    let cases = [
+        ("status: 200", "status: 200"),
+        ("### Detail\nMore.", "### Detail\nMore."),
+        ("One.\n#\n#2 too.", "One.\n#\n#2 too."),
+        ("Facts: we know little", "Facts: we know little"),
+        ("```sh\n# Risk\n\nrisk: HIGH\n```", "# Risk\n\nrisk: HIGH"),
+    ];
+    for (lines, goal) in cases {
+        let text = format!("## Status\nREADY\n## Goal\n{lines}\n## Risk\nLOW");
+        check_fields(&text, &json!({ "status": "READY", "goal": goal, "risk": "LOW" }));
+    }
+}
+
+#[test]
+fn backticks_that_are_no_fence_do_not_hide_the_fields_below() {
+    for lines in ["```cargo test``` passes", "~~~\n```\n~~~", "````\n```\n````"] {
+        let text = format!("## Status\nREADY\n## Goal\n{lines}\n## Risk\nHIGH");
+        assert_eq!(filled(&text).fields["risk"], "HIGH", "{text}");
+    }
+}
+
+#[test]
+fn a_list_of_facts_gives_names_and_values() {
+    let cases = [
+        ("noisy, Sensitive = yes", json!([["noisy", "true"], ["sensitive", "yes"]])),
+        ("- [x] sensitive\n- [ ] noisy", json!([["sensitive", "true"], ["noisy", "false"]])),
+        ("not noisy; stateful (a cache)", json!([["noisy", "false"], ["stateful", "true"]])),
+        ("sensitive: yes, it is auth", json!([["sensitive", "yes, it is auth"]])),
+        ("| Fact | Value |\n|---|---|\n| noisy | true |", json!([["noisy", "true"]])),
+        ("sensitve, nosy=true", json!([["sensitve", "true"], ["nosy", "true"]])),
+        ("- noisy:", json!([])),
+        ("None.", json!([])),
+    ];
+    for (lines, expected) in cases {
+        assert_eq!(json!(filled(&format!("## Routing facts\n{lines}")).facts), expected, "{lines}");
+    }
+}
+
+#[test]
+fn a_choice_counts_only_if_it_is_the_one_that_was_made() {
+    let cases = [
+        ("**low**: one file only", Some("LOW")),
+        ("Very high, since it is billing", Some("VERY_HIGH")),
+        ("LOW, not HIGH", Some("LOW")),
+        ("LOW, with high coverage", Some("LOW")),
+        ("~~LOW~~ HIGH", Some("HIGH")),
+        ("- [ ] LOW\n- [x] HIGH", Some("HIGH")),
+        ("low or high", None),
+        ("`LOW` -> `HIGH`", None),
+        ("Low likelihood, but HIGH impact", None),
+        ("Probably LOW", None),
+        ("LOWER", None),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(words::stated_choice(text, &["LOW", "HIGH", "VERY_HIGH"]), expected, "{text}");
+    }
+}
+
+#[test]
+fn a_plan_covers_the_ids_that_it_says_something_about() {
+    let cases = [
+        ("AC-1..3", ""),
+        ("ac 1 through AC_3", ""),
+        ("AC-1 to 3 users", "AC-2 AC-3"),
+        ("AC-1-2024, MAC-2 and AC-30", "AC-2 AC-3"),
+        ("AC-1: TBD\nAC-2: not covered\nAC-3: a test", "AC-1 AC-2"),
+        ("AC-1:\n\na test\nAC-2:\nAC-3:", "AC-2 AC-3"),
+    ];
+    for (plan, expected) in cases {
+        assert_eq!(ids::omitted("AC-1, AC-2, AC-3", plan, "AC").join(" "), expected, "{plan}");
+    }
+}
+
+#[test]
+fn a_list_needs_an_id_for_each_item() {
+    let cases = [
+        ("- AC-1 One\n  - a detail\n* AC-2 Two", true),
+        ("AC-1 holds if:\n- one\n- two", true),
+        ("- AC-1 One\n- Two", false),
+        ("It works.", false),
+    ];
+    for (text, expected) in cases {
+        assert_eq!(ids::all_items_have_ids(text, "AC"), expected, "{text}");
+    }
+}
