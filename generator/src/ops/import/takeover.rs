@@ -76,28 +76,32 @@ fn plan_outputs(tree: &Tree, packs: &[Arc<Pack>], conversion: &Conversion) -> Re
     TreePlan::take(&view, history, desired, Some(conversion.draft.policy_path.as_str()))
 }
 
-/// Only the originals may be replaced, and nothing may be removed.
+/// Only the originals may be replaced, no read-only file may change, and nothing may be removed.
 fn refuse_clashes(tree_plan: &TreePlan, originals: &HashSet<&str>) -> Result<()> {
     let mut in_the_way = Vec::new();
+    let mut read_only = Vec::new();
     let mut would_remove = false;
     for step in &tree_plan.plan.steps {
-        if originals.contains(step.path.as_str()) && !has_drift(step, Drift::ReadOnly) {
-            continue;
+        let path = step.path.as_str();
+        let is_original = originals.contains(path);
+        if !is_original && step.findings.iter().any(|finding| is_clash(&step.path, finding)) {
+            in_the_way.push(path);
+        } else if has_drift(step, Drift::ReadOnly) {
+            read_only.push(path);
         }
-        if step.findings.iter().any(|finding| is_clash(&step.path, finding)) {
-            in_the_way.push(step.path.as_str());
-        }
-        if has_drift(step, Drift::Orphaned) {
+        if !is_original && has_drift(step, Drift::Orphaned) {
             would_remove = true;
         }
     }
 
+    let mut conflicts = Diagnostics::default();
     if !in_the_way.is_empty() {
-        let message =
-            format!("nothing was written: the policy's outputs clash with {}", text::names(&in_the_way));
-        let help = "move that away or make it writable, or leave its host out with `--target`";
-        return Err(Diagnostic::error(Code::Conflict, message).help(help).into());
+        conflicts.push(clash_error(&in_the_way));
     }
+    if !read_only.is_empty() {
+        conflicts.push(read_only_error(&read_only));
+    }
+    conflicts.stop_on_error()?;
 
     let lock_is_anothers = tree_plan.cause().is_some_and(|cause| cause.severity == Severity::Error);
     if would_remove || lock_is_anothers {
@@ -108,13 +112,29 @@ fn refuse_clashes(tree_plan: &TreePlan, originals: &HashSet<&str>) -> Result<()>
     Ok(())
 }
 
+fn clash_error(paths: &[&str]) -> Diagnostic {
+    let message = format!("nothing was written: the policy's outputs clash with {}", text::names(paths));
+    Diagnostic::error(Code::Conflict, message).help("move that away, or leave its host out with `--target`")
+}
+
+fn read_only_error(paths: &[&str]) -> Diagnostic {
+    let (cause, help) = if paths.len() == 1 {
+        ("has to change, and is read-only", "make the file writable")
+    } else {
+        ("have to change, and are read-only", "make the files writable")
+    };
+    let message = format!("nothing was written: {} {cause}", text::names(paths));
+    Diagnostic::error(Code::Conflict, message).help(help).about(paths)
+}
+
 fn has_drift(step: &Step, drift: Drift) -> bool {
     step.findings.iter().any(|finding| finding.drift == drift)
 }
 
 /// Whether something of the user's would be lost.
 fn is_clash(file: &RelPath, finding: &Finding) -> bool {
-    finding.drift.is_conflict() && !only_respells_paths(file, finding)
+    // A read-only file is a conflict too, but it has a remedy of its own.
+    finding.drift.is_conflict() && finding.drift != Drift::ReadOnly && !only_respells_paths(file, finding)
 }
 
 /// Whether the finding is about keys that only get another spelling of the paths that they hold,
