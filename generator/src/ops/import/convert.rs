@@ -78,10 +78,13 @@ pub fn convert(found: &[HostFiles<'_>], prover: &Prover<'_>) -> Result<Conversio
 
     let proof = match prover.prove(&mut agents) {
         Ok(proof) => proof,
-        Err(_) => {
-            // The cause is not lost: each agent that is at fault is skipped with its own reason.
+        Err(problems) => {
+            // Each agent that is at fault is skipped with its own reason.
             agents = prover.keep_provable(agents, &mut skipped);
             if agents.is_empty() {
+                if problems.0.iter().any(|problem| is_in_project_pack(problem, found)) {
+                    return Err(problems);
+                }
                 return Err(nothing_to_import(found, &skipped));
             }
             prover.prove(&mut agents)?
@@ -114,6 +117,17 @@ impl SkippedFile {
         let reason = gravest.unwrap_or_else(|| Diagnostic::error(Code::Io, "it cannot be read"));
         SkippedFile { path: path.to_owned(), reason }
     }
+}
+
+/// Whether a problem lies in a template or the manifest of one of the project's own packs. If no
+/// agent gets past such a problem, the pack is what the user has to mend.
+fn is_in_project_pack(problem: &Diagnostic, found: &[HostFiles<'_>]) -> bool {
+    let Some(place) = &problem.place else { return false };
+    let Some(file) = place.source.origin.file() else { return false };
+    found.iter().any(|host_files| {
+        let pack = host_files.host.pack;
+        pack.template(file).is_some() || pack.source.origin.file() == Some(file)
+    })
 }
 
 fn repair_warnings(agents: &[NativeAgent<'_>]) -> Diagnostics {
