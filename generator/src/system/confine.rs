@@ -2,18 +2,12 @@
 
 #[cfg(target_os = "linux")]
 pub use self::linux::{launcher, run};
-
-/// The program that confines a script. This system has none.
 #[cfg(not(target_os = "linux"))]
-pub fn launcher() -> Option<String> {
-    None
-}
+pub use self::unsupported::{launcher, run};
 
-#[cfg(not(target_os = "linux"))]
-pub fn run(_: &str) -> crate::base::diagnostic::Result<i32> {
-    Err(crate::base::diagnostic::Diagnostic::error(Code::Usage, "a command can be confined only on Linux")
-        .into())
-}
+// The tests build this on Linux too, so that a mistake in it shows there.
+#[cfg(any(test, not(target_os = "linux")))]
+mod unsupported;
 
 #[cfg(target_os = "linux")]
 mod linux {
