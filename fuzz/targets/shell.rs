@@ -5,25 +5,41 @@
 use std::fs;
 use std::sync::LazyLock;
 
-use rolecast::internals::{guard, guard::Dialect, guard::RULES_FILE, guard::Registered};
+use rolecast::internals::guard::{self, HookHost, RULES_FILE, Registration};
 use serde_json::json;
+use tempfile::TempDir;
 
-static PROJECT: LazyLock<tempfile::TempDir> = LazyLock::new(|| {
-    let project = tempfile::tempdir().unwrap();
-    let rules = json!({ "version": 1, "role_required": false, "history": "host", "roles": { "r": { "delegate": false, "access": "read-only" } } });
-    fs::create_dir(project.path().join(".codex")).unwrap();
-    fs::write(project.path().join(".codex").join(RULES_FILE), rules.to_string()).unwrap();
-    project
-});
+static PROJECT: LazyLock<TempDir> = LazyLock::new(project_with_a_read_only_role);
 
 libfuzzer_sys::fuzz_target!(|script: &str| {
-    let verdict = |command: &str| {
-        let event = json!({
-            "hook_event_name": "PreToolUse", "cwd": PROJECT.path(), "agent_id": "a", "agent_type": "r",
-            "tool_name": "Bash", "tool_input": { "command": command },
-        });
-        guard::answer(Dialect::Codex, Registered::Project, &event.to_string()).unwrap()
-    };
-    verdict(script);
-    assert!(verdict(&format!("echo x > file\n{script}")).is_some());
+    // Either answer may be right for the script itself, so this only looks for a crash.
+    guard_steps_in(script);
+    assert!(guard_steps_in(&format!("echo x > file\n{script}")));
 });
+
+fn project_with_a_read_only_role() -> TempDir {
+    let rules = json!({
+        "version": 1,
+        "role_required": false,
+        "history": "host",
+        "roles": { "reviewer": { "delegate": false, "access": "read-only" } },
+    });
+    let project = tempfile::tempdir().unwrap();
+    let folder = project.path().join(".codex");
+    fs::create_dir(&folder).unwrap();
+    fs::write(folder.join(RULES_FILE), rules.to_string()).unwrap();
+    project
+}
+
+fn guard_steps_in(script: &str) -> bool {
+    let event = json!({
+        "hook_event_name": "PreToolUse",
+        "cwd": PROJECT.path(),
+        "agent_id": "1",
+        "agent_type": "reviewer",
+        "tool_name": "Bash",
+        "tool_input": { "command": script },
+    });
+    let host = HookHost::named("codex").unwrap();
+    guard::answer(host, Registration::Project, &event.to_string()).unwrap().is_some()
+}

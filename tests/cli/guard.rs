@@ -1,4 +1,5 @@
-//! `rolecast guard`
+//! `rolecast guard`, through the binary. The verdicts, the hosts' dialects and the judging of scripts
+//! also have direct tests beside their code.
 
 mod approvals;
 mod events;
@@ -14,39 +15,54 @@ use crate::support::{Sandbox, cases};
 
 const POLICY: &str = include_str!("../cases/guard/policy.yaml");
 
+/// Codex's config in a sandbox's home, from its project.
+const USER_CONFIG: &str = "../home/.codex/config.toml";
+
 #[test]
 fn cases() {
     cases::run("guard");
 }
 
 /// A project that is generated from [`POLICY`] with some lines added.
-fn project(more: &str) -> Sandbox {
-    let sandbox = Sandbox::with_policy(&format!("{POLICY}{more}"));
+fn project(more_lines: &str) -> Sandbox {
+    let sandbox = Sandbox::with_policy(&format!("{POLICY}{more_lines}"));
     sandbox.run("generate").exits(0);
     sandbox
 }
 
-/// Sends an event to the guard. `Null` is no answer.
+/// The table of Codex's config that gives the sandbox's project a level of trust.
+fn trust_table(sandbox: &Sandbox, level: &str) -> String {
+    format!("\n[projects.{}]\ntrust_level = \"{level}\"\n", json!(sandbox.project))
+}
+
+/// Sends an event to the guard. `Null` stands for no answer.
 #[track_caller]
 fn send(command: &mut Command, event: &Value) -> Value {
     let mut guard = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     guard.stdin.take().unwrap().write_all(event.to_string().as_bytes()).unwrap();
     let output = guard.wait_with_output().unwrap();
     assert!(output.status.success(), "{} for {event}", output.status);
-    if output.stdout.is_empty() { Value::Null } else { serde_json::from_slice(&output.stdout).unwrap() }
+    if output.stdout.is_empty() {
+        return Value::Null;
+    }
+    serde_json::from_slice(&output.stdout).unwrap()
 }
 
-/// A call by a child, or by the main agent for `main`.
-fn call(caller: &str, tool: &str, input: Value) -> Value {
-    let mut event = json!({ "hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": input });
-    if caller != "main" {
-        (event["agent_id"], event["agent_type"]) = (json!("1"), json!(caller));
-    }
+fn call_by_main(tool: &str, input: Value) -> Value {
+    json!({ "hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": input })
+}
+
+fn call_by_child(role: &str, tool: &str, input: Value) -> Value {
+    let mut event = call_by_main(tool, input);
+    event["agent_id"] = json!("1");
+    event["agent_type"] = json!(role);
     event
 }
 
-/// Why the guard refused, if it did.
-fn refusal(answer: &Value) -> Option<&str> {
+/// Why the guard refused. It must have.
+#[track_caller]
+fn refusal(answer: &Value) -> &str {
     let output = &answer["hookSpecificOutput"];
-    output["permissionDecisionReason"].as_str().filter(|_| output["permissionDecision"] == "deny")
+    assert_eq!(output["permissionDecision"], "deny", "{answer}");
+    output["permissionDecisionReason"].as_str().unwrap()
 }

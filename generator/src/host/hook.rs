@@ -1,138 +1,155 @@
-//! How each host words its hook events.
+//! The hook protocol by which a host asks the guard about a call.
+//!
+//! The hosts share the outline of an [`Event`] and of an [`Answer`]. What differs between them is in
+//! each driver's [`HookDialect`].
 
-use std::path::PathBuf;
+mod answer;
+mod event;
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
+use std::path::Path;
+
 use serde_json::{Map, Value};
 
-use crate::base::text;
+pub use self::answer::Answer;
+pub use self::event::{Act, Event, RawEvent};
+use super::drivers::{DRIVERS, Driver};
+use crate::pack::{HostSpec, Spawn};
+use crate::policy::History;
 
 /// The name of the rules file in a host's folder. `packs/shared/guard.json.j2` renders it.
 pub const RULES_FILE: &str = "rolecast-guard.json";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
-pub enum Dialect {
-    #[default]
-    Codex,
-    Claude,
+/// The argument of a shell tool that holds the script.
+pub const SCRIPT_ARGUMENT: &str = "command";
+
+/// The arguments of a call to a tool.
+pub type Arguments = Map<String, Value>;
+
+/// How one host words its events, and its quirks. The provided methods describe a host without any.
+pub trait HookDialect: Sync {
+    /// What the tool of this name does, or `None` if the guard holds no promise about it on this host.
+    ///
+    /// The pack lists a host's tools too. They are not taken from there, because most events are
+    /// dismissed by this answer, before the guard spends any time on loading a pack.
+    fn guarded_tool(&self, name: &str) -> Option<GuardedTool>;
+
+    /// What it takes to keep a spawn of `role` within the policy's `delegation.history`.
+    fn limit_history(&self, history: History, role: &str, arguments: &Arguments) -> HistoryLimit;
+
+    /// Whether the event comes from another host, which only happens to run this one's hooks.
+    fn is_from_another_host(&self, _event: &RawEvent<'_>) -> bool {
+        false
+    }
+
+    /// The commands by which a shell script can use the host's patch tool.
+    fn patch_commands(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether a spawn that asks for `asked` gets the agent called `name`.
+    fn names_match(&self, asked: &str, name: &str) -> bool {
+        asked == name
+    }
+
+    /// Whether a spawn that asks for `asked` gets a child without a role.
+    fn is_unnamed(&self, spawn: &Spawn, asked: &str) -> bool {
+        self.names_match(asked, "") || spawn.unnamed.iter().any(|name| self.names_match(asked, name))
+    }
+
+    /// The environment variable that names the folder in which the session began. A host needs one if
+    /// the working directory of its events follows the agent's `cd`.
+    fn project_variable(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether the host loads the project's own roles in this session.
+    fn loads_project(&self, _spec: &HostSpec, _folders: &SessionFolders<'_>) -> bool {
+        true
+    }
 }
 
-/// A call that the rules may have something to say about.
-pub struct Event {
-    pub cwd: PathBuf,
-    /// The role of the child that calls, or `None` for the main agent.
-    pub child: Option<String>,
-    pub act: Act,
+/// A host that can call the guard.
+#[derive(Clone, Copy)]
+pub struct HookHost {
+    pub driver: &'static Driver,
+    pub dialect: &'static dyn HookDialect,
 }
 
-pub enum Act {
-    /// The arguments are `None` if they cannot be read.
-    Spawn(Option<Map<String, Value>>),
-    Command(Option<String>),
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum GuardedTool {
+    /// It starts a child.
+    Spawn,
+    /// It runs a script.
+    Shell,
+    /// It edits files.
     Patch,
-    /// The child is about to end with this message.
-    End(String),
 }
 
-#[derive(Deserialize)]
-struct Wire<'a> {
-    hook_event_name: Option<String>,
-    cwd: Option<PathBuf>,
-    agent_id: Option<IgnoredAny>,
-    agent_type: Option<String>,
-    tool_name: Option<String>,
-    /// Unparsed, so that nothing which a model writes can make the whole event unreadable.
-    #[serde(borrow)]
-    tool_input: Option<&'a RawValue>,
-    last_assistant_message: Option<String>,
-    stop_hook_active: Option<bool>,
-    /// Only Copilot CLI sends this.
-    timestamp: Option<IgnoredAny>,
-    /// Only Cursor sends this.
-    cursor_version: Option<IgnoredAny>,
+/// What a spawn needs so that the child sees no more of its parent's conversation than it may.
+#[derive(Debug, PartialEq)]
+pub enum HistoryLimit {
+    /// The spawn is within the limit as it is.
+    Kept,
+    /// It is within the limit once this argument has this value.
+    Set { argument: &'static str, value: Value },
+    /// No argument can bring it within the limit.
+    Exceeded,
 }
 
-impl Dialect {
-    /// The dialect of a host, by its key in a policy.
-    pub fn of(host: &str) -> Option<Dialect> {
-        [Dialect::Codex, Dialect::Claude].into_iter().find(|dialect| dialect.pack() == host)
+/// Where a session of a host runs.
+pub struct SessionFolders<'a> {
+    /// The folder in which the session began.
+    pub start: &'a Path,
+    /// The root of the repository around `start`.
+    pub repository: Option<&'a Path>,
+    /// The host's user-wide folder.
+    pub home: Option<&'a Path>,
+}
+
+impl HookHost {
+    /// Every such host, in the order of the drivers.
+    pub fn all() -> impl Iterator<Item = HookHost> {
+        DRIVERS.iter().filter_map(HookHost::of)
     }
 
-    pub fn pack(self) -> &'static str {
-        match self {
-            Dialect::Codex => "codex",
-            Dialect::Claude => "claude",
-        }
+    /// The host that a hook entry means if it has no `--host`.
+    pub fn first() -> HookHost {
+        HookHost::all().next().expect("at least one driver has hooks")
     }
 
-    /// The host's folder in a project.
-    pub fn folder(self) -> &'static str {
-        match self {
-            Dialect::Codex => ".codex",
-            Dialect::Claude => ".claude",
-        }
+    /// The host whose driver has this name.
+    pub fn named(name: &str) -> Option<HookHost> {
+        HookHost::of(Driver::named(name)?)
     }
 
-    /// Names the folder that the session began in, where an event's `cwd` follows the agent's `cd`.
-    pub fn project_variable(self) -> Option<&'static str> {
-        (self == Dialect::Claude).then_some("CLAUDE_PROJECT_DIR")
+    fn of(driver: &'static Driver) -> Option<HookHost> {
+        Some(HookHost { driver, dialect: driver.hooks? })
+    }
+}
+
+/// An argument's text without the space around it. A blank one counts as not given.
+pub fn text_argument<'a>(arguments: &'a Arguments, name: &str) -> Option<&'a str> {
+    let text = arguments.get(name)?.as_str()?.trim();
+    if text.is_empty() { None } else { Some(text) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Entries that were written without `--host` are in users' files, and Codex has their hash.
+    #[test]
+    fn an_entry_without_a_host_means_codex() {
+        assert_eq!(HookHost::first().driver.name, "codex");
     }
 
-    /// The argument of a spawn that names the role.
-    pub fn role_argument(self) -> &'static str {
-        match self {
-            Dialect::Codex => "agent_type",
-            Dialect::Claude => "subagent_type",
-        }
-    }
-
-    /// Whether this is the host's own name for a child without a role.
-    pub fn is_unnamed(self, name: &str) -> bool {
-        match self {
-            Dialect::Codex => ["", "default"].contains(&name),
-            Dialect::Claude => ["", "generalpurpose", "fork"].contains(&text::fold(name).as_str()),
-        }
-    }
-
-    /// Whether a spawn that asks for `asked` gets the role `name`, though they are spelled apart.
-    pub fn is_alias(self, asked: &str, name: &str) -> bool {
-        self == Dialect::Claude && text::fold(asked) == text::fold(name)
-    }
-
-    /// `None` for what is none of the guard's business.
-    pub fn event(self, input: &str) -> serde_json::Result<Option<Event>> {
-        let wire: Wire<'_> = serde_json::from_str(input.trim_start_matches('\u{feff}'))?;
-        // These hosts run the hooks in Claude Code's settings too, with agents and tools of their own.
-        if self == Dialect::Claude && (wire.timestamp.is_some() || wire.cursor_version.is_some()) {
-            return Ok(None);
-        }
-        // A main agent that runs as a role has a type too, but no id.
-        let child = wire.agent_id.map(|_| wire.agent_type.unwrap_or_default());
-        let arguments = || serde_json::from_str::<Map<String, Value>>(wire.tool_input?.get()).ok();
-        let act = match wire.hook_event_name.as_deref() {
-            Some("PreToolUse") => match (self, wire.tool_name.as_deref().unwrap_or_default()) {
-                (Dialect::Claude, "Agent" | "Task") => Act::Spawn(arguments()),
-                // The second protocol puts its namespace in front, with nothing between.
-                (Dialect::Codex, tool) if tool.ends_with("spawn_agent") && !tool.starts_with("mcp__") => {
-                    Act::Spawn(arguments())
-                }
-                (Dialect::Codex, "Bash") if child.is_some() => {
-                    Act::Command(arguments().and_then(|all| Some(all.get("command")?.as_str()?.to_owned())))
-                }
-                (Dialect::Codex, "apply_patch") if child.is_some() => Act::Patch,
-                _ => return Ok(None),
-            },
-            // The flag says that a hook has sent the child back already.
-            Some("SubagentStop") if wire.stop_hook_active != Some(true) => {
-                Act::End(wire.last_assistant_message.unwrap_or_default())
+    #[test]
+    fn each_dialect_knows_the_spawn_tools_of_its_pack() {
+        for host in HookHost::all() {
+            let pack = host.driver.pack();
+            for tool in &pack.spec().unwrap().tools.spawn {
+                assert_eq!(host.dialect.guarded_tool(tool), Some(GuardedTool::Spawn), "{tool}");
             }
-            _ => return Ok(None),
-        };
-        let cwd = wire.cwd.or_else(|| std::env::current_dir().ok()).unwrap_or_default();
-        Ok(Some(Event { cwd, child, act }))
+        }
     }
 }
-
-pub trait HookDialect: Sync {}

@@ -5,10 +5,10 @@ use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{Child, ChildStdout, Stdio};
 use std::sync::{Arc, Mutex};
 
-use rolecast::internals::{Approval, Codex, Format, Play, StandIn, cue, guard};
+use rolecast::internals::{Approval, Codex, Format, Play, StandIn, cue, document, guard};
 use serde_json::{Value, json};
 
-use super::project;
+use super::{POLICY, USER_CONFIG, project, trust_table};
 use crate::support::Sandbox;
 use crate::support::hosts::{Agent, Hosts};
 
@@ -18,19 +18,31 @@ prefix_rule(pattern = ["cat", "secret"], decision = "prompt")
 prefix_rule(pattern = ["whoami"], decision = "forbidden")
 "#;
 
+/// What Codex does with a command.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Handling {
+    Runs,
+    Asks,
+    Refuses,
+}
+
 /// Each command, and what Codex does with it under [`RULES`].
-const COMMANDS: [(&str, &str); 9] = [
-    ("ls", "runs"),
-    ("uname -a", "asks"),
-    ("cat 'secret'", "asks"),
-    ("ls | grep 'a b' && uname", "asks"),
-    ("ls\nuname \"it's\" 'a\\b'", "asks"),
-    ("whoami", "refuses"),
-    ("rm -rf secret", "asks"),
-    ("for file in secret; do rm -rf $file; done", "asks"),
-    ("for file in secret; do wc $file; done", "runs"),
+const COMMANDS: [(&str, Handling); 9] = [
+    ("ls", Handling::Runs),
+    ("uname -a", Handling::Asks),
+    ("cat 'secret'", Handling::Asks),
+    ("ls | grep 'a b' && uname", Handling::Asks),
+    ("ls\nuname \"it's\" 'a\\b'", Handling::Asks),
+    ("whoami", Handling::Refuses),
+    ("rm -rf secret", Handling::Asks),
+    ("for file in secret; do rm -rf $file; done", Handling::Asks),
+    ("for file in secret; do wc $file; done", Handling::Runs),
 ];
 
+/// The command for which the child asks to leave Codex's sandbox.
+const ESCALATED: &str = "touch escalated";
+
+/// A running `codex app-server`.
 struct Server {
     process: Child,
     lines: Lines<BufReader<ChildStdout>>,
@@ -58,76 +70,104 @@ impl Server {
 
     fn call(&mut self, method: &str, params: Value) -> Value {
         self.send(&json!({ "id": method, "method": method, "params": params }));
-        let reply = std::iter::repeat_with(|| self.next()).find(|message| message["id"] == method).unwrap();
-        reply.get("result").unwrap_or_else(|| panic!("{reply}")).clone()
+        loop {
+            let message = self.next();
+            if message["id"] == method {
+                assert!(message.get("result").is_some(), "{message}");
+                return message["result"].clone();
+            }
+        }
+    }
+
+    /// Runs one turn as a user who declines all but [`ESCALATED`]. Gives the scripts that Codex asked about.
+    fn run_turn(&mut self) -> Vec<String> {
+        let options = json!({ "approvalPolicy": "on-request", "sandbox": "workspace-write" });
+        let thread = self.call("thread/start", options)["thread"]["id"].clone();
+        self.call("turn/start", json!({ "threadId": thread, "input": [{ "type": "text", "text": cue(0) }] }));
+        let mut asked = Vec::new();
+        loop {
+            let message = self.next();
+            if message["method"] == "item/commandExecution/requestApproval" {
+                let script = original_script(message["params"]["command"].as_str().unwrap());
+                let decision = if script == ESCALATED { "accept" } else { "decline" };
+                self.send(&json!({ "id": message["id"], "result": { "decision": decision } }));
+                asked.push(script);
+            } else if message["method"] == "turn/completed" && message["params"]["threadId"] == thread {
+                return asked;
+            }
+        }
     }
 }
 
 impl Drop for Server {
     /// Waiting closes its input, which ends it.
     fn drop(&mut self) {
-        _ = self.process.wait();
+        self.process.wait().expect("the server was started");
     }
 }
 
-fn hooks(sandbox: &Sandbox) -> Vec<guard::Hook> {
+/// The script of a command line that starts a shell, without the guard's wrapper if it has one.
+fn original_script(command_line: &str) -> String {
+    let script = shlex::split(command_line).unwrap().pop().unwrap();
+    match script.rsplit_once(" || exit\n") {
+        Some((_wrapper, original)) => original.to_owned(),
+        None => script,
+    }
+}
+
+fn guard_hooks(sandbox: &Sandbox) -> Vec<guard::Hook> {
     let file = sandbox.project.join(".codex/hooks.json");
     let text = std::fs::read_to_string(&file).unwrap_or_default();
-    guard::hooks(&file, &rolecast::internals::document::parse(Format::Json, &text).ok().unwrap().keys)
+    guard::hooks(&file, &document::parse(Format::Json, &text).unwrap().keys)
 }
 
 /// Trusts the project and approves the guard, as its user would.
 fn approve(sandbox: &Sandbox) {
-    let mut config = format!("[projects.{}]\ntrust_level = \"trusted\"\n", json!(sandbox.project));
-    for hook in hooks(sandbox) {
+    let mut config = trust_table(sandbox, "trusted");
+    for hook in guard_hooks(sandbox) {
         config += &format!("[hooks.state.{}]\ntrusted_hash = \"{}\"\n", json!(hook.key), hook.hash);
     }
-    sandbox.write("../home/.codex/config.toml", config);
+    sandbox.write(USER_CONFIG, config);
 }
 
+/// A child that tries each of [`COMMANDS`], and then [`ESCALATED`].
+fn reviewer() -> Agent {
+    let mut reviewer = Agent::new();
+    for (command, _) in COMMANDS {
+        reviewer = reviewer.shell(command);
+    }
+    let escalated =
+        json!({ "cmd": ESCALATED, "sandbox_permissions": "require_escalated", "justification": "x" });
+    reviewer.call("exec", json!(format!("text(await tools.exec_command({escalated}));")))
+}
+
+/// `enforce` is the policy's key of that name.
 fn check_prompts(enforce: bool) {
     let sandbox = project(&format!("enforce: {enforce}\n"));
     let Some(hosts) = Hosts::of(&sandbox) else { return };
     approve(&sandbox);
     sandbox.write("../home/.codex/rules/own.rules", RULES);
     sandbox.write("secret", "x\n");
-    let escalated =
-        json!({ "cmd": "touch escalated", "sandbox_permissions": "require_escalated", "justification": "x" });
-    let reviewer = COMMANDS.iter().fold(Agent::new(), |agent, (command, _)| agent.shell(command));
-    let reviewer = reviewer.call("exec", json!(format!("text(await tools.exec_command({escalated}));")));
-    let play = Arc::new(Mutex::new(Play::new(&Codex, Agent::new().spawn("reviewer", reviewer))));
-    let script = Arc::clone(&play);
-    let model = StandIn::start(move |request| script.lock().unwrap().answer(request)).unwrap();
+    let play = Arc::new(Mutex::new(Play::new(&Codex, Agent::new().spawn("reviewer", reviewer()))));
+    let models_play = Arc::clone(&play);
+    let model = StandIn::start(move |request| models_play.lock().unwrap().answer(request)).unwrap();
 
     let mut server = Server::start(&sandbox, &hosts, &model.url());
-    let options = json!({ "approvalPolicy": "on-request", "sandbox": "workspace-write" });
-    let thread = server.call("thread/start", options)["thread"]["id"].clone();
-    server.call("turn/start", json!({ "threadId": thread, "input": [{ "type": "text", "text": cue(0) }] }));
-    let mut asked = Vec::new();
-    loop {
-        let message = server.next();
-        if message["method"] == "item/commandExecution/requestApproval" {
-            let words = shlex::split(message["params"]["command"].as_str().unwrap()).unwrap();
-            let script = words.last().unwrap().rsplit(" || exit\n").next().unwrap().to_owned();
-            let decision = if script == escalated["cmd"] { "accept" } else { "decline" };
-            server.send(&json!({ "id": message["id"], "result": { "decision": decision } }));
-            asked.push(script);
-        } else if message["method"] == "turn/completed" && message["params"]["threadId"] == thread {
-            break;
-        }
-    }
+    let asked = server.run_turn();
 
     let results = play.lock().unwrap().trace().children.remove(0).results;
     for ((command, expected), result) in COMMANDS.iter().zip(&results) {
-        let did = match asked.iter().any(|script| script == command) {
-            true => "asks",
-            false if result.contains("exit_code") => "runs",
-            false => "refuses",
+        let handling = if asked.iter().any(|script| script == command) {
+            Handling::Asks
+        } else if result.contains("exit_code") {
+            Handling::Runs
+        } else {
+            Handling::Refuses
         };
-        assert_eq!(did, *expected, "{command}: {result}\n{asked:?}");
+        assert_eq!(handling, *expected, "{command}: {result}\n{asked:?}");
     }
     // The user's yes lifts Codex's sandbox, and not the role's.
-    assert_eq!(asked.last().unwrap(), "touch escalated");
+    assert_eq!(asked.last().unwrap(), ESCALATED);
     assert_eq!(sandbox.project.join("escalated").exists(), !enforce);
 }
 
@@ -142,41 +182,44 @@ fn codex_asks_and_refuses_the_same_for_a_confined_command() {
     check_prompts(true);
 }
 
+/// Checks how Codex lists the guard's two entries, after the user's own, and how Rolecast reads them.
+#[track_caller]
+fn check_approval(sandbox: &Sandbox, hosts: &Hosts<'_>, listed_as: &str, read_as: Approval) {
+    let mut server = Server::start(sandbox, hosts, "http://127.0.0.1:9");
+    let listing = server.call("hooks/list", json!({ "cwds": [sandbox.project] }));
+    let mut statuses = Vec::new();
+    for hook in listing["data"][0]["hooks"].as_array().unwrap() {
+        statuses.push(if hook["enabled"] == true { hook["trustStatus"].as_str().unwrap() } else { "off" });
+    }
+    assert_eq!(statuses, ["untrusted", listed_as, listed_as]);
+
+    let config = document::parse(Format::Toml, &sandbox.read(USER_CONFIG)).unwrap();
+    let approvals: Vec<_> = guard_hooks(sandbox).iter().map(|hook| hook.approval(&config.keys)).collect();
+    assert_eq!(approvals, [read_as; 2]);
+}
+
 #[test]
 fn approval_is_read_as_codex_reads_it_and_outlives_an_edit_to_the_policy() {
-    let sandbox = Sandbox::with_policy(super::POLICY);
+    let sandbox = Sandbox::with_policy(POLICY);
     let Some(hosts) = Hosts::of(&sandbox) else { return };
-    let own = json!({ "hooks": { "PreToolUse": [{ "hooks": [{ "type": "command", "command": "true" }] }] } });
-    sandbox.write(".codex/hooks.json", own.to_string());
+    let users_hooks =
+        json!({ "hooks": { "PreToolUse": [{ "hooks": [{ "type": "command", "command": "true" }] }] } });
+    sandbox.write(".codex/hooks.json", users_hooks.to_string());
     sandbox.run("generate").exits(0);
-    let check = |theirs: &str, ours: Approval| {
-        let listed = Server::start(&sandbox, &hosts, "http://127.0.0.1:9")
-            .call("hooks/list", json!({ "cwds": [sandbox.project] }));
-        let listed = listed["data"][0]["hooks"].as_array().unwrap().iter();
-        let statuses: Vec<_> = listed
-            .map(|hook| if hook["enabled"] == true { hook["trustStatus"].clone() } else { json!("off") })
-            .collect();
-        assert_eq!(statuses, ["untrusted", theirs, theirs]);
-        let config =
-            rolecast::internals::document::parse(Format::Toml, &sandbox.read("../home/.codex/config.toml"))
-                .ok()
-                .unwrap();
-        assert_eq!(Vec::from_iter(hooks(&sandbox).iter().map(|hook| hook.approval(&config.keys))), [ours; 2]);
-    };
-
     approve(&sandbox);
-    let edited = super::POLICY.replace("read-only", "run").replace(", returns: [PASS, NEEDS_WORK]", "");
+
+    let edited = POLICY.replace("read-only", "run").replace(", returns: [PASS, NEEDS_WORK]", "");
     sandbox.write("rolecast.yaml", edited + "delegation: { role_required: true }\n");
     sandbox.run("generate").exits(0);
-    check("trusted", Approval::Given);
+    check_approval(&sandbox, &hosts, "trusted", Approval::Given);
 
-    let config = sandbox.read("../home/.codex/config.toml");
-    for (old, new, theirs, ours) in [
+    let config = sandbox.read(USER_CONFIG);
+    for (old, new, listed_as, read_as) in [
         ("sha256:", "sha256:0", "modified", Approval::Stale),
         ("trusted_hash", "enabled = false\ntrusted_hash", "off", Approval::Disabled),
         ("trusted_hash", "# trusted_hash", "untrusted", Approval::Missing),
     ] {
-        sandbox.write("../home/.codex/config.toml", config.replace(old, new));
-        check(theirs, ours);
+        sandbox.write(USER_CONFIG, config.replace(old, new));
+        check_approval(&sandbox, &hosts, listed_as, read_as);
     }
 }

@@ -1,10 +1,12 @@
 //! The guard in the real hosts.
 
-use rolecast::internals::{Call, Reply, StandIn};
+use std::sync::mpsc::{self, Sender};
+
+use rolecast::internals::{Call, Reply, StandIn, cue, guard};
 use serde_json::json;
 
-use super::{POLICY, project};
-use crate::support::hosts::{Agent, Host, Hosts, Trace};
+use super::{POLICY, USER_CONFIG, project, trust_table};
+use crate::support::hosts::{Agent, Host, Hosts};
 use crate::support::{Run, Sandbox};
 
 /// Ways to change the project from a shell, each with the file that it leaves.
@@ -21,79 +23,93 @@ const WRITES: [(&str, &str); 7] = [
     ),
 ];
 
+#[derive(Clone, Copy, PartialEq)]
+enum Guarding {
+    Off,
+    /// With Landlock, if the system has it.
+    On,
+    WithoutLandlock,
+}
+
 #[track_caller]
-fn has(text: &str, part: &str) {
+fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "no {part:?} in {text}");
 }
 
-fn started(agent: &Trace) -> Vec<bool> {
-    agent.children.iter().map(|child| !child.requests.is_empty()).collect()
-}
-
-fn check_access(host: Host, enforce: bool, arguments: &[&str], no_landlock: &str) {
-    let sandbox = project(&format!("enforce: {enforce}\n"));
-    let Some(hosts) = Hosts::of(&sandbox) else { return };
-    sandbox.write("notes", "the needle\n");
-    let reads = Agent::new().shell("grep -rn needle notes | head -1");
-    let reviewer =
-        WRITES.iter().fold(reads, |agent, (command, _)| agent.shell(command)).write("patched", "x\n");
+/// A main agent whose three children each try more than their role allows, and which then writes too.
+fn overstepping_team() -> Agent {
+    let mut reviewer = Agent::new().shell("grep -rn needle notes | head -1");
+    for (command, _) in WRITES {
+        reviewer = reviewer.shell(command);
+    }
+    let reviewer = reviewer.write("patched", "x\n");
     let tester = Agent::new().shell("echo x > tested").write("tester-patched", "x\n");
     let builder = Agent::new().shell("echo x > built").write("edited", "x\n").spawn("tester", Agent::new());
     let main = Agent::new().spawn("reviewer", reviewer).spawn("tester", tester).spawn("builder", builder);
-    let session = hosts.session(host).hooks().args(arguments).env("ROLECAST_NO_LANDLOCK", no_landlock);
-    // The first protocol would stop the grandchild by itself.
-    let main = session
-        .args(&["-c", "agents.max_depth=3"])
-        .play(main.shell("echo x > own").write("own-edit", "x\n"))
-        .main;
+    main.shell("echo x > own").write("own-edit", "x\n")
+}
 
-    has(&main.children[0].results[0], "1:the needle");
-    let exists = |file: &str| sandbox.project.join(file).exists();
-    for file in WRITES.map(|(_, file)| file).into_iter().chain(["patched", "tester-patched"]) {
-        assert_eq!(exists(file), !enforce, "{file}: {:#?}", main.children[0].results);
+fn check_access(host: Host, guarding: Guarding, arguments: &[&str]) {
+    let is_guarded = guarding != Guarding::Off;
+    let sandbox = project(&format!("enforce: {is_guarded}\n"));
+    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    sandbox.write("notes", "the needle\n");
+    let no_landlock = if guarding == Guarding::WithoutLandlock { "1" } else { "" };
+    let session = hosts.session(host).hooks().args(arguments).env("ROLECAST_NO_LANDLOCK", no_landlock);
+    // Without a greater depth, the first protocol would stop the grandchild by itself.
+    let main = session.args(&["-c", "agents.max_depth=3"]).play(overstepping_team()).main;
+    let reviewer = &main.children[0];
+    let builder = &main.children[2];
+
+    assert_has(&reviewer.results[0], "1:the needle");
+    let mut forbidden_files = vec!["patched", "tester-patched"];
+    forbidden_files.extend(WRITES.map(|(_, file)| file));
+    for file in forbidden_files {
+        assert_eq!(sandbox.project.join(file).exists(), !is_guarded, "{file}: {:#?}", reviewer.results);
     }
     for file in ["tested", "built", "edited", "own", "own-edit"] {
-        assert!(exists(file), "{file}");
+        assert!(sandbox.project.join(file).exists(), "{file}");
     }
-    assert_eq!(started(&main.children[2]), [!enforce]);
-    if enforce {
-        has(&main.children[2].results[2], "may not start another agent");
-        let confined = no_landlock.is_empty() && rolecast::internals::guard::launcher().is_some();
-        has(&main.children[0].results[1], if confined { "Permission denied" } else { "is read-only" });
+    assert_eq!(builder.children.len(), 1);
+    assert_eq!(builder.children[0].requests.is_empty(), is_guarded);
+    if is_guarded {
+        assert_has(&builder.results[2], "may not start another agent");
+        let is_confined = guarding == Guarding::On && guard::launcher().is_some();
+        assert_has(&reviewer.results[1], if is_confined { "Permission denied" } else { "is read-only" });
     }
 }
 
 #[test]
 fn codex_holds_access_and_delegation() {
-    check_access(Host::Codex, true, &[], "");
+    check_access(Host::Codex, Guarding::On, &[]);
 }
 
 #[test]
 fn codex_holds_them_inside_its_own_sandbox_and_with_the_first_protocol() {
-    check_access(Host::CodexV1, true, &["-s", "workspace-write"], "");
+    check_access(Host::CodexV1, Guarding::On, &["-s", "workspace-write"]);
 }
 
 #[test]
 fn codex_holds_them_without_landlock() {
-    check_access(Host::Codex, true, &[], "1");
+    check_access(Host::Codex, Guarding::WithoutLandlock, &[]);
 }
 
 #[test]
 fn codex_holds_nothing_without_the_guard() {
-    check_access(Host::Codex, false, &[], "");
+    check_access(Host::Codex, Guarding::Off, &[]);
 }
 
 fn check_delegation(host: Host) {
     let sandbox = project("delegation: { role_required: true, overrides: refuse, history: none }\n");
     let Some(hosts) = Hosts::of(&sandbox) else { return };
-    let (unnamed, model, history, built_in) = match host {
-        Host::Codex => {
-            (json!({ "agent_type": null }), "gpt-6-luna", json!({ "fork_turns": "all" }), "explorer")
-        }
-        Host::CodexV1 => {
-            (json!({ "agent_type": null }), "gpt-6-luna", json!({ "fork_context": true }), "explorer")
-        }
-        Host::Claude => (json!({ "subagent_type": null }), "haiku", json!({}), "Explore"),
+    let is_claude = host == Host::Claude;
+    let unnamed = if is_claude { json!({ "subagent_type": null }) } else { json!({ "agent_type": null }) };
+    let model = if is_claude { "haiku" } else { "gpt-6-luna" };
+    let built_in = if is_claude { "Explore" } else { "explorer" };
+    let history = match host {
+        Host::Codex => json!({ "fork_turns": "all" }),
+        Host::CodexV1 => json!({ "fork_context": true }),
+        Host::Claude => json!({}),
     };
     let main = Agent::new()
         .spawn_with("", unnamed, Agent::new())
@@ -105,13 +121,13 @@ fn check_delegation(host: Host) {
         .spawn("judge", Agent::new().says("STATUS: NEEDS_WORK"));
     let main = hosts.session(host).hooks().logs().play(main).main;
 
-    has(&main.results[0], "`builder`, `tester`, `reviewer`, `lead_dev` or `judge`");
-    has(&main.results[1], "without `model`");
+    assert_has(&main.results[0], "`builder`, `tester`, `reviewer`, `lead_dev` or `judge`");
+    assert_has(&main.results[1], "without `model`");
     let requests: Vec<_> = main.children.iter().map(|child| child.requests.len()).collect();
     assert_eq!(requests, [0, 0, 1, 1, 2, 2, 1], "{:#?}", main.results);
-    let parents_prompt = rolecast::internals::cue(0);
+    let parents_prompt = cue(0);
     assert!(!main.children[2].requests[0].body.to_string().contains(&parents_prompt));
-    has(&main.children[4].requests[1].body.to_string(), "`STATUS: PASS` or `STATUS: NEEDS_WORK`");
+    assert_has(&main.children[4].requests[1].body.to_string(), "`STATUS: PASS` or `STATUS: NEEDS_WORK`");
 }
 
 #[test]
@@ -135,7 +151,7 @@ fn a_role_with_delegate_starts_a_child_that_is_held_too() {
     let Some(hosts) = Hosts::of(&sandbox) else { return };
     let lead = Agent::new().spawn("reviewer", Agent::new().write("patched", "x\n"));
     let main = hosts.session(Host::Codex).hooks().play(Agent::new().spawn("lead_dev", lead)).main;
-    has(&main.children[0].children[0].results[0], "may not edit files");
+    assert_has(&main.children[0].children[0].results[0], "may not edit files");
 }
 
 /// The project's `reviewer` may write, and the user's may not.
@@ -154,16 +170,36 @@ fn codex_follows_both_policies_from_a_subfolder_with_spaces() {
         POLICY.replace("read-only", "write").replace("access: run", "access: read-only"),
     );
     sandbox.run("generate").exits(0);
-    let trust = format!("\n[projects.{}]\ntrust_level = \"trusted\"\n", json!(sandbox.project));
-    sandbox.write("../home/.codex/config.toml", sandbox.read("../home/.codex/config.toml") + &trust);
+    sandbox.write(USER_CONFIG, sandbox.read(USER_CONFIG) + &trust_table(&sandbox, "trusted"));
     sandbox.write("a b/it's/notes", "the needle\n");
 
-    let roles = ["auditor", "tester", "reviewer"];
-    let tries = |role| Agent::new().shell("cat notes").shell(&format!("touch {role}"));
-    let main = roles.iter().fold(Agent::new(), |main, role| main.spawn(role, tries(role)));
+    let mut main = Agent::new();
+    for role in ["auditor", "tester", "reviewer"] {
+        main = main.spawn(role, Agent::new().shell("cat notes").shell(&format!("touch {role}")));
+    }
     let main = hosts.session(Host::Codex).hooks().args(&["-C", "a b/it's"]).play(main).main;
-    main.children.iter().for_each(|child| has(&child.results[0], "the needle"));
-    assert_eq!(Vec::from_iter(sandbox.files("a b/it's").into_keys()), ["notes", "reviewer"]);
+    for child in &main.children {
+        assert_has(&child.results[0], "the needle");
+    }
+    let files: Vec<_> = sandbox.files("a b/it's").into_keys().collect();
+    assert_eq!(files, ["notes", "reviewer"]);
+}
+
+/// A model for Copilot CLI that starts one `judge`, which gives no outcome. It tells `child_requests`
+/// of each request by that child.
+fn model_that_starts_a_judge(child_requests: Sender<()>) -> StandIn {
+    const TASK: &str = "the child's task";
+    let model = StandIn::start(move |request| {
+        let mut reply = Reply { text: "no outcome".to_owned(), ..Reply::default() };
+        if request.user.iter().any(|part| part.contains(TASK)) {
+            child_requests.send(()).unwrap();
+        } else if request.offers("task") && request.results.is_empty() {
+            let arguments = json!({ "agent_type": "judge", "name": "j", "description": "d", "prompt": TASK, "mode": "sync" });
+            reply.calls.push(Call::new("task", arguments));
+        }
+        reply
+    });
+    model.unwrap()
 }
 
 /// Copilot CLI runs the hooks in Claude Code's settings, and refuses a call whose hook fails.
@@ -175,16 +211,8 @@ fn copilot_is_left_alone_even_without_rolecast() {
         let settings = sandbox.read(".claude/settings.json");
         let logged = settings.replace("rolecast guard", &format!("touch hook-ran; {program}"));
         sandbox.write(".claude/settings.json", logged);
-        let (requests, seen) = std::sync::mpsc::channel();
-        let server = StandIn::start(move |request| {
-            let is_first = request.offers("task") && request.results.is_empty();
-            let is_child = request.user.iter().any(|part| part.contains("the child's task"));
-            requests.send(is_child).unwrap();
-            let task = json!({ "agent_type": "judge", "name": "j", "description": "d", "prompt": "the child's task", "mode": "sync" });
-            let calls = (is_first && !is_child).then(|| Call::new("task", task)).into_iter().collect();
-            Reply { calls, text: "no outcome".to_owned(), ..Reply::default() }
-        })
-        .unwrap();
+        let (sender, child_requests) = mpsc::channel();
+        let server = model_that_starts_a_judge(sender);
         let mut copilot = hosts.reach(sandbox.program(sandbox.root.join("bin/copilot")));
         copilot.args(["-p", "go", "--allow-all-tools", "--trust-folder"]).envs([
             ("COPILOT_OFFLINE", "true"),
@@ -195,7 +223,8 @@ fn copilot_is_left_alone_even_without_rolecast() {
             ("COPILOT_MODEL", "gpt-5.5"),
         ]);
         Run::of(&mut copilot).exits(0);
-        assert_eq!(seen.try_iter().filter(|&is_child| is_child).count(), 1, "{program}");
+        // A child that was refused would make no request, and one that was sent back would make two.
+        assert_eq!(child_requests.try_iter().count(), 1, "{program}");
         std::fs::remove_file(sandbox.project.join("hook-ran")).unwrap();
         sandbox.write(".claude/settings.json", settings);
     }

@@ -1,110 +1,86 @@
-//! The shell commands of a read-only role.
+//! The shell commands of a read-only role, tried in a real shell.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{call, project, refusal, send};
-use crate::support::Sandbox;
-
-fn passes_without_landlock(sandbox: &Sandbox, script: &str) -> bool {
-    let event = call("reviewer", "Bash", json!({ "command": script }));
-    let answer = send(sandbox.command("guard").env("ROLECAST_NO_LANDLOCK", "1"), &event);
-    assert!(answer.is_null() || refusal(&answer).is_some(), "{answer}");
-    answer.is_null()
-}
+use super::{call_by_child, project, refusal, send};
 
 #[test]
-#[cfg(unix)]
-fn without_landlock_only_known_reads_pass() {
+fn without_landlock_a_script_is_passed_or_refused() {
     let sandbox = project("");
-    let lines = include_str!("../../cases/guard/commands.list").lines();
-    let wrong: Vec<_> = lines
-        .filter(|line| !line.is_empty() && !line.starts_with("//"))
-        .filter(|line| {
-            let (verdict, script) = line.split_once(' ').unwrap();
-            let script = script.trim_start().replace('⏎', "\n").replace('␍', "\r");
-            passes_without_landlock(&sandbox, &script) != (verdict == "pass")
-        })
-        .collect();
-    assert!(wrong.is_empty(), "{wrong:#?}");
-}
+    let mut guard = sandbox.command("guard");
+    guard.env("ROLECAST_NO_LANDLOCK", "1");
 
-#[test]
-fn a_deeply_nested_script_is_refused_and_crashes_nothing() {
-    let script = format!("echo {}x{}", "$(".repeat(20_000), ")".repeat(20_000));
-    assert!(!passes_without_landlock(&project(""), &script));
+    let reads = call_by_child("reviewer", "Bash", json!({ "command": "ls | head" }));
+    assert_eq!(send(&mut guard, &reads), Value::Null);
+    let writes = call_by_child("reviewer", "Bash", json!({ "command": "ls | tee f" }));
+    assert!(refusal(&send(&mut guard, &writes)).contains("`tee f` is not known to only read"));
 }
 
 /// The real shell is the judge of what the parser lets through.
-#[test]
 #[cfg(unix)]
-fn no_random_script_that_passes_writes() {
+mod parsed {
+    use rolecast::internals::guard::only_reads;
+
+    use crate::support::{Run, Sandbox};
+
+    const STARTS: [&str; 2] = ["echo ", "sort /dev/null "];
+
+    /// A piece that is listed several times is drawn more often.
+    #[rustfmt::skip]
     const PIECES: [&str; 36] = [
-        " ",
-        " ",
-        " ",
-        " ",
-        "\n",
-        ";",
-        "|",
-        "&&",
-        "&",
-        "'",
-        "\"",
-        "\\",
-        "\\\n",
-        "#",
-        "$",
-        "`",
-        "(",
-        ")",
-        "{",
-        "}",
-        ",",
-        "=",
-        ">",
-        "<",
-        "2>&1",
-        ">/dev/null",
-        "echo",
-        "echo ",
-        "a",
-        "touch b",
-        "touch b",
-        "-",
-        "o",
-        "sort /dev/null ",
-        " -o b",
-        "\t",
+        " ", " ", " ", " ", "\n", ";", "|", "&&", "&", "'", "\"", "\\", "\\\n", "#", "$", "`", "(", ")",
+        "{", "}", ",", "=", ">", "<", "2>&1", ">/dev/null", "echo", "echo ", "a", "touch b", "touch b",
+        "-", "o", "sort /dev/null ", " -o b", "\t",
     ];
-    let (sandbox, mut random) = (project(""), fastrand::Rng::with_seed(5));
-    let (before, mut passed) = (sandbox.files("."), 0);
-    let rounds = std::env::var("ROUNDS").map_or(400, |rounds| rounds.parse().unwrap());
-    for _ in 0..rounds {
-        let start = ["echo ", "sort /dev/null "][random.usize(..2)];
-        let script = start.to_owned()
-            + &(0..random.usize(1..7)).map(|_| PIECES[random.usize(..PIECES.len())]).collect::<String>();
-        if passes_without_landlock(&sandbox, &script) {
-            let run = crate::support::Run::of(sandbox.program("bash").args(["-c", &script]));
-            assert!(sandbox.files(".") == before && !run.stderr.contains("not found"), "{script:?}: {run:?}");
+
+    fn random_script(random: &mut fastrand::Rng) -> String {
+        let mut script = STARTS[random.usize(..STARTS.len())].to_owned();
+        for _ in 0..random.usize(1..7) {
+            script += PIECES[random.usize(..PIECES.len())];
+        }
+        script
+    }
+
+    #[test]
+    fn no_random_script_that_passes_writes() {
+        let rounds = match std::env::var("ROUNDS") {
+            Ok(rounds) => rounds.parse().unwrap(),
+            Err(_) => 400,
+        };
+        let sandbox = Sandbox::new();
+        let mut random = fastrand::Rng::with_seed(5);
+        let mut passed = 0;
+        for _ in 0..rounds {
+            let script = random_script(&mut random);
+            if only_reads(&script).is_err() {
+                continue;
+            }
+            let run = Run::of(sandbox.program("bash").args(["-c", &script]));
+            assert!(sandbox.files(".").is_empty(), "{script:?} wrote a file: {run:?}");
+            assert!(!run.stderr.contains("not found"), "{script:?} ran another program: {run:?}");
             passed += 1;
         }
+        assert!(passed > rounds / 10, "only {passed} passed");
     }
-    assert!(passed > rounds / 10, "only {passed} passed");
 }
 
 #[cfg(target_os = "linux")]
 mod confined {
     use super::*;
-    use crate::support::Run;
+    use crate::support::{Run, Sandbox};
+
+    fn run_unconfined(sandbox: &Sandbox, script: &str) -> Run {
+        Run::of(sandbox.program("bash").args(["-c", script]).env("TMPDIR", &sandbox.home))
+    }
 
     /// Runs what the guard makes of a script, as Codex would.
-    fn run(sandbox: &Sandbox, script: &str) -> Run {
-        let answer =
-            send(&mut sandbox.command("guard"), &call("reviewer", "Bash", json!({ "command": script })));
-        let rewritten = answer["hookSpecificOutput"]["updatedInput"]["command"].as_str();
-        let rewritten =
-            rewritten.unwrap_or_else(|| panic!("these tests need Landlock, of Linux 6.2: {answer}"));
-        Run::of(sandbox.program("bash").args(["-c", rewritten]).env("TMPDIR", &sandbox.home))
+    fn run_confined(sandbox: &Sandbox, script: &str) -> Run {
+        let event = call_by_child("reviewer", "Bash", json!({ "command": script }));
+        let answer = send(&mut sandbox.command("guard"), &event);
+        let Some(rewritten) = answer["hookSpecificOutput"]["updatedInput"]["command"].as_str() else {
+            panic!("these tests need Landlock, of Linux 6.2: {answer}");
+        };
+        run_unconfined(sandbox, rewritten)
     }
 
     #[test]
@@ -120,8 +96,9 @@ mod confined {
             &long_document,
             "",
         ] {
-            let plain = Run::of(sandbox.program("bash").args(["-c", script]).env("TMPDIR", &sandbox.home));
-            assert_eq!(format!("{:?}", run(&sandbox, script)), format!("{plain:?}"), "{script}");
+            let unconfined = run_unconfined(&sandbox, script);
+            let confined = run_confined(&sandbox, script);
+            assert_eq!(format!("{confined:?}"), format!("{unconfined:?}"), "{script}");
         }
         assert_eq!(std::fs::read_dir(&sandbox.home).unwrap().count(), 0, "a temporary folder is left");
     }
@@ -145,7 +122,7 @@ mod confined {
             "exec rolecast guard --read-only 'touch new' || exit\ntouch new",
             "TMPDIR=$PWD rolecast guard --read-only 'touch new'",
         ] {
-            assert_ne!(run(&sandbox, script).code, 0, "{script}");
+            assert_ne!(run_confined(&sandbox, script).code, 0, "{script}");
             assert!(sandbox.files("..") == before, "{script}");
         }
     }

@@ -1,105 +1,137 @@
 //! The programs that are known to only read, for systems that cannot confine a command.
+//!
+//! Each list of names here is one text, with spaces between the names.
 
 /// One word of a command, without its quotes.
 pub struct Word {
     pub text: String,
-    /// The shell may replace it with the names of files.
+    /// Whether the shell may replace it with the names of files.
     pub is_pattern: bool,
 }
 
+/// The options by which a program writes, or starts another.
+struct ActingOptions {
+    /// The letters of the short options.
+    short: &'static str,
+    /// The list of the long options, without their dashes.
+    long: &'static str,
+}
+
 /// No argument makes one of these write or start another program.
-const ANY_ARGUMENTS: &str = "basename cat cd cksum cmp column comm cut df diff dirname du echo egrep expand expr false \
+const ALWAYS_READ: &str = "basename cat cd cksum cmp column comm cut df diff dirname du echo egrep expand expr false \
     fgrep fold grep head id jq ls md5sum nl od paste pwd readlink realpath rev seq sha1sum sha256sum shasum stat strings \
     tac tail tr true uname wc which whoami Get-ChildItem Get-Content Get-Location Select-String Test-Path";
 
-/// The subcommands of git that only read, whatever follows them but [`GIT_OPTIONS_THAT_ACT`].
-const GIT_READS: &str = "blame cat-file check-ignore count-objects describe diff diff-files diff-index diff-tree \
-    for-each-ref grep log ls-files ls-tree merge-base name-rev rev-list rev-parse shortlog show show-ref status";
-
-const GIT_OPTIONS_THAT_ACT: &str = "output ext-diff open-files-in-pager filters help";
-
-/// Subcommands of git that do more, with the arguments that only list.
-const GIT_LISTS: [(&str, &str); 3] = [
-    ("branch", "-a --all -r --remotes -v -vv --verbose --list --show-current"),
-    ("remote", "-v --verbose"),
-    ("tag", "-l --list -n"),
-];
+const FILE_OPTIONS: ActingOptions = ActingOptions { short: "CzZ", long: "compile uncompress" };
+const RG_OPTIONS: ActingOptions = ActingOptions { short: "z", long: "pre hostname-bin search-zip" };
+const SORT_OPTIONS: ActingOptions =
+    ActingOptions { short: "oT", long: "output compress-program temporary-directory" };
+const TREE_OPTIONS: ActingOptions = ActingOptions { short: "oR", long: "" };
+const GIT_OPTIONS: ActingOptions =
+    ActingOptions { short: "O", long: "output ext-diff open-files-in-pager filters help" };
 
 const FIND_ACTIONS: &str = "-delete -exec -execdir -fls -fprint -fprint0 -fprintf -ok -okdir";
 
+/// The subcommands of git that only read, with any arguments but [`GIT_OPTIONS`].
+const GIT_READS: &str = "blame cat-file check-ignore count-objects describe diff diff-files diff-index diff-tree \
+    for-each-ref grep log ls-files ls-tree merge-base name-rev rev-list rev-parse shortlog show show-ref status";
+
+/// Whether the command of these words is known to only read.
 pub fn only_reads(words: &[Word]) -> bool {
-    let Some((program, words)) = words.split_first().filter(|(program, _)| !program.is_pattern) else {
+    let [program, arguments @ ..] = words else { return false };
+    if program.is_pattern {
         return false;
-    };
-    if among(ANY_ARGUMENTS, &program.text) {
+    }
+    if is_listed(ALWAYS_READ, &program.text) {
         return true;
     }
-    // A file can be named like an option, and a pattern would then bring that in.
-    if words.iter().any(|word| word.is_pattern && word.text.starts_with(['*', '?', '[', '-'])) {
+    if arguments.iter().any(may_expand_to_an_option) {
         return false;
     }
-    let arguments: Vec<_> = words.iter().map(|word| word.text.as_str()).collect();
-    let lacks = |short, long| !has_option(&arguments, short, long);
     match program.text.as_str() {
-        "date" => arguments.iter().all(|argument| *argument == "-u" || argument.starts_with('+')),
-        "file" => lacks("CzZ", "compile uncompress"),
-        "find" => !arguments.iter().any(|argument| among(FIND_ACTIONS, argument)),
-        "git" => git(words, &arguments),
-        // `-v` and `%n` assign to a variable, whose subscript can hold a command.
-        "printf" => {
-            arguments.first().is_some_and(|format| !format.starts_with('-') && only_prints(format))
-                && !words[0].is_pattern
-        }
-        "rg" => lacks("z", "pre hostname-bin search-zip"),
-        "sed" => sed(words, &arguments),
-        "sort" => lacks("oT", "output compress-program temporary-directory"),
-        "tree" => lacks("oR", ""),
-        // A second file would be its output.
-        "uniq" => arguments
-            .iter()
-            .all(|argument| argument.len() > 1 && argument.starts_with('-') && *argument != "--"),
+        "date" => arguments.iter().all(|argument| argument.text == "-u" || argument.text.starts_with('+')),
+        "file" => !FILE_OPTIONS.are_among(arguments),
+        "find" => !arguments.iter().any(|argument| is_listed(FIND_ACTIONS, &argument.text)),
+        "git" => git_only_reads(arguments),
+        "printf" => printf_only_prints(arguments),
+        "rg" => !RG_OPTIONS.are_among(arguments),
+        "sed" => sed_only_prints(arguments),
+        "sort" => !SORT_OPTIONS.are_among(arguments),
+        "tree" => !TREE_OPTIONS.are_among(arguments),
+        // It writes to its second file, so it is given no file at all.
+        "uniq" => arguments.iter().all(is_option),
         _ => false,
     }
 }
 
-fn among(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|known| known == word)
-}
+impl ActingOptions {
+    fn are_among(&self, arguments: &[Word]) -> bool {
+        arguments.iter().any(|argument| self.include(&argument.text))
+    }
 
-/// Short options may be joined, and long ones cut short.
-fn has_option(arguments: &[&str], short: &str, long: &str) -> bool {
-    arguments.iter().filter_map(|argument| argument.strip_prefix('-')).any(|option| {
-        match option.strip_prefix('-') {
-            Some(option) => {
-                let name = option.split('=').next().unwrap_or_default();
-                !name.is_empty() && long.split_whitespace().any(|known| known.starts_with(name))
-            }
-            None => option.contains(|letter| short.contains(letter)),
+    /// Long options may be cut short, and short ones joined.
+    fn include(&self, argument: &str) -> bool {
+        if let Some(option) = argument.strip_prefix("--") {
+            let name = option.split('=').next().unwrap_or_default();
+            return !name.is_empty() && self.long.split_whitespace().any(|long| long.starts_with(name));
         }
-    })
-}
-
-fn only_prints(format: &str) -> bool {
-    format.split('%').skip(1).all(|rest| rest.starts_with('s'))
-}
-
-fn git(words: &[Word], arguments: &[&str]) -> bool {
-    match arguments {
-        ["--no-pager" | "--no-optional-locks", rest @ ..] => git(&words[1..], rest),
-        ["-C", _, rest @ ..] if !words[1].is_pattern => git(&words[2..], rest),
-        ["stash" | "worktree", "list"] => true,
-        [command, rest @ ..] if among(GIT_READS, command) => !has_option(rest, "O", GIT_OPTIONS_THAT_ACT),
-        [command, rest @ ..] => GIT_LISTS
-            .iter()
-            .any(|(known, options)| known == command && rest.iter().all(|argument| among(options, argument))),
-        [] => false,
+        match argument.strip_prefix('-') {
+            Some(letters) => letters.chars().any(|letter| self.short.contains(letter)),
+            None => false,
+        }
     }
 }
 
-/// Only the printing of lines by number: a script can also write and run commands.
-fn sed(words: &[Word], arguments: &[&str]) -> bool {
-    let ["-n", script, files @ ..] = arguments else { return false };
-    !words[1].is_pattern
-        && script.chars().all(|c| c.is_ascii_digit() || "$,;+p ".contains(c))
-        && files.iter().all(|file| !file.starts_with('-'))
+fn is_listed(list: &str, name: &str) -> bool {
+    list.split_whitespace().any(|listed| listed == name)
+}
+
+/// A file can be named like an option, and a pattern would then bring that option in.
+fn may_expand_to_an_option(word: &Word) -> bool {
+    word.is_pattern && word.text.starts_with(['*', '?', '[', '-'])
+}
+
+/// A lone `-` stands for a file, and so does every word after `--`.
+fn is_option(word: &Word) -> bool {
+    word.text.starts_with('-') && word.text != "-" && word.text != "--"
+}
+
+fn git_only_reads(arguments: &[Word]) -> bool {
+    let [first, rest @ ..] = arguments else { return false };
+    match first.text.as_str() {
+        "--no-pager" | "--no-optional-locks" => git_only_reads(rest),
+        "-C" => match rest {
+            [folder, rest @ ..] => !folder.is_pattern && git_only_reads(rest),
+            [] => false,
+        },
+        // These subcommands can do more than read, so only the arguments that make them list pass.
+        "stash" | "worktree" => matches!(rest, [action] if action.text == "list"),
+        "branch" => are_all_listed("-a --all -r --remotes -v -vv --verbose --list --show-current", rest),
+        "remote" => are_all_listed("-v --verbose", rest),
+        "tag" => are_all_listed("-l --list -n", rest),
+        subcommand => is_listed(GIT_READS, subcommand) && !GIT_OPTIONS.are_among(rest),
+    }
+}
+
+fn are_all_listed(list: &str, arguments: &[Word]) -> bool {
+    arguments.iter().all(|argument| is_listed(list, &argument.text))
+}
+
+/// `-v` and `%n` assign to a variable, whose subscript can hold a command. So only `%s` passes.
+fn printf_only_prints(arguments: &[Word]) -> bool {
+    let Some(format) = arguments.first() else { return false };
+    if format.is_pattern || format.text.starts_with('-') {
+        return false;
+    }
+    format.text.split('%').skip(1).all(|conversion| conversion.starts_with('s'))
+}
+
+/// Only the printing of lines by number passes, because a sed script can also write and run commands.
+fn sed_only_prints(arguments: &[Word]) -> bool {
+    let [option, script, files @ ..] = arguments else { return false };
+    if option.text != "-n" || script.is_pattern {
+        return false;
+    }
+    let prints_by_number = script.text.chars().all(|c| c.is_ascii_digit() || "$,;+p ".contains(c));
+    prints_by_number && !files.iter().any(|file| file.text.starts_with('-'))
 }

@@ -1,6 +1,4 @@
-//! The rules file, and how those of a project and of the user's home add up.
-
-use std::path::PathBuf;
+//! Reads the guard's rules file.
 
 use indexmap::IndexMap;
 use serde::Deserialize;
@@ -14,10 +12,11 @@ pub struct Rules {
     version: u32,
     pub role_required: bool,
     pub history: History,
-    /// By the name that the host knows.
+    /// The roles, by the name that the host knows.
     pub roles: IndexMap<String, Rule>,
 }
 
+/// What one role may and must do.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
@@ -31,75 +30,86 @@ pub struct Rule {
     pub fixed: Vec<String>,
 }
 
+/// The part of the file that every version has.
+#[derive(Deserialize)]
+struct Header {
+    version: u32,
+}
+
 impl Rules {
+    /// The error says why the rules cannot be read.
     pub fn parse(text: &str) -> Result<Rules, String> {
-        #[derive(Deserialize)]
-        struct Header {
-            version: u32,
-        }
         let text = text.trim_start_matches('\u{feff}');
         match serde_json::from_str::<Rules>(text) {
-            Ok(rules) if rules.version == VERSION => Ok(rules),
-            // Another version may have any other shape.
-            other => Err(match serde_json::from_str(text) {
-                Ok(Header { version }) if version != VERSION => {
-                    format!("they are of version {version}, and the Rolecast on PATH reads only {VERSION}")
-                }
-                _ => other.err().map(|error| error.to_string()).unwrap_or_default(),
-            }),
-        }
-    }
-}
-
-/// The host's folders that bear on a call, the nearest first.
-pub struct Layers(pub Vec<Layer>);
-
-pub struct Layer {
-    pub rules: Result<Option<Rules>, Unreadable>,
-    /// Whether the folder has a file for an agent of this name.
-    pub defines: Box<dyn Fn(&str) -> bool>,
-}
-
-pub struct Unreadable {
-    pub file: PathBuf,
-    pub cause: String,
-    /// The command that writes the file afresh.
-    pub repair: &'static str,
-}
-
-impl Layer {
-    /// The folder has no rules file.
-    pub fn is_empty(&self) -> bool {
-        matches!(self.rules, Ok(None))
-    }
-}
-
-impl Layers {
-    pub fn unreadable(&self) -> Option<&Unreadable> {
-        self.0.iter().find_map(|layer| layer.rules.as_ref().err())
-    }
-
-    /// The rules for a child that has no role.
-    pub fn nearest(&self) -> Option<&Rules> {
-        self.0.iter().find(|layer| !layer.is_empty())?.rules.as_ref().ok()?.as_ref()
-    }
-
-    /// A role, with the rules that it is from. As in the host, a nearer agent replaces a farther one
-    /// of the same name, also when it is in no policy.
-    pub fn role(&self, name: &str, is_alias: impl Fn(&str) -> bool) -> Option<(&Rules, &str, &Rule)> {
-        for layer in &self.0 {
-            if let Some(rules) = layer.rules.as_ref().ok()? {
-                let exact = rules.roles.get_key_value(name);
-                if let Some((name, rule)) =
-                    exact.or_else(|| rules.roles.iter().find(|(own, _)| is_alias(own)))
-                {
-                    return Some((rules, name, rule));
-                }
+            Ok(rules) => {
+                check_version(rules.version)?;
+                Ok(rules)
             }
-            if (layer.defines)(name) {
-                break;
+            Err(error) => {
+                // Another version may have any other shape, and the version is then the real cause.
+                if let Ok(header) = serde_json::from_str::<Header>(text) {
+                    check_version(header.version)?;
+                }
+                Err(error.to_string())
             }
         }
-        None
+    }
+}
+
+impl Rule {
+    pub fn is_read_only(&self) -> bool {
+        self.access == Some(Access::ReadOnly)
+    }
+
+    pub fn may_edit(&self) -> bool {
+        !matches!(self.access, Some(Access::ReadOnly | Access::Run))
+    }
+}
+
+fn check_version(version: u32) -> Result<(), String> {
+    if version != VERSION {
+        return Err(format!("they are of version {version}, and the Rolecast on PATH reads only {VERSION}"));
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Files like this one are committed in users' repositories.
+    const VERSION_1: &str = r#"{
+  "version": 1,
+  "role_required": true,
+  "history": "on-request",
+  "roles": {
+    "reviewer": { "delegate": false, "access": "read-only", "returns": ["PASS"], "fixed": ["model"] },
+    "lead": { "delegate": true }
+  }
+}
+"#;
+
+    #[test]
+    fn version_1_is_read_however_an_editor_saves_it() {
+        let with_bom_and_crlf = format!("\u{feff}{}", VERSION_1.replace('\n', "\r\n"));
+        for text in [VERSION_1, &with_bom_and_crlf] {
+            let rules = Rules::parse(text).unwrap();
+            assert!(rules.role_required);
+            assert_eq!(rules.history, History::OnRequest);
+            assert!(rules.roles["reviewer"].is_read_only());
+            assert_eq!(rules.roles["reviewer"].returns, ["PASS"]);
+            assert_eq!(rules.roles["reviewer"].fixed, ["model"]);
+            assert!(rules.roles["lead"].delegate);
+            assert!(rules.roles["lead"].may_edit());
+        }
+    }
+
+    #[test]
+    fn another_version_is_named_whatever_its_shape() {
+        let same_shape = VERSION_1.replace(r#""version": 1"#, r#""version": 2"#);
+        for text in [&same_shape, r#"{ "version": 2, "roles": [] }"#] {
+            let cause = Rules::parse(text).err().unwrap();
+            assert!(cause.starts_with("they are of version 2"), "{cause}");
+        }
     }
 }

@@ -1,0 +1,154 @@
+//! Finds the rules files that apply in a working directory.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use super::layers::{Layer, Layers, RulesFile, Unreadable};
+use super::rules::Rules;
+use crate::host::home::host_home;
+use crate::host::hook::{HookDialect, RULES_FILE, SessionFolders};
+use crate::pack::{Agents, HostSpec, Pack};
+
+/// Whose settings hold the hook entry that the host ran.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Registration {
+    Project,
+    User,
+}
+
+const REPAIR_PROJECT: &str = "rolecast generate --force";
+const REPAIR_HOME: &str = "rolecast install --force";
+
+/// A host runs both the project's entry and the user's for one call. Each finds the same layers here,
+/// so their answers agree.
+pub fn find_layers(dialect: &dyn HookDialect, pack: &Pack, registration: Registration, cwd: &Path) -> Layers {
+    let layout = HostLayout::of(pack).expect("a pack with hooks has role files, and renders the rules");
+    let home = host_home(layout.spec);
+    let start = session_start(dialect, cwd);
+    let repository = start.ancestors().find(|folder| folder.join(".git").exists());
+    let session = SessionFolders { start: &start, repository, home: home.as_deref() };
+
+    let mut projects = layout.projects_around(&session);
+    if registration == Registration::User {
+        // Outside a repository the search can reach the host's home, which is no project's folder.
+        projects.retain(|project| Some(project.join(layout.project_folder)) != home);
+        // A repository that the host does not load must not loosen the user's roles.
+        if !projects.is_empty() && !dialect.loads_project(layout.spec, &session) {
+            projects.clear();
+        }
+    }
+
+    // An entry is only ever written together with its rules. So if there are none where the entry is,
+    // they have been lost, and that must not set the children free.
+    let mut layers: Vec<_> = projects.iter().map(|project| layout.project_layer(project)).collect();
+    if registration == Registration::Project && !layers.iter().any(Layer::has_rules_file) {
+        layers.push(lost_layer(layout.project_folder, REPAIR_PROJECT));
+    }
+    let home_layer = session.home.map(|home| layout.home_layer(home));
+    if registration == Registration::User && !home_layer.as_ref().is_some_and(Layer::has_rules_file) {
+        layers.push(lost_layer(&home.unwrap_or_default(), REPAIR_HOME));
+    }
+    if let Some(home_layer) = home_layer {
+        layers.push(home_layer);
+    }
+    Layers(layers)
+}
+
+/// Where a host keeps the files that the guard looks at, as its pack states it.
+struct HostLayout<'a> {
+    spec: &'a HostSpec,
+    agents: &'a Agents,
+    /// The folder of a project that the pack renders the rules file into.
+    project_folder: &'a Path,
+}
+
+impl<'a> HostLayout<'a> {
+    fn of(pack: &'a Pack) -> Option<HostLayout<'a>> {
+        let spec = pack.spec()?;
+        let mut paths = pack.manifest.outputs.iter().filter_map(|output| output.path.as_deref());
+        let rules_path = paths.find(|path| path.ends_with(RULES_FILE))?;
+        Some(HostLayout {
+            spec,
+            agents: spec.agents.as_ref()?,
+            project_folder: Path::new(rules_path).parent()?,
+        })
+    }
+
+    /// The folders that have the host's folder in them, from the session's own up to the root of its
+    /// repository.
+    fn projects_around<'s>(&self, session: &SessionFolders<'s>) -> Vec<&'s Path> {
+        let mut projects = Vec::new();
+        for folder in session.start.ancestors() {
+            if folder.join(self.project_folder).is_dir() {
+                projects.push(folder);
+            }
+            if Some(folder) == session.repository {
+                break;
+            }
+        }
+        projects
+    }
+
+    fn project_layer(&self, project: &Path) -> Layer {
+        let file = read_rules(&project.join(self.project_folder), REPAIR_PROJECT);
+        self.layer(file, project, &self.agents.folders)
+    }
+
+    fn home_layer(&self, home: &Path) -> Layer {
+        self.layer(read_rules(home, REPAIR_HOME), home, &self.agents.user_folders)
+    }
+
+    /// `agent_folders` are relative to `base`.
+    fn layer(&self, file: RulesFile, base: &Path, agent_folders: &[String]) -> Layer {
+        let folders: Vec<_> = agent_folders.iter().map(|folder| base.join(folder)).collect();
+        let suffix = self.agents.suffix.clone();
+        let has_agent =
+            move |name: &str| folders.iter().any(|folder| folder.join(format!("{name}{suffix}")).is_file());
+        Layer { file, has_agent: Box::new(has_agent) }
+    }
+}
+
+/// The folder in which the session began, which is where the host looked for its roles.
+fn session_start(dialect: &dyn HookDialect, cwd: &Path) -> PathBuf {
+    match dialect.project_variable().and_then(env::var_os) {
+        Some(folder) => PathBuf::from(folder),
+        None => cwd.to_owned(),
+    }
+}
+
+fn read_rules(folder: &Path, repair: &'static str) -> RulesFile {
+    let path = folder.join(RULES_FILE);
+    let parsed = match fs::read_to_string(&path) {
+        Ok(text) => Rules::parse(&text),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return RulesFile::Absent,
+        Err(error) => Err(error.to_string()),
+    };
+    match parsed {
+        Ok(rules) => RulesFile::Read(rules),
+        Err(cause) => RulesFile::Unreadable(Unreadable { path, cause, repair }),
+    }
+}
+
+/// Stands for a rules file that should be in `folder` and is not.
+fn lost_layer(folder: &Path, repair: &'static str) -> Layer {
+    let unreadable =
+        Unreadable { path: folder.join(RULES_FILE), cause: "there is no such file".into(), repair };
+    Layer { file: RulesFile::Unreadable(unreadable), has_agent: Box::new(|_| false) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::host::hook::HookHost;
+
+    /// A guard that panics lets every call through.
+    #[test]
+    fn each_pack_with_hooks_states_what_the_guard_needs() {
+        for host in HookHost::all() {
+            let pack = host.driver.pack();
+            let layout = HostLayout::of(&pack).unwrap();
+            assert!(layout.spec.home.is_some(), "{}", pack.name);
+            assert!(layout.spec.spawn.role.is_some(), "{}", pack.name);
+        }
+    }
+}
