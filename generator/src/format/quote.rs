@@ -193,6 +193,27 @@ pub fn mermaid(text: &str) -> String {
 
 /// A Mermaid node id that is different for each name.
 pub fn node_id(name: &str) -> String {
-    let safe = |c: char| if c.is_ascii_alphanumeric() { c.to_string() } else { format!("_{:x}_", c as u32) };
-    std::iter::once("n_".to_owned()).chain(name.chars().map(safe)).collect::<String>().replace("_5f_", "__")
+    let mut id = String::from("n_");
+    for c in name.chars() {
+        if c.is_ascii_alphanumeric() {
+            id.push(c);
+        } else if c == '_' {
+            id += "__";
+        } else {
+            id += &format!("_{:x}_", u32::from(c));
+        }
+    }
+    id
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_name_has_a_node_id_of_its_own() {
+        assert_eq!(node_id("test_runner"), "n_test__runner");
+        assert_eq!(node_id("a--b"), "n_a_2d__2d_b");
+        assert_eq!(node_id("a-5f-b"), "n_a_2d_5f_2d_b");
+    }
 }
