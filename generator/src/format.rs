@@ -2,6 +2,7 @@
 
 pub mod document;
 pub mod layout;
+mod markdown;
 pub mod quote;
 pub mod shell;
 pub mod splice;
@@ -23,10 +24,10 @@ pub enum Format {
 impl Format {
     /// The format that a path's ending implies.
     pub fn of(path: &str) -> Format {
-        match path.rsplit_once('.').map(|(_, ending)| ending) {
-            Some("toml") => Format::Toml,
-            Some("json") => Format::Json,
-            Some("jsonc") => Format::Jsonc,
+        match path.rsplit_once('.') {
+            Some((_, "toml")) => Format::Toml,
+            Some((_, "json")) => Format::Json,
+            Some((_, "jsonc")) => Format::Jsonc,
             _ => Format::Text,
         }
     }

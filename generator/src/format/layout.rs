@@ -1,113 +1,124 @@
 //! Lays out JSON and YAML the way Prettier does by default. Many repositories run it over every
 //! file, and an output that it changed would count as edited by hand.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use unicode_width::UnicodeWidthStr;
 
 use super::quote;
 
 const LINE_WIDTH: usize = 80;
 
+/// What stands before an item of a YAML list, where a member of a map has its key.
+const YAML_DASH: &str = "-";
+
 /// A whole JSON file.
 pub fn json_file(value: &Value) -> String {
-    let mut out = String::new();
-    JsonPrinter { out: &mut out, unit: "  " }.member("", "", value, false);
-    out + "\n"
+    json_member("", "  ", "", value, "") + "\n"
 }
 
-/// One member of an object or list, from its indentation on. `label` is the key with its colon, or
-/// empty, and `unit` is one level of indentation.
-pub fn json_member(indent: &str, unit: &str, label: &str, value: &Value, has_comma: bool) -> String {
-    let mut out = String::new();
-    JsonPrinter { out: &mut out, unit }.member(indent, label, value, has_comma);
-    out
+/// The keys of a map as lines of YAML.
+pub fn yaml_lines(map: &Map<String, Value>) -> String {
+    yaml_map_members("", map)
+}
+
+/// One member of an object or a list, from its indentation to its comma.
+///
+/// `unit` is one level of indentation. `label` comes from [`json_label`], and is empty in a list.
+/// `comma` is empty for the last member.
+pub(super) fn json_member(indent: &str, unit: &str, label: &str, value: &Value, comma: &str) -> String {
+    let mut printer = JsonPrinter { text: String::new(), unit };
+    printer.member(indent, label, value, comma);
+    printer.text
+}
+
+/// A key of a JSON object, with its colon.
+pub(super) fn json_label(key: &str) -> String {
+    format!("{}: ", Value::from(key))
 }
 
 struct JsonPrinter<'a> {
-    out: &'a mut String,
+    text: String,
+    /// One level of indentation.
     unit: &'a str,
 }
 
 impl JsonPrinter<'_> {
-    /// The comma counts towards the line's width, but is the caller's to write.
-    fn member(&mut self, indent: &str, label: &str, value: &Value, has_comma: bool) {
-        self.out.extend([indent, label]);
-        let room = LINE_WIDTH.saturating_sub(indent.len() + label.width() + usize::from(has_comma));
+    fn member(&mut self, indent: &str, label: &str, value: &Value, comma: &str) {
+        self.text += indent;
+        self.text += label;
         match value {
-            Value::Object(map) if !map.is_empty() => {
-                let members =
-                    map.iter().map(|(key, value)| (format!("{}: ", Value::from(key.as_str())), value));
-                self.lines(indent, ['{', '}'], members);
+            Value::Object(map) if !map.is_empty() => self.object(indent, map),
+            Value::Array(items) if !items.is_empty() => {
+                let room = LINE_WIDTH.saturating_sub(indent.len() + label.width() + comma.len());
+                self.list(indent, items, room);
             }
-            Value::Array(items) if !items.is_empty() => match flat_json_list(items) {
-                Some(line) if line.width() <= room => *self.out += &line,
-                _ => self.lines(indent, ['[', ']'], items.iter().map(|item| (String::new(), item))),
-            },
-            _ => *self.out += &value.to_string(),
+            _ => self.text += &value.to_string(),
         }
+        self.text += comma;
     }
 
-    fn lines<'v>(
-        &mut self,
-        indent: &str,
-        brackets: [char; 2],
-        members: impl Iterator<Item = (String, &'v Value)>,
-    ) {
-        let inner = format!("{indent}{}", self.unit);
-        self.out.extend([brackets[0], '\n']);
-        let mut members = members.peekable();
-        while let Some((label, value)) = members.next() {
-            let has_comma = members.peek().is_some();
-            self.member(&inner, &label, value, has_comma);
-            *self.out += if has_comma { ",\n" } else { "\n" };
+    fn object(&mut self, indent: &str, map: &Map<String, Value>) {
+        let members: Vec<_> = map.iter().map(|(key, value)| (json_label(key), value)).collect();
+        self.text.push('{');
+        self.member_lines(indent, &members);
+        self.text.push('}');
+    }
+
+    /// A list stays on its line if it fits into `room` columns, and holds no list or object.
+    fn list(&mut self, indent: &str, items: &[Value], room: usize) {
+        if !items.iter().any(|item| item.is_array() || item.is_object()) {
+            let texts: Vec<_> = items.iter().map(Value::to_string).collect();
+            let line = format!("[{}]", texts.join(", "));
+            if line.width() <= room {
+                self.text += &line;
+                return;
+            }
         }
-        *self.out += indent;
-        self.out.push(brackets[1]);
+        let members: Vec<_> = items.iter().map(|item| (String::new(), item)).collect();
+        self.text.push('[');
+        self.member_lines(indent, &members);
+        self.text.push(']');
+    }
+
+    /// All that stands between two brackets. Each member is a label and a value.
+    fn member_lines(&mut self, indent: &str, members: &[(String, &Value)]) {
+        let inner_indent = format!("{indent}{}", self.unit);
+        for (index, (label, value)) in members.iter().enumerate() {
+            let comma = if index + 1 < members.len() { "," } else { "" };
+            self.text.push('\n');
+            self.member(&inner_indent, label, value, comma);
+        }
+        self.text.push('\n');
+        self.text += indent;
     }
 }
 
-/// A list on one line, unless it holds lists or objects.
-fn flat_json_list(items: &[Value]) -> Option<String> {
-    if items.iter().any(|item| item.is_array() || item.is_object()) {
-        return None;
-    }
-    Some(format!("[{}]", items.iter().map(Value::to_string).collect::<Vec<_>>().join(", ")))
-}
-
-/// The keys of a map as lines of YAML.
-pub fn yaml_lines(map: &serde_json::Map<String, Value>) -> String {
-    let mut out = String::new();
+fn yaml_map_members(indent: &str, map: &Map<String, Value>) -> String {
+    let mut lines = String::new();
     for (key, value) in map {
-        yaml_member(&mut out, "", &format!("{}:", quote::yaml_word(key)), value);
+        lines += &yaml_member(indent, &format!("{}:", quote::yaml_word(key)), value);
     }
-    out
+    lines
 }
 
-/// A value goes on its key's line if it fits there, and else has a line for each of its members.
-fn yaml_member(out: &mut String, indent: &str, label: &str, value: &Value) {
+/// A value goes on its label's line if it fits there, and else has a line for each of its members.
+fn yaml_member(indent: &str, label: &str, value: &Value) -> String {
     let line = format!("{indent}{label} {}", quote::yaml(value));
-    let inner = format!("{indent}  ");
-    let mut members = String::new();
-    match value {
-        _ if line.width() <= LINE_WIDTH => {}
-        Value::Object(map) => {
-            for (key, value) in map {
-                yaml_member(&mut members, &inner, &format!("{}:", quote::yaml_word(key)), value);
-            }
-        }
-        Value::Array(items) => {
-            for item in items {
-                yaml_member(&mut members, &inner, "-", item);
-            }
-        }
-        _ => {}
+    if line.width() <= LINE_WIDTH {
+        return line + "\n";
     }
-    if members.is_empty() {
-        *out += &format!("{line}\n");
-    } else if label == "-" {
+    let inner_indent = format!("{indent}  ");
+    let members = match value {
+        Value::Object(map) if !map.is_empty() => yaml_map_members(&inner_indent, map),
+        Value::Array(items) if !items.is_empty() => {
+            items.iter().map(|item| yaml_member(&inner_indent, YAML_DASH, item)).collect()
+        }
+        _ => return line + "\n",
+    };
+    if label == YAML_DASH {
         // The first member of a list's item stands on the line of the dash.
-        *out += &format!("{indent}- {}", &members[inner.len()..]);
+        format!("{indent}{YAML_DASH} {}", &members[inner_indent.len()..])
     } else {
-        *out += &format!("{indent}{label}\n{members}");
+        format!("{indent}{label}\n{members}")
     }
 }

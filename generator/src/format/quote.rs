@@ -1,108 +1,82 @@
 //! Writes values so that each format reads them back unchanged.
 
-use std::fmt::Write;
-use std::ops::Range;
-
 use serde_json::Value;
 
-/// Appends `text`, with a JSON-style escape for each character that `escape` picks by its offset.
-/// TOML 1.0 and YAML read the same escapes.
-fn escaped(out: &mut String, text: &str, escape: impl Fn(usize, char) -> bool) {
-    let mut plain = 0;
-    for (at, c) in text.char_indices().filter(|&(at, c)| escape(at, c)) {
-        out.push_str(&text[plain..at]);
-        plain = at + c.len_utf8();
-        match c {
-            '"' | '\\' => out.extend(['\\', c]),
-            '\n' => out.push_str("\\n"),
-            '\r' => out.push_str("\\r"),
-            '\t' => out.push_str("\\t"),
-            _ => drop(write!(out, "\\u{:04x}", c as u32)),
-        }
-    }
-    out.push_str(&text[plain..]);
-}
-
-/// What some reader takes for a line break, refuses, or strips.
-fn is_fragile(c: char) -> bool {
-    c.is_control() || matches!(c, '\\' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
-}
+use super::markdown;
+use crate::base::key_path::KeyPath;
 
 /// The text with an escape in the place of each character that would act on a terminal.
 pub fn visible(text: &str) -> String {
-    let mut out = String::with_capacity(text.len());
-    escaped(&mut out, text, |_, c| {
-        let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        reorders_text || c.is_control() && !matches!(c, '\n' | '\t')
-    });
-    out
+    escaped(text, |_, c| acts_on_a_terminal(c))
+}
+
+/// The text on one line.
+pub fn line(text: &str) -> String {
+    let mut lines: Vec<_> = text.split(['\n', '\r']).map(str::trim).collect();
+    lines.retain(|line| !line.is_empty());
+    lines.join(" ")
 }
 
 /// Text for a comment of one line, in which no character can end the line or be refused.
 pub fn comment(text: &str) -> String {
-    let mut out = String::new();
-    escaped(&mut out, &line(text), |_, c| is_fragile(c) && !matches!(c, '\\' | '\t'));
-    out
-}
-
-fn one_line(text: &str, also: impl Fn(usize, char) -> bool) -> String {
-    let mut out = String::from('"');
-    escaped(&mut out, text, |at, c| c == '"' || is_fragile(c) || also(at, c));
-    out + "\""
-}
-
-/// A TOML string on one line.
-pub fn toml_line(text: &str) -> String {
-    one_line(text, |_, _| false)
-}
-
-/// A TOML string, over several lines if the text has several.
-pub fn toml_text(text: &str) -> String {
-    if !text.contains('\n') {
-        return toml_line(text);
-    }
-    let mut out = String::with_capacity(text.len() + 16) + "\"\"\"\n";
-    // Most text needs no escape, and this test, with no early exit, runs on many bytes at a time.
-    let is_plain = |byte| matches!(byte, b' '..=b'~' | b'\n') & (byte != b'"') & (byte != b'\\');
-    if text.bytes().fold(true, |plain, byte| plain & is_plain(byte)) {
-        return out + text + "\"\"\"";
-    }
-    escaped(&mut out, text, |at, c| match c {
-        '\n' | '\t' => false,
-        '"' => text.as_bytes().get(at + 1).is_none_or(|&next| next == b'"'),
-        _ => is_fragile(c),
-    });
-    out + "\"\"\""
-}
-
-fn is_bare(key: &str) -> bool {
-    !key.is_empty() && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'))
-}
-
-pub fn toml_key(key: &str) -> String {
-    if is_bare(key) { key.to_owned() } else { toml_line(key) }
+    escaped(&line(text), |_, c| is_fragile(c) && c != '\\' && c != '\t')
 }
 
 /// A key path as TOML writes it, which is also how Rolecast shows one.
 pub fn dotted(path: &[impl AsRef<str>]) -> String {
-    path.iter().map(|key| toml_key(key.as_ref())).collect::<Vec<_>>().join(".")
+    KeyPath::from_iter(path).to_string()
+}
+
+/// A TOML key, in quotes unless it is a bare word.
+pub fn toml_key(key: &str) -> String {
+    let is_bare = !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+    if is_bare { key.to_owned() } else { toml_line(key) }
+}
+
+/// A TOML string on one line.
+pub fn toml_line(text: &str) -> String {
+    format!("\"{}\"", escaped(text, |_, c| c == '"' || is_fragile(c)))
+}
+
+/// A TOML string, over several lines if the text has several.
+pub fn toml_text(text: &str) -> String {
+    const QUOTES: &str = "\"\"\"";
+    if !text.contains('\n') {
+        return toml_line(text);
+    }
+    if is_plain_ascii(text) {
+        return [QUOTES, "\n", text, QUOTES].concat();
+    }
+    let content = escaped(text, |offset, c| match c {
+        '\n' | '\t' => false,
+        // A quote is harmless unless it is followed by another, or by the closing ones.
+        '"' => matches!(text.as_bytes().get(offset + 1), Some(b'"') | None),
+        _ => is_fragile(c),
+    });
+    [QUOTES, "\n", &content, QUOTES].concat()
 }
 
 /// A TOML value, or `None` if it holds a null, which TOML lacks.
 pub fn toml(value: &Value) -> Option<String> {
-    Some(match value {
-        Value::Null => return None,
-        Value::String(text) => toml_text(text),
+    match value {
+        Value::Null => None,
+        Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
+        Value::String(text) => Some(toml_text(text)),
         Value::Array(items) => {
-            format!("[{}]", items.iter().map(toml).collect::<Option<Vec<_>>>()?.join(", "))
+            let mut texts = Vec::new();
+            for item in items {
+                texts.push(toml(item)?);
+            }
+            Some(in_brackets(&texts))
         }
-        Value::Object(map) if map.is_empty() => "{}".to_owned(),
         Value::Object(map) => {
-            let pairs = map.iter().map(|(key, value)| Some(format!("{} = {}", toml_key(key), toml(value)?)));
-            format!("{{ {} }}", pairs.collect::<Option<Vec<_>>>()?.join(", "))
+            let mut pairs = Vec::new();
+            for (key, value) in map {
+                pairs.push(format!("{} = {}", toml_key(key), toml(value)?));
+            }
+            Some(in_braces(&pairs))
         }
-        Value::Bool(_) | Value::Number(_) => value.to_string(),
-    })
+    }
 }
 
 /// A YAML string on one line. It never holds `---`, at which hosts end the frontmatter even inside
@@ -112,83 +86,77 @@ pub fn yaml_text(text: &str) -> String {
     if text.contains('"') && !text.contains(is_fragile) && !text.contains("---") {
         return format!("'{}'", text.replace('\'', "''"));
     }
-    one_line(text, |at, c| c == '-' && text[..at].ends_with("--"))
+    let content = escaped(text, |offset, c| match c {
+        '"' => true,
+        '-' => text[..offset].ends_with("--"),
+        _ => is_fragile(c),
+    });
+    format!("\"{content}\"")
 }
 
 /// A YAML word, in quotes only if a YAML 1.1 or 1.2 reader could take it for something else.
 pub fn yaml_word(word: &str) -> String {
     const KEYWORDS: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
-    let plain = word.starts_with(|c: char| c.is_ascii_alphabetic())
+    let is_plain = word.starts_with(|c: char| c.is_ascii_alphabetic())
         && word.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-./".contains(&byte))
         && !word.contains("---")
         && !KEYWORDS.iter().any(|keyword| word.eq_ignore_ascii_case(keyword));
-    if plain { word.to_owned() } else { yaml_text(word) }
+    if is_plain { word.to_owned() } else { yaml_text(word) }
 }
 
 /// A YAML value on one line.
 pub fn yaml(value: &Value) -> String {
     match value {
-        Value::String(text) => yaml_word(text),
-        Value::Array(items) => format!("[{}]", items.iter().map(yaml).collect::<Vec<_>>().join(", ")),
-        Value::Object(map) if map.is_empty() => "{}".to_owned(),
-        Value::Object(map) => {
-            let pairs = map.iter().map(|(key, value)| format!("{}: {}", yaml_word(key), yaml(value)));
-            format!("{{ {} }}", pairs.collect::<Vec<_>>().join(", "))
-        }
         Value::Null | Value::Bool(_) | Value::Number(_) => value.to_string(),
+        Value::String(text) => yaml_word(text),
+        Value::Array(items) => {
+            let texts: Vec<_> = items.iter().map(yaml).collect();
+            in_brackets(&texts)
+        }
+        Value::Object(map) => {
+            let pairs: Vec<_> =
+                map.iter().map(|(key, value)| format!("{}: {}", yaml_word(key), yaml(value))).collect();
+            in_braces(&pairs)
+        }
     }
-}
-
-/// The text on one line.
-pub fn line(text: &str) -> String {
-    text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 /// Prose for a Markdown table cell or heading. It cannot end the cell or open an HTML tag.
 pub fn cell(text: &str) -> String {
     let line = line(text);
-    let prose = |text: &str| text.replace('\\', "\\\\").replace('<', "&lt;").replace('`', "\\`");
-    let mut out = String::with_capacity(line.len());
-    let mut copied = 0;
-    for span in code_spans(&line) {
-        out += &prose(&line[copied..span.start]);
-        out += &line[span.clone()];
-        copied = span.end;
+    let mut cell = String::with_capacity(line.len());
+    let mut done = 0;
+    for span in markdown::code_spans(&line) {
+        cell += &markdown_prose(&line[done..span.start]);
+        done = span.end;
+        cell += &line[span];
     }
-    out += &prose(&line[copied..]);
-    out.replace('|', "\\|")
-}
-
-/// Where a line of Markdown has inline code.
-fn code_spans(line: &str) -> Vec<Range<usize>> {
-    /// Keeps the parser from taking the line for a code block or for raw HTML.
-    const LEAD: &str = "a ";
-    let mut spans = Vec::new();
-    if line.contains('`') {
-        for (event, span) in pulldown_cmark::Parser::new(&format!("{LEAD}{line}")).into_offset_iter() {
-            if matches!(event, pulldown_cmark::Event::Code(_)) {
-                spans.push(span.start - LEAD.len()..span.end - LEAD.len());
-            }
-        }
-    }
-    spans
+    cell += &markdown_prose(&line[done..]);
+    // A bar ends the cell even in inline code.
+    cell.replace('|', "\\|")
 }
 
 /// Markdown inline code.
 pub fn code(text: &str) -> String {
     let text = line(text);
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (ticks, pad) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
-    format!("{ticks}{pad}{text}{pad}{ticks}")
+    let longest_run_of_ticks = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let ticks = "`".repeat(longest_run_of_ticks + 1);
+    // Markdown drops these spaces, which keep the text's own ticks apart from those around it.
+    let space = if longest_run_of_ticks > 0 { " " } else { "" };
+    format!("{ticks}{space}{text}{space}{ticks}")
 }
 
 /// Text for the inside of a quoted Mermaid label.
 pub fn mermaid(text: &str) -> String {
-    let entity = |c: char| match c {
-        c if c.is_alphanumeric() || " _-.,/=".contains(c) => c.to_string(),
-        c => format!("#{};", c as u32),
-    };
-    line(text).chars().map(entity).collect()
+    let mut label = String::new();
+    for c in line(text).chars() {
+        if c.is_alphanumeric() || " _-.,/=".contains(c) {
+            label.push(c);
+        } else {
+            label += &format!("#{};", u32::from(c));
+        }
+    }
+    label
 }
 
 /// A Mermaid node id that is different for each name.
@@ -204,6 +172,65 @@ pub fn node_id(name: &str) -> String {
         }
     }
     id
+}
+
+/// The text with a JSON-style escape for each character that `needs_escape` picks, given its offset
+/// too. TOML 1.0 and YAML read the same escapes.
+fn escaped(text: &str, needs_escape: impl Fn(usize, char) -> bool) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    let mut done = 0;
+    for (offset, c) in text.char_indices() {
+        if !needs_escape(offset, c) {
+            continue;
+        }
+        escaped += &text[done..offset];
+        done = offset + c.len_utf8();
+        match c {
+            '"' => escaped += "\\\"",
+            '\\' => escaped += "\\\\",
+            '\n' => escaped += "\\n",
+            '\r' => escaped += "\\r",
+            '\t' => escaped += "\\t",
+            _ => escaped += &format!("\\u{:04x}", u32::from(c)),
+        }
+    }
+    escaped + &text[done..]
+}
+
+/// Whether some reader takes the character for a line break or an escape, refuses it, or strips it.
+fn is_fragile(c: char) -> bool {
+    c.is_control() || matches!(c, '\\' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+}
+
+fn acts_on_a_terminal(c: char) -> bool {
+    match c {
+        '\n' | '\t' => false,
+        // These reorder the text around them.
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => true,
+        _ => c.is_control(),
+    }
+}
+
+/// Whether the text is lines of printable ASCII with no quote or backslash, as most instructions are.
+fn is_plain_ascii(text: &str) -> bool {
+    // With no early exit and no branch, the compiler makes this loop test many bytes at a time.
+    let mut is_plain = true;
+    for byte in text.bytes() {
+        is_plain &= matches!(byte, b' '..=b'~' | b'\n') & (byte != b'"') & (byte != b'\\');
+    }
+    is_plain
+}
+
+fn markdown_prose(text: &str) -> String {
+    text.replace('\\', "\\\\").replace('<', "&lt;").replace('`', "\\`")
+}
+
+fn in_brackets(items: &[String]) -> String {
+    format!("[{}]", items.join(", "))
+}
+
+fn in_braces(pairs: &[String]) -> String {
+    if pairs.is_empty() { "{}".to_owned() } else { format!("{{ {} }}", pairs.join(", ")) }
 }
 
 #[cfg(test)]

@@ -4,16 +4,22 @@
 
 pub mod block;
 mod json;
+mod lines;
+#[cfg(test)]
+mod tests;
 mod toml;
 
 use std::ops::Range;
 
 use serde_json::{Map, Value};
 
+use self::lines::{line_ending, split_bom};
 use super::Format;
 use super::document::{self, Malformed};
 use crate::base::key_path::KeyPath;
+use crate::base::text;
 
+/// One change to a file of keys.
 #[derive(Clone, Debug)]
 pub struct Edit {
     pub path: KeyPath,
@@ -22,31 +28,32 @@ pub struct Edit {
 
 #[derive(Clone, Debug)]
 pub enum Action {
-    /// A new key goes below the sibling `after` if that is there.
-    Set {
-        value: Value,
-        after: Option<String>,
-    },
-    /// A table or object that this leaves empty goes too.
+    /// Sets the key. A new one goes below the sibling `after`, if that is there.
+    Set { value: Value, after: Option<String> },
+    /// Removes the key. A table or object that this leaves empty goes too.
     Remove,
+    /// Adds an entry at the end of the key's list.
     Append(Value),
+    /// Removes every entry like this one from the key's list.
     RemoveEntry(Value),
 }
 
 /// `text` with the edits made. The result is parsed again, and must differ by the edits alone.
 pub fn keys(format: Format, text: &str, edits: &[Edit]) -> Result<String, Malformed> {
-    let (bom, body) = split_bom(text);
-    let edited = if format == Format::Toml { toml::edit(body, edits)? } else { json::edit(body, edits)? };
-    let mut expected = Value::Object(document::parse(format, body)?.keys);
-    edits.iter().for_each(|edit| edit.apply(&mut expected));
-    match document::parse(format, &edited) {
-        Ok(found) if pruned(found.keys.clone().into()) == pruned(expected) => Ok(format!("{bom}{edited}")),
-        _ => Err(Malformed {
-            message: "the file's layout leaves no safe way to change its keys".to_owned(),
-            at: 0,
-            line: 1,
-        }),
+    let (bom, content) = split_bom(text);
+    let edited =
+        if format == Format::Toml { toml::edit(content, edits)? } else { json::edit(content, edits)? };
+
+    let mut expected = Value::Object(document::parse(format, content)?.keys);
+    for edit in edits {
+        edit.apply_to(&mut expected);
     }
+    if let Ok(found) = document::parse(format, &edited)
+        && pruned(Value::Object(found.keys)) == pruned(expected)
+    {
+        return Ok(format!("{bom}{edited}"));
+    }
+    Err(Malformed::new(content, 0, "the file's layout leaves no safe way to change its keys"))
 }
 
 /// Whether nothing of a keys file is left, not even a comment.
@@ -54,40 +61,42 @@ pub fn is_blank(text: &str) -> bool {
     text.chars().all(|c| c.is_whitespace() || matches!(c, '{' | '}' | '\u{feff}'))
 }
 
-impl Edit {
-    fn apply(&self, root: &mut Value) {
-        let slot = self.path.iter().fold(root, |value, key| {
-            if !value.is_object() {
-                *value = Map::new().into();
-            }
-            &mut value[key]
-        });
-        match (&self.action, slot) {
-            (Action::Set { value, .. }, slot) => slot.clone_from(value),
-            (Action::Append(entry), Value::Array(list)) => list.push(entry.clone()),
-            (Action::Append(entry), slot) => *slot = vec![entry.clone()].into(),
-            (Action::RemoveEntry(entry), Value::Array(list)) => list.retain(|other| other != entry),
-            (Action::Remove | Action::RemoveEntry(_), slot) => *slot = Value::Null,
-        }
-    }
-}
-
-/// The value without its empty parts, which may or may not survive a removal.
+/// The value without its empty parts, which may or may not survive a removal. `None` if nothing is left.
 pub fn pruned(value: Value) -> Option<Value> {
     match value {
         Value::Null => None,
         Value::Array(list) if list.is_empty() => None,
         Value::Object(map) => {
-            let map: Map<_, _> =
-                map.into_iter().filter_map(|(key, value)| Some((key, pruned(value)?))).collect();
-            (!map.is_empty()).then(|| map.into())
+            let mut kept = Map::new();
+            for (key, value) in map {
+                if let Some(value) = pruned(value) {
+                    kept.insert(key, value);
+                }
+            }
+            if kept.is_empty() { None } else { Some(Value::Object(kept)) }
         }
         value => Some(value),
     }
 }
 
-fn split_bom(text: &str) -> (&str, &str) {
-    text.split_at(text.len() - text.trim_start_matches('\u{feff}').len())
+impl Edit {
+    /// Makes the edit in parsed data. What it removes becomes a null, for [`pruned`] to drop.
+    fn apply_to(&self, root: &mut Value) {
+        let mut slot = root;
+        for key in self.path.iter() {
+            if !slot.is_object() {
+                *slot = Value::Object(Map::new());
+            }
+            slot = &mut slot[key];
+        }
+        match (&self.action, slot) {
+            (Action::Set { value, .. }, slot) => *slot = value.clone(),
+            (Action::Append(entry), Value::Array(list)) => list.push(entry.clone()),
+            (Action::Append(entry), slot) => *slot = Value::Array(vec![entry.clone()]),
+            (Action::RemoveEntry(entry), Value::Array(list)) => list.retain(|other| other != entry),
+            (Action::Remove | Action::RemoveEntry(_), slot) => *slot = Value::Null,
+        }
+    }
 }
 
 /// Replacements in one text. New text is given with LF, and takes the file's own line endings.
@@ -99,8 +108,8 @@ impl Splices {
         self.0.push((range, new.into()));
     }
 
-    fn insert(&mut self, at: usize, new: impl Into<String>) {
-        self.replace(at..at, new);
+    fn insert(&mut self, offset: usize, new: impl Into<String>) {
+        self.replace(offset..offset, new);
     }
 
     fn delete(&mut self, range: Range<usize>) {
@@ -110,43 +119,16 @@ impl Splices {
     /// Insertions at one place keep their order, and deletions may overlap.
     fn apply(mut self, text: &str) -> String {
         self.0.sort_by_key(|(range, _)| (range.start, range.end));
-        let (mut out, mut copied, ending) = (String::with_capacity(text.len()), 0, line_ending(text));
+        let ending = line_ending(text);
+        let mut spliced = String::with_capacity(text.len());
+        let mut done = 0;
         for (range, new) in self.0 {
-            out += &text[copied..range.start.max(copied)];
-            out += &crate::base::text::lf(&new).replace('\n', ending);
-            copied = copied.max(range.end);
+            if done < range.start {
+                spliced += &text[done..range.start];
+            }
+            spliced += &text::lf(&new).replace('\n', ending);
+            done = done.max(range.end);
         }
-        out + &text[copied..]
-    }
-}
-
-fn line_ending(text: &str) -> &'static str {
-    if text.find('\n').is_some_and(|at| text[..at].ends_with('\r')) { "\r\n" } else { "\n" }
-}
-
-fn line_start(text: &str, at: usize) -> usize {
-    text[..at].rfind('\n').map_or(0, |newline| newline + 1)
-}
-
-/// The start of the line after the one that `at` is in.
-fn next_line(text: &str, at: usize) -> usize {
-    text[at..].find('\n').map_or(text.len(), |newline| at + newline + 1)
-}
-
-/// The line before the one that starts at `start`.
-fn line_before(text: &str, start: usize) -> Option<Range<usize>> {
-    Some(line_start(text, start.checked_sub(1).filter(|&at| text.is_char_boundary(at))?)..start)
-}
-
-/// Whole lines, with the blank line that set them off from the text above, or else from that below.
-fn with_separator(text: &str, lines: Range<usize>) -> Range<usize> {
-    let is_blank = |line: &Range<usize>| text[line.clone()].trim().is_empty();
-    match line_before(text, lines.start).filter(is_blank) {
-        Some(blank) => blank.start..lines.end,
-        None => {
-            let below =
-                Some(lines.end..next_line(text, lines.end)).filter(|line| lines.start == 0 && is_blank(line));
-            lines.start..below.map_or(lines.end, |blank| blank.end)
-        }
+        spliced + &text[done..]
     }
 }

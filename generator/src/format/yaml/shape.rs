@@ -1,15 +1,19 @@
-//! From a tree to Rust types, reading it the way people type it.
+//! Turns a tree into Rust types, reading it the way people type it.
 //!
 //! Keys and fixed words match in any letter case, a lone value serves as a list of one, and an
 //! empty key counts as absent. Every unknown key is reported in one run, with a suggestion.
 
+mod mismatch;
+
 use std::cell::RefCell;
-use std::fmt;
+use std::iter::Enumerate;
+use std::vec;
 
 use serde::de::value::StrDeserializer;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, MapAccess, SeqAccess, Visitor};
-use serde_json::Value;
+use serde_json::{Number, Value};
 
+use self::mismatch::Mismatch;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::source::Place;
@@ -17,181 +21,151 @@ use crate::base::text;
 
 /// Reads `tree` as a `T`. `place` says where a key path was written.
 pub fn shape<T: DeserializeOwned>(tree: Value, place: &dyn Fn(&[&str]) -> Place) -> Result<T, Diagnostics> {
-    let reader = Reader { place, problems: RefCell::default() };
-    let node = Node { value: tree, at: None, reader: &reader };
-    let result = T::deserialize(node).map_err(|mismatch| mismatch.0);
-    let mut problems = reader.problems.into_inner();
-    match problems.keep(result.map_err(|problem| *problem)) {
-        Some(value) if problems.0.is_empty() => Ok(value),
-        _ => Err(problems.or_at(&place(&[]))),
+    let shaping = Shaping { place, unknown_keys: RefCell::default() };
+    let result = T::deserialize(ValueDeserializer { value: tree, path: None, shaping: &shaping });
+    let mut problems = shaping.unknown_keys.into_inner();
+    match result {
+        Ok(value) if problems.0.is_empty() => return Ok(value),
+        Ok(_) => {}
+        Err(mismatch) => problems.push(*mismatch.0),
     }
+    Err(problems.or_at(&place(&[])))
 }
 
-struct Reader<'a> {
+type Shaped<T> = Result<T, Mismatch>;
+
+/// What all the values of one tree share while it is read.
+struct Shaping<'a> {
     place: &'a dyn Fn(&[&str]) -> Place,
-    problems: RefCell<Diagnostics>,
+    /// An unknown key does not stop the reading, so that all of them are found.
+    unknown_keys: RefCell<Diagnostics>,
 }
 
-/// A key path as a chain on the stack, so that only errors pay for it.
-struct Step<'a> {
+/// The last key of a path. A path is a chain of these on the stack, so that only an error pays for
+/// putting it together.
+struct PathLink<'a> {
     key: &'a str,
-    parent: Option<&'a Step<'a>>,
+    parent: Option<&'a PathLink<'a>>,
 }
 
-impl Reader<'_> {
-    fn place(&self, at: Option<&Step<'_>>) -> Place {
-        let mut path: Vec<_> = std::iter::successors(at, |step| step.parent).map(|step| step.key).collect();
-        path.reverse();
-        (self.place)(&path)
-    }
-
-    fn descend<'de, T: DeserializeSeed<'de>>(&self, step: Step<'_>, value: Value, seed: T) -> Read<T::Value> {
-        seed.deserialize(Node { value, at: Some(&step), reader: self }).map_err(|mut mismatch| {
-            mismatch.0.place.get_or_insert_with(|| self.place(Some(&step)));
-            mismatch
-        })
-    }
-}
-
-#[derive(Debug)]
-struct Mismatch(Box<Diagnostic>);
-
-type Read<T> = Result<T, Mismatch>;
-
-impl From<Diagnostic> for Mismatch {
-    fn from(diagnostic: Diagnostic) -> Mismatch {
-        Mismatch(Box::new(diagnostic))
-    }
-}
-
-impl fmt::Display for Mismatch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.message)
-    }
-}
-
-impl std::error::Error for Mismatch {}
-
-impl de::Error for Mismatch {
-    fn custom<T: fmt::Display>(message: T) -> Mismatch {
-        Diagnostic::error(Code::BadValue, message.to_string()).into()
-    }
-
-    fn invalid_type(found: de::Unexpected<'_>, expected: &dyn de::Expected) -> Mismatch {
-        let expected = match expected.to_string() {
-            name if name == "a string" => "text".to_owned(),
-            name if name == "a boolean" => "`true` or `false`".to_owned(),
-            name if name.starts_with("struct ") => "a map of keys".to_owned(),
-            name if name == "u32" || name == "usize" => "a whole number".to_owned(),
-            name if name == "f64" => "a number".to_owned(),
-            name => name,
-        };
-        let quote = expected.starts_with("text").then_some("put it in quotes");
-        let (found, help) = match found {
-            de::Unexpected::Unit => {
-                ("nothing", Some("fill it in; `null` only removes what `extends` brought"))
-            }
-            de::Unexpected::Bool(_) => ("`true` or `false`", quote),
-            de::Unexpected::Unsigned(_) | de::Unexpected::Signed(_) | de::Unexpected::Float(_) => {
-                ("a number", quote)
-            }
-            de::Unexpected::Seq => ("a list", None),
-            de::Unexpected::Map => ("a map", quote),
-            _ => ("text", None),
-        };
-        let diagnostic = Diagnostic::error(Code::BadValue, format!("expected {expected}, found {found}"));
-        Diagnostic { help: help.map(str::to_owned), ..diagnostic }.into()
-    }
-
-    fn invalid_value(found: de::Unexpected<'_>, expected: &dyn de::Expected) -> Mismatch {
-        match found {
-            de::Unexpected::Unsigned(_) | de::Unexpected::Signed(_) => {
-                Mismatch::custom("the number is out of range")
-            }
-            _ => Mismatch::custom(format_args!("expected {expected}, found {found}")),
+impl Shaping<'_> {
+    fn place_of(&self, path: &PathLink<'_>) -> Place {
+        let mut keys = vec![path.key];
+        let mut link = path;
+        while let Some(parent) = link.parent {
+            keys.push(parent.key);
+            link = parent;
         }
+        keys.reverse();
+        (self.place)(&keys)
     }
 
-    fn missing_field(field: &'static str) -> Mismatch {
-        Diagnostic::error(Code::MissingKey, format!("`{field}` is missing")).into()
+    /// Reads the value at `path`. A mismatch gets that place, unless it has one further down.
+    fn read<'de, T: DeserializeSeed<'de>>(
+        &self,
+        path: &PathLink<'_>,
+        value: Value,
+        seed: T,
+    ) -> Shaped<T::Value> {
+        let mut result = seed.deserialize(ValueDeserializer { value, path: Some(path), shaping: self });
+        if let Err(Mismatch(problem)) = &mut result
+            && problem.place.is_none()
+        {
+            problem.place = Some(self.place_of(path));
+        }
+        result
     }
 
-    fn duplicate_field(field: &'static str) -> Mismatch {
-        Diagnostic::error(Code::Duplicate, format!("`{field}` is given twice, in different letter case"))
-            .into()
+    fn report_unknown_key(&self, path: &PathLink<'_>, mut problem: Diagnostic) {
+        problem.code = Code::UnknownKey;
+        self.unknown_keys.borrow_mut().push(problem.at(self.place_of(path).key()));
     }
 }
 
-struct Node<'a> {
+/// Hands one value of the tree to serde.
+struct ValueDeserializer<'a> {
     value: Value,
-    at: Option<&'a Step<'a>>,
-    reader: &'a Reader<'a>,
+    /// `None` for the root.
+    path: Option<&'a PathLink<'a>>,
+    shaping: &'a Shaping<'a>,
 }
 
-impl<'de> de::Deserializer<'de> for Node<'_> {
+impl<'de> de::Deserializer<'de> for ValueDeserializer<'_> {
     type Error = Mismatch;
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+    /// Any value is read as a struct is, but with no fields to check the keys of a map against.
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Shaped<V::Value> {
         self.deserialize_struct("", &[], visitor)
     }
 
     fn deserialize_struct<V: Visitor<'de>>(
         self,
-        _: &'static str,
+        _name: &'static str,
         fields: &'static [&'static str],
         visitor: V,
-    ) -> Read<V::Value> {
-        let Node { value, at, reader } = self;
+    ) -> Shaped<V::Value> {
+        let ValueDeserializer { value, path, shaping } = self;
         match value {
             Value::Null => visitor.visit_unit(),
             Value::Bool(value) => visitor.visit_bool(value),
-            Value::Number(number) => match (number.as_u64(), number.as_i64()) {
-                (Some(value), _) => visitor.visit_u64(value),
-                (_, Some(value)) => visitor.visit_i64(value),
-                _ => visitor.visit_f64(number.as_f64().unwrap_or_default()),
-            },
+            Value::Number(number) => visit_number(&number, visitor),
             Value::String(text) => visitor.visit_string(text),
+            // Serde would fill a struct's fields from a list, in their order.
             Value::Array(_) if !fields.is_empty() => {
                 Err(de::Error::invalid_type(de::Unexpected::Seq, &visitor))
             }
             Value::Array(items) => {
-                visitor.visit_seq(Items { items: items.into_iter().enumerate(), at, reader })
+                visitor.visit_seq(ListItems { items: items.into_iter().enumerate(), path, shaping })
             }
-            Value::Object(map) => {
-                visitor.visit_map(Entries { map: map.into_iter(), next: None, fields, at, reader })
-            }
+            Value::Object(map) => visitor.visit_map(MapEntries {
+                entries: map.into_iter(),
+                current: None,
+                fields,
+                path,
+                shaping,
+            }),
         }
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Shaped<V::Value> {
         if self.value.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
     }
 
-    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-        match self.value.as_str().map(str::to_lowercase).as_deref() {
-            Some("true" | "yes" | "on") => visitor.visit_bool(true),
-            Some("false" | "no" | "off") => visitor.visit_bool(false),
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Shaped<V::Value> {
+        let word = self.value.as_str().unwrap_or_default().to_lowercase();
+        match word.as_str() {
+            "true" | "yes" | "on" => visitor.visit_bool(true),
+            "false" | "no" | "off" => visitor.visit_bool(false),
             _ => self.deserialize_any(visitor),
         }
     }
 
-    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Read<V::Value> {
-        let value = if self.value.is_array() { self.value } else { Value::Array(vec![self.value]) };
-        Node { value, ..self }.deserialize_any(visitor)
+    fn deserialize_seq<V: Visitor<'de>>(mut self, visitor: V) -> Shaped<V::Value> {
+        if !self.value.is_array() {
+            self.value = Value::Array(vec![self.value]);
+        }
+        self.deserialize_any(visitor)
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
         self,
-        _: &'static str,
+        _name: &'static str,
         variants: &'static [&'static str],
         visitor: V,
-    ) -> Read<V::Value> {
-        let word = self.value.as_str().map_or_else(|| self.value.to_string(), str::to_owned);
+    ) -> Shaped<V::Value> {
+        let word = match self.value {
+            Value::String(word) => word,
+            other => other.to_string(),
+        };
         let variant = text::pick("value", &word, variants)?;
         visitor.visit_enum(StrDeserializer::new(variant))
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Read<V::Value> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _name: &'static str,
+        visitor: V,
+    ) -> Shaped<V::Value> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -201,57 +175,76 @@ impl<'de> de::Deserializer<'de> for Node<'_> {
     }
 }
 
-struct Items<'a> {
-    items: std::iter::Enumerate<std::vec::IntoIter<Value>>,
-    at: Option<&'a Step<'a>>,
-    reader: &'a Reader<'a>,
-}
-
-impl<'de> SeqAccess<'de> for Items<'_> {
-    type Error = Mismatch;
-
-    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Read<Option<T::Value>> {
-        let Some((index, value)) = self.items.next() else { return Ok(None) };
-        self.reader.descend(Step { key: &index.to_string(), parent: self.at }, value, seed).map(Some)
+fn visit_number<'de, V: Visitor<'de>>(number: &Number, visitor: V) -> Shaped<V::Value> {
+    if let Some(unsigned) = number.as_u64() {
+        visitor.visit_u64(unsigned)
+    } else if let Some(signed) = number.as_i64() {
+        visitor.visit_i64(signed)
+    } else {
+        visitor.visit_f64(number.as_f64().unwrap_or_default())
     }
 }
 
-struct Entries<'a> {
-    map: serde_json::map::IntoIter,
-    next: Option<(String, Value)>,
-    /// Empty for a map whose keys are the user's own.
-    fields: &'static [&'static str],
-    at: Option<&'a Step<'a>>,
-    reader: &'a Reader<'a>,
+/// Hands the items of a list to serde.
+struct ListItems<'a> {
+    items: Enumerate<vec::IntoIter<Value>>,
+    path: Option<&'a PathLink<'a>>,
+    shaping: &'a Shaping<'a>,
 }
 
-impl<'de> MapAccess<'de> for Entries<'_> {
+impl<'de> SeqAccess<'de> for ListItems<'_> {
     type Error = Mismatch;
 
-    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Read<Option<K::Value>> {
-        for (key, value) in self.map.by_ref() {
-            let name = match self.fields {
-                [] => key.as_str(),
-                fields => match text::pick("key", &key, fields) {
-                    Ok(_) if value.is_null() => continue,
-                    Ok(field) => field,
-                    Err(unknown) => {
-                        let place = self.reader.place(Some(&Step { key: &key, parent: self.at }));
-                        let unknown = Diagnostic { code: Code::UnknownKey, ..unknown };
-                        self.reader.problems.borrow_mut().push(unknown.at(place.key()));
-                        continue;
-                    }
-                },
-            };
-            let read = seed.deserialize(StrDeserializer::new(name));
-            self.next = Some((key, value));
-            return read.map(Some);
+    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Shaped<Option<T::Value>> {
+        let Some((index, value)) = self.items.next() else { return Ok(None) };
+        let path = PathLink { key: &index.to_string(), parent: self.path };
+        Ok(Some(self.shaping.read(&path, value, seed)?))
+    }
+}
+
+/// Hands the entries of a map to serde.
+struct MapEntries<'a> {
+    entries: serde_json::map::IntoIter,
+    /// The entry whose key serde has taken, and whose value it asks for next.
+    current: Option<(String, Value)>,
+    /// The keys that the map may have. It is empty for a map whose keys the user chooses.
+    fields: &'static [&'static str],
+    path: Option<&'a PathLink<'a>>,
+    shaping: &'a Shaping<'a>,
+}
+
+impl MapEntries<'_> {
+    /// The key as serde is to see it, or `None` for an entry that is passed over.
+    fn name_for_serde<'k>(&self, key: &'k str, value: &Value) -> Option<&'k str> {
+        if self.fields.is_empty() {
+            return Some(key);
+        }
+        match text::pick("key", key, self.fields) {
+            Ok(_) if value.is_null() => None,
+            Ok(field) => Some(field),
+            Err(problem) => {
+                self.shaping.report_unknown_key(&PathLink { key, parent: self.path }, problem);
+                None
+            }
+        }
+    }
+}
+
+impl<'de> MapAccess<'de> for MapEntries<'_> {
+    type Error = Mismatch;
+
+    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Shaped<Option<K::Value>> {
+        while let Some((key, value)) = self.entries.next() {
+            let Some(name) = self.name_for_serde(&key, &value) else { continue };
+            let field = seed.deserialize(StrDeserializer::<Mismatch>::new(name))?;
+            self.current = Some((key, value));
+            return Ok(Some(field));
         }
         Ok(None)
     }
 
-    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Read<V::Value> {
-        let (key, value) = self.next.take().unwrap_or_default();
-        self.reader.descend(Step { key: &key, parent: self.at }, value, seed)
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Shaped<V::Value> {
+        let (key, value) = self.current.take().unwrap_or_default();
+        self.shaping.read(&PathLink { key: &key, parent: self.path }, value, seed)
     }
 }

@@ -1,0 +1,123 @@
+//! Finds the code in a Markdown text.
+
+use std::ops::Range;
+
+use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+
+/// A fenced code block.
+#[derive(Debug, PartialEq)]
+pub struct Fence {
+    /// From the opening marks to the closing ones, or to the end of the text if there are none.
+    pub range: Range<usize>,
+    pub is_closed: bool,
+}
+
+/// The code fences of a text, in order. One that is never closed is the last.
+///
+/// CommonMark ends such a fence with the list item that it is in. Its writer most likely meant it to
+/// go on, and forgot to indent it. So nothing after it is known to lie outside code.
+pub fn fences(text: &str) -> Vec<Fence> {
+    let mut fences = Vec::new();
+    if !text.contains("```") && !text.contains("~~~") {
+        return fences;
+    }
+    let simplified = simplified(text);
+    // While the parser is in a fence, this is where the code that it has read so far ends.
+    let mut code_end = None;
+    for (event, range) in Parser::new(&simplified).into_offset_iter() {
+        match event {
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => {
+                let opening_line = simplified[range.clone()].lines().next().unwrap_or_default();
+                code_end = Some(range.start + opening_line.len());
+            }
+            Event::Text(_) if code_end.is_some() => code_end = Some(range.end),
+            Event::End(TagEnd::CodeBlock) => {
+                let Some(code_end) = code_end.take() else { continue };
+                let has_closing_marks =
+                    code_end < range.end && simplified[code_end..range.end].contains(['`', '~']);
+                if !has_closing_marks {
+                    fences.push(Fence { range: range.start..text.len(), is_closed: false });
+                    break;
+                }
+                fences.push(Fence { range, is_closed: true });
+            }
+            _ => {}
+        }
+    }
+    fences
+}
+
+/// Whether a line that is added to the text would lie in a code fence.
+pub fn ends_in_fence(text: &str) -> bool {
+    fences(text).last().is_some_and(|fence| !fence.is_closed)
+}
+
+/// The text with the same offsets, but without what would keep the parser from a fence that its
+/// writer sees.
+///
+/// - CommonMark has no fences in HTML, but text for models often has them between tags such as
+///   `<example>`. So `<` becomes a letter.
+/// - A fence in a block quote ends with the quote, closed or not. So `>` becomes a letter too.
+/// - Only LF ends a line, and the parser takes only spaces after closing marks.
+fn simplified(text: &str) -> String {
+    let mut trimmed = String::with_capacity(text.len() + 1);
+    for line in text.split('\n') {
+        let content = line.trim_end();
+        trimmed += content;
+        trimmed += &" ".repeat(line.len() - content.len());
+        trimmed.push('\n');
+    }
+    // The last line had no ending of its own.
+    trimmed.pop();
+    // Replacing one character at a time is several times faster than replacing a set of them.
+    let without_html = trimmed.replace('<', "x");
+    let without_quotes = without_html.replace('>', "x");
+    without_quotes.replace('\r', "x")
+}
+
+/// Where one line has inline code.
+pub fn code_spans(line: &str) -> Vec<Range<usize>> {
+    /// Keeps the parser from taking the line for a code block or for raw HTML.
+    const LEAD: &str = "a ";
+    let mut spans = Vec::new();
+    if !line.contains('`') {
+        return spans;
+    }
+    for (event, span) in Parser::new(&format!("{LEAD}{line}")).into_offset_iter() {
+        if let Event::Code(_) = event {
+            spans.push(span.start - LEAD.len()..span.end - LEAD.len());
+        }
+    }
+    spans
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fence_is_open_until_its_closing_marks() {
+        for (text, is_open) in [
+            ("no code\n", false),
+            ("```", true),
+            ("```\n", true),
+            ("```\n```", false),
+            ("```sh\ncode\n```\n", false),
+            ("```\r\ncode\r\n```\r\n", false),
+            ("```\ncode\n```\t\n", false),
+            ("~~~~\n~~~\n", true),
+            ("```\n~~~\n", true),
+            ("```\n    ```\n", true),
+            ("``` inline ```\n", false),
+            ("    ```\n", false),
+            ("- ```\n  code\n  ```\n", false),
+            ("10. Run:\n\n    ```\n    code\n    ```\n", false),
+            ("- ```\n  code\n\ntext\n", true),
+            ("> ```\n> code\n\ntext\n", false),
+            ("<example>\n```\n\ncode\n```\n</example>\n", false),
+            ("<example>\n```\n", true),
+        ] {
+            assert_eq!(ends_in_fence(text), is_open, "{text:?}");
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Keys come and go in thousands of layouts, and leave the file as it was.
+
+use serde_json::json;
+
+use super::*;
+
+pub(super) fn pick<T: Copy>(random: &mut fastrand::Rng, choices: &[T]) -> T {
+    choices[random.usize(..choices.len())]
+}
+
+/// The text with either kind of line ending, and with or without a BOM.
+pub(super) fn as_some_editor_saves_it(random: &mut fastrand::Rng, text: &str) -> String {
+    let ending = if random.bool() { "\r\n" } else { "\n" };
+    let bom = pick(random, &["", "\u{feff}"]);
+    format!("{bom}{}", text.replace('\n', ending))
+}
+
+/// Sets some keys, has `read` confirm them, and removes them again.
+#[track_caller]
+fn check_round_trip(format: Format, text: &str, read: fn(&str) -> Value) {
+    let values = [
+        ("top", json!("a \"b\"\n\\c")),
+        ("agents.one", json!(1)),
+        ("agents.two", json!(true)),
+        ("agents.deep.er", json!(["x"])),
+    ];
+    let mut additions = Vec::new();
+    let mut removals = Vec::new();
+    for (path, value) in &values {
+        let path = KeyPath::dotted(path);
+        additions
+            .push(Edit { path: path.clone(), action: Action::Set { value: value.clone(), after: None } });
+        removals.push(Edit { path, action: Action::Remove });
+    }
+
+    let edited = keys(format, text, &additions).unwrap_or_else(|error| panic!("{error:?} in {text:?}"));
+    let found = read(split_bom(&edited).1);
+    for (path, value) in &values {
+        assert_eq!(KeyPath::dotted(path).get(&found), Some(value), "{edited}");
+    }
+    if text.contains('\r') {
+        assert!(!edited.replace("\r\n", "").contains('\n'), "mixed line endings in {edited:?}");
+    }
+    assert_eq!(keys(format, &edited, &removals).unwrap(), text, "by way of {edited:?}");
+}
+
+fn random_toml(random: &mut fastrand::Rng) -> String {
+    // The ways to write the table `agents`: among the root's keys, or under a header.
+    const AGENTS: [(&str, &str); 7] = [
+        ("", ""),
+        ("agents.mine = 1 # dotted\n", ""),
+        ("agents = { mine = 1 }\n", ""),
+        ("agents = {mine.a=1,b='}'} # inline\n", ""),
+        ("", "[agents] # header\nmine = 1\n"),
+        ("", "[ \"agents\" ]\n  mine = [\n    1, # one\n  ]\n# after\n"),
+        ("", "[agents.sub]\nmine = 1\n"),
+    ];
+    let (among_root_keys, under_header) = pick(random, &AGENTS);
+    let parts = [
+        pick(random, &["", "# top\n", "#:schema x\n\n"]),
+        pick(random, &["", "a = '''\n[agents]\n'''\n", "a.x = 1\nb = 2\na.y = 3\n"]),
+        among_root_keys,
+        pick(random, &["", "\n# about\n[[list]]\nn = 1\n[[list]]\n"]),
+        under_header,
+        pick(random, &["", "\n[last]\nk = \"日本語\"\n"]),
+    ];
+    let text = parts.concat();
+    if random.bool() { text.trim_end().to_owned() } else { text }
+}
+
+fn random_json(random: &mut fastrand::Rng) -> String {
+    let gap = pick(random, &["\n  ", "\n\t", " ", ""]);
+    let has_lines = gap.contains('\n');
+    let comment = if has_lines { pick(random, &["", " // note", " /* a, b */"]) } else { "" };
+    let mut members = Vec::new();
+    for member in [r#""n": 1.50"#, r#""agents": {"mine": [1]}"#, r#""s": "} , \" {""#] {
+        if random.bool() {
+            members.push(member);
+        }
+    }
+    members.push(r#""z": null"#);
+    let members = members.join(&format!(",{comment}{gap}"));
+    let last_comma = if comment.is_empty() { "" } else { pick(random, &["", ","]) };
+    let last_gap = if has_lines { "\n" } else { gap };
+    let ending = pick(random, &["", "\n"]);
+    format!("{{{gap}{members}{last_comma}{comment}{last_gap}}}{ending}")
+}
+
+/// Reads with another parser than the one that edits.
+fn read_toml(text: &str) -> Value {
+    basic_toml::from_str(&text.replace("\r\n", "\n")).unwrap()
+}
+
+/// Likewise, unless the text has comments, which the other parser does not take.
+fn read_json(text: &str) -> Value {
+    if text.contains('/') {
+        return document::parse(Format::Jsonc, text).unwrap().keys.into();
+    }
+    serde_json::from_str(text).unwrap()
+}
+
+#[test]
+fn toml_keeps_every_byte_that_is_not_ours() {
+    let mut random = fastrand::Rng::with_seed(2);
+    for _ in 0..1500 {
+        let text = random_toml(&mut random);
+        check_round_trip(Format::Toml, &as_some_editor_saves_it(&mut random, &text), read_toml);
+    }
+}
+
+#[test]
+fn json_keeps_every_byte_that_is_not_ours() {
+    let mut random = fastrand::Rng::with_seed(3);
+    for _ in 0..1500 {
+        let text = random_json(&mut random);
+        check_round_trip(Format::Jsonc, &as_some_editor_saves_it(&mut random, &text), read_json);
+    }
+}
+
+#[test]
+fn the_last_key_goes_from_a_file_with_mixed_line_endings() {
+    let remove = Edit { path: KeyPath::dotted("k"), action: Action::Remove };
+    assert_eq!(keys(Format::Toml, "# mixed\n\r\nk = 1", &[remove]).unwrap(), "# mixed\n");
+}
