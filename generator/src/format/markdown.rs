@@ -13,9 +13,6 @@ pub struct Fence {
 }
 
 /// The code fences of a text, in order. One that is never closed is the last.
-///
-/// CommonMark ends such a fence with the list item that it is in. Its writer most likely meant it to
-/// go on, and forgot to indent it. So nothing after it is known to lie outside code.
 pub fn fences(text: &str) -> Vec<Fence> {
     let mut fences = Vec::new();
     if !text.contains("```") && !text.contains("~~~") {
@@ -58,11 +55,17 @@ pub fn ends_in_fence(text: &str) -> bool {
 /// - CommonMark has no fences in HTML, but text for models often has them between tags such as
 ///   `<example>`. So `<` becomes a letter.
 /// - A fence in a block quote ends with the quote, closed or not. So `>` becomes a letter too.
+/// - A fence in a list item ends at the first line that is not indented, and writers often forget to
+///   indent. So every fence is moved to the start of its line, where it is in no list.
 /// - Only LF ends a line, and the parser takes only spaces after closing marks.
 fn simplified(text: &str) -> String {
     let mut trimmed = String::with_capacity(text.len() + 1);
     for line in text.split('\n') {
-        let content = line.trim_end();
+        let mut content = line.trim_end();
+        let unindented = without_indent_or_bullet(content);
+        if unindented.starts_with("```") || unindented.starts_with("~~~") {
+            content = unindented;
+        }
         trimmed += content;
         trimmed += &" ".repeat(line.len() - content.len());
         trimmed.push('\n');
@@ -73,6 +76,17 @@ fn simplified(text: &str) -> String {
     let without_html = trimmed.replace('<', "x");
     let without_quotes = without_html.replace('>', "x");
     without_quotes.replace('\r', "x")
+}
+
+fn without_indent_or_bullet(line: &str) -> &str {
+    let line = line.trim_start_matches([' ', '\t']);
+    let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    for bullet in ["- ", "* ", "+ ", ". ", ") "] {
+        if let Some(rest) = after_number.strip_prefix(bullet) {
+            return rest.trim_start_matches(' ');
+        }
+    }
+    line
 }
 
 /// Where one line has inline code.
@@ -107,9 +121,9 @@ mod tests {
             ("```\ncode\n```\t\n", false),
             ("~~~~\n~~~\n", true),
             ("```\n~~~\n", true),
-            ("```\n    ```\n", true),
+            ("```\n    ```\n", false),
             ("``` inline ```\n", false),
-            ("    ```\n", false),
+            ("1. Run:\n   ```\ncode\n   ```\n", false),
             ("- ```\n  code\n  ```\n", false),
             ("10. Run:\n\n    ```\n    code\n    ```\n", false),
             ("- ```\n  code\n\ntext\n", true),

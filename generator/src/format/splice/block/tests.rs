@@ -19,7 +19,7 @@ fn a_marker_in_a_code_fence_is_text() {
         "- ```\n  BEGIN\n  ```\n",
         "1. Like this:\n   ~~~\n   END\n   ~~~\n",
         "<example>\n```\nBEGIN\nexample\nEND\n```\n</example>\n",
-        "```\n    ```\nBEGIN\n```\n",
+        "1. Like this:\n   ```\nBEGIN\nexample\nEND\n   ```\n",
         "```\n```\t\n\n```\nBEGIN\n```\n",
     ] {
         let alone = with_markers(examples);
@@ -40,7 +40,6 @@ fn markers_that_make_no_single_block_are_refused() {
         ("text\n```\nBEGIN\nEND\n", 2, "never closed"),
         ("BEGIN\nEND\n```\nEND\n", 3, "never closed"),
         // By CommonMark these markers are outside the fence, but they are meant as an example.
-        ("1. Like this:\n   ```\nBEGIN\nexample\nEND\n   ```\n", 2, "never closed"),
     ] {
         let broken = markers().find(&with_markers(text)).unwrap_err();
         assert_eq!(broken.line, line, "{text:?}");
