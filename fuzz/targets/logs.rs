@@ -3,12 +3,16 @@
 
 use std::path::Path;
 
-use rolecast::internals::{audit::Reader, audit::Report};
+use rolecast::internals::audit::{LogReader, Report};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let copied = Default::default();
-    let mut reader = Reader::new(Path::new("session/subagents/agent-a.jsonl"), &copied);
-    bytes.split(|&byte| byte == b'\n').for_each(|line| reader.line(line));
-    let threads = Vec::from_iter(reader.finish(|_| Some(bytes.to_vec())));
-    serde_json::to_string(&Report::new(&threads, Default::default(), None, Default::default())).unwrap();
+    let nothing_copied = Default::default();
+    let mut reader = LogReader::new(Path::new("session/subagents/agent-a.jsonl"), &nothing_copied);
+    for line in bytes.split(|&byte| byte == b'\n') {
+        reader.line(line);
+    }
+    // The same bytes serve as the file beside the log.
+    let thread = reader.finish(&|_| Some(bytes.to_vec()));
+    let report = Report::new(thread.as_slice(), Default::default(), None, Default::default());
+    serde_json::to_string(&report).unwrap();
 });

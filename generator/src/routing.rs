@@ -1,149 +1,137 @@
 //! Routing as data: who does each stage of the work, and what follows each outcome.
+//!
+//! [`resolve`] makes a [`Routing`] from what a policy writes, [`Routing::among`] takes the disabled
+//! roles out of it, and [`prove_whole`] and [`prove_team`] check it. [`Routing::decide`] then says who
+//! does a stage, and a [`Journey`] says who is next after an outcome.
 
-mod answer;
+mod decide;
+mod destination;
+mod disabled;
+mod facts;
 mod journey;
 mod loops;
-mod project;
+mod names;
+mod outcomes;
 mod prove;
 mod resolve;
 mod solve;
 mod status;
 pub mod syntax;
+#[cfg(test)]
+mod tests;
 
-use std::collections::{BTreeSet, HashMap};
 use std::sync::OnceLock;
 
 use indexmap::IndexMap;
 
-pub use self::answer::{Facts, Undecided};
+pub use self::decide::Undecided;
+pub use self::destination::{Destination, MAIN, RESERVED, SKIP};
+pub use self::facts::{Fact, Facts};
 pub use self::journey::{Journey, Next};
+use self::outcomes::RecoveryIndex;
 pub use self::prove::{prove_team, prove_whole};
 pub use self::resolve::resolve;
 pub use self::status::status;
 
-/// The main agent does the work itself.
-pub const MAIN: &str = "main";
-/// The stage is left out.
-pub const SKIP: &str = "skip";
-/// The work stops for a person.
-pub const HUMAN: &str = "human";
-/// Nothing is left to do.
-pub const DONE: &str = "done";
-
-/// Words that stand in place of a role, and so cannot name one.
-pub const RESERVED: [&str; 4] = [MAIN, SKIP, HUMAN, DONE];
-
+/// A policy's `routing`, with every name checked.
 #[derive(Clone, Debug, Default)]
 pub struct Routing {
     pub facts: Vec<Fact>,
     pub stages: Vec<Stage>,
+    /// The outcomes that need no recovery.
     pub success: Vec<String>,
     pub recovery: Vec<Recovery>,
     pub examples: Vec<Example>,
-    /// What the routing needs to know of each role.
+    /// What the routing needs to know of each role, by the role's id.
     pub parts: IndexMap<String, Part>,
-    /// The positions in `recovery` by `from`, so that long ladders are proved in linear time.
-    by_worker: OnceLock<HashMap<Option<String>, Vec<usize>>>,
+    /// This is built on first use, so `recovery` must not change after that.
+    recovery_index: OnceLock<RecoveryIndex>,
 }
 
+/// The part that one role plays.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Part {
+    /// The outcomes that it can report.
     pub returns: Vec<String>,
+    /// The stage that those outcomes are about, if they are not about its own work.
     pub judges: Option<String>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Fact {
-    pub name: String,
-    pub values: Vec<String>,
-    pub ask: String,
-    /// An index into `values`.
-    pub default: Option<usize>,
-}
-
+/// One step of the work. The first row that matches the facts decides it.
 #[derive(Clone, Debug)]
 pub struct Stage {
     pub name: String,
     pub rows: Vec<Row>,
 }
 
+/// One way of doing a stage.
 #[derive(Clone, Debug)]
 pub struct Row {
-    /// Its index as written, which stays when other rows fall away.
+    /// Its index as written, which stays the same when the rows of disabled roles fall away.
     pub index: usize,
     pub route: String,
-    pub role: String,
+    pub role: Destination,
     /// One of these must hold. A row that always matches has one empty case.
     pub when: Vec<Case>,
     pub why: Option<String>,
 }
 
-/// Terms that must all hold, on distinct facts.
+/// Terms that must all hold. Each is on a different fact.
 pub type Case = Vec<Term>;
 
+/// The condition that a fact has one of some values.
 #[derive(Clone, Copy, Debug)]
 pub struct Term {
+    /// An index into the routing's facts.
     pub fact: usize,
     /// A bit for each value that matches.
     pub values: u64,
 }
 
+/// A row that says where work goes after an outcome that is no success.
 #[derive(Clone, Debug)]
 pub struct Recovery {
-    /// Its index as written. Rows that a disabled role split in two share it, and share `max`.
+    /// Its index as written. Where a disabled role splits a row in two, both have the same index and
+    /// count their uses together.
     pub index: usize,
-    /// `None` is anyone.
-    pub from: Option<Vec<String>>,
+    /// Who did the work: roles or the main agent. `None` stands for anyone.
+    pub from: Option<Vec<Destination>>,
     pub outcomes: Vec<String>,
-    pub to: String,
+    pub to: Destination,
+    /// How often one goal may use the row.
     pub max: Option<u32>,
-    /// A share from 0 to 1.
+    /// The share of goals, from 0 to 1, past which an audit flags the row.
     pub alert: Option<f64>,
     pub why: Option<String>,
 }
 
+/// A case that the policy's author says must hold.
 #[derive(Clone, Debug)]
 pub struct Example {
+    /// Its index as written.
     pub index: usize,
     pub name: String,
     pub facts: Facts,
-    /// Stage to a role or route.
-    pub expect: Vec<(String, String)>,
-    pub after: Vec<(String, String)>,
-    pub next: Option<String>,
+    pub expect: Vec<Expectation>,
+    pub after: Vec<Event>,
+    /// Who must be next after those events.
+    pub next: Option<Destination>,
 }
 
-impl Fact {
-    /// A bit for each of its values.
-    fn all(&self) -> u64 {
-        u64::MAX >> (u64::BITS as usize - self.values.len())
-    }
-
-    pub fn is_flag(&self) -> bool {
-        self.values == ["false", "true"]
-    }
-
-    /// The values whose bits are set.
-    pub fn named(&self, bits: u64) -> impl Iterator<Item = &str> {
-        self.values
-            .iter()
-            .enumerate()
-            .filter(move |(at, _)| bits >> at & 1 == 1)
-            .map(|(_, value)| value.as_str())
-    }
+/// What an example expects of one stage.
+#[derive(Clone, Debug)]
+pub struct Expectation {
+    pub stage: String,
+    /// The deciding row must have this as its route or as its role.
+    pub route_or_role: String,
 }
 
-impl Stage {
-    pub fn has(&self, role: &str) -> bool {
-        self.rows.iter().any(|row| row.role == role)
-    }
-}
-
-impl Recovery {
-    pub fn matches(&self, worker: &str, outcome: &str) -> bool {
-        self.outcomes.iter().any(|own| own == outcome)
-            && self.from.as_ref().is_none_or(|from| from.iter().any(|own| own == worker))
-    }
+/// How someone's work ended. It is written `ROLE:OUTCOME`.
+#[derive(Clone, Debug)]
+pub struct Event {
+    /// Who did the work, and never who judged it.
+    pub worker: Destination,
+    pub outcome: String,
 }
 
 impl Routing {
@@ -155,43 +143,44 @@ impl Routing {
         self.success.iter().any(|success| success == outcome)
     }
 
-    /// The recovery rows that match an outcome of `worker`'s work, in order.
-    fn rows_for(&self, worker: &str, outcome: &str) -> impl Iterator<Item = &Recovery> + use<'_> {
-        let by_worker = self.by_worker.get_or_init(|| {
-            let mut index = HashMap::<_, Vec<_>>::new();
-            for (position, row) in self.recovery.iter().enumerate() {
-                let workers =
-                    row.from.iter().flatten().cloned().map(Some).chain(row.from.is_none().then_some(None));
-                workers.for_each(|worker| index.entry(worker).or_default().push(position));
-            }
-            index
-        });
-        let named =
-            [None, Some(worker.to_owned())].into_iter().filter_map(|key| by_worker.get(&key)).flatten();
-        let matching =
-            named.filter(|&&position| self.recovery[position].outcomes.iter().any(|own| own == outcome));
-        matching.collect::<BTreeSet<_>>().into_iter().map(|&position| &self.recovery[position])
+    /// The name of the stage that `judge` judges, if it is a role that judges one.
+    pub fn stage_judged_by(&self, judge: &Destination) -> Option<&str> {
+        self.part(judge)?.judges.as_deref()
     }
 
-    /// Whether `row` ever gets to handle this outcome of a staged role's work.
-    pub fn can_take(&self, row: &Recovery, worker: &str, outcome: &str) -> bool {
-        let judged =
-            self.stages.iter().filter(|stage| stage.has(worker)).flat_map(|stage| self.verdicts(&stage.name));
-        let earlier = || self.rows_for(worker, outcome).take_while(|other| other.index < row.index);
-        row.matches(worker, outcome)
-            && self.own_outcomes(worker).chain(judged).any(|possible| possible == outcome)
-            && earlier().all(|other| other.max.is_some())
+    fn part(&self, destination: &Destination) -> Option<&Part> {
+        self.parts.get(destination.role()?)
+    }
+}
+
+impl Stage {
+    /// Whether some row gives the stage to `destination`.
+    pub fn has(&self, destination: &Destination) -> bool {
+        self.rows.iter().any(|row| row.role == *destination)
+    }
+}
+
+impl Recovery {
+    /// Whether the row is for work that `worker` did.
+    pub fn is_from(&self, worker: &Destination) -> bool {
+        match &self.from {
+            Some(workers) => workers.contains(worker),
+            None => true,
+        }
     }
 
-    /// The outcomes that the judges of a stage may give.
-    fn verdicts<'a>(&'a self, stage: &'a str) -> impl Iterator<Item = &'a str> {
-        let judges = self.parts.values().filter(move |part| part.judges.as_deref() == Some(stage));
-        judges.flat_map(|part| &part.returns).map(String::as_str)
+    fn handles(&self, outcome: &str) -> bool {
+        self.outcomes.iter().any(|handled| handled == outcome)
     }
 
-    /// The outcomes that a role gives about its own work.
-    fn own_outcomes(&self, role: &str) -> impl Iterator<Item = &str> {
-        let part = self.parts.get(role).filter(|part| part.judges.is_none());
-        part.into_iter().flat_map(|part| &part.returns).map(String::as_str)
+    fn matches(&self, worker: &Destination, outcome: &str) -> bool {
+        self.handles(outcome) && self.is_from(worker)
     }
+}
+
+/// Writes a row's `alert` as a policy does: 0.15 as `15%`. It keeps two decimal places at most, which
+/// hides the error of floating point.
+pub fn percentage(share: f64) -> String {
+    let percent = (share * 1e4).round() / 100.0;
+    format!("{percent}%")
 }

@@ -1,186 +1,129 @@
-//! One log file as a [`Thread`]: what an agent did, in numbers.
+//! Reads one log file of any host into a [`Thread`], which says in numbers what an agent did.
+//!
+//! A [`LogReader`] takes the file's lines, and finds the driver whose [`LogFormat`] recognises them.
+//! That format's [`LineReader`] then tells a [`Recorder`] what each line holds. An audit reads
+//! gigabytes, so the readers look into a line with [`line`] and parse only what they count.
 
+pub mod fingerprint;
 pub mod line;
-pub mod recorder;
+mod recorder;
 pub mod shell;
+mod thread;
 
-use std::ops::AddAssign;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use jiff::Timestamp;
 use serde::de::IgnoredAny;
 
-pub use self::recorder::Keys;
-use self::recorder::Recorder;
-use super::drivers::claude::logs as claude;
-use super::drivers::codex::logs as codex;
+use self::fingerprint::Fingerprints;
+pub use self::recorder::Recorder;
+pub use self::thread::{AgentRun, ModelUsage, Thread, ThreadAgent, Tokens};
+use super::drivers::DRIVERS;
 
-/// The names of the packs whose hosts' logs can be read, each with the folders of its home that hold them.
-pub const HOSTS: [(&str, &[&str]); 2] =
-    [(codex::HOST, &["sessions", "archived_sessions"]), (claude::HOST, &["projects"])];
+/// How one host writes its logs.
+pub trait LogFormat: Sync {
+    /// Whether a line shows that its file is a log of this format. A file's lines are tried in order
+    /// until some format recognises one.
+    fn recognises(&self, line: &[u8]) -> bool;
 
-#[derive(Default)]
-pub struct Thread {
-    pub host: &'static str,
-    pub file: PathBuf,
-    pub id: String,
-    /// The same for a main agent and all below it.
-    pub session: String,
-    /// The child that started this one. `None` for the main agent and its own children.
-    pub parent: Option<String>,
-    pub agent: Agent,
-    /// Where it was started.
-    pub cwd: Option<PathBuf>,
-    pub runs: Vec<Run>,
-    /// Hashes of what a copy of this log would repeat.
-    pub keys: Vec<u64>,
-    pub unreadable_lines: u64,
-    /// Records of a type that the reader has not heard of.
-    pub unknown_records: u64,
+    /// A reader for the lines of one file, starting with the one that was recognised.
+    fn line_reader(&self) -> Box<dyn LineReader>;
+
+    /// Adds what the files beside a log say of its thread, after the last line.
+    fn read_beside(&self, _thread: &mut Thread, _read: &ReadBeside<'_>) {}
 }
 
-#[derive(Clone, Default, PartialEq)]
-pub enum Agent {
-    Main,
-    Named(String),
-    /// Started without a role, with the host's name for that if it has one.
-    Unnamed(Option<String>),
-    /// The host started it for its own ends, or the log does not say what it is.
-    #[default]
-    Other,
-}
+/// Reads the file that has the log's path, but the given ending in place of its own.
+pub type ReadBeside<'a> = dyn Fn(&str) -> Option<Vec<u8>> + 'a;
 
-/// An agent's work from one prompt or task to its answer.
-#[derive(Default)]
-pub struct Run {
-    pub start: Timestamp,
-    pub end: Timestamp,
-    /// One for each model and effort, in order of first use. Never empty.
-    pub usage: Vec<Usage>,
-    pub calls: u64,
-    /// A hash of the path for each read, or `None` if the log does not record reads.
-    pub reads: Option<Vec<u64>>,
-    /// The same for each edit that went through.
-    pub edits: Vec<u64>,
-    /// The word on the answer's `STATUS:` line.
-    pub status: Option<String>,
-}
-
-#[derive(Default)]
-pub struct Usage {
-    pub model: Option<String>,
-    pub effort: Option<String>,
-    pub tokens: Option<Tokens>,
-}
-
-/// The hosts count cached input differently. Here `input`, `cached` and `output` do not overlap.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct Tokens {
-    pub input: u64,
-    /// The part of `input` that was written to the cache.
-    pub cache_write: u64,
-    pub cached: u64,
-    pub output: u64,
-}
-
-impl Tokens {
-    pub fn total(self) -> u64 {
-        self.input + self.cached + self.output
-    }
-
-    /// Combines two counts, kind by kind.
-    pub fn zip(self, other: Tokens, with: impl Fn(u64, u64) -> u64) -> Tokens {
-        Tokens {
-            input: with(self.input, other.input),
-            cache_write: with(self.cache_write, other.cache_write),
-            cached: with(self.cached, other.cached),
-            output: with(self.output, other.output),
-        }
-    }
-}
-
-impl AddAssign for Tokens {
-    fn add_assign(&mut self, other: Tokens) {
-        *self = self.zip(other, |a, b| a + b);
-    }
+/// Reads the lines of one log in order.
+pub trait LineReader {
+    /// The line starts with `{` and ends with `}`, but need not be valid JSON.
+    fn read(&mut self, line: &[u8], recorder: &mut Recorder<'_>) -> Result<(), SkipReason>;
 }
 
 /// Why a line was left out.
-pub enum Skip {
+pub enum SkipReason {
+    /// It is cut short or damaged.
     Unreadable,
-    Unknown,
+    /// It is a record of a type that the reader has not heard of.
+    UnknownType,
 }
 
-enum Dialect {
-    Codex(codex::Reader),
-    Claude(claude::Reader),
-}
-
-/// Takes the lines of one file, of either host.
-pub struct Reader<'a> {
+/// Takes the lines of one file, whichever host wrote it.
+pub struct LogReader<'a> {
     recorder: Recorder<'a>,
-    dialect: Option<Dialect>,
+    recognised: Option<Recognised>,
 }
 
-impl<'a> Reader<'a> {
-    /// Leaves out whatever has one of the keys in `copied`.
-    pub fn new(file: &Path, copied: &'a Keys) -> Reader<'a> {
-        Reader { recorder: Recorder::new(file, copied), dialect: None }
+struct Recognised {
+    format: &'static dyn LogFormat,
+    lines: Box<dyn LineReader>,
+}
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+impl<'a> LogReader<'a> {
+    /// The reader leaves out the prompts and responses in `copied`, whose originals are in other files.
+    pub fn new(file: &Path, copied: &'a Fingerprints) -> LogReader<'a> {
+        LogReader { recorder: Recorder::new(file, copied), recognised: None }
     }
 
     pub fn line(&mut self, line: &[u8]) {
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
+        let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii();
         if line.is_empty() {
             return;
         }
-        if self.dialect.is_none() {
-            self.dialect = recognise(line, &mut self.recorder.thread);
+        if self.recognised.is_none() {
+            self.recognise(line);
         }
-        let result = match &mut self.dialect {
-            // Most lines are never parsed, so this is all that tells of a cut in one.
-            _ if !(line.starts_with(b"{") && line.ends_with(b"}")) => Err(Skip::Unreadable),
-            Some(Dialect::Codex(reader)) => reader.line(line, &mut self.recorder),
-            Some(Dialect::Claude(reader)) => reader.line(line, &mut self.recorder),
-            // Claude Code opens some logs with bookkeeping that names no session.
-            None => line::parse::<IgnoredAny>(line).map(drop),
-        };
-        match result {
+        match self.read(line) {
             Ok(()) => {}
-            Err(Skip::Unreadable) => self.skip_line(),
-            Err(Skip::Unknown) => self.recorder.thread.unknown_records += 1,
+            Err(SkipReason::Unreadable) => self.skip_line(),
+            Err(SkipReason::UnknownType) => self.recorder.thread.unknown_records += 1,
         }
     }
 
+    /// Counts a line as unreadable.
     pub fn skip_line(&mut self) {
         self.recorder.thread.unreadable_lines += 1;
     }
 
-    /// Known from the first few lines.
+    /// The folder in which the thread was started. A log gives it in its first few lines.
     pub fn cwd(&self) -> Option<&Path> {
         self.recorder.thread.cwd.as_deref()
     }
 
-    /// `None` if the file is no log of either host. `beside` reads the file with the same stem and
-    /// another ending.
-    pub fn finish(mut self, beside: impl FnOnce(&str) -> Option<Vec<u8>>) -> Option<Thread> {
-        if let Dialect::Claude(_) = self.dialect? {
-            claude::describe(&mut self.recorder.thread, beside);
-        }
+    /// The thread, or `None` if the file is no log of any host.
+    pub fn finish(mut self, read_beside: &ReadBeside<'_>) -> Option<Thread> {
+        let recognised = self.recognised?;
+        recognised.format.read_beside(&mut self.recorder.thread, read_beside);
         Some(self.recorder.finish())
     }
-}
 
-fn recognise(line: &[u8], thread: &mut Thread) -> Option<Dialect> {
-    let has = |key: &str| memchr::memmem::find(line, format!("\"{key}\":").as_bytes()).is_some();
-    let (host, dialect) = if has("type") && has("payload") && has("timestamp") {
-        (codex::HOST, Dialect::Codex(codex::Reader::default()))
-    } else if has("type") && has("sessionId") {
-        (claude::HOST, Dialect::Claude(claude::Reader::default()))
-    } else {
-        return None;
-    };
-    thread.host = host;
-    Some(dialect)
-}
+    fn recognise(&mut self, line: &[u8]) {
+        for driver in &DRIVERS {
+            if let Some(format) = driver.logs
+                && format.recognises(line)
+            {
+                self.recorder.thread.driver = driver.name;
+                self.recognised = Some(Recognised { format, lines: format.line_reader() });
+                return;
+            }
+        }
+    }
 
-pub trait LogFormat: Sync {}
+    fn read(&mut self, line: &[u8]) -> Result<(), SkipReason> {
+        // Most lines are never parsed, so this is the only sign that one of them was cut short.
+        if !line.starts_with(b"{") || !line.ends_with(b"}") {
+            return Err(SkipReason::Unreadable);
+        }
+        match &mut self.recognised {
+            Some(recognised) => recognised.lines.read(line, &mut self.recorder),
+            // Claude Code opens some logs with bookkeeping that names no session. That is no damage.
+            None => {
+                line::parse::<IgnoredAny>(line)?;
+                Ok(())
+            }
+        }
+    }
+}

@@ -1,2 +1,4 @@
-pub use crate::host::logs::Reader;
+//! What the fuzz target for logs uses of the audit.
+
+pub use crate::host::logs::LogReader;
 pub use crate::ops::audit::Report;

@@ -1,85 +1,148 @@
-//! Measures the routing from the hosts' logs.
+//! `rolecast audit`: measures the routing from the hosts' logs.
 //!
-//! [`scan`] is the edge: it streams the files through the readers in [`logs`], which keep counts and
-//! hashes and no text. [`Report::new`] sets those against the policy, and [`show`] lays the report out.
+//! [`sources`] finds the policy and the folders of logs. [`scan`] streams the logs through the hosts'
+//! readers, which keep counts and fingerprints and no text. Only those two touch the disk, and they only
+//! read. [`Report::new`] then sets what was read against the policy.
 
-pub mod drift;
+mod drift;
 mod entry;
-pub mod figures;
-pub mod goals;
+mod figures;
+mod goals;
+mod hosts;
 mod period;
-pub mod rates;
-pub mod roles;
-pub mod scan;
+mod recovery;
+mod report;
+mod roles;
+mod routes;
+mod scan;
+mod share;
+mod sources;
+mod transitions;
 mod workflow;
 
-use indexmap::IndexMap;
-use serde::Serialize;
+use std::path::{Path, PathBuf};
 
-use self::drift::Drift;
-use self::figures::Figures;
-use self::goals::Goal;
-pub use self::period::Period;
-use self::rates::{Alert, Rate, Route, Transition};
-use self::roles::RoleFigures;
-use self::scan::Coverage;
-use crate::base::diagnostic::Diagnostics;
-use crate::host::logs::Thread;
-use crate::policy::Policy;
+use jiff::Timestamp;
 
-/// Also the JSON. What needs a policy is `None` without one.
-#[derive(Serialize)]
-pub struct Report {
-    /// No drift and no alert.
-    pub ok: bool,
-    pub period: Period,
-    pub logs: Coverage,
-    pub total: Figures,
-    pub roles: IndexMap<String, RoleFigures>,
-    pub routes: Option<IndexMap<String, Route>>,
-    pub recovery: Option<Vec<Rate>>,
-    pub transitions: Option<Vec<Transition>>,
-    pub drift: Option<Vec<Drift>>,
-    pub goals: Option<Vec<Goal>>,
-    /// The policy gives prices.
-    #[serde(skip)]
-    pub priced: bool,
+pub use self::drift::{Drift, DriftKind};
+pub use self::figures::{Figures, Sum};
+pub use self::goals::Goal;
+pub use self::hosts::drivers_with_logs;
+use self::period::Period;
+pub use self::recovery::{AlertState, RecoveryRate};
+pub use self::report::Report;
+pub use self::roles::{ModelFigures, UNKNOWN};
+pub use self::routes::RouteFigures;
+pub use self::scan::FileRead;
+use self::scan::{Coverage, LogFiles};
+pub use self::share::Share;
+pub use self::transitions::Transition;
+use super::project::{self, Project};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::text;
+use crate::policy::{self, Policy};
+
+/// What to audit.
+pub struct AuditRequest<'a> {
+    /// The project's policy file, or the reason why none was found.
+    pub policy_file: Result<PathBuf>,
+    /// Whether it is an error to have no policy, neither in the project nor user-wide.
+    pub needs_policy: bool,
+    pub logs: LogSelection<'a>,
+    /// The start of the period, as the user wrote it.
+    pub since: Option<&'a str>,
+    /// The end of the period, as the user wrote it.
+    pub until: Option<&'a str>,
 }
 
-impl Report {
-    pub fn new(threads: &[Thread], logs: Coverage, policy: Option<&Policy>, period: Period) -> Report {
-        let mut entries = entry::entries(threads, policy);
-        // Goals come first, so that the end of the period cuts none in half.
-        let mut goals = goals::goals(&entries);
-        goals.retain(|goal| period.has(goal.started.0));
-        entries.retain(|entry| period.has(entry.run.start));
+/// Which logs to read.
+#[derive(Clone, Copy)]
+pub enum LogSelection<'a> {
+    /// Those in the hosts' homes whose sessions were started in the project.
+    ThisProject,
+    /// All those in the hosts' homes.
+    AllProjects,
+    /// All those below these folders.
+    Below(&'a [PathBuf]),
+}
 
-        let roles = roles::roles(&entries, policy);
-        let drift = policy.map(|policy| drift::drift(&entries, policy));
-        let routed = policy.filter(|policy| !policy.routing.stages.is_empty());
-        let recovery = routed.map(|policy| rates::recovery(&goals, policy));
-        let alerted = recovery.iter().flatten().any(|rate| rate.state == Some(Alert::Over));
-        Report {
-            ok: !alerted && drift.as_ref().is_none_or(Vec::is_empty),
-            period,
-            logs,
-            total: roles.values().map(|role| &role.all.figures).sum(),
-            roles,
-            routes: routed.map(|policy| rates::routes(&goals, policy)),
-            recovery,
-            transitions: routed.map(|_| rates::transitions(&goals)),
-            drift,
-            goals: routed.map(|_| goals),
-            priced: policy.is_some_and(|policy| !policy.prices.is_empty()),
+pub struct Audit {
+    pub report: Report,
+    /// These tell of rates past their alert, of skipped logs, and of why a report is empty. The ones
+    /// that the policy allows are left out.
+    pub warnings: Diagnostics,
+}
+
+/// `on_read` is called as each log has been read, from any thread.
+pub fn audit(request: AuditRequest<'_>, on_read: &(dyn Fn(FileRead) + Sync)) -> Result<Audit> {
+    let period = Period::new(request.since, request.until, Timestamp::now())?;
+    let policy;
+    let project_folder;
+    match request.policy_file {
+        Ok(file) => {
+            let project = Project::open(&file)?;
+            project_folder = project.tree.dir().to_owned();
+            policy = Some(project.policy);
+        }
+        Err(no_policy_file) => {
+            policy = sources::installed_policy()?;
+            if policy.is_none() && request.needs_policy {
+                return Err(no_policy_file);
+            }
+            // With no policy to mark it, the project is the repository, or else the working directory.
+            let (tree, _) = project::project_tree(Path::new(policy::FILE_NAME))?;
+            project_folder = tree.root().to_owned();
         }
     }
+    let policy = policy.as_ref();
 
-    pub fn is_empty(&self) -> bool {
-        self.roles.is_empty()
-    }
+    let folders = match request.logs {
+        LogSelection::Below(folders) => sources::named_folders(folders)?,
+        LogSelection::ThisProject | LogSelection::AllProjects => sources::folders_in_homes(policy),
+    };
+    let only_project = match request.logs {
+        LogSelection::ThisProject => Some(project_folder.as_path()),
+        LogSelection::AllProjects | LogSelection::Below(_) => None,
+    };
+    let (threads, coverage) = LogFiles::find(&folders).read(only_project, on_read);
+    let report = Report::new(&threads, coverage, policy, period);
+    let warnings = warnings(&report, &folders, policy);
+    Ok(Audit { report, warnings })
+}
 
-    /// A warning at the policy's line for each rate that is past its `alert`.
-    pub fn alerts(&self) -> Diagnostics {
-        Diagnostics(self.recovery.iter().flatten().filter_map(Rate::warning).collect())
+fn warnings(report: &Report, folders: &[PathBuf], policy: Option<&Policy>) -> Diagnostics {
+    let mut warnings = Diagnostics::default();
+    for rate in report.alerts() {
+        warnings.push(rate.alert_warning());
     }
+    if let Some(skipped) = report.logs.what_was_skipped() {
+        warnings.push(Diagnostic::warning(Code::SkippedLogs, skipped));
+    }
+    if report.is_empty() {
+        warnings.push(why_empty(&report.logs, folders));
+    }
+    if let Some(policy) = policy {
+        warnings.accept(&policy.allow);
+    }
+    warnings
+}
+
+fn why_empty(coverage: &Coverage, folders: &[PathBuf]) -> Diagnostic {
+    if coverage.files > 0 {
+        return Diagnostic::warning(Code::NoLogs, "the logs have no run in this period");
+    }
+    if coverage.other_projects > 0 {
+        let help =
+            format!("`--all-projects` reads the {} of others", text::count(coverage.other_projects, "log"));
+        return Diagnostic::warning(Code::NoLogs, "no session was started in this project").help(help);
+    }
+    let titles = hosts::titles();
+    if folders.is_empty() {
+        let message = format!("neither {} has logs in its home", titles.join(" nor "));
+        return Diagnostic::warning(Code::NoLogs, message).help("`--logs DIR` reads them from elsewhere");
+    }
+    let searched: Vec<String> = folders.iter().map(|folder| folder.display().to_string()).collect();
+    let message = format!("there is no log of {} in {}", titles.join(" or "), text::choices(&searched));
+    Diagnostic::warning(Code::NoLogs, message)
 }

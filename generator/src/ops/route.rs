@@ -1,1 +1,241 @@
-//! What `rolecast route` does.
+//! `rolecast route`: says who does each stage of a task, and who is next after some outcomes.
+
+mod report;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+pub use self::report::{Answer, HandoffCheck, NextStep, RouteReport};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::source::{MAX_BYTES, Source};
+use crate::base::text;
+use crate::policy::handoff::{self, Filled, Flaw};
+use crate::policy::{self, Host, Policy, Team};
+use crate::routing::{Destination, Facts, Journey, Next, Routing, Row, Undecided};
+
+/// What is known of a task.
+pub struct Question<'a> {
+    /// Each is `FACT=VALUE`, or the name of a fact that is true.
+    pub facts: &'a [String],
+    /// The file of a filled-in handoff. `-` is standard input.
+    pub handoff: Option<&'a Path>,
+    /// The outcomes so far in their order, each as `ROLE:OUTCOME`.
+    pub after: &'a [String],
+    /// The one host to answer for. Without it, the answer is for all that get files.
+    pub host: Option<&'a str>,
+}
+
+/// How one task is routed on some hosts.
+struct Decision<'a> {
+    team: &'a Team,
+    /// This is empty if the policy targets no host.
+    hosts: Vec<&'a Host>,
+    /// The deciding row of each stage that the facts decide, by the stage's name.
+    rows: IndexMap<&'a str, &'a Row>,
+    /// The index of each missing fact that matters, with the first stage that needs it.
+    missing_facts: IndexMap<usize, &'a str>,
+    /// What follows the outcomes, if the question gave any.
+    onward: Option<Onward<'a>>,
+}
+
+struct Onward<'a> {
+    destination: Destination,
+    next: Next<'a>,
+}
+
+pub fn route(policy: &Policy, question: &Question<'_>) -> Result<RouteReport> {
+    // A policy with no routing can still have a handoff to check.
+    let checks_handoff = question.handoff.is_some() && !policy.handoff.is_empty();
+    if policy.routing.is_empty() && !checks_handoff {
+        let problem = Diagnostic::error(Code::Usage, "the policy has no `routing`");
+        return Err(problem.help("`rolecast explain` shows its roles").into());
+    }
+    let mut facts = parse_facts(question.facts, &policy.routing)?;
+    let Some(file) = question.handoff else {
+        let decisions = merge_agreeing(decide_on_each_team(policy, question, &facts)?);
+        return Ok(RouteReport::new(policy, &decisions, &facts, None));
+    };
+
+    let filled = handoff::read(&read_handoff(file)?, policy)?;
+    let mut flaws = filled.check(policy, &mut facts);
+    let decisions = decide_on_each_team(policy, question, &facts)?;
+    // A fact may be missing only because its field is flawed, which has been reported already.
+    if flaws.is_empty() {
+        flaws = missing_fact_flaws(&decisions);
+    }
+    let decisions = merge_agreeing(decisions);
+    flaws.extend(stated_route_flaws(policy, &filled, &decisions));
+    let handoff = HandoffCheck::new(policy, &filled, flaws);
+    Ok(RouteReport::new(policy, &decisions, &facts, Some(handoff)))
+}
+
+fn parse_facts(words: &[String], routing: &Routing) -> Result<Facts> {
+    let mut facts = Facts::default();
+    let mut problems = Diagnostics::default();
+    for word in words {
+        let (name, value) = word.split_once('=').unwrap_or((word, "true"));
+        if let Err(problem) = facts.set(routing, name.trim(), value.trim()) {
+            problems.push(problem);
+        }
+    }
+    problems.stop_on_error()?;
+    Ok(facts)
+}
+
+fn read_handoff(file: &Path) -> Result<Arc<Source>> {
+    let name = file.to_string_lossy();
+    let bytes = read_past_limit(file).map_err(|error| Diagnostic::io("read", &name, &error))?;
+    if bytes.len() > MAX_BYTES {
+        let message = format!("{name} is past the limit of {} MiB", MAX_BYTES >> 20);
+        return Err(Diagnostic::error(Code::PastLimit, message).into());
+    }
+    Source::decode(&name, bytes)
+}
+
+/// Reads at most one byte more than the limit, so that an endless stream cannot fill the memory.
+fn read_past_limit(file: &Path) -> io::Result<Vec<u8>> {
+    let input: Box<dyn Read> =
+        if file.as_os_str() == "-" { Box::new(io::stdin()) } else { Box::new(File::open(file)?) };
+    let mut bytes = Vec::new();
+    input.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Hosts with different roles can have different answers, so there is one for each set of roles.
+fn decide_on_each_team<'a>(
+    policy: &'a Policy,
+    question: &Question<'_>,
+    facts: &Facts,
+) -> Result<Vec<Decision<'a>>> {
+    let hosts: Vec<&Host> = match question.host {
+        Some(name) => {
+            let name = text::pick("host", name, policy.hosts.keys())?;
+            vec![&policy.hosts[name]]
+        }
+        None => policy.rendered_hosts().collect(),
+    };
+    if hosts.is_empty() {
+        return Ok(vec![decide(&policy.common, hosts, question, facts)?]);
+    }
+    let mut decisions = Vec::new();
+    for group in policy::by_routing(&hosts) {
+        decisions.push(decide(&group[0].team, group, question, facts)?);
+    }
+    Ok(decisions)
+}
+
+fn decide<'a>(
+    team: &'a Team,
+    hosts: Vec<&'a Host>,
+    question: &Question<'_>,
+    facts: &Facts,
+) -> Result<Decision<'a>> {
+    let routing = &*team.routing;
+    let has_outcomes = !question.after.is_empty();
+    let has_handoff = question.handoff.is_some();
+
+    let mut rows = IndexMap::new();
+    let mut missing_facts = IndexMap::new();
+    // If only outcomes are given, the few stages that need no facts would be noise.
+    let only_outcomes = has_outcomes && !has_handoff && question.facts.is_empty();
+    if !only_outcomes {
+        for stage in &routing.stages {
+            match routing.decide(stage, facts) {
+                Ok(row) => {
+                    rows.insert(stage.name.as_str(), row);
+                }
+                Err(Undecided::Needs(fact)) => {
+                    missing_facts.entry(fact).or_insert(stage.name.as_str());
+                }
+                Err(Undecided::Uncovered | Undecided::TooHard) => return Err(too_hard_error().into()),
+            }
+        }
+    }
+    // After an outcome the question is the next step, so an undecided stage does not matter. With a
+    // handoff, a missing fact is a flaw of the handoff.
+    if !missing_facts.is_empty() && !has_outcomes && !has_handoff {
+        let errors = missing_facts.keys().map(|&fact| missing_fact_error(routing, fact)).collect();
+        return Err(Diagnostics(errors));
+    }
+    let onward = follow_outcomes(routing, question.after, facts)?;
+    Ok(Decision { team, hosts, rows, missing_facts, onward })
+}
+
+fn follow_outcomes<'a>(routing: &'a Routing, after: &[String], facts: &Facts) -> Result<Option<Onward<'a>>> {
+    let mut events = Vec::new();
+    for written in after {
+        events.push(routing.event(written)?);
+    }
+    let mut journey = Journey::new(routing);
+    let Some(next) = journey.after_all(&events) else {
+        return Ok(None);
+    };
+    match journey.destination(next, facts) {
+        Ok(destination) => Ok(Some(Onward { destination, next })),
+        Err(Undecided::Needs(fact)) => Err(missing_fact_error(routing, fact).into()),
+        Err(Undecided::Uncovered | Undecided::TooHard) => Err(too_hard_error().into()),
+    }
+}
+
+/// Joins the hosts that have different roles but the same answer.
+fn merge_agreeing(decisions: Vec<Decision<'_>>) -> Vec<Decision<'_>> {
+    let mut merged: Vec<Decision<'_>> = Vec::new();
+    for decision in decisions {
+        match merged.iter_mut().find(|earlier| earlier.agrees_with(&decision)) {
+            Some(earlier) => earlier.hosts.extend(decision.hosts),
+            None => merged.push(decision),
+        }
+    }
+    merged
+}
+
+impl Decision<'_> {
+    fn agrees_with(&self, other: &Decision<'_>) -> bool {
+        self.row_indexes() == other.row_indexes() && self.destination() == other.destination()
+    }
+
+    fn row_indexes(&self) -> Vec<(&str, usize)> {
+        self.rows.iter().map(|(&stage, row)| (stage, row.index)).collect()
+    }
+
+    fn destination(&self) -> Option<&Destination> {
+        self.onward.as_ref().map(|onward| &onward.destination)
+    }
+}
+
+/// A flaw for each fact that is missing on the first hosts that miss any.
+fn missing_fact_flaws(decisions: &[Decision<'_>]) -> Vec<Flaw> {
+    let mut flaws = Vec::new();
+    if let Some(decision) = decisions.iter().find(|decision| !decision.missing_facts.is_empty()) {
+        for (&fact, stage) in &decision.missing_facts {
+            let field = decision.team.routing.facts[fact].name.clone();
+            flaws.push(Flaw { field, problem: format!("needed to route `{stage}`") });
+        }
+    }
+    flaws
+}
+
+/// A handoff names no host, so the routes that it states need to be right for only one. The flaws are
+/// those on the hosts that it fits best.
+fn stated_route_flaws(policy: &Policy, filled: &Filled, decisions: &[Decision<'_>]) -> Vec<Flaw> {
+    let flaws =
+        decisions.iter().map(|decision| filled.check_routes(policy, &decision.team.routing, &decision.rows));
+    flaws.min_by_key(Vec::len).unwrap_or_default()
+}
+
+fn missing_fact_error(routing: &Routing, fact: usize) -> Diagnostic {
+    let fact = &routing.facts[fact];
+    let message = format!("the answer depends on the fact `{}`", fact.name);
+    let help = format!("{} Give `{}=` one of {}", fact.ask, fact.name, text::choices(&fact.values));
+    Diagnostic::error(Code::MissingFact, message).help(help.trim_start())
+}
+
+fn too_hard_error() -> Diagnostic {
+    let message = "with so few facts the routing is past the limit of what can be decided quickly";
+    Diagnostic::error(Code::PastLimit, message)
+}

@@ -1,10 +1,12 @@
-//! The routing as templates see it; a part of the versioned context.
+//! The routing as templates see it. These types are a part of the versioned context, and their names
+//! and doc comments go into its schema.
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::policy::{self, Host, Team};
-use crate::routing;
+use crate::routing::{self, Destination};
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct Routing<'a> {
@@ -49,7 +51,7 @@ struct Row<'a> {
     /// The route's name.
     route: &'a str,
     /// A role, `main`, `skip` or `human`.
-    role: &'a str,
+    role: &'a Destination,
     /// Cases of which one must hold, each a list of terms that must all hold. Empty for "always".
     when: Vec<Vec<Term<'a>>>,
     /// The reason, or none.
@@ -69,11 +71,11 @@ struct Term<'a> {
 #[derive(Serialize, JsonSchema)]
 struct Recovery<'a> {
     /// Who did the work. Empty for anyone.
-    from: &'a [String],
+    from: &'a [Destination],
     /// The outcomes that it handles.
     outcomes: &'a [String],
     /// A role, `main` or `human`.
-    to: &'a str,
+    to: &'a Destination,
     /// How often it may be used for one goal, or none.
     max: Option<u32>,
     /// The percentage of goals at which `audit` flags it, or none.
@@ -89,81 +91,128 @@ struct Example<'a> {
     /// Its facts, each with one value.
     facts: Vec<Term<'a>>,
     /// Stage to the role that does it, for the stages that its facts decide and do not skip.
-    roles: indexmap::IndexMap<&'a str, &'a str>,
+    roles: IndexMap<&'a str, &'a Destination>,
 }
 
-/// The routings of `readers`, each once. With no reader, that of `team`.
+/// Each different routing that the `readers` have. With no reader, it is the routing of `team`.
 pub(super) fn distinct<'a>(readers: &[&'a Host], team: &'a Team) -> Vec<Routing<'a>> {
-    let titled = |group: Vec<&'a Host>| {
-        (&group[0].team.routing, group.iter().map(|host| host.spec().title.as_str()).collect())
-    };
-    let mut groups: Vec<(_, Vec<_>)> = policy::by_routing(readers).into_iter().map(titled).collect();
-    if groups.len() < 2 {
-        groups = vec![(groups.first().map_or(&team.routing, |(routing, _)| routing), Vec::new())];
+    let groups = policy::by_routing(readers);
+    let mut views = Vec::new();
+    if groups.is_empty() && !team.routing.is_empty() {
+        views.push(view(&team.routing, Vec::new()));
     }
-    groups
-        .into_iter()
-        .filter(|(routing, _)| !routing.is_empty())
-        .map(|(routing, hosts)| view(routing, hosts))
-        .collect()
+    for group in &groups {
+        let routing = &group[0].team.routing;
+        if routing.is_empty() {
+            continue;
+        }
+        // A routing that all the readers share need not say whom it is for.
+        let mut titles = Vec::new();
+        if groups.len() > 1 {
+            titles = group.iter().map(|host| host.spec().title.as_str()).collect();
+        }
+        views.push(view(routing, titles));
+    }
+    views
 }
 
 fn view<'a>(routing: &'a routing::Routing, hosts: Vec<&'a str>) -> Routing<'a> {
-    let mut used = vec![false; routing.facts.len()];
-    let cases = routing.stages.iter().flat_map(|stage| &stage.rows).flat_map(|row| &row.when);
-    cases.flatten().for_each(|term| used[term.fact] = true);
-    let term = |fact: usize, bits| {
-        let fact = &routing.facts[fact];
-        Term { fact: &fact.name, values: fact.named(bits).collect(), flag: fact.is_flag() }
-    };
-    let row = |row: &'a routing::Row| {
-        let cases = row.when.iter().filter(|_| !row.when.iter().any(Vec::is_empty));
-        let when = cases.map(|case| case.iter().map(|own| term(own.fact, own.values)).collect()).collect();
-        Row { route: &row.route, role: &row.role, when, why: row.why.as_deref() }
-    };
-    let example = |example: &'a routing::Example| {
-        let decided = routing.stages.iter().filter_map(|stage| {
-            Some((stage.name.as_str(), routing.decide(stage, &example.facts).ok()?.role.as_str()))
-        });
-        Example {
-            name: &example.name,
-            facts: example
-                .facts
-                .0
-                .iter()
-                .filter(|(fact, _)| used[**fact])
-                .map(|(&fact, value)| term(fact, 1 << value))
-                .collect(),
-            roles: decided.filter(|&(_, role)| role != routing::SKIP).collect(),
+    let is_asked_for = facts_asked_for(routing);
+    let mut facts = Vec::new();
+    for (index, fact) in routing.facts.iter().enumerate() {
+        if is_asked_for[index] {
+            facts.push(fact_view(fact));
         }
-    };
+    }
+    let mut examples = Vec::new();
+    for example in &routing.examples {
+        if !example.expect.is_empty() {
+            examples.push(example_view(routing, example, &is_asked_for));
+        }
+    }
     Routing {
         hosts,
-        facts: (routing.facts.iter().zip(&used).filter(|(_, used)| **used))
-            .map(|(fact, _)| Fact {
-                name: &fact.name,
-                values: &fact.values,
-                flag: fact.is_flag(),
-                ask: &fact.ask,
-                default: fact.default.map(|value| fact.values[value].as_str()),
-            })
-            .collect(),
-        stages: routing
-            .stages
-            .iter()
-            .map(|stage| Stage { name: &stage.name, rows: stage.rows.iter().map(row).collect() })
-            .collect(),
+        facts,
+        stages: routing.stages.iter().map(|stage| stage_view(routing, stage)).collect(),
         success: &routing.success,
-        recovery: (routing.recovery.iter())
-            .map(|row| Recovery {
-                from: row.from.as_deref().unwrap_or_default(),
-                outcomes: &row.outcomes,
-                to: &row.to,
-                max: row.max,
-                alert: row.alert.map(|share| format!("{}%", (share * 1e4).round() / 100.0)),
-                why: row.why.as_deref(),
-            })
-            .collect(),
-        examples: routing.examples.iter().filter(|example| !example.expect.is_empty()).map(example).collect(),
+        recovery: routing.recovery.iter().map(recovery_view).collect(),
+        examples,
     }
+}
+
+/// For each fact, whether some row has a term on it.
+fn facts_asked_for(routing: &routing::Routing) -> Vec<bool> {
+    let mut is_asked_for = vec![false; routing.facts.len()];
+    for stage in &routing.stages {
+        for row in &stage.rows {
+            for term in row.when.iter().flatten() {
+                is_asked_for[term.fact] = true;
+            }
+        }
+    }
+    is_asked_for
+}
+
+fn fact_view(fact: &routing::Fact) -> Fact<'_> {
+    Fact {
+        name: &fact.name,
+        values: &fact.values,
+        flag: fact.is_flag(),
+        ask: &fact.ask,
+        default: fact.default.map(|value| fact.values[value].as_str()),
+    }
+}
+
+fn stage_view<'a>(routing: &'a routing::Routing, stage: &'a routing::Stage) -> Stage<'a> {
+    let rows = stage.rows.iter().map(|row| row_view(routing, row)).collect();
+    Stage { name: &stage.name, rows }
+}
+
+fn row_view<'a>(routing: &'a routing::Routing, row: &'a routing::Row) -> Row<'a> {
+    let always_matches = row.when.iter().any(|case| case.is_empty());
+    let mut when = Vec::new();
+    if !always_matches {
+        for case in &row.when {
+            when.push(case.iter().map(|term| term_view(&routing.facts[term.fact], term.values)).collect());
+        }
+    }
+    Row { route: &row.route, role: &row.role, when, why: row.why.as_deref() }
+}
+
+/// `values` has a bit for each value that matches.
+fn term_view(fact: &routing::Fact, values: u64) -> Term<'_> {
+    Term { fact: &fact.name, values: fact.value_names(values), flag: fact.is_flag() }
+}
+
+fn recovery_view(row: &routing::Recovery) -> Recovery<'_> {
+    Recovery {
+        from: row.from.as_deref().unwrap_or_default(),
+        outcomes: &row.outcomes,
+        to: &row.to,
+        max: row.max,
+        alert: row.alert.map(routing::percentage),
+        why: row.why.as_deref(),
+    }
+}
+
+fn example_view<'a>(
+    routing: &'a routing::Routing,
+    example: &'a routing::Example,
+    is_asked_for: &[bool],
+) -> Example<'a> {
+    let mut facts = Vec::new();
+    for (fact, value) in example.facts.given() {
+        if is_asked_for[fact] {
+            facts.push(term_view(&routing.facts[fact], 1 << value));
+        }
+    }
+    let mut roles = IndexMap::new();
+    for stage in &routing.stages {
+        if let Ok(row) = routing.decide(stage, &example.facts)
+            && row.role != Destination::Skip
+        {
+            roles.insert(stage.name.as_str(), &row.role);
+        }
+    }
+    Example { name: &example.name, facts, roles }
 }

@@ -1,127 +1,117 @@
-//! Where work can go after a failure, and whether it can go round for ever.
+//! Finds a way for work to go round the recovery table for ever.
+//!
+//! A row with a `max` runs out of uses, so an endless goal ends up using only rows that have none.
+//! Those rows make a graph of agents, and an endless loop is a cycle in it.
 
 use std::collections::HashMap;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
-use super::{HUMAN, MAIN, Recovery, Routing, SKIP};
+use super::{Destination, Recovery, Routing};
 
-/// A way for the work to pass from one role to another that no `max` limits.
+/// A way for work to pass from one agent to another that no `max` limits.
+#[derive(Clone)]
 pub(super) struct Hop<'a> {
-    pub from: &'a str,
-    pub to: &'a str,
+    pub from: Destination,
     pub outcome: &'a str,
     pub row: &'a Recovery,
-    /// A role in another stage that only helps; when it succeeds, the work is back with `to`.
-    pub through: Option<&'a str>,
+    /// The row leads to a role that only helps. When that succeeds, the work is back with `from`.
+    pub comes_back: bool,
+}
+
+impl Hop<'_> {
+    /// Who has the work after the hop.
+    fn end(&self) -> &Destination {
+        if self.comes_back { &self.from } else { &self.row.to }
+    }
 }
 
 impl Routing {
-    /// For each role and `main`, the outcomes that its work can have: its own, the verdicts on its
-    /// stages, and the verdicts on the work that it takes over if it is in no stage.
-    pub(super) fn outcomes_of_work(&self) -> IndexMap<&str, IndexSet<&str>> {
-        let workers = self.parts.keys().map(String::as_str).chain([MAIN]);
-        let mut verdicts: IndexMap<&str, IndexSet<&str>> =
-            workers.map(|role| (role, IndexSet::new())).collect();
-        for stage in &self.stages {
-            let given: IndexSet<_> = self.verdicts(&stage.name).collect();
-            for row in &stage.rows {
-                verdicts.get_mut(row.role.as_str()).into_iter().for_each(|own| own.extend(&given));
-            }
-        }
-        let staged = self.first_stages();
-        let judges = |role: &str| self.parts.get(role).is_some_and(|part| part.judges.is_some());
-        let takes_over = |row: &&Recovery| !staged.contains_key(row.to.as_str()) && !judges(&row.to);
-        let mut pending: Vec<_> =
-            verdicts.iter().filter(|(_, given)| !given.is_empty()).map(|(&role, _)| role).collect();
-        while let Some(role) = pending.pop() {
-            let given = verdicts[role].clone();
-            let outcomes = self.own_outcomes(role).chain(given.iter().copied());
-            for row in outcomes.flat_map(|outcome| self.rows_for(role, outcome)).filter(takes_over) {
-                if let Some(own) = verdicts.get_mut(row.to.as_str()).filter(|own| !given.is_subset(own)) {
-                    own.extend(&given);
-                    pending.push(&row.to);
-                }
-            }
-        }
-        verdicts
-            .into_iter()
-            .map(|(role, given)| (role, self.own_outcomes(role).chain(given).collect()))
-            .collect()
-    }
-
-    /// The first stage that each role has a row in.
-    fn first_stages(&self) -> HashMap<&str, usize> {
-        let rows = self
-            .stages
-            .iter()
-            .enumerate()
-            .rev()
-            .flat_map(|(at, stage)| stage.rows.iter().map(move |row| (at, row)));
-        rows.filter(|(_, row)| row.role != SKIP && row.role != HUMAN)
-            .map(|(at, row)| (row.role.as_str(), at))
-            .collect()
-    }
-
-    /// A cycle of hops, if there is one. Bounded rows run out, so an endless goal uses only these.
+    /// The hops of an endless loop in their order, if there is such a loop.
     pub(super) fn endless_loop(&self) -> Option<Vec<Hop<'_>>> {
-        let hops = self.unbounded_hops();
-        let mut leaving: HashMap<&str, Vec<usize>> = HashMap::new();
-        hops.iter().enumerate().for_each(|(index, hop)| leaving.entry(hop.from).or_default().push(index));
-        // A depth-first search with its own stack, since a ladder may be thousands of roles long.
-        for start in hops.iter().map(|hop| hop.from) {
-            let mut trail: IndexMap<&str, usize> = IndexMap::new();
-            let mut here = start;
-            loop {
-                if let Some(hop) = leaving.get_mut(here).and_then(Vec::pop) {
-                    trail.insert(here, hop);
-                    here = hops[hop].to;
-                    if let Some(first) = trail.get_index_of(here) {
-                        let mut hops: Vec<_> = hops.into_iter().map(Some).collect();
-                        return trail[first..].values().map(|&hop| hops[hop].take()).collect();
-                    }
-                } else if let Some((back, _)) = trail.pop() {
-                    here = back;
-                } else {
-                    break;
-                }
-            }
-        }
-        None
+        find_cycle(&self.unbounded_hops())
     }
 
     fn unbounded_hops(&self) -> Vec<Hop<'_>> {
-        let staged = self.first_stages();
+        let first_stages = self.first_stages();
         let mut hops = Vec::new();
-        for (from, outcomes) in self.outcomes_of_work() {
+        for (worker, outcomes) in self.outcomes_of_work() {
             // Outside the stages the main agent only decides what to do, as a person would.
-            if from == MAIN && !staged.contains_key(MAIN) {
+            if worker == Destination::Main && !first_stages.contains_key(&worker) {
                 continue;
             }
-            for outcome in outcomes.into_iter().filter(|outcome| !self.is_success(outcome)) {
-                let last_resort = self.rows_for(from, outcome).find(|row| row.max.is_none());
-                let Some(row) = last_resort.filter(|row| row.to != HUMAN) else { continue };
-                let hop = |to, through| Hop { from, to, outcome, row, through };
-                hops.push(hop(&row.to, None));
-                if self.comes_back(from, outcome, &row.to, &staged) {
-                    hops.push(hop(from, Some(&row.to)));
+            for outcome in outcomes {
+                if self.is_success(outcome) {
+                    continue;
+                }
+                let rows = self.rows_for(&worker, outcome);
+                let Some(row) = rows.into_iter().find(|row| row.max.is_none()) else {
+                    continue;
+                };
+                if row.to == Destination::Human {
+                    continue;
+                }
+                hops.push(Hop { from: worker.clone(), outcome, row, comes_back: false });
+                if self.comes_back(&worker, outcome, &row.to, &first_stages) {
+                    hops.push(Hop { from: worker.clone(), outcome, row, comes_back: true });
                 }
             }
         }
         hops
     }
 
-    /// Whether `from`'s work can end in `outcome` again once `helper` has succeeded: the stages
-    /// resume before it, or the same work is judged again.
-    fn comes_back(&self, from: &str, outcome: &str, helper: &str, staged: &HashMap<&str, usize>) -> bool {
-        let verdict = !self.own_outcomes(from).any(|own| own == outcome);
-        if let Some(part) = self.parts.get(helper).filter(|part| part.judges.is_some()) {
-            return part.returns.iter().any(|again| again == outcome);
+    /// Whether `worker`'s work can end in `outcome` again once `helper` has had its turn.
+    fn comes_back(
+        &self,
+        worker: &Destination,
+        outcome: &str,
+        helper: &Destination,
+        first_stages: &HashMap<&Destination, usize>,
+    ) -> bool {
+        let Some(helper_part) = self.part(helper) else {
+            return false;
+        };
+        // A second judge may give the same verdict on the same work.
+        if helper_part.judges.is_some() {
+            return helper_part.returns.iter().any(|verdict| verdict == outcome);
         }
-        let together = self.stages.iter().any(|stage| stage.has(from) && stage.has(helper));
-        match (staged.get(helper), staged.get(from)) {
-            (Some(helping), Some(working)) if helper != MAIN && !together => helping < working || verdict,
-            _ => false,
+        // A role that is in no stage, or in one of the worker's, takes the work over.
+        let (Some(helper_stage), Some(worker_stage)) = (first_stages.get(helper), first_stages.get(worker))
+        else {
+            return false;
+        };
+        if self.stages.iter().any(|stage| stage.has(worker) && stage.has(helper)) {
+            return false;
+        }
+        // After an earlier stage the worker runs again. After a later one, its work is judged again.
+        let is_verdict = !self.is_own_outcome(worker, outcome);
+        helper_stage < worker_stage || is_verdict
+    }
+}
+
+/// This is a depth-first search. It keeps its own stack, since a ladder may be thousands of roles long.
+fn find_cycle<'a>(hops: &[Hop<'a>]) -> Option<Vec<Hop<'a>>> {
+    let mut untried: HashMap<&Destination, Vec<&Hop<'a>>> = HashMap::new();
+    for hop in hops {
+        untried.entry(&hop.from).or_default().push(hop);
+    }
+
+    for start in hops {
+        // The agents on the way from the start, each with the hop by which the work left it.
+        let mut trail: IndexMap<&Destination, &Hop<'a>> = IndexMap::new();
+        let mut current = &start.from;
+        loop {
+            let Some(hop) = untried.get_mut(current).and_then(Vec::pop) else {
+                let Some((previous, _)) = trail.pop() else { break };
+                current = previous;
+                continue;
+            };
+            trail.insert(current, hop);
+            current = hop.end();
+            if let Some(first) = trail.get_index_of(current) {
+                return Some(trail[first..].values().map(|&hop| hop.clone()).collect());
+            }
         }
     }
+    None
 }

@@ -1,31 +1,37 @@
 //! The proofs that run on every load. Each failure points at a row and gives a case that shows it.
 
-use indexmap::{IndexMap, IndexSet};
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexSet;
 
 use super::solve::{Domain, Solver, TooHard};
-use super::{Example, Journey, Routing, Stage, Undecided};
+use super::{Destination, Example, Expectation, Journey, Part, Routing, Row, Stage, Undecided};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
-use crate::base::source::Place;
-use crate::base::source::Places;
+use crate::base::source::{Place, Places};
 use crate::base::text;
 
-/// What is judged with every role enabled: rows that can never win, and roles that nothing reaches.
+/// Proves what is judged with every role enabled: each row can win, and each role is reached.
 pub fn prove_whole(routing: &Routing, places: &dyn Places, problems: &mut Diagnostics) {
     let mut prover = Prover { routing, places, problems, solver: Solver::default() };
-    prover.each_stage(Prover::dead_rows);
-    prover.dead_recovery();
-    prover.unreached_roles();
+    prover.for_each_stage(Prover::every_row_can_win);
+    prover.every_recovery_row_can_win();
+    prover.every_role_is_reached();
 }
 
-/// What must hold for the roles of one host: every case has a row, every failure has a way out
+/// Proves what must hold for the roles of one host: every case has a row, every failure has a way out
 /// that ends, and the examples are true.
 pub fn prove_team(routing: &Routing, places: &dyn Places, problems: &mut Diagnostics) {
     let mut prover = Prover { routing, places, problems, solver: Solver::default() };
-    prover.each_stage(Prover::coverage);
-    prover.unrecovered_outcomes();
-    prover.endless_loop();
-    routing.examples.iter().for_each(|example| prover.example(example));
+    prover.for_each_stage(Prover::every_case_has_a_row);
+    prover.every_failure_has_a_row();
+    prover.no_loop_is_endless();
+    for example in &routing.examples {
+        for expectation in &example.expect {
+            prover.expectation_holds(example, expectation);
+        }
+        prover.next_step_holds(example);
+    }
 }
 
 struct Prover<'a> {
@@ -36,212 +42,286 @@ struct Prover<'a> {
 }
 
 impl Prover<'_> {
+    /// The place of a key path below `routing`.
     fn place(&self, path: &[&str]) -> Place {
         self.places.place(&[&["routing"], path].concat())
     }
 
-    fn each_stage(&mut self, proof: fn(&mut Self, &Stage) -> Result<(), TooHard>) {
-        if let Some(stage) = self.routing.stages.iter().find(|stage| proof(self, stage).is_err()) {
-            let refusal = Diagnostic::error(
-                Code::PastLimit,
-                format!("the stage `{}` is past the limit of what can be proved quickly", stage.name),
-            )
-            .help("split it into stages, or sum up several facts in one");
-            self.problems.push(refusal.at(self.place(&["stages", &stage.name]).key()));
+    /// Runs a proof on each stage, and stops at the first that uses up the solver's steps.
+    fn for_each_stage(&mut self, proof: fn(&mut Self, &Stage) -> Result<(), TooHard>) {
+        for stage in &self.routing.stages {
+            if proof(self, stage).is_err() {
+                let message =
+                    format!("the stage `{}` is past the limit of what can be proved quickly", stage.name);
+                let help = "split it into stages, or sum up several facts in one";
+                let place = self.place(&["stages", &stage.name]).key();
+                self.problems.push(Diagnostic::error(Code::PastLimit, message).help(help).at(place));
+                return;
+            }
         }
     }
 
-    /// `risk=LOW docs_only=false`, leaving out the facts that make no difference.
+    fn every_case_has_a_row(&mut self, stage: &Stage) -> Result<(), TooHard> {
+        let cases = stage.rows.iter().flat_map(|row| &row.when).collect();
+        if let Some(gap) = self.solver.escape(self.routing.whole_domain(), cases)? {
+            let message = format!("the stage `{}` has no row for {}", stage.name, self.describe(&gap));
+            let help = "add a row for this case, or end the stage with a row that has no `when`";
+            let place = self.place(&["stages", &stage.name]).key();
+            self.problems.push(Diagnostic::error(Code::RoutingGap, message).help(help).at(place));
+        }
+        Ok(())
+    }
+
+    fn every_row_can_win(&mut self, stage: &Stage) -> Result<(), TooHard> {
+        let whole_domain = self.routing.whole_domain();
+        let mut earlier_cases = Vec::new();
+        for row in &stage.rows {
+            if self.solver.reach(&whole_domain, &row.when, &earlier_cases)?.is_none() {
+                let message = format!("this row can never win: {}", self.why_row_never_wins(stage, row)?);
+                let help = "move it up, narrow the earlier rows, or remove it";
+                let place = self.place(&["stages", &stage.name, &row.index.to_string()]);
+                self.problems.push(Diagnostic::error(Code::DeadRow, message).help(help).at(place));
+            }
+            earlier_cases.extend(&row.when);
+        }
+        Ok(())
+    }
+
+    fn why_row_never_wins(&mut self, stage: &Stage, row: &Row) -> Result<String, TooHard> {
+        if let Some(matching) = self.solver.reach(&self.routing.whole_domain(), &row.when, &[])?
+            && let Some(winner) = stage.winner(&self.routing.point_in(&matching))
+        {
+            return Ok(format!(
+                "earlier rows take all of its cases, as row {} ({}) takes {}",
+                winner.index + 1,
+                winner.route,
+                self.describe(&matching)
+            ));
+        }
+        Ok("its `when` matches nothing".to_owned())
+    }
+
+    /// One case of a domain, such as `risk=LOW docs_only=false`. It leaves out the facts that can have
+    /// any value.
     fn describe(&self, domain: &Domain) -> String {
-        let facts = self.routing.facts.iter().zip(domain).zip(self.routing.point(domain));
-        let narrowed = facts.filter(|((fact, bits), _)| **bits != fact.all());
-        let words: Vec<_> = narrowed
-            .map(|((fact, _), bit)| format!("{}={}", fact.name, fact.named(bit).collect::<String>()))
-            .collect();
+        let point = self.routing.point_in(domain);
+        let mut words = Vec::new();
+        for (index, fact) in self.routing.facts.iter().enumerate() {
+            if domain[index] != fact.all_values() {
+                words.push(format!("{}={}", fact.name, fact.value_names(point[index]).concat()));
+            }
+        }
         if words.is_empty() { "any facts".to_owned() } else { format!("`{}`", words.join(" ")) }
     }
 
-    fn coverage(&mut self, stage: &Stage) -> Result<(), TooHard> {
-        let cases = stage.rows.iter().flat_map(|row| &row.when).collect();
-        if let Some(gap) = self.solver.escape(self.routing.whole_domain(), cases)? {
-            let problem = Diagnostic::error(
-                Code::RoutingGap,
-                format!("the stage `{}` has no row for {}", stage.name, self.describe(&gap)),
-            )
-            .help("add a row for this case, or end the stage with a row that has no `when`");
-            self.problems.push(problem.at(self.place(&["stages", &stage.name]).key()));
-        }
-        Ok(())
-    }
-
-    fn dead_rows(&mut self, stage: &Stage) -> Result<(), TooHard> {
-        let whole = self.routing.whole_domain();
-        let mut earlier = Vec::new();
-        for row in &stage.rows {
-            if self.solver.reach(&whole, &row.when, &earlier)?.is_none() {
-                let sample = self.solver.reach(&whole, &row.when, &[])?;
-                let taken = sample.and_then(|case| Some((stage.winner(&self.routing.point(&case))?, case)));
-                let reason = taken.map_or("its `when` matches nothing".to_owned(), |(winner, case)| {
-                    let case = self.describe(&case);
-                    format!(
-                        "earlier rows take all of its cases, as row {} ({}) takes {case}",
-                        winner.index + 1,
-                        winner.route
-                    )
-                });
-                let problem = Diagnostic::error(Code::DeadRow, format!("this row can never win: {reason}"))
-                    .help("move it up, narrow the earlier rows, or remove it");
-                self.problems.push(problem.at(self.place(&["stages", &stage.name, &row.index.to_string()])));
+    fn every_recovery_row_can_win(&mut self) {
+        let reach = RecoveryReach::of(self.routing);
+        for row in &self.routing.recovery {
+            if reach.winners.contains(&row.index) {
+                continue;
             }
-            earlier.extend(&row.when);
-        }
-        Ok(())
-    }
-
-    fn dead_recovery(&mut self) {
-        let routing = self.routing;
-        let mut live = vec![false; routing.recovery.len()];
-        let mut shadowed = IndexMap::new();
-        for (worker, outcomes) in routing.outcomes_of_work() {
-            for outcome in outcomes.into_iter().filter(|outcome| !routing.is_success(outcome)) {
-                let mut rows = routing.rows_for(worker, outcome);
-                let last = rows.by_ref().inspect(|row| live[row.index] = true).find(|row| row.max.is_none());
-                for (row, last) in rows.zip(last.into_iter().cycle()) {
-                    shadowed.entry(row.index).or_insert((last.index, worker, outcome));
-                }
-            }
-        }
-        for row in routing.recovery.iter().filter(|row| !live[row.index]) {
-            let problem = match shadowed.get(&row.index) {
-                Some((winner, worker, outcome)) => Diagnostic::error(Code::DeadRow, format!(
-                    "this row can never win: earlier rows with no `max` take all of its cases, as row {} takes `{worker}:{outcome}`",
+            let reason;
+            let help;
+            if let Some(Shadow { winner, worker, outcome }) = reach.shadows.get(&row.index) {
+                reason = format!(
+                    "earlier rows with no `max` take all of its cases, as row {} takes `{worker}:{outcome}`",
                     winner + 1
-                ))
-                .help("move it up, or give the earlier row a `max`"),
-                None => Diagnostic::error(Code::DeadRow, "this row can never win: no work that it names fails with such an outcome")
-                    .help("`from` is who did the work, not who judged it; a success needs no row"),
-            };
-            self.problems.push(problem.at(self.place(&["recovery", &row.index.to_string()])));
+                );
+                help = "move it up, or give the earlier row a `max`";
+            } else {
+                reason = "no work that it names fails with such an outcome".to_owned();
+                help = "`from` is who did the work, not who judged it; a success needs no row";
+            }
+            let message = format!("this row can never win: {reason}");
+            let place = self.place(&["recovery", &row.index.to_string()]);
+            self.problems.push(Diagnostic::error(Code::DeadRow, message).help(help).at(place));
         }
     }
 
-    fn unreached_roles(&mut self) {
-        let routing = self.routing;
-        let mut reached: IndexSet<&str> =
-            routing.stages.iter().flat_map(|stage| &stage.rows).map(|row| row.role.as_str()).collect();
-        if reached.is_empty() {
+    fn every_role_is_reached(&mut self) {
+        // With no stage rows the main agent chooses freely, and may start any role.
+        if self.routing.stages.iter().all(|stage| stage.rows.is_empty()) {
             return;
         }
-        reached.insert(super::MAIN);
-        let mut known = 0;
-        while std::mem::replace(&mut known, reached.len()) < reached.len() {
-            for row in &routing.recovery {
-                if row
-                    .from
-                    .as_ref()
-                    .is_none_or(|from| from.iter().any(|role| reached.contains(role.as_str())))
-                {
-                    reached.insert(&row.to);
-                }
+        let reached = reached_destinations(self.routing);
+        for role in self.routing.parts.keys() {
+            if !reached.contains(&Destination::named(role)) {
+                let message = format!("no stage or recovery row reaches the role `{role}`");
+                let help = "give it a row, or remove it";
+                let place = self.places.place(&["roles", role]).key();
+                self.problems.push(Diagnostic::warning(Code::UnreachedRole, message).help(help).at(place));
             }
-        }
-        for role in routing.parts.keys().filter(|role| !reached.contains(role.as_str())) {
-            let warning = Diagnostic::warning(
-                Code::UnreachedRole,
-                format!("no stage or recovery row reaches the role `{role}`"),
-            )
-            .help("give it a row, or remove it");
-            self.problems.push(warning.at(self.places.place(&["roles", role]).key()));
         }
     }
 
-    fn unrecovered_outcomes(&mut self) {
+    fn every_failure_has_a_row(&mut self) {
         let routing = self.routing;
         for (role, part) in &routing.parts {
-            let workers: IndexSet<&str> =
-                match part.judges.as_ref().and_then(|stage| routing.stage(stage).ok()) {
-                    Some(stage) => stage.rows.iter().map(|row| row.role.as_str()).collect(),
-                    None => [role.as_str()].into(),
-                };
-            let workers = workers.into_iter().filter(|worker| ![super::SKIP, super::HUMAN].contains(worker));
-            for (index, outcome) in
-                part.returns.iter().enumerate().filter(|(_, outcome)| !routing.is_success(outcome))
-            {
-                let stuck = |worker: &&str| routing.rows_for(worker, outcome).next().is_none();
-                let stuck: Vec<_> = workers.clone().filter(stuck).collect();
+            let workers = workers_reported_on(routing, role, part);
+            for (index, outcome) in part.returns.iter().enumerate() {
+                if routing.is_success(outcome) {
+                    continue;
+                }
+                let stuck: Vec<_> =
+                    workers.iter().filter(|worker| routing.rows_for(worker, outcome).is_empty()).collect();
                 let Some(first) = stuck.first() else { continue };
-                let problem = Diagnostic::error(Code::RoutingGap, format!("nothing follows `{outcome}` on the work of {}", text::names(&stuck)))
-                    .help(format!(
-                        "list it under `routing.success`, or add a recovery row such as `{{ from: {first}, outcome: {outcome}, to: human }}`"
-                    ));
-                self.problems.push(problem.at(self.places.place(&[
-                    "roles",
-                    role,
-                    "returns",
-                    &index.to_string(),
-                ])));
+                let message = format!("nothing follows `{outcome}` on the work of {}", text::names(&stuck));
+                let row = format!("{{ from: {first}, outcome: {outcome}, to: human }}");
+                let help = format!("list it under `routing.success`, or add a recovery row such as `{row}`");
+                let place = self.places.place(&["roles", role, "returns", &index.to_string()]);
+                self.problems.push(Diagnostic::error(Code::RoutingGap, message).help(help).at(place));
             }
         }
     }
 
-    fn endless_loop(&mut self) {
+    fn no_loop_is_endless(&mut self) {
         let Some(hops) = self.routing.endless_loop() else { return };
-        let Some(last) = hops.iter().max_by_key(|hop| hop.row.index) else { return };
-        let steps = hops.iter().map(|hop| match hop.through {
-            Some(helper) => format!("{}:{} -> {helper} -> ", hop.from, hop.outcome),
-            None => format!("{}:{} -> ", hop.from, hop.outcome),
-        });
-        let round = steps.chain([hops[0].from.to_owned()]).collect::<String>();
-        let problem =
-            Diagnostic::error(Code::EndlessLoop, format!("this recovery loop has no bound: {round}"))
-                .help("give one of its rows a `max`");
-        self.problems.push(problem.at(self.place(&["recovery", &last.row.index.to_string()])));
+        let mut steps = Vec::new();
+        let mut last_row = 0;
+        for hop in &hops {
+            steps.push(format!("{}:{}", hop.from, hop.outcome));
+            if hop.comes_back {
+                steps.push(hop.row.to.to_string());
+            }
+            last_row = last_row.max(hop.row.index);
+        }
+        steps.push(hops[0].from.to_string());
+
+        let message = format!("this recovery loop has no bound: {}", steps.join(" -> "));
+        let help = "give one of its rows a `max`";
+        let place = self.place(&["recovery", &last_row.to_string()]);
+        self.problems.push(Diagnostic::error(Code::EndlessLoop, message).help(help).at(place));
     }
 
-    fn example(&mut self, example: &Example) {
-        let (routing, number) = (self.routing, example.index.to_string());
-        let mut fail = |at: &[&str], found: Result<String, Undecided>| {
-            let reason = match found {
-                Ok(found) => found,
-                Err(Undecided::Needs(fact)) => format!("it needs the fact `{}`", routing.facts[fact].name),
-                // The stage's own proof has said so.
-                Err(Undecided::Uncovered | Undecided::TooHard) => return,
-            };
-            let place = self.places.place(&[&["routing", "examples", &number], at].concat());
-            self.problems.push(
-                Diagnostic::error(
-                    Code::BadExample,
-                    format!("the example `{}` does not hold: {reason}", example.name),
-                )
-                .at(place),
-            );
-        };
-        for (name, wanted) in &example.expect {
-            let Ok(stage) = routing.stage(name) else { continue };
-            match routing.decide(stage, &example.facts) {
-                Ok(row) if row.role == *wanted || row.route == *wanted => {}
-                found => fail(
-                    &["expect", name],
-                    found.map(|row| {
-                        format!(
-                            "row {} gives `{name}` to `{}` ({}), not `{wanted}`",
-                            row.index + 1,
-                            row.role,
-                            row.route
-                        )
-                    }),
-                ),
+    fn expectation_holds(&mut self, example: &Example, expectation: &Expectation) {
+        let Ok(stage) = self.routing.stage(&expectation.stage) else { return };
+        let expected = &expectation.route_or_role;
+        let path = ["expect", &stage.name];
+        match self.routing.decide(stage, &example.facts) {
+            Ok(row) if row.role.as_str() == expected || row.route == *expected => {}
+            Ok(row) => {
+                let reason = format!(
+                    "row {} gives `{}` to `{}` ({}), not `{expected}`",
+                    row.index + 1,
+                    stage.name,
+                    row.role,
+                    row.route
+                );
+                self.fail_example(example, &path, &reason);
             }
+            Err(undecided) => self.fail_undecided_example(example, &path, undecided),
         }
-        let mut journey = Journey::new(routing);
-        let last = example.after.iter().fold(None, |_, (role, outcome)| Some(journey.after(role, outcome)));
-        if let (Some(next), Some(wanted)) = (last, &example.next) {
-            match journey.who(next, &example.facts) {
-                Ok(who) if who == wanted => {}
-                found => {
-                    fail(&["next"], found.map(|who| format!("the next step is `{who}`, not `{wanted}`")))
+    }
+
+    fn next_step_holds(&mut self, example: &Example) {
+        let Some(expected) = &example.next else { return };
+        let mut journey = Journey::new(self.routing);
+        let Some(next) = journey.after_all(&example.after) else { return };
+        match journey.destination(next, &example.facts) {
+            Ok(actual) if actual == *expected => {}
+            Ok(actual) => {
+                let reason = format!("the next step is `{actual}`, not `{expected}`");
+                self.fail_example(example, &["next"], &reason);
+            }
+            Err(undecided) => self.fail_undecided_example(example, &["next"], undecided),
+        }
+    }
+
+    fn fail_undecided_example(&mut self, example: &Example, path: &[&str], undecided: Undecided) {
+        match undecided {
+            Undecided::Needs(fact) => {
+                let reason = format!("it needs the fact `{}`", self.routing.facts[fact].name);
+                self.fail_example(example, path, &reason);
+            }
+            // The proof of the stage has reported these already.
+            Undecided::Uncovered | Undecided::TooHard => {}
+        }
+    }
+
+    /// `path` is the key path below the example.
+    fn fail_example(&mut self, example: &Example, path: &[&str], reason: &str) {
+        let message = format!("the example `{}` does not hold: {reason}", example.name);
+        let place = self.place(&[&["examples", &example.index.to_string()], path].concat());
+        self.problems.push(Diagnostic::error(Code::BadExample, message).at(place));
+    }
+}
+
+/// Which recovery rows some failure gets to. Rows are named by their index as written.
+#[derive(Default)]
+struct RecoveryReach<'a> {
+    winners: HashSet<usize>,
+    /// For each row that matches a failure which never gets to it, the first such failure.
+    shadows: HashMap<usize, Shadow<'a>>,
+}
+
+/// A failure that the earlier row `winner` always takes, because it has no `max`.
+struct Shadow<'a> {
+    winner: usize,
+    worker: Destination,
+    outcome: &'a str,
+}
+
+impl<'a> RecoveryReach<'a> {
+    fn of(routing: &'a Routing) -> RecoveryReach<'a> {
+        let mut reach = RecoveryReach::default();
+        for (worker, outcomes) in routing.outcomes_of_work() {
+            for outcome in outcomes {
+                if !routing.is_success(outcome) {
+                    reach.add_failure(routing, &worker, outcome);
                 }
             }
         }
+        reach
     }
+
+    fn add_failure(&mut self, routing: &Routing, worker: &Destination, outcome: &'a str) {
+        let mut unbounded_row = None;
+        for row in routing.rows_for(worker, outcome) {
+            if let Some(winner) = unbounded_row {
+                self.shadows.entry(row.index).or_insert_with(|| Shadow {
+                    winner,
+                    worker: worker.clone(),
+                    outcome,
+                });
+                continue;
+            }
+            self.winners.insert(row.index);
+            if row.max.is_none() {
+                unbounded_row = Some(row.index);
+            }
+        }
+    }
+}
+
+/// Those that a stage gives work to, and all that the recovery rows lead to from there.
+fn reached_destinations(routing: &Routing) -> HashSet<&Destination> {
+    let mut reached = HashSet::from([&Destination::Main]);
+    for stage in &routing.stages {
+        reached.extend(stage.rows.iter().map(|row| &row.role));
+    }
+    loop {
+        let count_before = reached.len();
+        for row in &routing.recovery {
+            let can_be_used = match &row.from {
+                Some(workers) => workers.iter().any(|worker| reached.contains(worker)),
+                None => true,
+            };
+            if can_be_used {
+                reached.insert(&row.to);
+            }
+        }
+        if reached.len() == count_before {
+            return reached;
+        }
+    }
+}
+
+/// The agents whose work a role's outcomes are about: those of the stage that it judges, or else itself.
+fn workers_reported_on(routing: &Routing, role: &str, part: &Part) -> IndexSet<Destination> {
+    if let Some(judged) = &part.judges
+        && let Ok(stage) = routing.stage(judged)
+    {
+        return stage.rows.iter().filter(|row| row.role.is_agent()).map(|row| row.role.clone()).collect();
+    }
+    IndexSet::from([Destination::named(role)])
 }

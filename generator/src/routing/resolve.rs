@@ -1,235 +1,306 @@
 //! Checks every name in `routing`, and turns conditions into bit sets.
 
+use std::collections::{HashMap, HashSet};
+
 use indexmap::{IndexMap, IndexSet};
 
+use super::facts::FLAG_VALUES;
 use super::syntax::{self, Word};
-use super::{Case, DONE, Example, Fact, Facts, HUMAN, MAIN, Part, Recovery, Routing, Row, SKIP, Stage, Term};
+use super::{
+    Case, Destination, Example, Expectation, Fact, Facts, Part, Recovery, Routing, Row, Stage, Term,
+};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
-use crate::base::source::Places;
+use crate::base::source::{Place, Places};
 use crate::base::text;
 
 const MAX_FACTS: usize = 256;
+
+/// A set of values has to fit in a `u64`.
 const MAX_VALUES: usize = u64::BITS as usize;
 
-/// The routing among `parts`, which are all the roles, enabled or not.
+// What may stand in place of a role, under each key that takes one.
+const IN_ROLE: &[Destination] = &[Destination::Main, Destination::Skip, Destination::Human];
+const IN_FROM: &[Destination] = &[Destination::Main];
+const IN_TO: &[Destination] = &[Destination::Main, Destination::Human];
+const IN_NEXT: &[Destination] = &[Destination::Main, Destination::Human, Destination::Done];
+
+/// The routing among `parts`, which are all the roles, enabled or not. It goes on after an error in
+/// order to find the others, and the result is then not fit for use.
 pub fn resolve(
     written: &syntax::Routing,
     parts: IndexMap<String, Part>,
     places: &dyn Places,
     problems: &mut Diagnostics,
 ) -> Routing {
-    let outcomes = parts.values().flat_map(|part| part.returns.iter().cloned()).collect();
+    let known_outcomes = parts.values().flat_map(|part| &part.returns).cloned().collect();
     let routing = Routing { parts, ..Routing::default() };
-    let mut resolver = Resolver { routing, outcomes, places, problems };
+    let mut resolver = RoutingResolver { routing, known_outcomes, places, problems };
+
     if written.facts.len() > MAX_FACTS {
-        resolver.fail(
-            &["facts"],
-            Diagnostic::error(Code::PastLimit, format!("past the limit of {MAX_FACTS} facts")),
-        );
+        let message = format!("past the limit of {MAX_FACTS} facts");
+        resolver.fail(&["facts"], Diagnostic::error(Code::PastLimit, message));
     }
-    resolver.routing.facts = written.facts.iter().map(|(name, fact)| resolver.fact(name, fact)).collect();
-    resolver.distinct("facts", written.facts.keys());
-    resolver.distinct("stages", written.stages.keys());
-    resolver.routing.stages = written.stages.iter().map(|(name, rows)| resolver.stage(name, rows)).collect();
+    for (name, fact) in &written.facts {
+        let fact = resolver.fact(name, fact);
+        resolver.routing.facts.push(fact);
+    }
+    resolver.require_distinct("facts", written.facts.keys());
+    resolver.require_distinct("stages", written.stages.keys());
+    for (name, rows) in &written.stages {
+        let stage = resolver.stage(name, rows);
+        resolver.routing.stages.push(stage);
+    }
     resolver.routing.success = resolver.outcomes(&["success"], &written.success);
-    resolver.routing.recovery =
-        written.recovery.iter().enumerate().map(|(index, row)| resolver.recovery(index, row)).collect();
-    resolver.routing.examples =
-        written.examples.iter().enumerate().map(|(index, case)| resolver.example(index, case)).collect();
+    for (index, row) in written.recovery.iter().enumerate() {
+        let row = resolver.recovery(index, row);
+        resolver.routing.recovery.push(row);
+    }
+    for (index, example) in written.examples.iter().enumerate() {
+        let example = resolver.example(index, example);
+        resolver.routing.examples.push(example);
+    }
     resolver.routing
 }
 
-struct Resolver<'a> {
+/// Each `path` that its methods take is a key path below `routing`.
+struct RoutingResolver<'a> {
+    /// What has been resolved so far. Later parts look names up in it.
     routing: Routing,
-    outcomes: IndexSet<String>,
+    /// The outcomes that some role returns.
+    known_outcomes: IndexSet<String>,
     places: &'a dyn Places,
     problems: &'a mut Diagnostics,
 }
 
-impl Resolver<'_> {
+impl RoutingResolver<'_> {
+    fn place(&self, path: &[&str]) -> Place {
+        self.places.place(&[&["routing"], path].concat())
+    }
+
     fn fail(&mut self, path: &[&str], problem: Diagnostic) {
-        self.problems.push(problem.at(self.places.place(&[&["routing"], path].concat())));
+        self.problems.push(problem.at(self.place(path)));
     }
 
-    fn fail_key(&mut self, path: &[&str], problem: Diagnostic) {
-        self.problems.push(problem.at(self.places.place(&[&["routing"], path].concat()).key()));
-    }
-
-    fn keep<T>(&mut self, path: &[&str], result: Result<T, Diagnostic>) -> Option<T> {
-        result.map_err(|problem| self.fail(path, problem)).ok()
+    fn fail_at_key(&mut self, path: &[&str], problem: Diagnostic) {
+        self.problems.push(problem.at(self.place(path).key()));
     }
 
     /// Names are matched in any letter case, so two must not differ by that alone.
-    fn distinct<'n>(&mut self, key: &str, names: impl Iterator<Item = &'n String>) {
-        let mut seen = IndexMap::new();
+    fn require_distinct<'n>(&mut self, key: &str, names: impl Iterator<Item = &'n String>) {
+        let mut seen = HashMap::new();
         for name in names {
             if let Some(other) = seen.insert(name.to_lowercase(), name) {
-                let clash = Diagnostic::error(
-                    Code::Duplicate,
-                    format!("`{name}` and `{other}` differ only in letter case"),
-                );
-                self.fail_key(&[key, name], clash.help("rename one of them"));
+                let message = format!("`{name}` and `{other}` differ only in letter case");
+                let problem = Diagnostic::error(Code::Duplicate, message).help("rename one of them");
+                self.fail_at_key(&[key, name], problem);
             }
         }
     }
 
     fn fact(&mut self, name: &str, written: &syntax::Fact) -> Fact {
-        let flag = || vec!["false".to_owned(), "true".to_owned()];
-        let mut values =
-            written.values.as_ref().map_or_else(flag, |list| list.iter().map(|v| v.0.clone()).collect());
-        let distinct: IndexSet<_> = values.iter().map(|value| value.to_lowercase()).collect();
-        if !(1..=MAX_VALUES).contains(&values.len()) || distinct.len() < values.len() {
-            let message = format!("a fact needs 1 to {MAX_VALUES} values, each listed once");
-            self.fail(&["facts", name, "values"], Diagnostic::error(Code::BadValue, message));
-            values.truncate(MAX_VALUES);
-            values.resize(values.len().max(1), String::new());
-        }
+        let values = match &written.values {
+            Some(words) => self.values(name, words),
+            None => FLAG_VALUES.map(str::to_owned).to_vec(),
+        };
         let mut fact =
             Fact { name: name.to_owned(), values, ask: written.ask.trim().to_owned(), default: None };
         if let Some(Word(default)) = &written.default {
-            fact.default = self.keep(&["facts", name, "default"], fact.value(default));
+            match fact.value(default) {
+                Ok(value) => fact.default = Some(value),
+                Err(problem) => self.fail(&["facts", name, "default"], problem),
+            }
         }
         fact
+    }
+
+    fn values(&mut self, fact: &str, words: &[Word]) -> Vec<String> {
+        let mut values: Vec<String> = words.iter().map(|Word(word)| word.clone()).collect();
+        let distinct: HashSet<String> = values.iter().map(|value| value.to_lowercase()).collect();
+        if values.is_empty() || values.len() > MAX_VALUES || distinct.len() < values.len() {
+            let message = format!("a fact needs 1 to {MAX_VALUES} values, each listed once");
+            self.fail(&["facts", fact, "values"], Diagnostic::error(Code::BadValue, message));
+            // The rest of the routing is still checked, and its bit sets need a count within the limits.
+            values.resize(values.len().clamp(1, MAX_VALUES), String::new());
+        }
+        values
     }
 
     fn stage(&mut self, name: &str, written: &[syntax::Row]) -> Stage {
         let mut rows = Vec::new();
         for (index, row) in written.iter().enumerate() {
-            let at = ["stages", name, &index.to_string()];
-            let role = self.role(&[&at[..], &["role"]].concat(), &row.role, &[MAIN, SKIP, HUMAN]);
-            let when = match &row.when {
-                None => vec![Case::new()],
-                Some(cases) => {
-                    let case = |(number, case)| {
-                        self.case(&[&at[..], &["when", &usize::to_string(&number)]].concat(), case)
-                    };
-                    cases.iter().enumerate().map(case).collect()
-                }
-            };
-            let route = row.route.clone().unwrap_or_else(|| role.clone());
-            rows.push(Row { index, route, role, when, why: row.why.clone() });
+            rows.push(self.row(&["stages", name, &index.to_string()], index, row));
         }
         Stage { name: name.to_owned(), rows }
     }
 
-    fn case(&mut self, at: &[&str], written: &IndexMap<String, Vec<Word>>) -> Case {
+    fn row(&mut self, path: &[&str], index: usize, written: &syntax::Row) -> Row {
+        let role = self.destination(&below(path, "role"), &written.role, IN_ROLE);
+        let when = match &written.when {
+            Some(cases) => self.cases(&below(path, "when"), cases),
+            None => vec![Case::new()],
+        };
+        let route = match &written.route {
+            Some(route) => route.clone(),
+            None => role.to_string(),
+        };
+        Row { index, route, role, when, why: written.why.clone() }
+    }
+
+    fn cases(&mut self, path: &[&str], written: &[IndexMap<String, Vec<Word>>]) -> Vec<Case> {
+        let mut cases = Vec::new();
+        for (index, case) in written.iter().enumerate() {
+            cases.push(self.case(&below(path, &index.to_string()), case));
+        }
+        cases
+    }
+
+    fn case(&mut self, path: &[&str], written: &IndexMap<String, Vec<Word>>) -> Case {
         let mut case = Case::new();
         for (name, words) in written {
-            let at = [at, &[name]].concat();
-            let Ok(fact) = self.routing.fact(name).map_err(|problem| self.fail_key(&at, problem)) else {
-                continue;
+            let term_path = below(path, name);
+            let fact = match self.routing.fact(name) {
+                Ok(fact) => fact,
+                Err(problem) => {
+                    self.fail_at_key(&term_path, problem);
+                    continue;
+                }
             };
             let mut values = 0;
-            for (number, Word(word)) in words.iter().enumerate() {
-                let value = self.routing.facts[fact].value(word);
-                values |=
-                    self.keep(&[&at[..], &[&number.to_string()]].concat(), value).map_or(0, |bit| 1 << bit);
+            for (index, Word(word)) in words.iter().enumerate() {
+                match self.routing.facts[fact].value(word) {
+                    Ok(value) => values |= 1 << value,
+                    Err(problem) => self.fail(&below(&term_path, &index.to_string()), problem),
+                }
             }
             if case.iter().any(|term| term.fact == fact) {
-                self.fail_key(
-                    &at,
-                    Diagnostic::error(
-                        Code::Duplicate,
-                        format!("`{name}` is given twice, in different letter case"),
-                    ),
-                );
+                let message = format!("`{name}` is given twice, in different letter case");
+                self.fail_at_key(&term_path, Diagnostic::error(Code::Duplicate, message));
             }
             case.push(Term { fact, values });
         }
         case
     }
 
-    fn role(&mut self, at: &[&str], name: &str, reserved: &[&str]) -> String {
-        let role = self.routing.role(name, reserved).map(str::to_owned);
-        self.keep(at, role).unwrap_or_default()
+    /// An unknown name is reported, and a role with no name stands in for it.
+    fn destination(&mut self, path: &[&str], name: &str, also_allowed: &[Destination]) -> Destination {
+        match self.routing.destination(name, also_allowed) {
+            Ok(destination) => destination,
+            Err(problem) => {
+                self.fail(path, problem);
+                Destination::Role(String::new())
+            }
+        }
     }
 
-    fn outcomes(&mut self, at: &[&str], names: &[String]) -> Vec<String> {
+    fn outcomes(&mut self, path: &[&str], names: &[String]) -> Vec<String> {
         let mut outcomes = Vec::new();
-        for (number, name) in names.iter().enumerate() {
-            let outcome =
-                text::pick("outcome", name, &self.outcomes).map(str::to_owned).map_err(|mut unknown| {
-                    unknown.message += ": no role has it in `returns`";
-                    unknown
-                });
-            outcomes.extend(self.keep(&[at, &[&number.to_string()]].concat(), outcome));
+        for (index, name) in names.iter().enumerate() {
+            match text::pick("outcome", name, &self.known_outcomes) {
+                Ok(outcome) => outcomes.push(outcome.to_owned()),
+                Err(mut problem) => {
+                    problem.message += ": no role has it in `returns`";
+                    self.fail(&below(path, &index.to_string()), problem);
+                }
+            }
         }
         outcomes
     }
 
     fn recovery(&mut self, index: usize, written: &syntax::Recovery) -> Recovery {
-        let number = index.to_string();
-        let at = |key| ["recovery", &number, key];
-        let from = written.from.as_ref().map(|names| {
-            let role = |(n, name): (usize, &String)| {
-                self.role(&[&at("from")[..], &[&n.to_string()]].concat(), name, &[MAIN])
-            };
-            names.iter().enumerate().map(role).collect()
-        });
+        let path = ["recovery", &index.to_string()];
+        let from = written.from.as_ref().map(|names| self.workers(&below(&path, "from"), names));
         if written.max == Some(0) {
-            self.fail(
-                &at("max"),
-                Diagnostic::error(Code::BadValue, "`max` must be 1 or more")
-                    .help("to switch a row off, remove it"),
-            );
+            let problem = Diagnostic::error(Code::BadValue, "`max` must be 1 or more");
+            self.fail(&below(&path, "max"), problem.help("to switch a row off, remove it"));
         }
-        Recovery {
-            index,
-            from,
-            outcomes: self.outcomes(&at("outcome"), &written.outcome),
-            to: self.role(&at("to"), &written.to, &[MAIN, HUMAN]),
-            max: written.max,
-            alert: written.alert.as_ref().and_then(|Word(share)| self.keep(&at("alert"), percentage(share))),
-            why: written.why.clone(),
+        let outcomes = self.outcomes(&below(&path, "outcome"), &written.outcome);
+        let to = self.destination(&below(&path, "to"), &written.to, IN_TO);
+        let mut alert = None;
+        if let Some(Word(percentage)) = &written.alert {
+            match parse_percentage(percentage) {
+                Ok(share) => alert = Some(share),
+                Err(problem) => self.fail(&below(&path, "alert"), problem),
+            }
         }
+        Recovery { index, from, outcomes, to, max: written.max, alert, why: written.why.clone() }
+    }
+
+    fn workers(&mut self, path: &[&str], names: &[String]) -> Vec<Destination> {
+        let mut workers = Vec::new();
+        for (index, name) in names.iter().enumerate() {
+            workers.push(self.destination(&below(path, &index.to_string()), name, IN_FROM));
+        }
+        workers
     }
 
     fn example(&mut self, index: usize, written: &syntax::Example) -> Example {
         let number = index.to_string();
-        let at = |key, item| ["examples", &number, key, item];
         let mut facts = Facts::default();
         for (name, Word(value)) in &written.facts {
-            let set = facts.set(&self.routing, name, value);
-            self.keep(&at("facts", name), set);
+            if let Err(problem) = facts.set(&self.routing, name, value) {
+                self.fail(&["examples", &number, "facts", name], problem);
+            }
         }
         let mut expect = Vec::new();
-        for (name, wanted) in &written.expect {
-            let found = self.routing.stage(name).and_then(|stage| {
-                let roles = self.routing.parts.keys().map(String::as_str).chain([MAIN, SKIP, HUMAN]);
-                let known = stage.rows.iter().map(|row| row.route.as_str()).chain(roles);
-                Ok((stage.name.clone(), text::pick("role or route", wanted, known)?.to_owned()))
-            });
-            expect.extend(self.keep(&at("expect", name), found));
+        for (stage, expected) in &written.expect {
+            match self.expectation(stage, expected) {
+                Ok(expectation) => expect.push(expectation),
+                Err(problem) => self.fail(&["examples", &number, "expect", stage], problem),
+            }
         }
         let mut after = Vec::new();
         for (step, event) in written.after.iter().enumerate() {
-            let event = self.routing.event(event);
-            after.extend(self.keep(&["examples", &number, "after", &step.to_string()], event));
+            match self.routing.event(event) {
+                Ok(event) => after.push(event),
+                Err(problem) => self.fail(&["examples", &number, "after", &step.to_string()], problem),
+            }
         }
-        if written.after.is_empty() == written.next.is_some() {
-            self.fail(
-                &["examples", &number],
-                Diagnostic::error(Code::MissingKey, "`after` and `next` go together"),
-            );
-        } else if written.expect.is_empty() && written.next.is_none() {
-            let empty = Diagnostic::error(Code::MissingKey, "this example expects nothing")
-                .help("give `expect`, or `after` and `next`");
-            self.fail(&["examples", &number], empty);
+        if let Err(problem) = require_a_claim(written) {
+            self.fail(&["examples", &number], problem);
         }
-        let next = written
-            .next
-            .as_ref()
-            .map(|next| self.role(&["examples", &number, "next"], next, &[MAIN, HUMAN, DONE]));
+        let next_path = ["examples", &number, "next"];
+        let next = written.next.as_ref().map(|name| self.destination(&next_path, name, IN_NEXT));
         Example { index, name: written.name.clone(), facts, expect, after, next }
+    }
+
+    fn expectation(&self, stage: &str, expected: &str) -> Result<Expectation, Diagnostic> {
+        let stage = self.routing.stage(stage)?;
+        let routes = stage.rows.iter().map(|row| row.route.as_str());
+        let roles = self.routing.parts.keys().map(String::as_str);
+        let others = IN_ROLE.iter().map(Destination::as_str);
+        let spelling = text::pick("role or route", expected, routes.chain(roles).chain(others))?;
+        Ok(Expectation { stage: stage.name.clone(), route_or_role: spelling.to_owned() })
     }
 }
 
-fn percentage(share: &str) -> Result<f64, Diagnostic> {
-    let number = share.trim().strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
-    let share_of_one = number.filter(|number| (0.0..=100.0).contains(number)).map(|number| number / 100.0);
-    share_of_one.ok_or_else(|| {
-        Diagnostic::error(Code::BadValue, format!("`{share}` is not a percentage"))
-            .help("write it like `15%`")
-    })
+/// A key path with one more key at its end.
+fn below<'a>(path: &[&'a str], key: &'a str) -> Vec<&'a str> {
+    [path, &[key]].concat()
+}
+
+/// An example must claim something that can be checked.
+fn require_a_claim(example: &syntax::Example) -> Result<(), Diagnostic> {
+    let has_after = !example.after.is_empty();
+    let has_next = example.next.is_some();
+    if has_after != has_next {
+        return Err(Diagnostic::error(Code::MissingKey, "`after` and `next` go together"));
+    }
+    if example.expect.is_empty() && !has_next {
+        let problem = Diagnostic::error(Code::MissingKey, "this example expects nothing");
+        return Err(problem.help("give `expect`, or `after` and `next`"));
+    }
+    Ok(())
+}
+
+/// Reads `15%` as 0.15.
+fn parse_percentage(written: &str) -> Result<f64, Diagnostic> {
+    if let Some(digits) = written.trim().strip_suffix('%')
+        && let Ok(percent) = digits.trim().parse::<f64>()
+        && (0.0..=100.0).contains(&percent)
+    {
+        return Ok(percent / 100.0);
+    }
+    let message = format!("`{written}` is not a percentage");
+    Err(Diagnostic::error(Code::BadValue, message).help("write it like `15%`"))
 }

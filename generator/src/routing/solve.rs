@@ -1,39 +1,57 @@
 //! Decides whether some combination of facts escapes a list of cases, without listing combinations.
 //!
-//! This is satisfiability over small finite domains. The search narrows each fact's set of values,
-//! draws the consequences, and splits on the fact that most of the tight cases depend on.
+//! This is satisfiability over small finite domains, and the search is DPLL. It keeps the set of
+//! values that each fact can still have, and repeats two moves:
+//!
+//! 1. If a case needs only one more term to match, it rules out that term's values.
+//! 2. When nothing more follows in that way, it picks a term, and tries first with the term false and
+//!    then with it true.
 
-use super::{Case, Routing, Term};
+use super::{Case, Term};
 
 /// For each fact, a bit for each value that is still possible.
-pub type Domain = Vec<u64>;
+pub(super) type Domain = Vec<u64>;
+
+/// The limit is counted in terms looked at and not in time, so that the same tables are refused on
+/// every machine. This many take a few tenths of a second.
+const MAX_STEPS: usize = 80_000_000;
+
+/// All the searches of one solver share one allowance of steps.
+pub(super) struct Solver {
+    steps_left: usize,
+}
 
 /// The search ran out of its allowance of steps.
 #[derive(Debug)]
-pub struct TooHard;
+pub(super) struct TooHard;
 
-/// Counted in terms looked at, so that a refusal is the same on every machine. This is a few
-/// tenths of a second.
-const STEPS: usize = 80_000_000;
+/// How a case stands in a domain.
+enum Standing {
+    /// One of its terms is false throughout, so it matches nowhere.
+    Never,
+    /// All its terms are true throughout, so it matches everywhere.
+    Always,
+    /// All its other terms are true, so it matches wherever this one is.
+    HangsOn(Term),
+    /// Two or more of its terms could still go either way.
+    Open,
+}
 
-pub struct Solver {
-    steps: usize,
+/// What is left of a search once its consequences are drawn.
+struct Narrowed<'a> {
+    domain: Domain,
+    /// The cases that could still match in the domain.
+    open_cases: Vec<&'a Case>,
 }
 
 impl Default for Solver {
     fn default() -> Solver {
-        Solver { steps: STEPS }
-    }
-}
-
-impl Routing {
-    pub(super) fn whole_domain(&self) -> Domain {
-        self.facts.iter().map(super::Fact::all).collect()
+        Solver { steps_left: MAX_STEPS }
     }
 }
 
 impl Solver {
-    /// A part of `domain` that one of `cases` matches and none of `avoid` does.
+    /// A part of `domain` in which one of `cases` matches and none of `avoid` does.
     pub fn reach(
         &mut self,
         domain: &Domain,
@@ -41,11 +59,14 @@ impl Solver {
         avoid: &[&Case],
     ) -> Result<Option<Domain>, TooHard> {
         for case in cases {
-            let mut inside = domain.clone();
-            case.iter().for_each(|term| inside[term.fact] &= term.values);
-            if !inside.contains(&0)
-                && let Some(found) = self.escape(inside, avoid.to_vec())?
-            {
+            let mut matching = domain.clone();
+            for term in case {
+                matching[term.fact] &= term.values;
+            }
+            if matching.contains(&0) {
+                continue;
+            }
+            if let Some(found) = self.escape(matching, avoid.to_vec())? {
                 return Ok(Some(found));
             }
         }
@@ -55,63 +76,112 @@ impl Solver {
     /// A part of `domain` in which none of `avoid` matches anywhere.
     pub fn escape(&mut self, mut domain: Domain, mut avoid: Vec<&Case>) -> Result<Option<Domain>, TooHard> {
         loop {
-            if !self.propagate(&mut domain, &mut avoid)? {
+            let Some(narrowed) = self.narrow(domain, avoid)? else {
                 return Ok(None);
-            }
-            let Some(term) = busiest(&domain, &avoid) else { return Ok(Some(domain)) };
-            let mut outside = domain.clone();
-            outside[term.fact] &= !term.values;
-            if let Some(found) = self.escape(outside, avoid.clone())? {
+            };
+            domain = narrowed.domain;
+            avoid = narrowed.open_cases;
+            let Some(term) = term_to_split_on(&domain, &avoid) else {
+                // No case is left that could match.
+                return Ok(Some(domain));
+            };
+
+            let mut term_is_false = domain.clone();
+            term_is_false[term.fact] &= !term.values;
+            if let Some(found) = self.escape(term_is_false, avoid.clone())? {
                 return Ok(Some(found));
             }
+            // Any escape must have the term true.
             domain[term.fact] &= term.values;
         }
     }
 
-    /// Drops the cases that can no longer match, and rules out the values that would complete
-    /// one. False if a case matches everywhere.
-    fn propagate(&mut self, domain: &mut Domain, avoid: &mut Vec<&Case>) -> Result<bool, TooHard> {
+    /// Rules out the values that would make a case match, until nothing more follows. Gives `None` if
+    /// a case matches everywhere.
+    fn narrow<'a>(
+        &mut self,
+        mut domain: Domain,
+        mut avoid: Vec<&'a Case>,
+    ) -> Result<Option<Narrowed<'a>>, TooHard> {
         loop {
-            let cost = domain.len() + avoid.iter().map(|case| case.len() + 1).sum::<usize>();
-            self.steps = self.steps.checked_sub(cost).ok_or(TooHard)?;
-            let (mut narrowed, mut trapped) = (false, false);
-            avoid.retain(|case| {
-                if trapped || case.iter().any(|term| domain[term.fact] & term.values == 0) {
-                    return false;
-                }
-                let first_two = {
-                    let mut terms = open_terms(domain, case);
-                    (terms.next(), terms.next())
-                };
-                match first_two {
-                    (None, _) => trapped = true,
-                    (Some(last), None) => {
-                        domain[last.fact] &= !last.values;
-                        narrowed = true;
+            self.pay_for_pass(&domain, &avoid)?;
+            let mut domain_changed = false;
+            let mut open_cases = Vec::with_capacity(avoid.len());
+            for case in avoid {
+                match standing(case, &domain) {
+                    Standing::Never => {}
+                    Standing::Always => return Ok(None),
+                    Standing::HangsOn(term) => {
+                        domain[term.fact] &= !term.values;
+                        domain_changed = true;
                     }
-                    _ => return true,
+                    Standing::Open => open_cases.push(case),
                 }
-                false
-            });
-            if trapped || !narrowed {
-                return Ok(!trapped);
+            }
+            if !domain_changed {
+                return Ok(Some(Narrowed { domain, open_cases }));
+            }
+            avoid = open_cases;
+        }
+    }
+
+    fn pay_for_pass(&mut self, domain: &Domain, cases: &[&Case]) -> Result<(), TooHard> {
+        let terms: usize = cases.iter().map(|case| case.len()).sum();
+        let cost = domain.len() + cases.len() + terms;
+        if cost > self.steps_left {
+            return Err(TooHard);
+        }
+        self.steps_left -= cost;
+        Ok(())
+    }
+}
+
+fn standing(case: &Case, domain: &Domain) -> Standing {
+    let mut standing = Standing::Always;
+    for &term in case {
+        if !can_be_true(term, domain) {
+            return Standing::Never;
+        }
+        if can_be_false(term, domain) {
+            standing = match standing {
+                Standing::Always => Standing::HangsOn(term),
+                _ => Standing::Open,
+            };
+        }
+    }
+    standing
+}
+
+fn can_be_true(term: Term, domain: &Domain) -> bool {
+    domain[term.fact] & term.values != 0
+}
+
+fn can_be_false(term: Term, domain: &Domain) -> bool {
+    domain[term.fact] & !term.values != 0
+}
+
+/// An undecided term on the fact that the cases closest to matching depend on most. A split there has
+/// the most consequences, which keeps the search short.
+fn term_to_split_on(domain: &Domain, cases: &[&Case]) -> Option<Term> {
+    #[derive(Clone, Copy, Default)]
+    struct Candidate {
+        weight: u64,
+        term: Option<Term>,
+    }
+
+    let mut by_fact = vec![Candidate::default(); domain.len()];
+    for case in cases {
+        let undecided_terms = case.iter().filter(|&&term| can_be_false(term, domain)).count();
+        // Each further undecided term makes a case count a quarter as much, down to a weight of 1.
+        let weight = 1 << 20usize.saturating_sub(2 * undecided_terms);
+        for &term in *case {
+            if can_be_false(term, domain) {
+                let candidate = &mut by_fact[term.fact];
+                candidate.weight += weight;
+                candidate.term = Some(term);
             }
         }
     }
-}
-
-/// The terms of a case that could still turn out false.
-fn open_terms<'a>(domain: &'a Domain, case: &'a Case) -> impl Iterator<Item = Term> + Clone + 'a {
-    case.iter().copied().filter(|term| domain[term.fact] & !term.values != 0)
-}
-
-/// An open term on the fact that weighs most, where a case weighs more the closer it is to matching.
-fn busiest(domain: &Domain, avoid: &[&Case]) -> Option<Term> {
-    let mut weights = vec![(0u64, None); domain.len()];
-    for case in avoid {
-        let open = open_terms(domain, case);
-        let weight = 1 << 20usize.saturating_sub(2 * open.clone().count());
-        open.for_each(|term| weights[term.fact] = (weights[term.fact].0 + weight, Some(term)));
-    }
-    weights.into_iter().max_by_key(|&(weight, _)| weight)?.1
+    let heaviest = by_fact.into_iter().max_by_key(|candidate| candidate.weight)?;
+    heaviest.term
 }

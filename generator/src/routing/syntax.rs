@@ -1,4 +1,4 @@
-//! `routing` as it is written.
+//! The `routing` section as it is written. The doc comments here are the JSON Schema's descriptions.
 
 use std::fmt;
 

@@ -4,19 +4,25 @@
 //! someone's text.
 
 use std::borrow::Cow;
+use std::ops::Deref;
 use std::sync::OnceLock;
 
-use memchr::memmem::Finder;
+use memchr::memmem::{self, Finder};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::Skip;
+use super::SkipReason;
+use crate::routing;
 
-/// A string that is borrowed from the line unless it has escapes.
+/// The most characters of a name from a log that a report shows.
+const MAX_NAME_CHARS: usize = 256;
+
+/// A string that is borrowed from the line unless it has escapes. Serde would copy a bare `Cow` that
+/// stands in an `Option`.
 #[derive(Deserialize)]
 pub struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
-impl std::ops::Deref for Text<'_> {
+impl Deref for Text<'_> {
     type Target = str;
 
     fn deref(&self) -> &str {
@@ -24,66 +30,112 @@ impl std::ops::Deref for Text<'_> {
     }
 }
 
-/// The `type` of each object on the way in: the line's, that of the first object inside it, and so
-/// on. It ends at an object that does not open with its type, which then takes a parse to know.
-pub fn types(line: &[u8]) -> impl Iterator<Item = &[u8]> {
-    const KEY: &[u8] = b"\"type\":\"";
-    let mut rest = line;
-    std::iter::from_fn(move || {
-        rest = &rest[memchr::memchr(b'{', rest)? + 1..];
-        let stop =
-            |&at: &usize| rest[at] == b'{' || rest[..at].ends_with(b"\"t") && rest[at - 2..].starts_with(KEY);
-        let at = memchr::memchr2_iter(b'y', b'{', rest).find(stop).filter(|&at| rest[at] != b'{')?;
-        rest = &rest[at - 2 + KEY.len()..];
-        Some(&rest[..memchr::memchr(b'"', rest)?])
-    })
-    .fuse()
+/// The `type` of each object on the way into a line: the line's own, that of the first object inside
+/// it, and so on. It ends at an object in which another object opens before the type is given. It then
+/// takes a parse to know the type.
+pub struct Types<'a> {
+    rest: &'a [u8],
 }
 
-/// A key with its quotes and colon, to be searched for at any depth.
-pub struct Key {
-    text: &'static str,
+impl<'a> Types<'a> {
+    pub fn of(line: &'a [u8]) -> Types<'a> {
+        Types { rest: line }
+    }
+}
+
+impl<'a> Iterator for Types<'a> {
+    type Item = &'a [u8];
+
+    fn next(&mut self) -> Option<&'a [u8]> {
+        const KEY: &[u8] = b"\"type\":\"";
+        const BEFORE_Y: &[u8] = b"\"t";
+
+        // Any return without a type leaves `rest` empty, which ends the iteration for good.
+        let rest = std::mem::take(&mut self.rest);
+        let object = &rest[memchr::memchr(b'{', rest)? + 1..];
+        // One pass finds either the key, by its rarest letter, or the start of an inner object.
+        for found in memchr::memchr2_iter(b'y', b'{', object) {
+            if object[found] == b'{' {
+                return None;
+            }
+            if object[..found].ends_with(BEFORE_Y)
+                && let Some(value) = object[found - BEFORE_Y.len()..].strip_prefix(KEY)
+            {
+                let end = memchr::memchr(b'"', value)?;
+                self.rest = value;
+                return Some(&value[..end]);
+            }
+        }
+        None
+    }
+}
+
+/// A key as it is written, with its quotes and its colon, to be searched for at any depth.
+pub struct KeyFinder {
+    written: &'static str,
+    /// Setting up a search takes time, so it is done once for all lines.
     finder: OnceLock<Finder<'static>>,
 }
 
-impl Key {
-    pub const fn new(text: &'static str) -> Key {
-        Key { text, finder: OnceLock::new() }
+impl KeyFinder {
+    pub const fn new(written: &'static str) -> KeyFinder {
+        KeyFinder { written, finder: OnceLock::new() }
     }
 
-    fn places(&self, line: &[u8]) -> impl Iterator<Item = usize> {
-        self.finder.get_or_init(|| Finder::new(self.text)).find_iter(line)
-    }
-
+    /// The values that the key has in a line, leaving out those that are no `T`. Each is parsed only
+    /// when it is asked for.
     pub fn values<'a, T: Deserialize<'a>>(&self, line: &'a [u8]) -> impl Iterator<Item = T> {
-        let value = |at| {
-            T::deserialize(&mut serde_json::Deserializer::from_slice(&line[at + self.text.len()..])).ok()
-        };
-        self.places(line).filter_map(value)
+        self.finder().find_iter(line).filter_map(|start| leading_value(&line[start + self.written.len()..]))
     }
 
-    /// The line up to the key, with `closing` to end the objects that are open there.
-    pub fn cut(&self, line: &[u8], closing: &str) -> Option<Vec<u8>> {
-        Some([&line[..self.places(line).next()?], closing.as_bytes()].concat())
+    /// The line up to the key, followed by `closing` to end the objects that are open there.
+    pub fn cut_before(&self, line: &[u8], closing: &str) -> Option<Vec<u8>> {
+        let start = self.finder().find(line)?;
+        Some([&line[..start], closing.as_bytes()].concat())
+    }
+
+    fn finder(&self) -> &Finder<'static> {
+        self.finder.get_or_init(|| Finder::new(self.written))
     }
 }
 
-/// One check of the encoding is much quicker than the parser's, which is one for each key.
-pub fn parse<'a, T: Deserialize<'a>>(line: &'a [u8]) -> Result<T, Skip> {
-    let text = str::from_utf8(line).map_err(|_| Skip::Unreadable)?;
-    serde_json::from_str(text).map_err(|_| Skip::Unreadable)
+/// The JSON value that `bytes` start with. What follows it is not looked at.
+fn leading_value<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Option<T> {
+    let mut deserializer = serde_json::Deserializer::from_slice(bytes);
+    T::deserialize(&mut deserializer).ok()
+}
+
+/// Whether the line has a key of this name at any depth. Use a [`KeyFinder`] to search many lines.
+pub fn has_key(line: &[u8], name: &str) -> bool {
+    let written = format!("\"{name}\":");
+    memmem::find(line, written.as_bytes()).is_some()
+}
+
+pub fn parse<'a, T: Deserialize<'a>>(line: &'a [u8]) -> Result<T, SkipReason> {
+    // One check of the whole line's encoding is much quicker than the parser's check of each key.
+    let text = str::from_utf8(line).map_err(|_| SkipReason::Unreadable)?;
+    serde_json::from_str(text).map_err(|_| SkipReason::Unreadable)
 }
 
 /// The outcome in an answer that is still a JSON string.
 pub fn status(answer: &RawValue) -> Option<String> {
-    // Most of what a model says is no answer, and need not be decoded.
-    let raw = Some(answer.get()).filter(|raw| ["STATUS", "tatus"].iter().any(|word| raw.contains(word)))?;
-    // JavaScript writes half an emoji where it has cut a text, and Rust cannot decode that.
-    let text = serde_json::from_str(raw).unwrap_or_else(|_| raw.trim_matches('"').replace("\\n", "\n"));
-    crate::routing::status(&text)
+    let raw = answer.get();
+    // Most of what a model says is no answer, and need not be decoded. The second search finds both
+    // `Status` and `status`.
+    if !raw.contains("STATUS") && !raw.contains("tatus") {
+        return None;
+    }
+    let text = match serde_json::from_str::<String>(raw) {
+        Ok(text) => text,
+        // JavaScript writes half an emoji where it has cut a text, and Rust cannot decode that. The
+        // line breaks are all that is needed here.
+        Err(_) => raw.trim_matches('"').replace("\\n", "\n"),
+    };
+    routing::status(&text)
 }
 
-/// A role, model or id from a log, made fit to print.
-pub fn name(text: &str) -> String {
-    text.chars().take(256).map(|c| if c.is_control() { '\u{fffd}' } else { c }).collect()
+/// A role, model or id from a log, cut to length and with no control characters.
+pub fn printable_name(text: &str) -> String {
+    let characters = text.chars().take(MAX_NAME_CHARS);
+    characters.map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c }).collect()
 }

@@ -1,132 +1,107 @@
-//! Builds a [`Thread`] from what a host's reader finds.
+//! Builds a [`Thread`] from what a host's reader finds in the lines.
 
-use std::collections::{HashMap, HashSet};
-use std::hash::{BuildHasherDefault, Hasher};
-use std::path::{Component, Path};
+use std::path::Path;
 
 use jiff::Timestamp;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Agent, Run, Skip, Thread, Tokens, Usage, line};
-
-pub type Keys = HashSet<u64, BuildHasherDefault<Hashed>>;
-pub type ByKey<T> = HashMap<u64, T, BuildHasherDefault<Hashed>>;
-
-/// The default hasher is several times slower.
-#[derive(Default)]
-pub struct Hashed(u64);
-
-impl Hasher for Hashed {
-    fn write(&mut self, bytes: &[u8]) {
-        self.0 = xxh3_64_with_seed(bytes, self.0);
-    }
-
-    fn finish(&self) -> u64 {
-        self.0
-    }
-}
+use super::fingerprint::Fingerprints;
+use super::{AgentRun, ModelUsage, SkipReason, Thread, Tokens, line};
 
 pub struct Recorder<'a> {
     pub thread: Thread,
-    /// What another file has the original of.
-    copied: &'a Keys,
-    seen: Keys,
+    /// The prompts and responses whose originals are in other files.
+    copied: &'a Fingerprints,
+    /// What this file has had so far. A host may write the same record twice.
+    seen: Fingerprints,
+    /// The time of the record that is being read.
     now: Timestamp,
 }
 
-/// One hash for several ids.
-pub fn key(parts: &[&str]) -> u64 {
-    parts.iter().fold(0, |seed, part| xxh3_64_with_seed(part.as_bytes(), seed))
-}
-
-/// The same hash for each way to write a path.
-pub fn path_key(cwd: &str, path: &str) -> u64 {
-    let full = Path::new(cwd).join(path);
-    let mut parts = Vec::new();
-    for part in full.components() {
-        match part {
-            Component::ParentDir => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    parts.iter().fold(0, |seed, part| xxh3_64_with_seed(part.as_os_str().as_encoded_bytes(), seed))
-}
-
 impl<'a> Recorder<'a> {
-    pub fn new(file: &Path, copied: &'a Keys) -> Recorder<'a> {
-        let stem = line::name(&file.file_stem().unwrap_or_default().to_string_lossy());
+    pub(super) fn new(file: &Path, copied: &'a Fingerprints) -> Recorder<'a> {
+        // The file's name stands in for the ids until the log gives them.
+        let stem = line::printable_name(&file.file_stem().unwrap_or_default().to_string_lossy());
         let thread = Thread { file: file.to_owned(), id: stem.clone(), session: stem, ..Thread::default() };
-        Recorder { thread, copied, seen: Keys::default(), now: Timestamp::default() }
+        Recorder { thread, copied, seen: Fingerprints::default(), now: Timestamp::default() }
     }
 
-    /// Sets the time of what follows.
-    pub fn at(&mut self, timestamp: Option<&str>) -> Result<(), Skip> {
-        self.now = timestamp.and_then(|text| text.parse().ok()).ok_or(Skip::Unreadable)?;
+    /// Sets the time of what follows. A record with no valid time is unreadable.
+    pub fn set_time(&mut self, timestamp: Option<&str>) -> Result<(), SkipReason> {
+        let Some(Ok(time)) = timestamp.map(str::parse) else {
+            return Err(SkipReason::Unreadable);
+        };
+        self.now = time;
         Ok(())
     }
 
-    /// Whether this is the first time that the file has the key.
-    pub fn is_new(&mut self, key: u64) -> bool {
-        self.seen.insert(key)
+    /// Notes a fingerprint, and says whether this file has it for the first time.
+    pub fn is_new(&mut self, fingerprint: u64) -> bool {
+        self.seen.insert(fingerprint)
     }
 
-    /// Whether the key is this file's to count, and not a copy of another's.
-    pub fn claim(&mut self, key: u64) -> bool {
-        if self.thread.keys.last() != Some(&key) {
-            self.thread.keys.push(key);
+    /// Notes a prompt or response that a copy of this log would repeat. Says whether it is this file's
+    /// to count, which it is unless another file has the original.
+    pub fn claim(&mut self, fingerprint: u64) -> bool {
+        // The lines of one response follow each other, so this saves most of the memory for repeats.
+        if self.thread.fingerprints.last() != Some(&fingerprint) {
+            self.thread.fingerprints.push(fingerprint);
         }
-        !self.copied.contains(&key)
+        !self.copied.contains(&fingerprint)
     }
 
     pub fn begin_run(&mut self) {
-        let (start, end) = (self.now, self.now);
-        self.thread.runs.push(Run { start, end, reads: Some(Vec::new()), ..Run::default() });
+        let run = AgentRun { start: self.now, end: self.now, reads: Some(Vec::new()), ..AgentRun::default() };
+        self.thread.runs.push(run);
     }
 
-    /// The run under way. A log that has lost its start still gets one.
-    pub fn run(&mut self) -> &mut Run {
+    /// The run under way, which now lasts until the current record. A log that has lost its start
+    /// still gets a run.
+    pub fn current_run(&mut self) -> &mut AgentRun {
         if self.thread.runs.is_empty() {
             self.begin_run();
         }
-        let run = self.thread.runs.last_mut().expect("one was just added");
+        let run = self.thread.runs.last_mut().expect("there is a run by now");
         run.end = self.now;
         run
     }
 
     /// Notes a reply of a model, with its tokens if the log has them.
-    pub fn reply(&mut self, model: Option<&str>, effort: Option<&str>, tokens: Option<Tokens>) {
-        let usage = &mut self.run().usage;
-        let same = |own: &Usage| own.model.as_deref() == model && own.effort.as_deref() == effort;
-        let index = usage.iter().position(same).unwrap_or_else(|| {
-            usage.push(Usage {
-                model: model.map(str::to_owned),
-                effort: effort.map(str::to_owned),
-                tokens: None,
-            });
-            usage.len() - 1
-        });
-        if let Some(tokens) = tokens {
-            *usage[index].tokens.get_or_insert_default() += tokens;
+    pub fn add_reply(&mut self, model: Option<&str>, effort: Option<&str>, tokens: Option<Tokens>) {
+        let run = self.current_run();
+        for usage in &mut run.usage {
+            if usage.model.as_deref() == model && usage.effort.as_deref() == effort {
+                if let Some(tokens) = tokens {
+                    *usage.tokens.get_or_insert_default() += tokens;
+                }
+                return;
+            }
         }
+        run.usage.push(ModelUsage {
+            model: model.map(str::to_owned),
+            effort: effort.map(str::to_owned),
+            tokens,
+        });
     }
 
-    pub fn finish(mut self) -> Thread {
+    pub(super) fn finish(mut self) -> Thread {
         // A prompt that no model answered, such as a slash command, is not a run.
-        if self.thread.agent == Agent::Main {
+        if self.thread.is_main() {
             self.thread.runs.retain(|run| !run.usage.is_empty());
         }
         for run in &mut self.thread.runs {
             if run.usage.is_empty() {
-                run.usage.push(Usage::default());
+                run.usage.push(ModelUsage::default());
             }
-            for text in run.usage.iter_mut().flat_map(|usage| [&mut usage.model, &mut usage.effort]).flatten()
-            {
-                *text = line::name(text);
+            // Names are cleaned once here, and not for each of the replies that repeat them.
+            for usage in &mut run.usage {
+                usage.model = usage.model.as_deref().map(line::printable_name);
+                usage.effort = usage.effort.as_deref().map(line::printable_name);
             }
             run.usage.shrink_to_fit();
         }
+        // An audit holds the threads of all logs at once, so none should keep spare room.
         self.thread.runs.shrink_to_fit();
-        self.thread.keys.shrink_to_fit();
+        self.thread.fingerprints.shrink_to_fit();
         self.thread
     }
 }

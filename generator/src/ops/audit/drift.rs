@@ -1,117 +1,140 @@
-//! Children that did not run as the policy says.
+//! Finds the children that did not run as the policy says.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::entry::{Entry, is_model};
 use super::period::Time;
 use crate::base::source::Position;
-use crate::host::logs::Agent;
+use crate::host::logs::ThreadAgent;
 use crate::policy::{Access, Policy};
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    Model,
-    Effort,
-    NoRole,
-    Wrote,
-    Delegated,
-}
-
-/// The runs of one role that strayed in one way.
-#[derive(Serialize)]
+/// The runs of one role that strayed from the policy in one way.
+#[derive(Serialize, JsonSchema)]
 pub struct Drift {
-    pub kind: Kind,
+    /// The way in which they strayed.
+    pub kind: DriftKind,
+    /// The role's id, or what the report calls a child that has none.
     pub role: String,
-    pub host: &'static str,
+    /// The host's name in the policy.
+    pub host: String,
+    /// The model, effort or access that the policy gives.
     pub expected: Option<String>,
+    /// The model or effort that the logs show.
     pub actual: Option<String>,
+    /// How many runs strayed in this way.
     pub runs: usize,
-    /// When the latest of them began, and its log.
+    /// When the latest of them began.
     pub last: Time,
+    /// The path of the latest one's log.
     pub log: String,
-    /// The line of the policy that it went against.
+    /// The place in the policy that they went against. A child with no role has none.
     pub at: Option<Position>,
 }
 
-/// The kind, what the policy says, and what the log says.
-type Finding<'a> = (Kind, Option<&'a str>, Option<&'a str>);
-
-pub fn drift(entries: &[Entry], policy: &Policy) -> Vec<Drift> {
-    let mut groups: BTreeMap<_, Vec<&Entry>> = BTreeMap::new();
-    for entry in entries {
-        for finding in findings(entry) {
-            groups.entry((entry.name, entry.thread.host, finding)).or_default().push(entry);
-        }
-    }
-    let drift = groups.into_iter().filter_map(|((role, host, (kind, expected, actual)), runs)| {
-        let last = runs.last()?;
-        let field = match kind {
-            Kind::Model => "model",
-            Kind::Effort => "effort",
-            Kind::Wrote => "access",
-            Kind::NoRole | Kind::Delegated => "delegate",
-        };
-        Some(Drift {
-            kind,
-            role: role.to_owned(),
-            host,
-            expected: expected.map(str::to_owned),
-            actual: actual.map(str::to_owned),
-            runs: runs.len(),
-            last: Time(last.run.start),
-            log: last.thread.file.display().to_string(),
-            at: last
-                .host
-                .zip(last.role)
-                .map(|(host, role)| policy.origin(host, Some(role), field).position()),
-        })
-    });
-    drift.collect()
+/// A way in which a child can stray from the policy.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DriftKind {
+    /// It ran on another model than its role's.
+    Model,
+    /// It ran at another effort than its role's.
+    Effort,
+    /// It was started without a role.
+    NoRole,
+    /// It edited a file, though its role may not.
+    Wrote,
+    /// It started a child, though its role may not.
+    Delegated,
 }
 
-fn findings<'a>(entry: &Entry<'a>) -> Vec<Finding<'a>> {
-    let Some(host) = entry.host else { return Vec::new() };
-    let Some(role) = entry.role else {
-        let roleless = matches!(entry.thread.agent, Agent::Unnamed(_));
-        return Vec::from_iter(roleless.then_some((Kind::NoRole, None, None)));
-    };
-    let mut found = Vec::new();
-    for usage in &entry.run.usage {
-        let (model, effort) = (role.choice.model.as_deref(), role.choice.effort.as_deref());
-        if model.zip(usage.model.as_deref()).is_some_and(|(model, logged)| !is_model(host, model, logged)) {
-            found.push((Kind::Model, model, usage.model.as_deref()));
+/// How one run strayed.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Deviation<'a> {
+    kind: DriftKind,
+    expected: Option<&'a str>,
+    actual: Option<&'a str>,
+}
+
+/// What the runs of one [`Drift`] have in common. The report is sorted by these fields.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Group<'a> {
+    role: &'a str,
+    host: &'a str,
+    deviation: Deviation<'a>,
+}
+
+/// `entries` must be oldest first.
+pub fn drift(entries: &[Entry<'_>], policy: &Policy) -> Vec<Drift> {
+    let mut groups: BTreeMap<Group<'_>, Vec<&Entry<'_>>> = BTreeMap::new();
+    for entry in entries {
+        for deviation in deviations(entry) {
+            let group = Group { role: entry.name, host: entry.host_name(), deviation };
+            groups.entry(group).or_default().push(entry);
         }
-        if effort.zip(usage.effort.as_deref()).is_some_and(|(effort, logged)| effort != logged) {
-            found.push((Kind::Effort, effort, usage.effort.as_deref()));
+    }
+
+    let mut found = Vec::new();
+    for (Group { role, host, deviation }, runs) in groups {
+        let Some(latest) = runs.last() else { continue };
+        found.push(Drift {
+            kind: deviation.kind,
+            role: role.to_owned(),
+            host: host.to_owned(),
+            expected: deviation.expected.map(str::to_owned),
+            actual: deviation.actual.map(str::to_owned),
+            runs: runs.len(),
+            last: Time(latest.run.start),
+            log: latest.thread.file.display().to_string(),
+            at: broken_rule(policy, latest, deviation.kind),
+        });
+    }
+    found
+}
+
+fn deviations<'a>(entry: &Entry<'a>) -> BTreeSet<Deviation<'a>> {
+    let mut found = BTreeSet::new();
+    let Some(host) = entry.host else { return found };
+    let Some(role) = entry.role else {
+        if matches!(entry.thread.agent, ThreadAgent::Unnamed(_)) {
+            found.insert(Deviation { kind: DriftKind::NoRole, expected: None, actual: None });
+        }
+        return found;
+    };
+
+    for usage in &entry.run.usage {
+        if let (Some(model), Some(logged)) = (&role.choice.model, &usage.model)
+            && !is_model(host, model, logged)
+        {
+            found.insert(Deviation { kind: DriftKind::Model, expected: Some(model), actual: Some(logged) });
+        }
+        if let (Some(effort), Some(logged)) = (&role.choice.effort, &usage.effort)
+            && effort != logged
+        {
+            found.insert(Deviation { kind: DriftKind::Effort, expected: Some(effort), actual: Some(logged) });
         }
     }
     if let Some(access @ (Access::ReadOnly | Access::Run)) = role.access
         && !entry.run.edits.is_empty()
     {
-        found.push((Kind::Wrote, Some(access.as_str()), None));
+        found.insert(Deviation { kind: DriftKind::Wrote, expected: Some(access.as_str()), actual: None });
     }
     if entry.delegated && !role.delegate {
-        found.push((Kind::Delegated, None, None));
+        found.insert(Deviation { kind: DriftKind::Delegated, expected: None, actual: None });
     }
-    found.sort_unstable();
-    found.dedup();
     found
 }
 
-impl Drift {
-    /// What happened, to follow the role's name.
-    pub fn describe(&self) -> String {
-        let [expected, actual] =
-            [&self.expected, &self.actual].map(|text| text.as_deref().unwrap_or_default());
-        match self.kind {
-            Kind::Model => format!("ran on {actual}, not {expected}"),
-            Kind::Effort => format!("ran at effort {actual}, not {expected}"),
-            Kind::NoRole => "was started without a role".to_owned(),
-            Kind::Wrote => format!("edited files, but its access is {expected}"),
-            Kind::Delegated => "started a child of its own".to_owned(),
-        }
-    }
+/// Where the policy sets the field that a run went against.
+fn broken_rule(policy: &Policy, entry: &Entry<'_>, kind: DriftKind) -> Option<Position> {
+    let field = match kind {
+        DriftKind::Model => "model",
+        DriftKind::Effort => "effort",
+        DriftKind::Wrote => "access",
+        DriftKind::Delegated => "delegate",
+        DriftKind::NoRole => return None,
+    };
+    Some(policy.origin(entry.host?, Some(entry.role?), field).position())
 }

@@ -1,118 +1,195 @@
-//! A run from the logs, joined with what the policy says of its role.
+//! Joins each run from the logs with what the policy says of its host and its role.
 
 use std::collections::{HashMap, HashSet};
 
+use super::hosts::{drivers_with_logs, policy_host};
 use crate::base::text;
-use crate::host::logs::{Agent, Run, Thread, Usage};
+use crate::host::logs::{AgentRun, ModelUsage, Thread, ThreadAgent};
 use crate::policy::{Host, Policy, Price, Role};
 use crate::routing::MAIN;
 
+/// One run, as the policy sees it.
 pub struct Entry<'a> {
     pub thread: &'a Thread,
-    pub run: &'a Run,
-    /// `None` also where the policy does not target the thread's host.
+    pub run: &'a AgentRun,
+    /// This is `None` if there is no policy, or if it does not target the host that wrote the log.
     pub host: Option<&'a Host>,
+    /// This is `None` for the main agent, and for a child that has no role of the policy.
     pub role: Option<&'a Role>,
     /// The role's id, or what the report calls an agent that has none.
     pub name: &'a str,
+    /// The outcome that a child reported.
     pub outcome: Option<&'a str>,
-    /// It started a child of its own.
+    /// Whether it is the run of a child that started a child of its own.
     pub delegated: bool,
     policy: Option<&'a Policy>,
 }
 
-/// Every run, oldest first.
+/// A host of the policy, with its roles by the names that its logs have for them.
+struct LoggedHost<'a> {
+    host: &'a Host,
+    roles: HashMap<&'a str, &'a Role>,
+}
+
+/// Every run, oldest first. A main agent's run comes before a child's that starts at the same time.
 pub fn entries<'a>(threads: &'a [Thread], policy: Option<&'a Policy>) -> Vec<Entry<'a>> {
-    let hosts = policy.iter().flat_map(|policy| policy.hosts.values());
-    let roles: HashMap<_, _> = hosts
-        .flat_map(|host| {
-            host.team.roles.values().map(|role| ((host.name.as_str(), role.name.as_str()), role))
-        })
-        .collect();
-    let delegating = delegating(threads);
+    let hosts = policy.map(hosts_by_driver).unwrap_or_default();
+    let delegating_runs = delegating_runs(threads);
     let mut entries = Vec::new();
     for thread in threads {
-        let name = match &thread.agent {
-            Agent::Main => MAIN,
-            Agent::Named(name) if name == MAIN => "main (a child)",
-            Agent::Named(name) | Agent::Unnamed(Some(name)) => name,
-            Agent::Unnamed(None) => "(no role)",
-            Agent::Other => "(other)",
-        };
-        let role = roles.get(&(thread.host, name)).copied().filter(|_| thread.agent != Agent::Main);
-        entries.extend(thread.runs.iter().enumerate().map(|(index, run)| {
-            Entry {
+        let logged_host = hosts.get(thread.driver);
+        let mut name = agent_name(&thread.agent);
+        let mut role = None;
+        if !thread.is_main()
+            && let Some(logged_host) = logged_host
+            && let Some(&found) = logged_host.roles.get(name)
+        {
+            name = &found.id;
+            role = Some(found);
+        }
+        for (index, run) in thread.runs.iter().enumerate() {
+            entries.push(Entry {
                 thread,
                 run,
-                host: policy.and_then(|policy| policy.hosts.get(thread.host)),
+                host: logged_host.map(|logged_host| logged_host.host),
                 role,
-                name: role.map_or(name, |role| &role.id),
-                outcome: run
-                    .status
-                    .as_deref()
-                    .filter(|_| thread.agent != Agent::Main)
-                    .and_then(|word| outcome(word, role)),
-                delegated: delegating.contains(&(thread.id.as_str(), index)),
+                name,
+                outcome: if thread.is_main() { None } else { outcome(run, role) },
+                delegated: delegating_runs.contains(&(thread.id.as_str(), index)),
                 policy,
-            }
-        }));
+            });
+        }
     }
     entries.sort_by_key(|entry| (entry.run.start, !entry.is_main(), &entry.thread.id));
     entries
 }
 
-/// The runs of children that started a child, as the thread's id and the run's index.
-fn delegating(threads: &[Thread]) -> HashSet<(&str, usize)> {
-    let by_id: HashMap<_, _> =
-        threads.iter().filter(|thread| !thread.runs.is_empty()).map(|thread| (&thread.id, thread)).collect();
-    let started = threads.iter().filter(|child| child.agent != Agent::Other).filter_map(|child| {
-        let (parent, start) = (by_id.get(child.parent.as_ref()?)?, child.runs.first()?.start);
-        Some((parent.id.as_str(), parent.runs.iter().rposition(|run| run.start <= start).unwrap_or(0)))
-    });
-    started.collect()
+fn hosts_by_driver(policy: &Policy) -> HashMap<&'static str, LoggedHost<'_>> {
+    let mut hosts = HashMap::new();
+    for driver in drivers_with_logs() {
+        if let Some(host) = policy_host(policy, driver) {
+            let roles = host.team.roles.values().map(|role| (role.name.as_str(), role)).collect();
+            hosts.insert(driver.name, LoggedHost { host, roles });
+        }
+    }
+    hosts
 }
 
-/// The policy's spelling of an outcome. Any other word must look like one, so that no prose gets
-/// into a report.
-fn outcome<'a>(word: &'a str, role: Option<&'a Role>) -> Option<&'a str> {
-    let listed = role.and_then(|role| Some(role.returns[text::position(word, &role.returns)?].as_str()));
-    listed.or(word.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_').then_some(word))
+fn agent_name(agent: &ThreadAgent) -> &str {
+    match agent {
+        ThreadAgent::Main => MAIN,
+        // A host lets a child have this name, and its figures must not join the main agent's.
+        ThreadAgent::Named(name) if name == MAIN => "main (a child)",
+        ThreadAgent::Named(name) | ThreadAgent::Unnamed(Some(name)) => name,
+        ThreadAgent::Unnamed(None) => "(no role)",
+        ThreadAgent::Other => "(other)",
+    }
 }
 
-/// Whether a model id from a log is what the policy's `model` stands for.
+/// The runs in which a child started a child, each as its thread's id and its index there.
+fn delegating_runs(threads: &[Thread]) -> HashSet<(&str, usize)> {
+    let mut by_id = HashMap::new();
+    for thread in threads {
+        // A copy of a log has the same id as its original, but no runs.
+        if !thread.runs.is_empty() {
+            by_id.insert(&thread.id, thread);
+        }
+    }
+    let mut delegating = HashSet::new();
+    for child in threads {
+        if child.agent != ThreadAgent::Other
+            && let Some(parent_id) = &child.parent
+            && let Some(parent) = by_id.get(parent_id)
+            && let Some(first_run) = child.runs.first()
+        {
+            let run_under_way = parent.runs.iter().rposition(|run| run.start <= first_run.start);
+            delegating.insert((parent.id.as_str(), run_under_way.unwrap_or(0)));
+        }
+    }
+    delegating
+}
+
+/// The outcome of a run, as the policy spells it. A word that the role does not list counts only if it
+/// looks like an outcome, so that no prose gets into a report.
+fn outcome<'a>(run: &'a AgentRun, role: Option<&'a Role>) -> Option<&'a str> {
+    let word = run.status.as_deref()?;
+    if let Some(role) = role
+        && let Some(index) = text::position(word, &role.returns)
+    {
+        return Some(&role.returns[index]);
+    }
+    if word.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_') {
+        return Some(word);
+    }
+    None
+}
+
+/// Whether the model id `logged` is what the policy's `model` stands for on a host.
 pub fn is_model(host: &Host, model: &str, logged: &str) -> bool {
     let sent = host.spec().sent_model(model);
-    // `[1m]` asks for a larger context, and a date names a snapshot of the same model.
-    let plain = |id: &'_ str| id.split('[').next().unwrap_or_default().to_owned();
-    let is_date = |rest: &str| rest.starts_with("-20") && rest.len() > 8;
-    let same = plain(logged).strip_prefix(&plain(sent)).is_some_and(|rest| rest.is_empty() || is_date(rest));
-    // What an alias stands for moves with the host's version, but stays in its family.
-    same || sent != model && logged.split(['-', '.']).any(|part| part == plain(model))
+    if let Some(rest) = without_context_size(logged).strip_prefix(without_context_size(sent)) {
+        // A date at the end names a snapshot of the same model.
+        let is_date = rest.starts_with("-20") && rest.len() >= "-20270131".len();
+        if rest.is_empty() || is_date {
+            return true;
+        }
+    }
+    // What an alias stands for moves with the host's version, but it stays in the family of that name.
+    let is_alias = sent != model;
+    is_alias && logged.split(['-', '.']).any(|part| part == without_context_size(model))
 }
 
-impl Entry<'_> {
+/// An ending such as `[1m]` asks the same model for a larger context.
+fn without_context_size(model: &str) -> &str {
+    match model.split_once('[') {
+        Some((plain, _)) => plain,
+        None => model,
+    }
+}
+
+impl<'a> Entry<'a> {
     pub fn is_main(&self) -> bool {
-        self.thread.agent == Agent::Main
+        self.thread.is_main()
     }
 
-    pub fn cost(&self, usage: &Usage) -> Option<f64> {
-        let (tokens, price) = (usage.tokens?, self.price(usage.model.as_deref()?)?);
-        let parts = [
-            (tokens.input.saturating_sub(tokens.cache_write), price.input),
-            (tokens.cache_write, price.cache_write.unwrap_or(price.input)),
-            (tokens.cached, price.cached.unwrap_or(price.input)),
-            (tokens.output, price.output),
-        ];
-        Some(parts.iter().map(|&(tokens, price)| tokens as f64 * price).sum::<f64>() / 1e6)
+    /// The host's name in the policy, or its built-in name if the policy does not target it.
+    pub fn host_name(&self) -> &'a str {
+        match self.host {
+            Some(host) => &host.name,
+            None => self.thread.driver,
+        }
     }
 
-    /// The price of the tier that has this model, whichever tier the role should have run on.
-    fn price(&self, logged: &str) -> Option<&Price> {
-        let (policy, host) = (self.policy?, self.host?);
-        let priced = policy.prices.iter().filter_map(|(tier, prices)| {
-            let model = policy.tiers.get(tier)?.get(&host.name)?;
-            Some((model, prices.get(&host.name)?)).filter(|_| is_model(host, model, logged))
-        });
-        priced.min_by_key(|(model, _)| host.spec().sent_model(model) != logged).map(|(_, price)| price)
+    /// What a part of the run cost, if its tokens, its model and that model's price are all known.
+    pub fn cost(&self, usage: &ModelUsage) -> Option<f64> {
+        let tokens = usage.tokens?;
+        let price = self.price(usage.model.as_deref()?)?;
+        let plain_input = tokens.input.saturating_sub(tokens.cache_write);
+        let millionths = plain_input as f64 * price.input
+            + tokens.cache_write as f64 * price.cache_write.unwrap_or(price.input)
+            + tokens.cached as f64 * price.cached.unwrap_or(price.input)
+            + tokens.output as f64 * price.output;
+        Some(millionths / 1e6)
+    }
+
+    /// The price of the tier that has this model, whichever tier the role should have run on. A tier
+    /// with exactly this id comes before one with another snapshot or an alias of it.
+    fn price(&self, logged: &str) -> Option<&'a Price> {
+        let policy = self.policy?;
+        let host = self.host?;
+        let mut near_match = None;
+        for (tier, prices) in &policy.prices {
+            if let Some(price) = prices.get(&host.name)
+                && let Some(models) = policy.tiers.get(tier)
+                && let Some(model) = models.get(&host.name)
+                && is_model(host, model, logged)
+            {
+                if host.spec().sent_model(model) == logged {
+                    return Some(price);
+                }
+                near_match.get_or_insert(price);
+            }
+        }
+        near_match
     }
 }

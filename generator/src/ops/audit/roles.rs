@@ -1,78 +1,138 @@
-//! The figures for each role, model and effort.
+//! Sums the runs up by role, model and effort.
 
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::entry::Entry;
 use super::figures::Figures;
 use crate::policy::Policy;
-use crate::routing::MAIN;
 
-/// In place of a name that the logs do not give.
+/// This stands in place of a name that the logs do not give.
 pub const UNKNOWN: &str = "unknown";
 
-#[derive(Serialize)]
+/// The runs of one role.
+#[derive(Serialize, JsonSchema)]
 pub struct RoleFigures {
-    /// `None` without a policy.
+    /// Whether it is the main agent or a role of the policy. It is null without a policy.
     pub in_policy: Option<bool>,
+    /// Its figures on all models together.
     #[serde(flatten)]
     pub all: Tally,
+    /// Its figures for each host, model and effort.
     pub models: Vec<ModelFigures>,
 }
 
-#[derive(Serialize)]
+/// The runs of one role on one model at one effort.
+#[derive(Serialize, JsonSchema)]
 pub struct ModelFigures {
-    pub host: &'static str,
+    /// The host's name in the policy, or its built-in name if the policy does not target it.
+    pub host: String,
+    /// The model's id, if the logs give it.
     pub model: Option<String>,
+    /// The effort, if the logs give it.
     pub effort: Option<String>,
+    /// The figures of those runs.
     #[serde(flatten)]
     pub tally: Tally,
 }
 
-#[derive(Default, Serialize)]
+/// The figures and the outcomes of some runs.
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Tally {
+    /// What they spent and did.
     #[serde(flatten)]
     pub figures: Figures,
+    /// How many children ended with each outcome, or with `unknown`.
     pub outcomes: BTreeMap<String, u64>,
 }
 
-/// The main agent, the policy's roles in its order, then the others by name.
-pub fn roles(entries: &[Entry], policy: Option<&Policy>) -> IndexMap<String, RoleFigures> {
-    let mut tallies: BTreeMap<_, Tally> = BTreeMap::new();
-    for entry in entries {
-        for (index, usage) in entry.run.usage.iter().enumerate() {
-            let tally =
-                tallies.entry((entry.name, entry.thread.host, &usage.model, &usage.effort)).or_default();
-            tally.figures += &Figures::spent(entry, usage);
-            // A run that changed models is counted once, under the first.
-            if index == 0 {
-                tally.figures += &Figures::done(std::iter::once(entry.run));
-                if !entry.is_main() {
-                    *tally.outcomes.entry(entry.outcome.unwrap_or(UNKNOWN).to_owned()).or_default() += 1;
-                }
-            }
-        }
-    }
-    let rank = |name: &str| match name {
-        MAIN => Some(0),
-        _ => Some(policy?.common.roles.get_index_of(name)? + 1),
-    };
+/// What the runs of one [`ModelFigures`] have in common. The report is sorted by these fields.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Group<'a> {
+    rank: Rank,
+    role: &'a str,
+    host: &'a str,
+    model: Option<&'a str>,
+    effort: Option<&'a str>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Main,
+    /// A role of the policy, by its position there.
+    InPolicy(usize),
+    Other,
+}
+
+/// The figures of the main agent, of the policy's roles in its order, and of the others by name.
+pub fn roles(entries: &[Entry<'_>], policy: Option<&Policy>) -> IndexMap<String, RoleFigures> {
     let mut roles = IndexMap::new();
-    for ((name, host, model, effort), tally) in tallies {
-        let in_policy = policy.map(|_| rank(name).is_some());
-        let role = roles.entry(name.to_owned()).or_insert(RoleFigures {
-            in_policy,
+    for (group, tally) in tallies(entries, policy) {
+        let role = roles.entry(group.role.to_owned()).or_insert(RoleFigures {
+            in_policy: policy.map(|_| group.rank != Rank::Other),
             all: Tally::default(),
             models: Vec::new(),
         });
-        role.all.figures += &tally.figures;
-        for (outcome, count) in &tally.outcomes {
-            *role.all.outcomes.entry(outcome.clone()).or_default() += count;
-        }
-        role.models.push(ModelFigures { host, model: model.clone(), effort: effort.clone(), tally });
+        role.all.add(&tally);
+        role.models.push(ModelFigures {
+            host: group.host.to_owned(),
+            model: group.model.map(str::to_owned),
+            effort: group.effort.map(str::to_owned),
+            tally,
+        });
     }
-    roles.sort_by_cached_key(|name, _| rank(name).unwrap_or(usize::MAX));
     roles
+}
+
+fn tallies<'a>(entries: &[Entry<'a>], policy: Option<&Policy>) -> BTreeMap<Group<'a>, Tally> {
+    let mut tallies: BTreeMap<Group<'a>, Tally> = BTreeMap::new();
+    for entry in entries {
+        let rank = rank(entry, policy);
+        for (index, usage) in entry.run.usage.iter().enumerate() {
+            let group = Group {
+                rank,
+                role: entry.name,
+                host: entry.host_name(),
+                model: usage.model.as_deref(),
+                effort: usage.effort.as_deref(),
+            };
+            let tally = tallies.entry(group).or_default();
+            tally.figures += Figures::spent_on(entry, usage);
+            // A run that changed models has tokens on each, but is counted once, under the first.
+            if index == 0 {
+                tally.count_run(entry);
+            }
+        }
+    }
+    tallies
+}
+
+fn rank(entry: &Entry<'_>, policy: Option<&Policy>) -> Rank {
+    if entry.is_main() {
+        return Rank::Main;
+    }
+    match policy.and_then(|policy| policy.common.roles.get_index_of(entry.name)) {
+        Some(position) => Rank::InPolicy(position),
+        None => Rank::Other,
+    }
+}
+
+impl Tally {
+    fn count_run(&mut self, entry: &Entry<'_>) {
+        self.figures += Figures::done_in([entry.run]);
+        if !entry.is_main() {
+            let outcome = entry.outcome.unwrap_or(UNKNOWN);
+            *self.outcomes.entry(outcome.to_owned()).or_default() += 1;
+        }
+    }
+
+    fn add(&mut self, other: &Tally) {
+        self.figures += other.figures;
+        for (outcome, count) in &other.outcomes {
+            *self.outcomes.entry(outcome.clone()).or_default() += count;
+        }
+    }
 }

@@ -1,199 +1,227 @@
-//! Finds the logs and streams them, on all cores. The only part of the audit that touches the disk,
-//! and it only reads.
+//! Finds the logs below some folders, and reads them on all cores.
 
-use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+mod copies;
+mod lines;
+
+use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::Serialize;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
-use crate::host::logs::{Agent, Keys, Reader, Thread};
+use self::lines::{Line, Lines};
+use crate::base::text;
+use crate::host::logs::fingerprint::Fingerprints;
+use crate::host::logs::{LogReader, Thread};
 
-/// Small enough to stay in a core's cache between the read and the search for line ends.
-const BUFFER: usize = 128 << 10;
-
-/// A longer line is skipped, so that a damaged file cannot fill the memory.
-const MAX_LINE: usize = 32 << 20;
-
-/// How much of the logs the report rests on.
-#[derive(Default, Serialize)]
+/// How much of the logs a report rests on.
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Coverage {
+    /// How many logs were read.
     pub files: usize,
+    /// Their size together.
     pub bytes: u64,
-    /// Logs that were left out as another project's.
+    /// How many logs were left out as another project's.
     pub other_projects: usize,
-    /// Those that cannot be opened, are compressed, or are no host's log.
+    /// How many files cannot be opened, are compressed, or are no host's log.
     pub unreadable_files: usize,
+    /// How many lines are cut short, damaged or too long.
     pub unreadable_lines: u64,
+    /// How many records are of a type that this version of Rolecast does not know.
     pub unknown_records: u64,
 }
 
-pub struct Logs {
-    /// With their sizes.
-    files: Vec<(PathBuf, u64)>,
+/// Tells that one more file has been read.
+#[derive(Clone, Copy)]
+pub struct FileRead {
+    /// The size of that file.
+    pub bytes: u64,
+    /// The size of all the files together.
+    pub total_bytes: u64,
+}
+
+/// The files that may be logs.
+#[derive(Default)]
+pub struct LogFiles {
+    files: Vec<LogFile>,
+    /// How many more were seen that cannot be read.
     unreadable: usize,
 }
 
+#[derive(PartialEq)]
+struct LogFile {
+    path: PathBuf,
+    bytes: u64,
+}
+
+/// A file that has been read.
 struct Log {
     thread: Thread,
     bytes: u64,
-    /// It was started outside the project, and so read no further.
-    outside: bool,
+    /// It is not known to have been started in the project, and may not have been read to its end.
+    is_outside: bool,
 }
 
-impl Logs {
-    pub fn find(folders: &[PathBuf]) -> Logs {
-        let mut logs = Logs { files: Vec::new(), unreadable: 0 };
-        for entry in folders.iter().flat_map(|folder| WalkDir::new(folder).follow_links(true)) {
-            match entry {
-                Ok(entry) if entry.file_type().is_file() => {
-                    let name = entry.file_name().to_string_lossy().to_lowercase();
-                    if name.ends_with(".jsonl") {
-                        let bytes = entry.metadata().map_or(0, |metadata| metadata.len());
-                        logs.files.push((entry.into_path(), bytes));
-                    } else if name.contains(".jsonl.") {
-                        logs.unreadable += 1;
-                    }
+impl LogFiles {
+    pub fn find(folders: &[PathBuf]) -> LogFiles {
+        let mut found = LogFiles::default();
+        for folder in folders {
+            for entry in WalkDir::new(folder).follow_links(true) {
+                match entry {
+                    Ok(entry) => found.add(entry),
+                    // A link back to a folder above it hides no log.
+                    Err(error) if error.loop_ancestor().is_some() => {}
+                    Err(_) => found.unreadable += 1,
                 }
-                Ok(_) => {}
-                Err(error) => logs.unreadable += usize::from(error.loop_ancestor().is_none()),
             }
         }
-        // The largest first, so that no core is left alone with one at the end.
-        logs.files.sort_unstable_by(|a, b| (b.1, a.0.as_os_str()).cmp(&(a.1, b.0.as_os_str())));
-        logs.files.dedup();
-        logs
+        // The largest come first, so that no core is left alone with one of them at the end.
+        found.files.sort_unstable_by(|one, other| {
+            other.bytes.cmp(&one.bytes).then_with(|| one.path.as_os_str().cmp(other.path.as_os_str()))
+        });
+        found.files.dedup();
+        found
     }
 
-    pub fn bytes(&self) -> u64 {
-        self.files.iter().map(|(_, bytes)| bytes).sum()
+    fn add(&mut self, entry: DirEntry) {
+        if !entry.file_type().is_file() {
+            return;
+        }
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        if name.ends_with(".jsonl") {
+            let bytes = entry.metadata().map_or(0, |metadata| metadata.len());
+            self.files.push(LogFile { path: entry.into_path(), bytes });
+        } else if name.contains(".jsonl.") {
+            // This is a compressed log, such as `a.jsonl.zst`.
+            self.unreadable += 1;
+        }
     }
 
-    /// The threads of the sessions that were started in `project`, or of all. `progress` is told the
-    /// size of each file that is done.
-    pub fn read(&self, project: Option<&Path>, progress: impl Fn(u64) + Sync) -> (Vec<Thread>, Coverage) {
-        let nothing = Keys::default();
-        let first = |(file, bytes): &(PathBuf, u64)| {
-            let log = read(file, *bytes, project, &nothing);
-            progress(*bytes);
-            log
-        };
-        let mut logs: Vec<_> = self.files.iter().par_bridge().filter_map(first).collect();
-        let unreadable_files = self.unreadable + self.files.len() - logs.len();
+    /// The threads of the sessions that were started in `project`, or of all sessions if it is `None`.
+    pub fn read(
+        &self,
+        project: Option<&Path>,
+        on_read: &(dyn Fn(FileRead) + Sync),
+    ) -> (Vec<Thread>, Coverage) {
+        let mut logs = self.read_each(project, on_read);
+        let readable_files = logs.len();
+        keep_sessions_of_project(&mut logs);
+        leave_out_copies(&mut logs);
 
-        // A child belongs to its session's project, wherever it was started.
-        let ours: HashSet<_> =
-            logs.iter().filter(|log| !log.outside).map(|log| log.thread.session.clone()).collect();
-        let found = logs.len();
-        logs.retain(|log| !log.outside || ours.contains(&log.thread.session));
-        logs.par_iter_mut().filter(|log| log.outside).for_each(|log| log.read_again(&nothing));
-
-        let copies = copies(&mut logs);
-        logs.par_iter_mut()
-            .zip(copies)
-            .filter(|(_, copied)| !copied.is_empty())
-            .for_each(|(log, copied)| log.read_again(&copied));
-
-        let coverage = Coverage {
+        let mut coverage = Coverage {
             files: logs.len(),
-            bytes: logs.iter().map(|log| log.bytes).sum(),
-            other_projects: found - logs.len(),
-            unreadable_files,
-            unreadable_lines: logs.iter().map(|log| log.thread.unreadable_lines).sum(),
-            unknown_records: logs.iter().map(|log| log.thread.unknown_records).sum(),
+            other_projects: readable_files - logs.len(),
+            unreadable_files: self.unreadable + self.files.len() - readable_files,
+            ..Coverage::default()
         };
-        (logs.into_iter().map(|log| log.thread).collect(), coverage)
+        for log in &logs {
+            coverage.bytes += log.bytes;
+            coverage.unreadable_lines += log.thread.unreadable_lines;
+            coverage.unknown_records += log.thread.unknown_records;
+        }
+        let threads = logs.into_iter().map(|log| log.thread).collect();
+        (threads, coverage)
+    }
+
+    fn read_each(&self, project: Option<&Path>, on_read: &(dyn Fn(FileRead) + Sync)) -> Vec<Log> {
+        let total_bytes = self.files.iter().map(|file| file.bytes).sum();
+        let nothing_copied = Fingerprints::default();
+        // The bridge hands the files out in their order, where `par_iter` would give each core a range.
+        let logs = self.files.iter().par_bridge().filter_map(|file| {
+            let log = Log::read(&file.path, file.bytes, project, &nothing_copied);
+            on_read(FileRead { bytes: file.bytes, total_bytes });
+            log
+        });
+        logs.collect()
     }
 }
 
-/// Puts originals before their copies, and gives for each log the keys that an earlier one has.
-fn copies(logs: &mut [Log]) -> Vec<Keys> {
-    let start = |log: &Log| log.thread.runs.first().map(|run| run.start);
-    let is_child = |log: &Log| log.thread.agent != Agent::Main;
-    // A forked session has its original's prompts but not the children, and the two should stay together.
-    let mut first_child = HashMap::new();
-    for log in logs.iter().filter(|log| is_child(log)) {
-        let time = first_child.entry(log.thread.session.clone()).or_insert(start(log));
-        *time = start(log).min(*time);
+/// Drops the logs of other projects. A child belongs to its session's project wherever it was started,
+/// so the log of such a child is kept, and is now read to its end.
+fn keep_sessions_of_project(logs: &mut Vec<Log>) {
+    let mut sessions = HashSet::new();
+    for log in logs.iter() {
+        if !log.is_outside {
+            sessions.insert(log.thread.session.clone());
+        }
     }
-    logs.sort_by_cached_key(|log| {
-        let child = first_child.get(&log.thread.session).copied();
-        (
-            is_child(log),
-            child.is_none(),
-            child,
-            start(log),
-            Reverse(log.bytes),
-            log.thread.file.as_os_str().to_owned(),
-        )
+    logs.retain(|log| sessions.contains(&log.thread.session));
+    logs.par_iter_mut().for_each(|log| {
+        if log.is_outside {
+            log.read_again(&Fingerprints::default());
+        }
     });
-    let mut seen = Keys::default();
-    seen.reserve(logs.iter().map(|log| log.thread.keys.len()).sum());
-    let copied = |log: &mut Log| {
-        let mut keys = std::mem::take(&mut log.thread.keys);
-        keys.sort_unstable();
-        keys.dedup();
-        keys.into_iter().filter(|&key| !seen.insert(key)).collect()
-    };
-    logs.iter_mut().map(copied).collect()
+}
+
+/// Reads each log that repeats a part of another once more, without that part. Copies are rare, so
+/// this costs less than to keep enough of every log to subtract them afterwards.
+fn leave_out_copies(logs: &mut [Log]) {
+    copies::sort_originals_first(logs);
+    let copied_by_log = copies::take_copied(logs);
+    logs.par_iter_mut().zip(copied_by_log).for_each(|(log, copied)| {
+        if !copied.is_empty() {
+            log.read_again(&copied);
+        }
+    });
 }
 
 impl Log {
-    fn read_again(&mut self, copied: &Keys) {
-        match read(&self.thread.file, self.bytes, None, copied) {
+    /// Gives `None` if the file cannot be read or is no host's log. It stops as soon as the log shows
+    /// that it was started outside `project`, since most logs in a home are other projects'.
+    fn read(path: &Path, bytes: u64, project: Option<&Path>, copied: &Fingerprints) -> Option<Log> {
+        let mut lines = Lines::new(File::open(path).ok()?);
+        let mut reader = LogReader::new(path, copied);
+        let mut is_outside = project.is_some();
+        while let Some(line) = lines.next_line().ok()? {
+            match line {
+                Line::Whole(line) => reader.line(line),
+                Line::TooLong => reader.skip_line(),
+            }
+            if is_outside && let (Some(project), Some(cwd)) = (project, reader.cwd()) {
+                if !is_within(cwd, project) {
+                    break;
+                }
+                is_outside = false;
+            }
+        }
+        let thread = reader.finish(&|ending| fs::read(path.with_extension(ending)).ok())?;
+        Some(Log { thread, bytes, is_outside })
+    }
+
+    fn read_again(&mut self, copied: &Fingerprints) {
+        match Log::read(&self.thread.file, self.bytes, None, copied) {
             Some(log) => *self = log,
+            // The file has gone since the first reading, whose runs would be incomplete or counted twice.
             None => self.thread.runs.clear(),
         }
     }
 }
 
-fn read(file: &Path, bytes: u64, project: Option<&Path>, copied: &Keys) -> Option<Log> {
-    let (mut reader, mut unchecked, mut outside) = (Reader::new(file, copied), project, false);
-    let take = |line: Option<&[u8]>| {
-        match line {
-            Some(line) => reader.line(line),
-            None => reader.skip_line(),
-        }
-        if let Some((project, cwd)) = unchecked.zip(reader.cwd()) {
-            outside = !cwd.starts_with(project)
-                && !dunce::canonicalize(cwd).is_ok_and(|cwd| cwd.starts_with(project));
-            unchecked = None;
-        }
-        !outside
-    };
-    File::open(file).and_then(|file| lines(file, take)).ok()?;
-    let thread = reader.finish(|ending| fs::read(file.with_extension(ending)).ok())?;
-    Some(Log { thread, bytes, outside: outside || unchecked.is_some() })
+/// A session may have been started through a link to the project.
+fn is_within(folder: &Path, project: &Path) -> bool {
+    folder.starts_with(project) || dunce::canonicalize(folder).is_ok_and(|real| real.starts_with(project))
 }
 
-/// Hands over each line, or `None` for one that is too long, for as long as `take` returns true.
-/// Only a line that lies across two reads is copied.
-fn lines(file: File, mut take: impl FnMut(Option<&[u8]>) -> bool) -> io::Result<()> {
-    let (mut file, mut carried) = (BufReader::with_capacity(BUFFER, file), Vec::new());
-    let carry = |carried: &mut Vec<u8>, piece: &[u8]| {
-        carried.extend_from_slice(&piece[..piece.len().min(MAX_LINE - carried.len())])
-    };
-    loop {
-        let (chunk, mut start) = (file.fill_buf()?, 0);
-        let last_line_end = chunk.is_empty().then_some(0);
-        for end in memchr::memchr_iter(b'\n', chunk).chain(last_line_end) {
-            let mut line = &chunk[start..end];
-            if !carried.is_empty() {
-                carry(&mut carried, line);
-                line = &carried;
+impl Coverage {
+    /// Says what could not be read, such as `skipped 2 unreadable lines`, if there is any such thing.
+    pub fn what_was_skipped(&self) -> Option<String> {
+        let counts = [
+            (self.unreadable_files, "unreadable file"),
+            (self.unreadable_lines as usize, "unreadable line"),
+            (self.unknown_records as usize, "unknown record"),
+        ];
+        let mut phrases = Vec::new();
+        for (count, noun) in counts {
+            if count > 0 {
+                phrases.push(text::count(count, noun));
             }
-            if !take((line.len() < MAX_LINE).then_some(line)) || chunk.is_empty() {
-                return Ok(());
-            }
-            carried.clear();
-            start = end + 1;
         }
-        carry(&mut carried, &chunk[start..]);
-        let length = chunk.len();
-        file.consume(length);
+        if phrases.is_empty() {
+            return None;
+        }
+        Some(format!("skipped {}", phrases.join(", ")))
     }
 }

@@ -1,23 +1,24 @@
-//! What each role does for a goal, worked out from the routing alone.
+//! Works out what each role does for a goal, from the routing and the roles' access.
 
-use indexmap::IndexSet;
+use crate::policy::{Access, Role, Team};
+use crate::routing::{Destination, Recovery, Routing, Stage};
 
-use crate::policy::{Access, Team};
-use crate::routing::{HUMAN, MAIN, Recovery, Routing, Stage};
-
+/// A routing, with one of its stages picked out as the one in which the change is made.
 pub struct Workflow<'a> {
     pub routing: &'a Routing,
     team: &'a Team,
     /// The index of the stage in which the change is made.
-    work: usize,
-    /// Some role judges that stage, so its own success is not yet an acceptance.
-    pub judged: bool,
+    work_index: usize,
+    /// Some role judges that stage, so a worker's own success is not yet an acceptance.
+    pub is_judged: bool,
 }
 
+/// What a role does for a goal.
 #[derive(Clone, Copy)]
 pub enum Job<'a> {
     /// It belongs to a stage before the work.
     Prepare,
+    /// It does the work, or takes it over.
     Work,
     /// It judges the work.
     Review,
@@ -27,63 +28,101 @@ pub enum Job<'a> {
     Assist,
 }
 
+/// The signs that a stage is the one in which the change is made. They are compared in this order.
+#[derive(Default, PartialEq, PartialOrd)]
+struct SignsOfWork {
+    has_writer: bool,
+    is_judged: bool,
+    /// A role with no `access` has its parent's, and so may be able to write.
+    has_role_without_access: bool,
+}
+
 impl<'a> Workflow<'a> {
-    /// `None` if the routing has no stages.
+    /// A routing with no stages has no workflow.
     pub fn new(team: &'a Team) -> Option<Workflow<'a>> {
         let routing = &*team.routing;
-        let judged =
-            |stage: &Stage| routing.parts.values().any(|part| part.judges.as_ref() == Some(&stage.name));
-        let access = |stage: &Stage, access| {
-            stage.rows.iter().any(|row| team.roles.get(&row.role).is_some_and(|role| role.access == access))
-        };
-        let likelihood =
-            |stage: &Stage| (access(stage, Some(Access::Write)), judged(stage), access(stage, None));
-        let (work, stage) =
-            routing.stages.iter().enumerate().rev().max_by_key(|(_, stage)| likelihood(stage))?;
-        Some(Workflow { routing, team, work, judged: judged(stage) })
+        let mut work_index = 0;
+        let mut strongest_signs = signs_of_work(team, routing.stages.first()?);
+        for (index, stage) in routing.stages.iter().enumerate().skip(1) {
+            let signs = signs_of_work(team, stage);
+            if signs > strongest_signs {
+                work_index = index;
+                strongest_signs = signs;
+            }
+        }
+        Some(Workflow { routing, team, work_index, is_judged: strongest_signs.is_judged })
     }
 
-    pub fn stage(&self) -> &'a Stage {
-        &self.routing.stages[self.work]
+    pub fn work_stage(&self) -> &'a Stage {
+        &self.routing.stages[self.work_index]
     }
 
-    pub fn job(&self, role: &str) -> Job<'a> {
+    pub fn job(&self, role: &Destination) -> Job<'a> {
         let stages = &self.routing.stages;
-        let judges = self.routing.parts.get(role).and_then(|part| part.judges.as_ref());
-        match stages.iter().find(|stage| Some(&stage.name) == judges) {
-            Some(stage) if stage.name == self.stage().name => Job::Review,
-            Some(stage) => Job::Judge(stage),
-            None if self.stage().has(role) => Job::Work,
-            None => match stages.iter().position(|stage| stage.has(role)) {
-                Some(index) if index < self.work => Job::Prepare,
-                None if self.takes_over(role) => Job::Work,
-                _ => Job::Assist,
-            },
+        if let Some(judged) = self.routing.stage_judged_by(role)
+            && let Some(index) = stages.iter().position(|stage| stage.name == judged)
+        {
+            return if index == self.work_index { Job::Review } else { Job::Judge(&stages[index]) };
+        }
+        if self.work_stage().has(role) {
+            return Job::Work;
+        }
+        match stages.iter().position(|stage| stage.has(role)) {
+            Some(index) if index < self.work_index => Job::Prepare,
+            None if self.takes_over(role) => Job::Work,
+            _ => Job::Assist,
         }
     }
 
     /// Whether a role that is in no stage is there to finish what another could not.
-    fn takes_over(&self, name: &str) -> bool {
-        self.team.roles.get(name).is_some_and(|role| {
-            self.routing.recovery.iter().any(|row| row.to == name)
-                && role.returns.iter().any(|outcome| self.routing.is_success(outcome))
-                && (!self.judged || matches!(role.access, None | Some(Access::Write)))
-        })
+    fn takes_over(&self, destination: &Destination) -> bool {
+        let Some(role) = role_of(self.team, destination) else {
+            return false;
+        };
+        let is_recovered_to = self.routing.recovery.iter().any(|row| row.to == *destination);
+        let can_succeed = role.returns.iter().any(|outcome| self.routing.is_success(outcome));
+        // Where the work is judged, a role that cannot write is only giving advice.
+        let may_write = matches!(role.access, None | Some(Access::Write));
+        is_recovered_to && can_succeed && (may_write || !self.is_judged)
     }
 
-    /// The route of a goal that `worker` began. The logs cannot tell apart routes that share a role.
-    pub fn route(&self, worker: &str) -> String {
-        let rows = self.stage().rows.iter().filter(|row| row.role == worker);
-        let routes: IndexSet<_> = rows.map(|row| row.route.as_str()).collect();
-        if routes.is_empty() { worker.to_owned() } else { Vec::from_iter(routes).join("/") }
+    /// The route of a goal that `worker` began. The logs cannot tell apart routes that share a role, so
+    /// those are joined with `/`.
+    pub fn route(&self, worker: &Destination) -> String {
+        let mut routes = Vec::new();
+        for row in &self.work_stage().rows {
+            if row.role == *worker && !routes.contains(&row.route.as_str()) {
+                routes.push(row.route.as_str());
+            }
+        }
+        if routes.is_empty() { worker.to_string() } else { routes.join("/") }
     }
 
-    /// Whether a row sends the request back to be put right, as against handing the work on.
+    /// Whether a row sends the request back to be put right, and does not hand the work on.
     pub fn revises(&self, row: &Recovery) -> bool {
-        match row.to.as_str() {
-            MAIN => row.max.is_some() || row.from.is_none(),
-            HUMAN => false,
-            role => matches!(self.job(role), Job::Prepare),
+        match &row.to {
+            // An unbounded row for the work of named roles means that the main agent takes the work over.
+            Destination::Main => row.max.is_some() || row.from.is_none(),
+            Destination::Role(_) => matches!(self.job(&row.to), Job::Prepare),
+            Destination::Skip | Destination::Human | Destination::Done => false,
         }
     }
+}
+
+fn signs_of_work(team: &Team, stage: &Stage) -> SignsOfWork {
+    let is_judged = team.routing.parts.values().any(|part| part.judges.as_ref() == Some(&stage.name));
+    let mut signs = SignsOfWork { is_judged, ..SignsOfWork::default() };
+    for row in &stage.rows {
+        let Some(role) = role_of(team, &row.role) else { continue };
+        match role.access {
+            Some(Access::Write) => signs.has_writer = true,
+            Some(_) => {}
+            None => signs.has_role_without_access = true,
+        }
+    }
+    signs
+}
+
+fn role_of<'a>(team: &'a Team, destination: &Destination) -> Option<&'a Role> {
+    team.roles.get(destination.role()?)
 }

@@ -1,21 +1,21 @@
-//! Claude Code's transcripts: one for a session, and one for each child with a `.meta.json` beside it.
+//! Reads Claude Code's transcripts. There is one for a session, and one for each child with a
+//! `.meta.json` beside it.
+
+mod record;
 
 use std::collections::BTreeMap;
-use std::fmt;
 
-use serde::de::value::SeqAccessDeserializer;
-use serde::de::{SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::host::logs::line::{self, Key, Text};
-use crate::host::logs::recorder::{ByKey, Recorder, key, path_key};
-use crate::host::logs::{Agent, Skip, Thread, Tokens, shell};
+use self::record::{ChildMeta, ContentBlock, Message, TranscriptRecord};
+use crate::host::logs::fingerprint::{self, ByFingerprint};
+use crate::host::logs::line::{self, KeyFinder, Text, Types};
+use crate::host::logs::{
+    LineReader, LogFormat, ReadBeside, Recorder, SkipReason, Thread, ThreadAgent, Tokens, shell,
+};
 
-pub const HOST: &str = "claude";
-
-/// How the types of record that hold nothing to count begin.
-const IGNORED: [&str; 16] = [
+/// The types of record that hold nothing to count begin with one of these.
+const IGNORED_PREFIXES: [&str; 16] = [
     "agent-",
     "ai-title",
     "api-request",
@@ -37,312 +37,322 @@ const IGNORED: [&str; 16] = [
 /// What the host calls a child that was given no role.
 const UNNAMED: [&str; 2] = ["general-purpose", "fork"];
 
-static RESULT: Key = Key::new("\"tool_use_id\":");
-static ERROR: Key = Key::new("\"is_error\":");
-/// `file_path`, or `notebook_path`.
-static FILE: Key = Key::new("_path\":");
-static COMMAND: Key = Key::new("\"command\":");
+static CALL_ID: KeyFinder = KeyFinder::new("\"tool_use_id\":");
+static IS_ERROR: KeyFinder = KeyFinder::new("\"is_error\":");
+/// This finds both `file_path` and `notebook_path`.
+static FILE_PATH: KeyFinder = KeyFinder::new("_path\":");
+static COMMAND: KeyFinder = KeyFinder::new("\"command\":");
 
-#[derive(Default)]
-pub struct Reader {
-    /// The usage so far of each response. It has a line for each block, and each line repeats the usage.
-    responses: ByKey<Tokens>,
-    last_response: u64,
-    /// The reads and edits that have no result yet, by call. Refused calls are logged too.
-    pending: ByKey<UndoRecord>,
-    /// The last thing that the model wrote was not a call.
-    answered: bool,
-    /// The run has given its report through a tool, as in auto mode, so later words do not replace it.
-    handed_back: bool,
+pub struct ClaudeLogs;
+
+impl LogFormat for ClaudeLogs {
+    fn recognises(&self, line: &[u8]) -> bool {
+        line::has_key(line, "type") && line::has_key(line, "sessionId")
+    }
+
+    fn line_reader(&self) -> Box<dyn LineReader> {
+        Box::new(TranscriptReader::default())
+    }
+
+    /// The file beside a child's log has its role and its parent.
+    fn read_beside(&self, thread: &mut Thread, read: &ReadBeside<'_>) {
+        if !thread.is_main()
+            && let Some(bytes) = read("meta.json")
+            && let Ok(meta) = serde_json::from_slice::<ChildMeta>(&bytes)
+        {
+            thread.agent = child_agent(&meta.agent_type);
+            thread.parent = meta.parent_agent_id.as_deref().map(line::printable_name);
+        }
+    }
 }
 
-enum UndoRecord {
+#[derive(Default)]
+struct TranscriptReader {
+    /// The tokens counted so far for each response. A response has a line for each of its blocks, and
+    /// each line repeats the usage.
+    counted: ByFingerprint<Tokens>,
+    latest_response: u64,
+    /// The reads and edits that have no result yet, by call. Refused calls are logged too, so only the
+    /// result shows whether one happened.
+    pending: ByFingerprint<FileAccess>,
+    /// The last thing that the model wrote was text, and not a call.
+    has_answered: bool,
+    /// The run has given its report through a tool, as in auto mode, so later words do not replace it.
+    has_handed_back: bool,
+}
+
+/// What a call does to files, which are given by their fingerprints.
+enum FileAccess {
     Read(Vec<u64>),
     Edit(u64),
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Record<'a> {
-    #[serde(rename = "type", borrow)]
-    kind: Text<'a>,
-    uuid: Option<Text<'a>>,
-    timestamp: Option<Text<'a>>,
-    cwd: Option<Text<'a>>,
-    session_id: Option<Text<'a>>,
-    agent_id: Option<Text<'a>>,
-    attribution_agent: Option<Text<'a>>,
-    request_id: Option<Text<'a>>,
-    request_ref: Option<Text<'a>>,
-    requested_model: Option<Text<'a>>,
-    effort: Option<&'a RawValue>,
-    origin: Option<Origin<'a>>,
-    message: Option<Message<'a>>,
-    #[serde(default)]
-    is_sidechain: bool,
-    #[serde(default)]
-    is_meta: bool,
-    #[serde(default)]
-    is_compact_summary: bool,
-}
-
-#[derive(Deserialize)]
-struct Origin<'a> {
-    #[serde(borrow)]
-    kind: Text<'a>,
-}
-
-#[derive(Deserialize)]
-struct Message<'a> {
-    #[serde(borrow)]
-    id: Option<Text<'a>>,
-    model: Option<Text<'a>>,
-    usage: Option<Usage>,
-    #[serde(default, deserialize_with = "blocks")]
-    content: Vec<Block<'a>>,
-}
-
-#[derive(Deserialize)]
-struct Block<'a> {
-    #[serde(rename = "type", borrow)]
-    kind: Text<'a>,
-    text: Option<&'a RawValue>,
-    id: Option<Text<'a>>,
-    name: Option<Text<'a>>,
-    input: Option<&'a RawValue>,
-    tool_use_id: Option<Text<'a>>,
-    is_error: Option<bool>,
-}
-
-/// `input_tokens` leaves out what was read from or written to the cache.
-#[derive(Deserialize)]
-struct Usage {
-    input_tokens: u32,
-    cache_creation_input_tokens: Option<u32>,
-    cache_read_input_tokens: Option<u32>,
-    output_tokens: u32,
-}
-
-impl Usage {
-    fn tokens(&self) -> Tokens {
-        let cache_write = self.cache_creation_input_tokens.unwrap_or(0).into();
-        let cached = self.cache_read_input_tokens.unwrap_or(0).into();
-        Tokens {
-            input: u64::from(self.input_tokens) + cache_write,
-            cache_write,
-            cached,
-            output: self.output_tokens.into(),
-        }
-    }
-}
-
-/// A list of blocks, or none for the plain string that a prompt may be.
-fn blocks<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Block<'de>>, D::Error> {
-    struct Blocks;
-    impl<'de> Visitor<'de> for Blocks {
-        type Value = Vec<Block<'de>>;
-
-        fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-            f.write_str("a string or a list")
-        }
-
-        fn visit_str<E>(self, _: &str) -> Result<Self::Value, E> {
-            Ok(Vec::new())
-        }
-
-        fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Self::Value, A::Error> {
-            Vec::deserialize(SeqAccessDeserializer::new(list))
-        }
-    }
-    deserializer.deserialize_any(Blocks)
-}
-
-impl Reader {
-    pub fn line(&mut self, line: &[u8], recorder: &mut Recorder) -> Result<(), Skip> {
-        match line::types(line).next() {
-            Some(b"user") if self.plain_results(line, recorder) => return Ok(()),
-            None if is_attachment(line) => return Ok(()),
-            Some(b"user" | b"assistant") | None => {}
+impl LineReader for TranscriptReader {
+    fn read(&mut self, line: &[u8], recorder: &mut Recorder<'_>) -> Result<(), SkipReason> {
+        match Types::of(line).next() {
+            Some(b"user") if self.take_results_unparsed(line, recorder) => return Ok(()),
+            Some(b"user" | b"assistant") => {}
             Some(other) => return ignore(other),
+            None if is_attachment(line) => return Ok(()),
+            None => {}
         }
-        let record: Record = line::parse(line)?;
+
+        let record: TranscriptRecord<'_> = line::parse(line)?;
         if !matches!(&*record.kind, "user" | "assistant") {
             return ignore(record.kind.as_bytes());
         }
-        let message = record.message.as_ref().ok_or(Skip::Unreadable)?;
-        recorder.at(record.timestamp.as_deref())?;
-        identify(&record, &mut recorder.thread);
-        match &*record.kind {
-            "user" => self.user(&record, message, recorder),
-            _ => self.assistant(&record, message, recorder),
+        let Some(message) = &record.message else {
+            return Err(SkipReason::Unreadable);
+        };
+        recorder.set_time(record.timestamp.as_deref())?;
+        identify_thread(&record, &mut recorder.thread);
+        if &*record.kind == "user" {
+            self.read_user_message(&record, message, recorder);
+        } else {
+            self.read_response(&record, message, recorder);
         }
         Ok(())
     }
+}
 
-    /// Takes a line of tool results without a parse, unless one failed. They are most of a log.
-    fn plain_results(&mut self, line: &[u8], recorder: &mut Recorder) -> bool {
-        let mut calls = RESULT.values::<&str>(line).peekable();
-        if calls.peek().is_none() {
+impl TranscriptReader {
+    /// Tool results are most of a log, so a line of them is taken without a parse. This gives false if
+    /// the line needs one: if it holds no results, or if it takes a parse to know which call failed.
+    fn take_results_unparsed(&mut self, line: &[u8], recorder: &mut Recorder<'_>) -> bool {
+        let mut call_ids = CALL_ID.values::<&str>(line);
+        let Some(first_id) = call_ids.next() else {
+            return false;
+        };
+        if self.pending.is_empty() {
+            return true;
+        }
+        if IS_ERROR.values::<bool>(line).any(|is_error| is_error) {
             return false;
         }
-        if !self.pending.is_empty() {
-            if ERROR.values(line).any(|failed: bool| failed) {
-                return false;
-            }
-            while !self.pending.is_empty()
-                && let Some(call) = calls.next()
-            {
-                self.result(call, true, recorder);
-            }
+        self.call_succeeded(first_id, recorder);
+        // The search for another id goes through the whole result, so it stops as soon as it can.
+        while !self.pending.is_empty()
+            && let Some(id) = call_ids.next()
+        {
+            self.call_succeeded(id, recorder);
         }
         true
     }
 
-    fn result(&mut self, call: &str, went_through: bool, recorder: &mut Recorder) {
-        match self.pending.remove(&key(&[call])).filter(|_| went_through) {
-            Some(UndoRecord::Read(paths)) => recorder.run().reads.get_or_insert_default().extend(paths),
-            Some(UndoRecord::Edit(path)) => recorder.run().edits.push(path),
+    fn call_succeeded(&mut self, id: &str, recorder: &mut Recorder<'_>) {
+        match self.pending.remove(&fingerprint::of_ids(&[id])) {
+            Some(FileAccess::Read(files)) => {
+                recorder.current_run().reads.get_or_insert_default().extend(files)
+            }
+            Some(FileAccess::Edit(file)) => recorder.current_run().edits.push(file),
             None => {}
         }
     }
 
-    fn user(&mut self, record: &Record, message: &Message, recorder: &mut Recorder) {
-        let results =
-            message.content.iter().filter_map(|block| Some((block.tool_use_id.as_deref()?, block.is_error)));
-        if results.map(|(call, failed)| self.result(call, failed != Some(true), recorder)).count() > 0 {
+    /// A user's message holds either the results of calls or a prompt.
+    fn read_user_message(
+        &mut self,
+        record: &TranscriptRecord<'_>,
+        message: &Message<'_>,
+        recorder: &mut Recorder<'_>,
+    ) {
+        let mut has_results = false;
+        for block in &message.content {
+            let Some(id) = block.tool_use_id.as_deref() else { continue };
+            has_results = true;
+            if block.is_error == Some(true) {
+                self.pending.remove(&fingerprint::of_ids(&[id]));
+            } else {
+                self.call_succeeded(id, recorder);
+            }
+        }
+        if has_results || !self.begins_run(record, &recorder.thread) {
             return;
         }
-        let origin = record.origin.as_ref().map(|origin| &*origin.kind);
-        let begins = match (&recorder.thread.agent, recorder.thread.runs.last()) {
-            _ if record.is_compact_summary || origin == Some("task-notification") => false,
-            (Agent::Main, _) => !record.is_meta,
-            (_, None) => true,
-            // A follow-up has an origin. A hook that sends a child back for a better answer has none.
-            (_, Some(_)) => self.answered && (origin.is_some() || !record.is_meta),
-        };
-        let prompt = key(&[&record.uuid, &record.timestamp].map(|id| id.as_deref().unwrap_or_default()));
-        if begins && recorder.claim(prompt) && recorder.is_new(prompt) {
+
+        let uuid = record.uuid.as_deref().unwrap_or_default();
+        let timestamp = record.timestamp.as_deref().unwrap_or_default();
+        let prompt = fingerprint::of_ids(&[uuid, timestamp]);
+        if recorder.claim(prompt) && recorder.is_new(prompt) {
             recorder.begin_run();
-            (self.answered, self.handed_back) = (false, false);
+            self.has_answered = false;
+            self.has_handed_back = false;
         }
     }
 
-    fn assistant(&mut self, record: &Record, message: &Message, recorder: &mut Recorder) {
-        // The host's own words, such as an API error, are logged as a reply.
+    /// Whether a prompt gives the agent something new to do, and is not the host talking to it.
+    fn begins_run(&self, prompt: &TranscriptRecord<'_>, thread: &Thread) -> bool {
+        let origin = prompt.origin.as_ref().map(|origin| &*origin.kind);
+        if prompt.is_compact_summary || origin == Some("task-notification") {
+            return false;
+        }
+        if thread.is_main() {
+            return !prompt.is_meta;
+        }
+        if thread.runs.is_empty() {
+            return true;
+        }
+        // A follow-up has an origin. A hook that sends a child back for a better answer has none.
+        self.has_answered && (origin.is_some() || !prompt.is_meta)
+    }
+
+    fn read_response(
+        &mut self,
+        record: &TranscriptRecord<'_>,
+        message: &Message<'_>,
+        recorder: &mut Recorder<'_>,
+    ) {
+        // The host's own words, such as an API error, are logged as a response of this model.
         if message.model.as_deref() == Some("<synthetic>") {
             return;
         }
-        // Behind a gateway, a message's id alone need not be unique.
-        let ids = [
-            message.id.as_ref().or(record.uuid.as_ref()),
-            record.request_ref.as_ref().or(record.request_id.as_ref()),
-        ];
-        let response = key(&ids.map(|id| id.map_or("", |id| id)));
+        let response = response_fingerprint(record, message);
         if !recorder.claim(response) {
             return;
         }
-        let is_first_line = !self.responses.contains_key(&response);
-        let counted = self.responses.entry(response).or_default();
-        let more = message.usage.as_ref().map(|usage| usage.tokens().zip(*counted, u64::saturating_sub));
-        *counted += more.unwrap_or_default();
+        let is_first_line = !self.counted.contains_key(&response);
+        let new_tokens = self.count_tokens(response, message);
         if is_first_line {
-            self.last_response = response;
-            recorder.run().status.take_if(|_| !self.handed_back);
-        } else if response != self.last_response {
+            self.latest_response = response;
+            // The outcome is that of the last response, so an earlier one's no longer counts.
+            if !self.has_handed_back {
+                recorder.current_run().status = None;
+            }
+        } else if response != self.latest_response {
+            // The log repeats a line of an earlier response.
             return;
         }
+
         let model = record.requested_model.as_deref().or(message.model.as_deref());
-        recorder.reply(model, record.effort.map(|effort| effort.get().trim_matches('"')), more);
+        let effort = record.effort.map(|effort| effort.get().trim_matches('"'));
+        recorder.add_reply(model, effort, new_tokens);
         for block in &message.content {
-            match (&*block.kind, block.text) {
-                ("text", Some(text)) => {
-                    self.answered = true;
-                    if let Some(status) = line::status(text) {
-                        recorder.run().status = Some(status);
-                    }
-                }
-                ("tool_use", _) => self.call(block, record, recorder),
+            match &*block.kind {
+                "text" => self.read_text(block, recorder),
+                "tool_use" => self.read_call(block, record, recorder),
                 _ => {}
             }
         }
     }
 
-    fn call(&mut self, block: &Block, record: &Record, recorder: &mut Recorder) {
-        self.answered = false;
-        let call = key(&[block.id.as_deref().unwrap_or_default()]);
-        if !recorder.is_new(call ^ self.last_response) {
+    /// The tokens that a line has beyond those of the response's earlier lines.
+    fn count_tokens(&mut self, response: u64, message: &Message<'_>) -> Option<Tokens> {
+        let counted = self.counted.entry(response).or_default();
+        let new_tokens = message.usage.as_ref()?.tokens().beyond(*counted);
+        *counted += new_tokens;
+        Some(new_tokens)
+    }
+
+    fn read_text(&mut self, block: &ContentBlock<'_>, recorder: &mut Recorder<'_>) {
+        let Some(text) = block.text else { return };
+        self.has_answered = true;
+        if let Some(status) = line::status(text) {
+            recorder.current_run().status = Some(status);
+        }
+    }
+
+    fn read_call(
+        &mut self,
+        block: &ContentBlock<'_>,
+        record: &TranscriptRecord<'_>,
+        recorder: &mut Recorder<'_>,
+    ) {
+        self.has_answered = false;
+        let call = fingerprint::of_ids(&[block.id.as_deref().unwrap_or_default()]);
+        // A call is a repeat only if the same response has had its id before.
+        if !recorder.is_new(call ^ self.latest_response) {
             return;
         }
-        recorder.run().calls += 1;
-        if let (Some("SubagentHandback"), Some(input)) = (block.name.as_deref(), block.input) {
-            let members: BTreeMap<String, &RawValue> = serde_json::from_str(input.get()).unwrap_or_default();
-            recorder.run().status = members.into_values().find_map(line::status);
-            self.handed_back = true;
+        recorder.current_run().tool_calls += 1;
+
+        let (Some(tool), Some(input)) = (block.name.as_deref(), block.input) else { return };
+        if tool == "SubagentHandback" {
+            let arguments: BTreeMap<String, &RawValue> =
+                serde_json::from_str(input.get()).unwrap_or_default();
+            recorder.current_run().status = arguments.into_values().find_map(line::status);
+            self.has_handed_back = true;
+        } else if let Some(access) = file_access(tool, input, record.cwd.as_deref().unwrap_or_default()) {
+            self.pending.insert(call, access);
         }
-        let cwd = record.cwd.as_deref().unwrap_or_default();
-        let input = |key: &Key| key.values::<Text>(block.input?.get().as_bytes()).next();
-        let touch = match block.name.as_deref() {
-            Some("Read") => input(&FILE).map(|file| UndoRecord::Read(vec![path_key(cwd, &file)])),
-            Some("Bash") => input(&COMMAND)
-                .map(|script| shell::reads(cwd, &script))
-                .filter(|files| !files.is_empty())
-                .map(UndoRecord::Read),
-            Some("Edit" | "MultiEdit" | "Write" | "NotebookEdit") => {
-                input(&FILE).map(|file| UndoRecord::Edit(path_key(cwd, &file)))
-            }
-            _ => None,
-        };
-        self.pending.extend(touch.map(|touch| (call, touch)));
     }
 }
 
-/// These hold the host's own prompts, and name their type only after them.
+/// Behind a gateway a message's id alone need not be unique, so the request's id is added to it.
+fn response_fingerprint(record: &TranscriptRecord<'_>, message: &Message<'_>) -> u64 {
+    let message_id = message.id.as_deref().or(record.uuid.as_deref());
+    let request_id = record.request_ref.as_deref().or(record.request_id.as_deref());
+    fingerprint::of_ids(&[message_id.unwrap_or_default(), request_id.unwrap_or_default()])
+}
+
+/// What a call will have done to files if it goes through.
+fn file_access(tool: &str, input: &RawValue, cwd: &str) -> Option<FileAccess> {
+    match tool {
+        "Read" => {
+            let path = argument(input, &FILE_PATH)?;
+            Some(FileAccess::Read(vec![fingerprint::of_path(cwd, &path)]))
+        }
+        "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => {
+            let path = argument(input, &FILE_PATH)?;
+            Some(FileAccess::Edit(fingerprint::of_path(cwd, &path)))
+        }
+        "Bash" => {
+            let files = shell::reads(cwd, &argument(input, &COMMAND)?);
+            // With nothing pending, the line with the command's output need not be searched.
+            if files.is_empty() { None } else { Some(FileAccess::Read(files)) }
+        }
+        _ => None,
+    }
+}
+
+/// One argument of a call. The others, which may hold a whole file, are not parsed.
+fn argument<'a>(input: &'a RawValue, key: &KeyFinder) -> Option<Text<'a>> {
+    key.values(input.get().as_bytes()).next()
+}
+
+/// An attachment holds the host's own prompts, and names its type only after them. So it is told by the
+/// key of its first inner object.
 fn is_attachment(line: &[u8]) -> bool {
-    memchr::memchr(b'{', &line[1..]).is_some_and(|at| line[..=at].ends_with(b"\"attachment\":"))
+    let members = &line[1..];
+    match memchr::memchr(b'{', members) {
+        Some(inner_object) => members[..inner_object].ends_with(b"\"attachment\":"),
+        None => false,
+    }
 }
 
-fn ignore(kind: &[u8]) -> Result<(), Skip> {
-    if IGNORED.iter().any(|known| kind.starts_with(known.as_bytes())) { Ok(()) } else { Err(Skip::Unknown) }
+/// Passes over a record that holds nothing to count, and reports one of an unknown type.
+fn ignore(kind: &[u8]) -> Result<(), SkipReason> {
+    if IGNORED_PREFIXES.iter().any(|prefix| kind.starts_with(prefix.as_bytes())) {
+        Ok(())
+    } else {
+        Err(SkipReason::UnknownType)
+    }
 }
 
-fn identify(record: &Record, thread: &mut Thread) {
+/// A transcript has no header. Its first messages say whose it is.
+fn identify_thread(record: &TranscriptRecord<'_>, thread: &mut Thread) {
     if thread.cwd.is_none() {
         thread.cwd = record.cwd.as_deref().map(Into::into);
-        thread.session = line::name(record.session_id.as_deref().unwrap_or(&thread.session));
-        thread.id = line::name(record.agent_id.as_deref().unwrap_or(&thread.id));
+        if let Some(session) = &record.session_id {
+            thread.session = line::printable_name(session);
+        }
+        if let Some(id) = &record.agent_id {
+            thread.id = line::printable_name(id);
+        }
         if !record.is_sidechain {
-            thread.agent = Agent::Main;
+            thread.agent = ThreadAgent::Main;
         }
     }
-    if let (Agent::Other, Some(name)) = (&thread.agent, &record.attribution_agent) {
-        thread.agent = agent(name);
-    }
-}
-
-fn agent(name: &str) -> Agent {
-    if UNNAMED.contains(&name) {
-        Agent::Unnamed(Some(name.to_owned()))
-    } else {
-        Agent::Named(line::name(name))
-    }
-}
-
-/// Adds what the file beside a child's log says of it.
-pub fn describe(thread: &mut Thread, beside: impl FnOnce(&str) -> Option<Vec<u8>>) {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Meta {
-        agent_type: String,
-        parent_agent_id: Option<String>,
-    }
-    if thread.agent != Agent::Main
-        && let Some(Ok(meta)) = beside("meta.json").map(|bytes| serde_json::from_slice::<Meta>(&bytes))
+    if thread.agent == ThreadAgent::Other
+        && let Some(agent_type) = &record.attribution_agent
     {
-        thread.agent = agent(&meta.agent_type);
-        thread.parent = meta.parent_agent_id.as_deref().map(line::name);
+        thread.agent = child_agent(agent_type);
     }
 }
 
-pub struct ClaudeLogs;
-
-impl crate::host::logs::LogFormat for ClaudeLogs {}
+fn child_agent(agent_type: &str) -> ThreadAgent {
+    if UNNAMED.contains(&agent_type) {
+        ThreadAgent::Unnamed(Some(agent_type.to_owned()))
+    } else {
+        ThreadAgent::Named(line::printable_name(agent_type))
+    }
+}

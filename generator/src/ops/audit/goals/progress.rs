@@ -1,42 +1,54 @@
-//! Follows one goal through the routing, an outcome at a time.
+//! Follows one goal through the routing, a role's run at a time.
 
 use indexmap::IndexSet;
 
 use crate::ops::audit::roles::UNKNOWN;
 use crate::ops::audit::workflow::{Job, Workflow};
-use crate::routing::{HUMAN, Journey, MAIN, Next, Recovery};
+use crate::routing::{Destination, Journey, Next, Recovery};
 
 /// The verdict on finished work that no reviewer saw.
 const UNREVIEWED: &str = "unreviewed";
 
+/// What has happened to a goal so far.
 pub struct Progress<'a> {
     pub workflow: &'a Workflow<'a>,
     journey: Journey<'a>,
-    state: State<'a>,
+    verdict: Verdict<'a>,
+    first_pass: FirstPass,
+    /// What the routing said to the last run's failure. It is `None` if that run did not fail.
+    after_failure: Option<Next<'a>>,
     /// Every role that has run, in order.
-    steps: Vec<&'a str>,
+    steps: Vec<Destination>,
     /// Who made each attempt at the work.
-    pub workers: Vec<&'a str>,
+    pub workers: Vec<Destination>,
     pub reviews: u64,
     pub revisions: u64,
     pub failures: Vec<&'a str>,
-    pub rows: Vec<&'a Recovery>,
-    /// The roles whose work is known to have succeeded or failed. They make a rate's sample.
-    pub decided: IndexSet<&'a str>,
-    /// The first word on the work: `Some(None)` if a reviewer's could not be read.
-    first_pass: Option<Option<bool>>,
-    /// The recovery row that the last outcome took, until the next role starts.
-    pending: Option<&'a Recovery>,
-    /// The last outcome left it to a person.
-    stopped: bool,
+    /// The recovery rows that applied, in order.
+    pub rows_taken: Vec<&'a Recovery>,
+    /// The agents whose work is known to have succeeded or failed. They put a goal in a rate's sample.
+    pub decided: IndexSet<Destination>,
 }
 
+/// The last word on the work.
 #[derive(Clone, Copy)]
-enum State<'a> {
+enum Verdict<'a> {
     Unknown,
     Unreviewed,
     Failed(&'a str),
     Accepted(&'a str),
+}
+
+/// Whether the work was accepted at the first try.
+#[derive(Clone, Copy, PartialEq)]
+enum FirstPass {
+    /// There has been no word on the work yet.
+    Open,
+    /// The first reviewer's verdict could not be read, so a later pass need not be the first.
+    Unreadable,
+    Passed,
+    /// Some attempt or review failed, at any time.
+    Failed,
 }
 
 impl<'a> Progress<'a> {
@@ -44,129 +56,178 @@ impl<'a> Progress<'a> {
         Progress {
             workflow,
             journey: Journey::new(workflow.routing),
-            state: State::Unknown,
+            verdict: Verdict::Unknown,
+            first_pass: FirstPass::Open,
+            after_failure: None,
             steps: Vec::new(),
             workers: Vec::new(),
             reviews: 0,
             revisions: 0,
             failures: Vec::new(),
-            rows: Vec::new(),
+            rows_taken: Vec::new(),
             decided: IndexSet::new(),
-            first_pass: None,
-            pending: None,
-            stopped: false,
         }
     }
 
     /// Takes a run of a role, with its outcome if that is one of the role's `returns`.
-    pub fn step(&mut self, role: &'a str, outcome: Option<&'a str>) {
-        let job = self.workflow.job(role);
-        if matches!(job, Job::Review) && self.workers.is_empty() {
-            self.main_works();
-        }
-        (self.pending, self.stopped) = (None, false);
-        let about = match job {
+    pub fn step(&mut self, role: Destination, outcome: Option<&'a str>) {
+        let job = self.workflow.job(&role);
+        self.after_failure = None;
+        match job {
             Job::Work => {
-                self.workers.push(role);
-                self.state = State::Unknown;
-                role
+                self.workers.push(role.clone());
+                self.verdict = Verdict::Unknown;
             }
             Job::Review => {
+                // A review with no worker before it is of the main agent's own work.
+                if self.workers.is_empty() {
+                    self.main_works();
+                }
                 self.reviews += 1;
-                self.state = State::Unknown;
-                self.workers.last().unwrap_or(&MAIN)
+                self.verdict = Verdict::Unknown;
             }
-            Job::Judge(stage) => self.steps.iter().rfind(|role| stage.has(role)).unwrap_or(&MAIN),
-            Job::Prepare | Job::Assist => role,
-        };
+            Job::Judge(_) | Job::Prepare | Job::Assist => {}
+        }
+        let worker = self.whose_work(&role, job);
         self.steps.push(role);
+
         match outcome {
-            Some(outcome) if self.workflow.routing.is_success(outcome) => self.succeed(job, about, outcome),
-            Some(outcome) => self.fail(job, about, outcome),
-            None if matches!(job, Job::Review) => _ = self.first_pass.get_or_insert(None),
-            None => {}
-        }
-    }
-
-    pub fn main_works(&mut self) {
-        self.workers.push(MAIN);
-        self.state = if self.workflow.judged { State::Unreviewed } else { State::Unknown };
-    }
-
-    fn succeed(&mut self, job: Job, about: &'a str, outcome: &'a str) {
-        match job {
-            Job::Work if self.workflow.judged => return self.state = State::Unreviewed,
-            Job::Work | Job::Review => {
-                self.state = State::Accepted(outcome);
-                self.first_pass.get_or_insert(Some(true));
+            Some(outcome) if self.workflow.routing.is_success(outcome) => self.succeed(job, worker, outcome),
+            Some(outcome) => self.fail(job, worker, outcome),
+            None => {
+                if matches!(job, Job::Review) && self.first_pass == FirstPass::Open {
+                    self.first_pass = FirstPass::Unreadable;
+                }
             }
-            _ if self.workers.is_empty() => self.state = State::Unknown,
-            _ => {}
         }
-        self.decided.insert(about);
     }
 
-    fn fail(&mut self, job: Job, about: &'a str, outcome: &'a str) {
-        self.decided.insert(about);
+    /// Takes an attempt by the main agent itself, which reports no outcome.
+    pub fn main_works(&mut self) {
+        self.workers.push(Destination::Main);
+        self.verdict = if self.workflow.is_judged { Verdict::Unreviewed } else { Verdict::Unknown };
+    }
+
+    /// The agent whose work the outcome of a run of `role` is about.
+    fn whose_work(&self, role: &Destination, job: Job<'_>) -> Destination {
+        let worker = match job {
+            Job::Review => self.workers.last(),
+            Job::Judge(stage) => self.steps.iter().rfind(|earlier| stage.has(earlier)),
+            Job::Work | Job::Prepare | Job::Assist => Some(role),
+        };
+        worker.cloned().unwrap_or(Destination::Main)
+    }
+
+    fn succeed(&mut self, job: Job<'_>, worker: Destination, outcome: &'a str) {
+        match job {
+            // The worker's own word decides nothing yet, since a judge has the last one.
+            Job::Work if self.workflow.is_judged => {
+                self.verdict = Verdict::Unreviewed;
+                return;
+            }
+            Job::Work | Job::Review => {
+                self.verdict = Verdict::Accepted(outcome);
+                if self.first_pass == FirstPass::Open {
+                    self.first_pass = FirstPass::Passed;
+                }
+            }
+            // Before the work has begun, a success makes good an earlier failure, such as a planner's.
+            Job::Judge(_) | Job::Prepare | Job::Assist => {
+                if self.workers.is_empty() {
+                    self.verdict = Verdict::Unknown;
+                }
+            }
+        }
+        self.decided.insert(worker);
+    }
+
+    fn fail(&mut self, job: Job<'_>, worker: Destination, outcome: &'a str) {
         self.failures.push(outcome);
         if matches!(job, Job::Work | Job::Review) {
-            self.first_pass = Some(Some(false));
+            self.first_pass = FirstPass::Failed;
         }
         if !self.is_accepted() {
-            self.state = State::Failed(outcome);
+            self.verdict = Verdict::Failed(outcome);
         }
-        let Next::Recover(row, _) = self.journey.after(about, outcome) else { return self.stopped = true };
-        self.rows.push(row);
-        (self.pending, self.stopped) = (Some(row), row.to == HUMAN);
-        if self.workflow.revises(row) {
-            self.revisions += 1;
-        } else if row.to == MAIN {
-            self.main_works();
+        let next = self.journey.after(&worker, outcome);
+        self.after_failure = Some(next);
+        self.decided.insert(worker);
+
+        if let Next::Recover { row, .. } = next {
+            self.rows_taken.push(row);
+            if self.workflow.revises(row) {
+                self.revisions += 1;
+            } else if row.to == Destination::Main {
+                self.main_works();
+            }
         }
     }
 
     /// Whether the routing has this role as the goal's next step.
-    pub fn awaits(&self, role: &str) -> bool {
-        let by_row = |row: &Recovery| {
-            row.to == role
-                || row.to == MAIN && self.workflow.revises(row) && self.workers.last() == Some(&role)
-        };
-        self.pending.is_some_and(by_row)
-            || match self.workflow.job(role) {
-                Job::Work => self.workers.is_empty(),
-                Job::Review | Job::Assist => !self.workers.is_empty() && !self.is_accepted(),
-                _ => false,
+    pub fn awaits(&self, role: &Destination) -> bool {
+        if let Some(Next::Recover { row, .. }) = self.after_failure {
+            // Once the main agent has revised the request, the same worker tries again.
+            let is_retry = row.to == Destination::Main
+                && self.workflow.revises(row)
+                && self.workers.last() == Some(role);
+            if row.to == *role || is_retry {
+                return true;
             }
-    }
-
-    pub fn is_accepted(&self) -> bool {
-        matches!(self.state, State::Accepted(_))
-    }
-
-    /// `None` where the logs end without saying.
-    pub fn accepted(&self) -> Option<bool> {
-        match self.state {
-            State::Accepted(_) => Some(true),
-            State::Failed(_) => Some(false),
-            State::Unknown | State::Unreviewed => None,
+        }
+        match self.workflow.job(role) {
+            Job::Work => self.workers.is_empty(),
+            Job::Review | Job::Assist => !self.workers.is_empty() && !self.is_accepted(),
+            Job::Prepare | Job::Judge(_) => false,
         }
     }
 
+    pub fn is_accepted(&self) -> bool {
+        matches!(self.verdict, Verdict::Accepted(_))
+    }
+
+    pub fn has_failed(&self) -> bool {
+        matches!(self.verdict, Verdict::Failed(_))
+    }
+
+    /// Whether the work was accepted, or `None` if the logs end without saying.
+    pub fn accepted(&self) -> Option<bool> {
+        match self.verdict {
+            Verdict::Accepted(_) => Some(true),
+            Verdict::Failed(_) => Some(false),
+            Verdict::Unknown | Verdict::Unreviewed => None,
+        }
+    }
+
+    /// Whether the work was accepted at the first try, or `None` if the logs do not say.
     pub fn first_pass(&self) -> Option<bool> {
-        self.first_pass.flatten()
+        match self.first_pass {
+            FirstPass::Passed => Some(true),
+            FirstPass::Failed => Some(false),
+            FirstPass::Open | FirstPass::Unreadable => None,
+        }
     }
 
     pub fn verdict(&self) -> &'a str {
-        match self.state {
-            State::Unknown => UNKNOWN,
-            State::Unreviewed => UNREVIEWED,
-            State::Failed(outcome) | State::Accepted(outcome) => outcome,
+        match self.verdict {
+            Verdict::Unknown => UNKNOWN,
+            Verdict::Unreviewed => UNREVIEWED,
+            Verdict::Failed(outcome) | Verdict::Accepted(outcome) => outcome,
         }
     }
 
     /// Who had the work in the end, if not the one who began it.
-    pub fn escalated_to(&self) -> Option<&'a str> {
-        let last = self.workers.last().copied().filter(|last| self.workers.first() != Some(last));
-        if self.stopped { Some(HUMAN) } else { last }
+    pub fn escalated_to(&self) -> Option<Destination> {
+        let is_left_to_person = match self.after_failure {
+            Some(Next::Recover { row, .. }) => row.to == Destination::Human,
+            Some(Next::UsedUp) => true,
+            Some(Next::Onward { .. }) | None => false,
+        };
+        if is_left_to_person {
+            return Some(Destination::Human);
+        }
+        if self.workers.first() == self.workers.last() {
+            return None;
+        }
+        self.workers.last().cloned()
     }
 }

@@ -1,0 +1,100 @@
+//! The report of `rolecast audit`. The doc comments on its fields, and on those of its parts, are the
+//! JSON Schema's descriptions.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::drift::{self, Drift};
+use super::entry;
+use super::figures::Figures;
+use super::goals::{self, Goal};
+use super::period::Period;
+use super::recovery::{self, AlertState, RecoveryRate};
+use super::roles::{self, RoleFigures};
+use super::routes::{self, RouteFigures};
+use super::scan::Coverage;
+use super::transitions::{self, Transition};
+use crate::host::logs::Thread;
+use crate::policy::Policy;
+
+/// What the logs show of the roles and the routing.
+#[derive(Serialize, JsonSchema)]
+pub struct Report {
+    /// Whether there is no drift, and no rate is past its alert.
+    pub ok: bool,
+    /// The time that the report covers.
+    pub period: Period,
+    /// How much of the logs the report rests on.
+    pub logs: Coverage,
+    /// The figures of all runs together.
+    pub total: Figures,
+    /// The figures of each role: first `main`, then the policy's roles in its order, then the others.
+    pub roles: IndexMap<String, RoleFigures>,
+    /// The figures of each route that was taken. It is null without a policy that has stages.
+    pub routes: Option<IndexMap<String, RouteFigures>>,
+    /// How often each recovery row applied. It is null without a policy that has stages.
+    pub recovery: Option<Vec<RecoveryRate>>,
+    /// How often one failure was followed by another. It is null without a policy that has stages.
+    pub transitions: Option<Vec<Transition>>,
+    /// The ways in which children did not run as the policy says. It is null without a policy.
+    pub drift: Option<Vec<Drift>>,
+    /// The goals, oldest first. It is null without a policy that has stages.
+    pub goals: Option<Vec<Goal>>,
+    /// Whether the policy gives prices.
+    #[serde(skip)]
+    pub has_prices: bool,
+}
+
+impl Report {
+    pub fn new(threads: &[Thread], logs: Coverage, policy: Option<&Policy>, period: Period) -> Report {
+        let mut entries = entry::entries(threads, policy);
+        // Goals are made from all the runs, so that the ends of the period cut none in half.
+        let mut goals = goals::goals(&entries);
+        goals.retain(|goal| period.contains(goal.started.0));
+        entries.retain(|entry| period.contains(entry.run.start));
+
+        let roles = roles::roles(&entries, policy);
+        let mut total = Figures::default();
+        for role in roles.values() {
+            total += role.all.figures;
+        }
+        let mut report = Report {
+            ok: true,
+            period,
+            logs,
+            total,
+            roles,
+            routes: None,
+            recovery: None,
+            transitions: None,
+            drift: None,
+            goals: None,
+            has_prices: false,
+        };
+        let Some(policy) = policy else { return report };
+
+        if !policy.routing.stages.is_empty() {
+            report.routes = Some(routes::routes(&goals, policy));
+            report.recovery = Some(recovery::rates(&goals, policy));
+            report.transitions = Some(transitions::transitions(&goals));
+            report.goals = Some(goals);
+        }
+        let drift = drift::drift(&entries, policy);
+        report.ok = drift.is_empty() && report.alerts().is_empty();
+        report.drift = Some(drift);
+        report.has_prices = !policy.prices.is_empty();
+        report
+    }
+
+    /// Whether the logs have no run in the period.
+    pub fn is_empty(&self) -> bool {
+        self.roles.is_empty()
+    }
+
+    /// The rates that are past their alert.
+    pub fn alerts(&self) -> Vec<&RecoveryRate> {
+        let rates = self.recovery.as_deref().unwrap_or_default();
+        rates.iter().filter(|rate| rate.state == Some(AlertState::Over)).collect()
+    }
+}
