@@ -2,26 +2,37 @@
 
 use serde_json::{Value, json};
 
-use super::{CONTRACT_LOOP, assert_has, script};
+use super::{CONTRACT_LOOP, assert_has, rows_taken, script};
 
-/// Each goal as: route, first pass, attempts/reviews/revisions, escalation, verdict and tokens.
+/// Each case is a script, with the summary of each goal that it should make.
 #[track_caller]
 fn check(policy: &str, cases: &[(&str, &[&str])]) {
     let scripts: Vec<_> = cases.iter().map(|(script, _)| *script).collect();
     let report = script::project(policy, &scripts).run("audit --logs logs --format json").exits(0).json();
-    let summary = |goal: &Value| {
-        let counts = ["implementation_attempts", "review_attempts", "contract_revisions"]
-            .map(|key| goal[key].to_string());
-        let [route, first, to, verdict] =
-            ["route", "first_pass", "escalated_to", "verdict"].map(|key| &goal[key]);
-        format!("{route} {first} {} {to} {verdict} {}", counts.join("/"), goal["tokens"]["total"])
-            .replace('"', "")
-    };
     for (number, (script, expected)) in cases.iter().enumerate() {
-        let goals =
-            report["goals"].as_array().unwrap().iter().filter(|goal| goal["session"] == format!("s{number}"));
-        assert_eq!(goals.map(summary).collect::<Vec<_>>(), *expected, "{script}");
+        let mut summaries = Vec::new();
+        for goal in report["goals"].as_array().unwrap() {
+            if goal["session"] == format!("s{number}") {
+                summaries.push(summary(goal));
+            }
+        }
+        assert_eq!(summaries, *expected, "{script}");
     }
+}
+
+fn summary(goal: &Value) -> String {
+    let summary = format!(
+        "{} {} {}/{}/{} {} {} {}",
+        goal["route"],
+        goal["first_pass"],
+        goal["implementation_attempts"],
+        goal["review_attempts"],
+        goal["contract_revisions"],
+        goal["escalated_to"],
+        goal["verdict"],
+        goal["tokens"]["total"],
+    );
+    summary.replace('"', "")
 }
 
 #[test]
@@ -83,23 +94,29 @@ const FAILS: &str = "implementer_cheap:ROUTE_UPGRADE_REQUIRED implementer:COMPLE
 
 #[test]
 fn an_alert_needs_a_sample_that_can_tell() {
-    for (failed, goals, state) in
-        [(3, 20, "within"), (5, 20, "too_few"), (6, 20, "over"), (4, 4, "too_few"), (3, 5, "over")]
-    {
-        // Neither a goal of another route nor one with no verdict yet is part of the sample.
-        let others = vec!["implementer:COMPLETE test_reviewer:PASS", "implementer_cheap:COMPLETE"];
-        let sandbox = script::project(
-            CONTRACT_LOOP,
-            &[vec![FAILS; failed], vec![PASSES; goals - failed], others].concat(),
-        );
-        let run = sandbox.run("audit --logs logs --check --format json").exits(i32::from(state == "over"));
-        assert_has(
-            &run.json()["recovery"][0],
-            &json!({ "count": failed, "sample": goals, "alert": 0.15, "state": state }),
-        );
-        assert_eq!(run.stderr.contains("alert: 15%"), state == "over", "{}", run.stderr);
-        sandbox.run("audit --logs logs").exits(0);
-    }
+    check_alert(3, 20, "within");
+    check_alert(5, 20, "too_few");
+    check_alert(6, 20, "over");
+    check_alert(4, 4, "too_few");
+    check_alert(3, 5, "over");
+}
+
+/// Checks the state of the row with an alert of 15%, when so many goals of a sample took it.
+#[track_caller]
+fn check_alert(failed: usize, sample: usize, state: &str) {
+    let mut scripts = vec![FAILS; failed];
+    scripts.resize(sample, PASSES);
+    // Neither a goal of another route nor one with no verdict yet is part of the sample.
+    scripts.push("implementer:COMPLETE test_reviewer:PASS");
+    scripts.push("implementer_cheap:COMPLETE");
+    let sandbox = script::project(CONTRACT_LOOP, &scripts);
+
+    let is_over = state == "over";
+    let run = sandbox.run("audit --logs logs --check --format json").exits(if is_over { 1 } else { 0 });
+    let expected = json!({ "count": failed, "sample": sample, "alert": 0.15, "state": state });
+    assert_has(&run.json()["recovery"][0], &expected);
+    assert_eq!(run.stderr.contains("alert: 15%"), is_over, "{}", run.stderr);
+    sandbox.run("audit --logs logs").exits(0);
 }
 
 #[test]
@@ -116,8 +133,10 @@ fn a_disabled_role_moves_its_rows() {
     let sandbox =
         script::project(&policy, &["implementer:IMPLEMENTATION_BLOCKED implementer_strong:COMPLETE"]);
     let report = sandbox.run("audit --logs logs --format json").json();
-    let taken = report["recovery"].as_array().unwrap().iter().filter(|row| row["count"] == 1).cloned();
-    assert_has(&taken.collect(), &json!([{ "from": ["implementer"], "to": "implementer_strong" }]));
+    assert_has(
+        &rows_taken(&report),
+        &json!([{ "from": ["implementer"], "to": "implementer_strong", "count": 1 }]),
+    );
 }
 
 #[test]

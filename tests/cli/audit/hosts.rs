@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{CONTRACT_LOOP, assert_has};
+use super::{CONTRACT_LOOP, assert_has, rows_taken};
 use crate::support::Sandbox;
 use crate::support::hosts::{Agent, Host, Hosts, Trace, Usage};
 
-/// 1,000 tokens an answer for the main agent, and 100 for a child.
+/// The usage of one answer: 100 tokens times `scale`, which is 10 for the main agent and 1 for a child.
 fn usage(scale: u64) -> Usage {
     Usage {
         input: 20 * scale,
@@ -17,9 +17,15 @@ fn usage(scale: u64) -> Usage {
     }
 }
 
+/// The tokens of so many answers of scale 1, as a report has them.
 fn tokens(hundreds: usize) -> Value {
-    let [input, cache_write, cached, output, total] = [30, 10, 60, 10, 100].map(|count| count * hundreds);
-    json!({ "input": input, "cache_write": cache_write, "cached": cached, "output": output, "total": total })
+    json!({
+        "input": 30 * hundreds,
+        "cache_write": 10 * hundreds,
+        "cached": 60 * hundreds,
+        "output": 10 * hundreds,
+        "total": 100 * hundreds,
+    })
 }
 
 fn main_agent() -> Agent {
@@ -30,11 +36,15 @@ fn child(outcome: &str) -> Agent {
     Agent::new().uses(usage(1)).says(&format!("SECRET findings.\n\nSTATUS: {outcome}"))
 }
 
-fn reads(agent: Agent, host: Host, sandbox: &Sandbox, file: &str) -> Agent {
-    match host {
-        Host::Claude => agent.call("Read", json!({ "file_path": sandbox.project.join(file) })),
-        Host::Codex | Host::CodexV1 => agent.shell(&format!("cat {file}")),
+/// Has an agent read some files, in the way that is usual on its host.
+fn reads(mut agent: Agent, host: Host, sandbox: &Sandbox, files: &[&str]) -> Agent {
+    for file in files {
+        agent = match host {
+            Host::Claude => agent.call("Read", json!({ "file_path": sandbox.project.join(file) })),
+            Host::Codex | Host::CodexV1 => agent.shell(&format!("cat {file}")),
+        };
     }
+    agent
 }
 
 fn project() -> Sandbox {
@@ -45,6 +55,7 @@ fn project() -> Sandbox {
     sandbox
 }
 
+/// The report on a project's logs, which must all be understood and must leak no text into it.
 #[track_caller]
 fn audit(sandbox: &Sandbox, exit: i32) -> Value {
     let run = sandbox.run("audit --check --format json").exits(exit);
@@ -66,21 +77,21 @@ fn answers(main: &Trace) -> usize {
 fn loops(host: Host) {
     let sandbox = project();
     let Some(hosts) = Hosts::of(&sandbox) else { return };
-    let read = |agent, file| reads(agent, host, &sandbox, file);
+    let read = |agent, files: &[&str]| reads(agent, host, &sandbox, files);
     let play = |main| answers(&hosts.session(host).logs().play(main).main);
 
-    let thorough = ["notes.txt", "other.txt", "notes.txt"].into_iter().fold(child("COMPLETE"), read);
+    let thorough = read(child("COMPLETE"), &["notes.txt", "other.txt", "notes.txt"]);
     let clean = play(
         main_agent()
             .spawn("implementer", thorough.write("a.txt", "SECRET 1\n").write("a.txt", "SECRET 2\n"))
-            .spawn("test_reviewer", read(child("PASS"), "notes.txt")),
+            .spawn("test_reviewer", read(child("PASS"), &["notes.txt"])),
     );
     let escalated = play(
         main_agent()
             .spawn("implementer_cheap", child("COMPLETE").write("b.txt", "1\n"))
             .spawn("test_reviewer", child("FAIL_IMPLEMENTATION"))
             .spawn("implementer", child("IMPLEMENTATION_BLOCKED"))
-            .spawn("implementer_deep", read(child("COMPLETE"), "b.txt").write("b.txt", "2\n"))
+            .spawn("implementer_deep", read(child("COMPLETE"), &["b.txt"]).write("b.txt", "2\n"))
             .spawn("test_reviewer", child("PASS")),
     );
     let revised = play(
@@ -99,38 +110,56 @@ fn loops(host: Host) {
         Host::Claude => ["claude-haiku-5-5", "claude-sonnet-5-6"],
         Host::Codex | Host::CodexV1 => ["gpt-5.6-luna", "gpt-5.6-terra"],
     };
-    let role = |[model, effort]: [&str; 2], [runs, answers, reread, reedited]: [usize; 4], outcomes| {
-        json!({
-            "runs": runs, "tokens": tokens(answers), "tool_calls": answers - runs, "files_read_again": reread,
-            "files_edited_again": reedited, "outcomes": outcomes, "incomplete": [],
-            "models": [{ "model": model, "effort": effort, "runs": runs }],
-        })
-    };
-    let goal = |route,
-                [attempts, reviews, revisions, reread, reedited]: [usize; 5],
-                main: usize,
-                children: usize| {
-        json!({
-            "route": route, "first_pass": attempts == 1, "implementation_attempts": attempts, "review_attempts": reviews,
-            "contract_revisions": revisions, "verdict": "PASS", "tokens": tokens(10 * main + children),
-            "escalated_to": (route == "LUNA").then_some("implementer_deep"),
-            "tool_calls": main - 1 + children - attempts - reviews, "files_read_again": reread, "files_edited_again": reedited,
-        })
-    };
+    // Each answer but the last of a run makes one call.
     let expected = json!({
         "logs": { "files": 16 },
         "total": { "runs": 16, "tokens": tokens(10 * main + 22) },
         "roles": {
             "main": { "runs": 3, "tokens": tokens(10 * main), "tool_calls": main - 3, "outcomes": {} },
-            "implementer_cheap": role([light, "medium"], [1, 2, 0, 0], json!({ "COMPLETE": 1 })),
-            "implementer": role([standard, "medium"], [5, 10, 1, 1], json!({ "COMPLETE": 4, "IMPLEMENTATION_BLOCKED": 1 })),
-            "implementer_deep": role([standard, "high"], [1, 3, 0, 0], json!({ "COMPLETE": 1 })),
-            "test_reviewer": role([standard, "medium"], [6, 7, 0, 0], json!({ "PASS": 3, "FAIL_IMPLEMENTATION": 2, "FAIL_CONTRACT": 1 })),
+            "implementer_cheap": {
+                "runs": 1, "tokens": tokens(2), "tool_calls": 1, "incomplete": [],
+                "files_read_again": 0, "files_edited_again": 0,
+                "outcomes": { "COMPLETE": 1 },
+                "models": [{ "model": light, "effort": "medium", "runs": 1 }],
+            },
+            "implementer": {
+                "runs": 5, "tokens": tokens(10), "tool_calls": 5, "incomplete": [],
+                "files_read_again": 1, "files_edited_again": 1,
+                "outcomes": { "COMPLETE": 4, "IMPLEMENTATION_BLOCKED": 1 },
+                "models": [{ "model": standard, "effort": "medium", "runs": 5 }],
+            },
+            "implementer_deep": {
+                "runs": 1, "tokens": tokens(3), "tool_calls": 2, "incomplete": [],
+                "files_read_again": 0, "files_edited_again": 0,
+                "outcomes": { "COMPLETE": 1 },
+                "models": [{ "model": standard, "effort": "high", "runs": 1 }],
+            },
+            "test_reviewer": {
+                "runs": 6, "tokens": tokens(7), "tool_calls": 1, "incomplete": [],
+                "files_read_again": 0, "files_edited_again": 0,
+                "outcomes": { "PASS": 3, "FAIL_IMPLEMENTATION": 2, "FAIL_CONTRACT": 1 },
+                "models": [{ "model": standard, "effort": "medium", "runs": 6 }],
+            },
         },
         "goals": [
-            goal("TERRA", [1, 1, 0, 2, 1], clean, 8),
-            goal("LUNA", [3, 2, 0, 0, 1], escalated, 8),
-            goal("TERRA", [3, 3, 1, 0, 0], revised, 6),
+            {
+                "route": "TERRA", "first_pass": true, "escalated_to": null, "verdict": "PASS",
+                "implementation_attempts": 1, "review_attempts": 1, "contract_revisions": 0,
+                "tokens": tokens(10 * clean + 8), "tool_calls": (clean - 1) + 6,
+                "files_read_again": 2, "files_edited_again": 1,
+            },
+            {
+                "route": "LUNA", "first_pass": false, "escalated_to": "implementer_deep", "verdict": "PASS",
+                "implementation_attempts": 3, "review_attempts": 2, "contract_revisions": 0,
+                "tokens": tokens(10 * escalated + 8), "tool_calls": (escalated - 1) + 3,
+                "files_read_again": 0, "files_edited_again": 1,
+            },
+            {
+                "route": "TERRA", "first_pass": false, "escalated_to": null, "verdict": "PASS",
+                "implementation_attempts": 3, "review_attempts": 3, "contract_revisions": 1,
+                "tokens": tokens(10 * revised + 6), "tool_calls": revised - 1,
+                "files_read_again": 0, "files_edited_again": 0,
+            },
         ],
         "routes": {
             "LUNA": { "goals": 1, "first_pass": { "rate": 0.0 }, "tokens_per_accepted": 1000 * escalated + 800 },
@@ -143,14 +172,13 @@ fn loops(host: Host) {
         "drift": [],
     });
     assert_has(&report, &expected);
-    let taken = report["recovery"].as_array().unwrap().iter().filter(|row| row["count"] != 0).cloned();
     let expected = json!([
         { "from": ["implementer_cheap"], "to": "implementer", "count": 1, "sample": 1, "state": "too_few" },
         { "from": ["implementer"], "to": "implementer", "count": 1, "sample": 3 },
         { "from": ["implementer"], "to": "implementer_deep", "count": 1, "sample": 3 },
         { "from": null, "to": "main", "count": 1, "sample": 3 },
     ]);
-    assert_has(&taken.collect(), &expected);
+    assert_has(&rows_taken(&report), &expected);
 }
 
 #[test]
@@ -233,8 +261,7 @@ fn guarded(host: Host) {
     let sandbox = project();
     let Some(hosts) = Hosts::of(&sandbox) else { return };
     let forgetful = Agent::new().uses(usage(1)).says("Done.").says("STATUS: COMPLETE");
-    let reviewer =
-        ["notes.txt"; 2].into_iter().fold(child("PASS"), |agent, file| reads(agent, host, &sandbox, file));
+    let reviewer = reads(child("PASS"), host, &sandbox, &["notes.txt", "notes.txt"]);
     let script =
         main_agent().spawn("implementer", forgetful).spawn("test_reviewer", reviewer.write("a.txt", "1\n"));
     hosts.session(host).logs().hooks().play(script);

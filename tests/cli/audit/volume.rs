@@ -16,10 +16,11 @@ fn report(sandbox: &Sandbox) -> Value {
     sandbox.run("audit --format json").exits(0).json()
 }
 
-/// Rewrites each log.
-fn change(sandbox: &Sandbox, mut change: impl FnMut(Vec<u8>) -> Vec<u8>) {
-    for (path, bytes) in sandbox.files("../home").into_iter().filter(|(path, _)| path.ends_with(".jsonl")) {
-        sandbox.write(&format!("../home/{path}"), change(bytes));
+fn rewrite_each_log(sandbox: &Sandbox, mut rewrite: impl FnMut(Vec<u8>) -> Vec<u8>) {
+    for (path, bytes) in sandbox.files("../home") {
+        if path.ends_with(".jsonl") {
+            sandbox.write(&format!("../home/{path}"), rewrite(bytes));
+        }
     }
 }
 
@@ -37,30 +38,43 @@ fn the_same_session_has_the_same_figures_on_both_hosts() {
             goals.iter().find(|other| other["host"] == "claude" && other["session"] == goal["session"]);
         let Some(twin) = twin else { continue };
         let mut expected = goal.clone();
-        (expected["host"], expected["started"]) = (twin["host"].clone(), twin["started"].clone());
+        expected["host"] = twin["host"].clone();
+        expected["started"] = twin["started"].clone();
         assert_has(twin, &expected);
         pairs += 1;
     }
     assert!(pairs >= 2, "only {pairs} sessions to compare");
 }
 
+fn with_windows_marks(line: &str) -> String {
+    format!("\u{feff}{line}\r\n\r\n")
+}
+
+fn twice(line: &str) -> String {
+    format!("{line}\n{line}\n")
+}
+
+fn with_sorted_keys(line: &str) -> String {
+    let mut record: Value = serde_json::from_str(line).unwrap();
+    record.sort_all_objects();
+    format!("{record}\n")
+}
+
+fn with_spaces(line: &str) -> String {
+    let record: Value = serde_json::from_str(line).unwrap();
+    format!("{record:#}").replace('\n', " ") + "\n"
+}
+
 #[test]
 fn the_form_of_the_lines_changes_nothing() {
-    let sorted = |line: &str| {
-        let mut record: Value = serde_json::from_str(line).unwrap();
-        record.sort_all_objects();
-        format!("{record}\n")
-    };
-    let spaced =
-        |line: &str| format!("{:#}", serde_json::from_str::<Value>(line).unwrap()).replace('\n', " ") + "\n";
-    let forms: [&dyn Fn(&str) -> String; 4] =
-        [&|line| format!("\u{feff}{line}\r\n\r\n"), &|line| format!("{line}\n{line}\n"), &sorted, &spaced];
     let mut expected = report(&project());
     expected["logs"] = json!({ "unreadable_lines": 0, "unknown_records": 0 });
-    for form in forms {
+    for rewrite_line in [with_windows_marks, twice, with_sorted_keys, with_spaces] {
         let sandbox = project();
-        change(&sandbox, |bytes| {
-            String::from_utf8(bytes).unwrap().lines().map(form).collect::<String>().into()
+        rewrite_each_log(&sandbox, |bytes| {
+            let text = String::from_utf8(bytes).unwrap();
+            let rewritten: String = text.lines().map(rewrite_line).collect();
+            rewritten.into_bytes()
         });
         assert_has(&report(&sandbox), &expected);
     }
@@ -80,12 +94,13 @@ fn a_copy_of_a_log_counts_once_even_if_it_is_cut_short() {
 
 #[test]
 fn damage_is_counted_and_never_fatal() {
-    let (sandbox, mut rng) = (project(), fastrand::Rng::with_seed(8));
+    let sandbox = project();
+    let mut rng = fastrand::Rng::with_seed(8);
     for _ in 0..4 {
-        change(&sandbox, |mut bytes| {
+        rewrite_each_log(&sandbox, |mut bytes| {
             for _ in 0..40 {
-                let at = rng.usize(..bytes.len());
-                bytes[at] = rng.choice(*b"{}[]\":,\\\n09\0\xff").unwrap();
+                let offset = rng.usize(..bytes.len());
+                bytes[offset] = rng.choice(*b"{}[]\":,\\\n09\0\xff").unwrap();
             }
             bytes.truncate(rng.usize(bytes.len() * 9 / 10..bytes.len()));
             bytes
@@ -100,8 +115,10 @@ fn a_line_past_the_limit_is_skipped() {
     let sandbox = project();
     let mut expected = report(&sandbox);
     expected["logs"] = json!({ "unreadable_lines": 1 });
-    let mut long = Some(format!("{{\"type\":\"world_state\",\"payload\":\"{}\"}}\n", "x".repeat(32 << 20)));
-    change(&sandbox, |bytes| [long.take().unwrap_or_default().into_bytes(), bytes].concat());
+    let long_line = format!("{{\"type\":\"world_state\",\"payload\":\"{}\"}}\n", "x".repeat(32 << 20));
+    let (path, log) =
+        sandbox.files("../home").into_iter().find(|(path, _)| path.ends_with(".jsonl")).unwrap();
+    sandbox.write(&format!("../home/{path}"), [long_line.into_bytes(), log].concat());
     assert_has(&report(&sandbox), &expected);
 }
 
@@ -121,7 +138,7 @@ fn the_page_has_its_charts_and_fetches_nothing() {
 #[test]
 fn every_csv_column_is_a_member_of_the_json() {
     let sandbox = project();
-    // Prices, so that no cost is unknown, and another effort, so that there is drift.
+    // With prices no cost is unknown, and with another effort there is drift.
     let prices = "{ codex: { input: 1, output: 2 }, claude: { input: 1, output: 2 } }";
     let more = format!(
         "roles: {{ test_reviewer: {{ effort: low }} }}\nprices: {{ light: &p {prices}, standard: *p, frontier: *p }}\n"
