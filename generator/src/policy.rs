@@ -26,8 +26,10 @@ use serde_json::{Map, Value};
 pub use self::layers::Layers;
 pub use self::load::{load, load_packs};
 pub use self::syntax::{Access, Field, History, Limits, Overrides, Price};
+use crate::base::diagnostic::Result;
 use crate::base::path::RelPath;
 use crate::base::source::Place;
+use crate::base::text;
 use crate::pack::{HostSpec, Language, Pack};
 use crate::routing::Routing;
 
@@ -181,6 +183,13 @@ impl Policy {
     /// The hosts that get files.
     pub fn rendered_hosts(&self) -> impl Iterator<Item = &Host> + Clone {
         self.hosts.values().filter(|host| host.rendered)
+    }
+
+    /// The host that the user named, or else all that get files.
+    pub fn chosen_hosts(&self, name: Option<&str>) -> Result<Vec<&Host>> {
+        let Some(name) = name else { return Ok(self.rendered_hosts().collect()) };
+        let name = text::pick("host", name, self.hosts.keys())?;
+        Ok(vec![&self.hosts[name]])
     }
 
     /// Where a field of a role, or of the main agent for `None`, was set for a host.

@@ -25,7 +25,7 @@ use std::sync::OnceLock;
 use indexmap::IndexMap;
 
 pub use self::decide::Undecided;
-pub use self::destination::{Destination, MAIN, RESERVED, SKIP};
+pub use self::destination::{Destination, MAIN, RESERVED};
 pub use self::facts::{Fact, Facts};
 pub use self::journey::{Journey, Next};
 use self::outcomes::RecoveryIndex;

@@ -3,7 +3,6 @@
 use super::text::explain as layout;
 use super::{Exit, Session};
 use crate::base::diagnostic::Result;
-pub(super) use crate::ops::explain::hosts;
 use crate::ops::explain::{self, Selection};
 
 const EXAMPLES: &str = "\

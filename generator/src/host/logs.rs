@@ -119,7 +119,7 @@ impl<'a> LogReader<'a> {
         }
         match &mut self.recognised {
             Some(recognised) => recognised.lines.read(line, &mut self.recorder),
-            // Claude Code opens some logs with bookkeeping that names no session. That is no damage.
+            // A host may open a log with bookkeeping that names no session. That is no damage.
             None => {
                 line::parse::<IgnoredAny>(line)?;
                 Ok(())

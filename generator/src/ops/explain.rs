@@ -40,13 +40,6 @@ struct HostTeam<'a> {
     team: &'a Team,
 }
 
-/// The host of that name, or else all that are rendered.
-pub fn hosts<'a>(policy: &'a Policy, name: Option<&str>) -> Result<Vec<&'a Host>> {
-    let Some(name) = name else { return Ok(policy.rendered_hosts().collect()) };
-    let name = text::pick("host", name, policy.hosts.keys())?;
-    Ok(vec![&policy.hosts[name]])
-}
-
 pub fn overview<'a>(selection: &Selection<'a>) -> Overview<'a> {
     let teams = selection.teams();
     let mut roles = Vec::new();
@@ -84,7 +77,7 @@ pub fn arguments(selection: &Selection<'_>) -> Result<Vec<String>> {
 impl<'a> Selection<'a> {
     /// Both names may be in any letter case.
     pub fn new(policy: &'a Policy, host: Option<&str>, agent: Option<&str>) -> Result<Selection<'a>> {
-        let mut selection = Selection { policy, hosts: hosts(policy, host)?, agent: None };
+        let mut selection = Selection { policy, hosts: policy.chosen_hosts(host)?, agent: None };
         if let Some(agent) = agent {
             selection.agent = Some(text::pick("role", agent, selection.role_ids().chain([MAIN]))?);
         }

@@ -112,13 +112,7 @@ fn decide_on_each_team<'a>(
     question: &Question<'_>,
     facts: &Facts,
 ) -> Result<Vec<Decision<'a>>> {
-    let hosts: Vec<&Host> = match question.host {
-        Some(name) => {
-            let name = text::pick("host", name, policy.hosts.keys())?;
-            vec![&policy.hosts[name]]
-        }
-        None => policy.rendered_hosts().collect(),
-    };
+    let hosts = policy.chosen_hosts(question.host)?;
     if hosts.is_empty() {
         return Ok(vec![decide(&policy.common, hosts, question, facts)?]);
     }

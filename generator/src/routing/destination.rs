@@ -9,8 +9,7 @@ use serde::{Serialize, Serializer};
 
 /// The name of the main agent.
 pub const MAIN: &str = "main";
-/// The word for a stage that is left out.
-pub const SKIP: &str = "skip";
+const SKIP: &str = "skip";
 const HUMAN: &str = "human";
 const DONE: &str = "done";
 

@@ -94,19 +94,10 @@ pub struct HandoffCheck {
     /// Whether the handoff is complete.
     pub ok: bool,
     /// What makes it incomplete.
-    pub problems: Vec<HandoffProblem>,
+    pub problems: Vec<Flaw>,
     /// The text of each of the policy's fields, by name. An empty field is null, and an empty approval
     /// is `not provided`.
     pub fields: IndexMap<String, Option<String>>,
-}
-
-/// Something that makes a handoff incomplete.
-#[derive(Serialize, JsonSchema)]
-pub struct HandoffProblem {
-    /// The name of the field, or of the fact, that it is about.
-    pub field: String,
-    /// What is wrong.
-    pub problem: String,
 }
 
 impl RouteReport {
@@ -257,10 +248,6 @@ impl HandoffCheck {
             };
             fields.insert(name.clone(), text);
         }
-        let mut problems = Vec::new();
-        for flaw in flaws {
-            problems.push(HandoffProblem { field: flaw.field, problem: flaw.problem });
-        }
-        HandoffCheck { ok: problems.is_empty(), problems, fields }
+        HandoffCheck { ok: flaws.is_empty(), problems: flaws, fields }
     }
 }

@@ -6,7 +6,7 @@ use super::{Filled, Flaw, NOT_PROVIDED, ids, words};
 use crate::base::text;
 use crate::format::quote;
 use crate::policy::{Field, Policy};
-use crate::routing::{Facts, Routing, Row, SKIP, Stage};
+use crate::routing::{Destination, Facts, Routing, Row, Stage};
 
 /// The words by which people say that a stage is left out.
 const WORDS_FOR_SKIP: [&str; 3] = ["none", "skipped", "n/a"];
@@ -88,13 +88,13 @@ impl Filled {
         let mut choices = Vec::new();
         for row in &stage.rows {
             choices.push(row.route.as_str());
-            choices.push(role_name(row));
+            choices.push(row.role.as_str());
         }
         choices.extend(WORDS_FOR_SKIP);
 
         let mut unstated = Vec::new();
         if let Some(word) = words::stated_choice(text, &choices) {
-            let agrees_to_skip = role_name(decided) == SKIP && WORDS_FOR_SKIP.contains(&word);
+            let agrees_to_skip = decided.role == Destination::Skip && WORDS_FOR_SKIP.contains(&word);
             if names_row(word, decided) || agrees_to_skip {
                 return None;
             }
@@ -110,7 +110,7 @@ impl Filled {
             "states `{}`, but the policy gives {} (`{}`)",
             quote::line(text),
             decided.route,
-            role_name(decided)
+            decided.role
         );
         if !unstated.is_empty() {
             problem += &format!("; the handoff does not state {}", text::names(&unstated));
@@ -134,14 +134,9 @@ impl Filled {
     }
 }
 
-/// Who the row sends the work to, as a policy writes it.
-fn role_name(row: &Row) -> &str {
-    &row.role
-}
-
 /// A handoff may name a row by its route or by its role.
 fn names_row(word: &str, row: &Row) -> bool {
-    word == row.route || word == role_name(row)
+    word == row.route || word == row.role.as_str()
 }
 
 /// Sets a fact to the value that a text states. An error is the problem of a [`Flaw`].
