@@ -243,3 +243,11 @@ fn a_mismatch_quotes_only_warnings_about_its_role() {
     let report = project.verify(HOST).fails("`a` was not started");
     assert!(!report.run.stderr.contains("broken.toml"), "{}", report.run.stderr);
 }
+
+#[test]
+fn an_accepted_note_leaves_each_mismatch_with_its_own_cause() {
+    let policy = SMALL.replace("    effort: high\n", "") + "allow: [legacy-model]\n";
+    let Some(project) = Project::new(&policy) else { return };
+    project.consent("[agents]\ndefault_subagent_reasoning_effort = \"absurd\"\n");
+    project.verify(HOST).saw("reviewer", "started", "not started", "`reviewer` was not started");
+}

@@ -34,8 +34,8 @@ pub struct Check {
     pub declared: Option<String>,
     pub observed: Option<String>,
     pub verdict: Verdict,
-    /// For a mismatch, the index of the finding that accounts for it.
-    pub cause: Option<usize>,
+    /// For a mismatch, what accounts for it.
+    pub cause: Option<Diagnostic>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -167,7 +167,7 @@ impl Outcome {
                 Verdict::Wrong => ("mismatch", None),
                 Verdict::NotProved => (NOT_PROVED, None),
             };
-            let cause = check.cause.map(|index| &self.findings[index].diagnostic);
+            let cause = check.cause.as_ref();
             let mut value = json!({
                 "declared": check.declared,
                 "observed": check.observed,

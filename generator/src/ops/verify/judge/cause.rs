@@ -9,22 +9,23 @@ use crate::policy::Role;
 use crate::routing::MAIN;
 
 impl Run<'_> {
-    /// The index of the finding that accounts for a mismatch, which is a new one if no other does.
+    /// What accounts for a mismatch. If none of the findings does, one is added.
     pub(super) fn cause(
         &self,
         role: Option<&Role>,
         check: &Check,
         trace: &Trace,
         findings: &mut Vec<Finding>,
-    ) -> usize {
+    ) -> Diagnostic {
         let agent = role.map_or(MAIN, |role| &role.id);
         let able = findings.iter().enumerate().filter(|(_, finding)| finding.can_explain(agent, check.field));
         if let Some((index, _)) = able.min_by_key(|(_, finding)| finding.diagnostic.severity) {
             findings[index].explain(agent, check.field);
-            return index;
+            return findings[index].diagnostic.clone();
         }
-        findings.push(Finding::from(self.mismatch(role, check, trace)).about([agent]));
-        findings.len() - 1
+        let mismatch = self.mismatch(role, check, trace);
+        findings.push(Finding::from(mismatch.clone()).about([agent]));
+        mismatch
     }
 
     fn mismatch(&self, role: Option<&Role>, check: &Check, trace: &Trace) -> Diagnostic {
