@@ -2,6 +2,7 @@
 
 mod claude;
 mod codex;
+mod ejected;
 mod left_behind;
 mod others;
 mod presets;

@@ -67,8 +67,17 @@ fn project(args: &Args, session: &Session) -> Result<Exit> {
 }
 
 fn user(args: &Args, session: &Session) -> Result<Exit> {
-    let homes = install::builtin_homes()?;
+    let mut homes = install::builtin_homes()?;
     install::require_records(&homes)?;
+    for home in &mut homes {
+        let Some(request) = &home.request else { continue };
+        let policy = request.origin.reload()?.policy;
+        let driver = Some(home.host.clone());
+        let copy = policy.rendered_hosts().find(|host| host.spec().driver == driver);
+        if let (None, Some(copy)) = (home.host_in(&policy), copy) {
+            home.host.clone_from(&copy.name);
+        }
+    }
     let all = Installed::all(&homes, None)?;
     let installation = Installed::installation(&homes, &all)?;
     let subjects = all.iter().zip(&installation.jobs).filter_map(|(installed, job)| {

@@ -24,7 +24,7 @@ pub fn copy(file: &HostFile, setup: &Setup<'_>, probe: &dyn Probe) -> Option<Str
         (Kind::Settings(allowed), Ok(document)) => {
             let mut keys = allow(&document.keys, allowed);
             if let Some(hooks) = keys.get_mut("hooks") {
-                *hooks = guard_only(hooks, &setup.subject.host.name);
+                *hooks = guard_only(hooks, setup.driver.name);
             }
             probe.adjust(setup, file, &mut keys);
             Some(write(&file.name, &keys))

@@ -40,7 +40,8 @@ impl<'a> Scratch<'a> {
         let failed = |error| Diagnostic::io("make", "a scratch folder", &error);
         let folder = tempfile::Builder::new().prefix("rolecast-verify-").tempdir().map_err(failed)?;
         let root = dunce::canonicalize(folder.path()).map_err(failed)?;
-        let home = root.join("home").join(setup.spec().home.as_ref().map_or("", |home| &home.default));
+        let home =
+            root.join("home").join(setup.program_spec().home.as_ref().map_or("", |home| &home.default));
         let (project, mut layers) = (root.join("project"), vec![(home, setup.layers[USER].clone())]);
         let mut cwd = project.clone();
         for (depth, dir) in setup.layers[1..].iter().enumerate() {

@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
@@ -12,8 +13,9 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text;
 use crate::format::Format;
 use crate::format::document::{self, Document, Malformed};
+use crate::host::drivers::Driver;
 use crate::host::hook::RULES_FILE;
-use crate::pack::HostSpec;
+use crate::pack::{HostSpec, Pack};
 use crate::policy::{Host, Policy, Role};
 use crate::render::output::{Desired, Output};
 use crate::system::{self, Tree};
@@ -36,6 +38,9 @@ pub struct Subject<'a> {
 pub struct Setup<'a> {
     pub subject: Subject<'a>,
     pub profile: &'static Profile,
+    pub driver: &'static Driver,
+    /// The driver's built-in pack.
+    pack: Arc<Pack>,
     /// The host's user-wide folder, then each folder from the repository's root to where it starts.
     pub layers: Vec<PathBuf>,
     /// The layer that holds Rolecast's outputs.
@@ -64,6 +69,8 @@ pub struct HostFile {
 impl<'a> Setup<'a> {
     pub fn read(subject: Subject<'a>, profile: &'static Profile) -> Result<Setup<'a>> {
         let Subject { host, tree, cwd, .. } = subject;
+        let driver = Driver::of(host.spec()).expect("a host with a probe has a driver");
+        let pack = driver.pack();
         let mut layers = Vec::new();
         if let Some(cwd) = cwd {
             // Without a repository, hosts disagree on whether to look above the working directory.
@@ -72,7 +79,9 @@ impl<'a> Setup<'a> {
             let start = if climbs && descends { cwd } else { tree.dir() };
             let top = if climbs { tree.root() } else { tree.dir() };
             layers.extend(start.ancestors().take_while(|dir| dir.starts_with(top)).map(Path::to_owned));
-            let home = crate::host::home::host_home(host.spec())
+            let home = pack
+                .spec()
+                .and_then(crate::host::home::host_home)
                 .ok_or_else(|| Diagnostic::error(Code::MissingFile, "you have no home folder"))?;
             layers.push(Tree::open(&home)?.dir().to_owned());
             layers.reverse();
@@ -80,7 +89,7 @@ impl<'a> Setup<'a> {
             layers.push(tree.dir().to_owned());
         }
         let own_layer = layers.iter().rposition(|dir| dir == tree.dir()).unwrap_or(USER);
-        let mut setup = Setup { subject, profile, layers, own_layer, files: Vec::new() };
+        let mut setup = Setup { subject, profile, driver, pack, layers, own_layer, files: Vec::new() };
         for layer in 0..setup.layers.len() {
             for &(name, kind) in if layer == USER { profile.user } else { profile.project } {
                 if [USER, own_layer].contains(&layer)
@@ -103,10 +112,10 @@ impl<'a> Setup<'a> {
         if kind != Kind::Roles {
             return self.add(layer, name.to_owned(), kind);
         }
-        let Some(agents) = &self.spec().agents else { return Ok(()) };
+        let Some(agents) = &self.program_spec().agents else { return Ok(()) };
         let skips: Vec<_> = agents.skips.iter().filter_map(|skip| glob::Pattern::new(skip).ok()).collect();
-        let is_read =
-            |file: &String| file.ends_with(&agents.suffix) && !skips.iter().any(|skip| skip.matches(file));
+        let suffix = agents.suffix.clone();
+        let is_read = |file: &String| file.ends_with(&suffix) && !skips.iter().any(|skip| skip.matches(file));
         let files = Tree::open(&self.layers[layer])?.files(name)?;
         files.into_iter().filter(is_read).try_for_each(|file| self.add(layer, format!("{name}/{file}"), kind))
     }
@@ -134,6 +143,11 @@ impl<'a> Setup<'a> {
 
     pub fn spec(&self) -> &'a HostSpec {
         self.subject.host.spec()
+    }
+
+    /// What the real program reads. A project's pack has no say in that.
+    pub fn program_spec(&self) -> &HostSpec {
+        self.pack.spec().expect("a driver's pack is a host")
     }
 
     pub fn title(&self) -> &'a str {
