@@ -170,3 +170,18 @@ fn an_interrupt_leaves_nothing() {
     assert_eq!(child.wait().unwrap().code(), Some(2));
     assert_gone(&sandbox, temporary);
 }
+
+#[test]
+fn the_path_of_a_role_brings_no_other_kind_of_file_into_the_copy() {
+    let sandbox =
+        Sandbox::with_policy(&format!("{SMALL}    hosts: {{ claude: {{ path: tools/start.js }} }}\n"));
+    sandbox.run("generate").exits(0);
+    let listing = sandbox.root.join("listing");
+    let list = format!("find . -type f >> {listing:?}");
+    script(&sandbox, "claude", &format!("[ \"$1\" = --version ] && exec echo 9.0.0\n{list}"));
+    let (mut command, _) = confine(&sandbox, sandbox.command("verify --host claude"));
+    Run::of(&mut command).exits(2).says("did not get as far as asking its model");
+
+    let copied = sandbox.read("../listing");
+    assert!(copied.contains("builder.md") && !copied.contains("start.js"), "{copied}");
+}

@@ -101,7 +101,9 @@ impl<'a> Setup<'a> {
             }
         }
         for path in host.team.roles.values().filter_map(|role| role.path.as_ref().filter(|_| cwd.is_some())) {
-            if setup.file(own_layer, path.as_str()).is_none() {
+            let agents = setup.program_spec().agents.as_ref();
+            let is_role_file = agents.is_some_and(|agents| path.as_str().ends_with(&agents.suffix));
+            if is_role_file && setup.file(own_layer, path.as_str()).is_none() {
                 setup.add(own_layer, path.to_string(), Kind::Roles)?;
             }
         }
