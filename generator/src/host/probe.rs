@@ -1,91 +1,44 @@
-//! One module for each host that can be run offline. To add one, write its [`Profile`], the
-//! [`Dialect`] of its tools and its `launch`, and list it in [`probe`].
+//! What `verify` needs of a driver to run its host offline.
+//!
+//! Which files a host reads and what its tools are called is data in its built-in pack. A [`Probe`]
+//! adds what must not be data, because a mistake in it could leak a secret or run a user's command:
+//! the [`SafetyLists`], and how to launch the host.
 
 pub mod catalogue;
 pub mod finding;
+pub mod play;
 pub mod redact;
 pub mod scratch;
 pub mod script;
 pub mod setup;
+pub mod system_files;
 
 use std::process::Command;
 
 use serde_json::{Map, Value};
 
 use self::catalogue::Catalogue;
-use self::finding::Finding;
+use self::finding::HostFinding;
 use self::scratch::Scratch;
-use self::script::Dialect;
+use self::script::ToolSyntax;
 use self::setup::{HostFile, Setup};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::pack::HostSpec;
 use crate::policy::Role;
 use crate::system::process::ProcessOutput;
-use crate::system::standin::Request;
+use crate::system::standin::ModelRequest;
 
-/// What a host reads, and how it behaves.
-pub struct Profile {
-    /// Its files in each folder of a project, weakest first. Its own roles come before others'.
-    pub project: &'static [(&'static str, Kind)],
-    /// The same in its user-wide folder.
-    pub user: &'static [(&'static str, Kind)],
-    /// Globs for its system-wide settings, which no scratch home hides.
-    pub system: &'static [&'static str],
-    /// Where it may find the routing text. The first that is an output counts.
-    pub routing: &'static [&'static str],
-    /// Keys of a role's file that are left out of its copy.
-    pub unsafe_role_keys: &'static [&'static str],
-    /// `None` if a role's tools are not limited, so that only trying shows what it can do.
-    pub tools: Option<Tools>,
-    /// The arguments of a spawn for the role and for an effort, where rules can bind them.
-    pub spawn_arguments: Option<(&'static str, &'static str)>,
-    /// The oldest version that takes the outputs, and what is wrong with older ones.
-    pub oldest: Option<(&'static str, &'static str)>,
-    pub above: Above,
-    /// It can start a role whose file is a symbolic link.
-    pub follows_links: bool,
-    pub user_role_wins: bool,
-    /// Its settings choose the main model offline too.
-    pub shows_main: bool,
-}
+/// How one host is run against the stand-in model. The methods are in the order in which they are used.
+pub trait Probe: ToolSyntax {
+    fn safety(&self) -> &'static SafetyLists;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    /// A file that is copied as it is.
-    Text,
-    /// A folder of role files.
-    Roles,
-    /// A file of which only these dotted keys are copied, and of `hooks` only the guard.
-    Settings(&'static [&'static str]),
-}
+    fn oldest_version(&self) -> Option<OldestVersion> {
+        None
+    }
 
-/// What a host reads in the folders from its working directory up to the repository's root.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Above {
-    Nothing,
-    /// Its settings count only where it starts, so it is started beside the policy.
-    Roles,
-    Everything,
-}
-
-/// The names of the tools that edit, run commands and start a child.
-pub struct Tools {
-    pub edit: &'static [&'static str],
-    /// Those among `edit` that change one kind of file, and so are too little for a writer.
-    pub narrow: &'static [&'static str],
-    pub shell: &'static [&'static str],
-    /// Empty if no child can ever start another.
-    pub spawn: &'static [&'static str],
-}
-
-pub trait Probe: Dialect {
-    fn profile(&self) -> &'static Profile;
-
-    /// The host, set to run the main agent's cue against the stand-in. The files are copied by now.
-    fn launch(&self, setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Command>;
-
-    /// Its own checks of the user's real situation. It may take out files that the host would drop.
-    fn inspect(&self, _setup: &mut Setup<'_>, _scratch: &Scratch<'_>) -> Result<Vec<Finding>> {
+    /// The host's own checks of the user's real files and environment. It may take files out of the
+    /// setup that the host would drop.
+    fn preflight(&self, _setup: &mut Setup<'_>, _scratch: &Scratch<'_>) -> Result<Vec<HostFinding>> {
         Ok(Vec::new())
     }
 
@@ -95,38 +48,49 @@ pub trait Probe: Dialect {
     }
 
     /// Changes the copy of a settings file, once it has only its allowed keys.
-    fn adjust(&self, _setup: &Setup<'_>, _file: &HostFile, _keys: &mut Map<String, Value>) {}
+    fn adjust_settings(&self, _setup: &Setup<'_>, _file: &HostFile, _keys: &mut Map<String, Value>) {}
 
-    /// The models that the host knows, given what it `said` in the run.
+    /// The command that has the host run the main agent's cue against the stand-in. The files are
+    /// copied by now.
+    fn launch(&self, setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Command>;
+
+    /// The warnings and errors in the output of a session.
+    fn complaints(&self, session: &ProcessOutput) -> Vec<String> {
+        session.error_lines()
+    }
+
+    /// The models that the host knows, if there is a way to tell.
     fn catalogue(
         &self,
         _setup: &Setup<'_>,
         _scratch: &Scratch<'_>,
-        _said: &ProcessOutput,
+        _session: &ProcessOutput,
     ) -> Result<Option<Catalogue>> {
         Ok(None)
     }
 
-    fn complaints(&self, said: &ProcessOutput) -> Vec<String> {
-        said.errors()
+    /// Whether the host's settings choose the main agent's model and effort offline too.
+    fn shows_main_choice(&self) -> bool {
+        true
     }
 
-    /// Whether `sent` is what the policy means by `declared`.
-    fn is_model(&self, facts: &HostSpec, declared: &str, sent: &str) -> bool {
-        sent == facts.sent_model(declared)
+    /// Whether `sent` is the model that the policy means by `declared`.
+    fn is_same_model(&self, spec: &HostSpec, declared: &str, sent: &str) -> bool {
+        sent == spec.sent_model(declared)
     }
 
-    fn effort(&self, request: &Request) -> Option<String> {
+    /// The effort that a request was made with.
+    fn effort(&self, request: &ModelRequest) -> Option<String> {
         request.effort.clone()
     }
 
     /// Whether a request would not show this effort even if it were in force.
-    fn hides(&self, _effort: &str, _request: &Request) -> bool {
+    fn hides_effort(&self, _effort: &str, _request: &ModelRequest) -> bool {
         false
     }
 
     /// Why a role that is just as its author wants it cannot start in a run.
-    fn excuse(&self, _role: &Role) -> Option<&'static str> {
+    fn reason_not_to_start(&self, _role: &Role) -> Option<&'static str> {
         None
     }
 
@@ -136,13 +100,25 @@ pub trait Probe: Dialect {
     }
 
     /// The roles that a parent is offered, on a host that can load one twice.
-    fn offered(&self, _parent: &Request) -> Vec<String> {
+    fn offered_roles(&self, _parent: &ModelRequest) -> Vec<String> {
         Vec::new()
     }
 }
 
-/// A patch in OpenAI's format that adds a file.
-pub fn patch(path: &str, text: &str) -> Value {
-    let lines: String = text.lines().map(|line| format!("+{line}\n")).collect();
-    format!("*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch\n").into()
+/// What keeps the user's commands, servers and credentials out of a run.
+pub struct SafetyLists {
+    /// The dotted keys of a settings file that are copied. `*` matches any one key. Of `hooks`, only
+    /// the guard is copied.
+    pub settings_keys: &'static [&'static str],
+    /// The keys of a role's file that are left out of its copy.
+    pub unsafe_role_keys: &'static [&'static str],
+    /// Globs for the host's system-wide settings, which apply whatever its home is.
+    pub system_files: &'static [&'static str],
+}
+
+/// The oldest version of a host that takes the outputs.
+pub struct OldestVersion {
+    pub version: &'static str,
+    /// What is wrong with older ones.
+    pub reason: &'static str,
 }

@@ -1,155 +1,215 @@
 //! Runs a host so that it ends, with all that it started, on a time-out or an interrupt.
 
 use std::io::{self, Write};
-use std::path::Path;
+#[cfg(unix)]
+use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
+#[cfg(unix)]
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use serde_json::Value;
 use tempfile::NamedTempFile;
 
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text;
 
-/// What ends a run early, and who hears how it goes.
-pub struct Watch<'a> {
+/// Runs hosts, and stops one that hangs or that the user interrupts.
+pub struct Supervisor<'a> {
     /// How long a host may go without starting another child.
     pub timeout: Duration,
     pub interrupted: &'a AtomicBool,
-    pub progress: &'a (dyn Fn(&str) + Sync),
+    /// Called every few seconds while a host runs.
+    pub on_progress: &'a (dyn Fn(StillRunning<'_>) + Sync),
 }
 
-/// What a host printed.
-#[derive(Default)]
+/// How far a host has got that takes long.
+pub struct StillRunning<'a> {
+    pub title: &'a str,
+    pub children_started: usize,
+}
+
+/// What a host is started for.
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// It prints something and ends.
+    Command,
+    /// It runs a session. Each child that it starts gives it the whole time-out again.
+    Session { children_started: &'a dyn Fn() -> usize },
+    /// It is a server, which gets `input` and is stopped once it has answered.
+    Question { input: &'a str, is_answered: &'a dyn Fn(&ProcessOutput) -> bool },
+}
+
+/// What a host printed, without colour codes.
 pub struct ProcessOutput {
     pub stdout: String,
     pub stderr: String,
 }
 
-/// What to ask a server, which runs until it is stopped.
-pub struct Question<'a> {
-    pub input: &'a str,
-    pub is_answered: &'a dyn Fn(&ProcessOutput) -> bool,
-}
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
-const POLL: Duration = Duration::from_millis(10);
-const PROGRESS_EVERY: Duration = Duration::from_secs(5);
-
-/// A process and its group, which end when this is dropped.
-struct Running(Child);
-
-impl Watch<'_> {
-    /// `started` counts the children so far.
-    pub fn run(
-        &self,
-        title: &str,
-        mut command: Command,
-        question: Option<&Question<'_>>,
-        started: &dyn Fn() -> usize,
-    ) -> Result<ProcessOutput> {
+impl Supervisor<'_> {
+    /// Runs `command` to its end. `title` names the host in messages.
+    pub fn run(&self, title: &str, command: Command, purpose: Purpose<'_>) -> Result<ProcessOutput> {
         let failed = |error| Diagnostic::io("run", title, &error);
-        // Not pipes, which a process that outlives the host would hold open.
-        let (stdout, stderr) = (NamedTempFile::new().map_err(failed)?, NamedTempFile::new().map_err(failed)?);
-        let said = || -> Result<ProcessOutput> {
-            Ok(ProcessOutput {
-                stdout: content(stdout.path()).map_err(failed)?,
-                stderr: content(stderr.path()).map_err(failed)?,
-            })
-        };
-        command.stdin(if question.is_some() { Stdio::piped() } else { Stdio::null() });
-        command.stdout(stdout.reopen().map_err(failed)?).stderr(stderr.reopen().map_err(failed)?);
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let files = OutputFiles::new().map_err(failed)?;
+        let mut group = ProcessGroup::start(command, &files, purpose).map_err(failed)?;
 
-        let mut running = Running(command.spawn().map_err(failed)?);
-        if let Some((stdin, question)) = running.0.stdin.as_mut().zip(question) {
-            // A server that has already ended shows that in what it said.
-            _ = stdin.write_all(question.input.as_bytes());
-        }
-        let (mut count, mut moved, mut told) = (0, Instant::now(), Instant::now());
-        while running.0.try_wait().map_err(failed)?.is_none() {
+        let mut children = 0;
+        let mut last_progress = Instant::now();
+        let mut last_report = Instant::now();
+        while group.is_running().map_err(failed)? {
             if self.interrupted.load(Ordering::Relaxed) {
-                return Err(Diagnostic::error(
-                    Code::Interrupted,
-                    format!("interrupted while {title} was running"),
-                )
-                .into());
+                let message = format!("interrupted while {title} was running");
+                return Err(Diagnostic::error(Code::Interrupted, message).into());
             }
-            if let Some(question) = question
-                && (question.is_answered)(&said()?)
-            {
-                break;
+            match purpose {
+                Purpose::Command => {}
+                Purpose::Session { children_started } => {
+                    let count = children_started();
+                    if count != children {
+                        children = count;
+                        last_progress = Instant::now();
+                    }
+                }
+                Purpose::Question { is_answered, .. } => {
+                    if is_answered(&files.read().map_err(failed)?) {
+                        break;
+                    }
+                }
             }
-            if started() != count {
-                (count, moved) = (started(), Instant::now());
+            if last_progress.elapsed() > self.timeout {
+                return Err(self.timed_out(title).into());
             }
-            if moved.elapsed() > self.timeout {
-                let seconds = text::count(self.timeout.as_secs() as usize, "second");
-                let message = format!("{title} made no progress for {seconds}, and was stopped");
-                return Err(Diagnostic::error(Code::HostFailed, message)
-                    .help("`--timeout SECONDS` allows it more")
-                    .into());
+            if last_report.elapsed() > PROGRESS_INTERVAL {
+                (self.on_progress)(StillRunning { title, children_started: children });
+                last_report = Instant::now();
             }
-            if told.elapsed() > PROGRESS_EVERY {
-                (self.progress)(&format!(
-                    "{title} is still running: {} started so far\n",
-                    text::count(count, "role")
-                ));
-                told = Instant::now();
-            }
-            thread::sleep(POLL);
+            thread::sleep(POLL_INTERVAL);
         }
-        drop(running);
-        said()
+
+        // The output is complete only when no process is left to write to it.
+        drop(group);
+        Ok(files.read().map_err(failed)?)
+    }
+
+    fn timed_out(&self, title: &str) -> Diagnostic {
+        let seconds = text::count(self.timeout.as_secs() as usize, "second");
+        let message = format!("{title} made no progress for {seconds}, and was stopped");
+        Diagnostic::error(Code::HostFailed, message).help("`--timeout SECONDS` allows it more")
     }
 }
 
-fn content(file: &Path) -> io::Result<String> {
-    let bytes = std::fs::read(file)?;
-    Ok(anstream::adapter::strip_str(&String::from_utf8_lossy(&bytes)).to_string())
+impl ProcessOutput {
+    /// The lines of its standard error that are not blank.
+    pub fn error_lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for line in self.stderr.lines().map(str::trim) {
+            if !line.is_empty() {
+                lines.push(line.to_owned());
+            }
+        }
+        lines
+    }
+
+    /// The lines of its standard output that are JSON.
+    pub fn json_lines(&self) -> Vec<Value> {
+        self.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    }
 }
 
-impl Drop for Running {
-    // Each call fails only if there is nothing left to end.
+/// The end of a host's complaints, as the help for its failure.
+pub fn failure_help(complaints: &[String]) -> String {
+    const LINES_SHOWN: usize = 6;
+    if complaints.is_empty() {
+        return "it said nothing".to_owned();
+    }
+    let first_shown = complaints.len().saturating_sub(LINES_SHOWN);
+    format!("it said: {}", complaints[first_shown..].join("\n"))
+}
+
+/// Where a host's output goes. A process that outlives the host would hold a pipe open, and reading
+/// it would never end, so these are files.
+struct OutputFiles {
+    stdout: NamedTempFile,
+    stderr: NamedTempFile,
+}
+
+impl OutputFiles {
+    fn new() -> io::Result<OutputFiles> {
+        Ok(OutputFiles { stdout: NamedTempFile::new()?, stderr: NamedTempFile::new()? })
+    }
+
+    fn read(&self) -> io::Result<ProcessOutput> {
+        Ok(ProcessOutput { stdout: plain_text(&self.stdout)?, stderr: plain_text(&self.stderr)? })
+    }
+}
+
+fn plain_text(file: &NamedTempFile) -> io::Result<String> {
+    let bytes = fs::read(file.path())?;
+    let text = String::from_utf8_lossy(&bytes);
+    Ok(anstream::adapter::strip_str(&text).to_string())
+}
+
+/// A process and all that it starts. They are killed when this is dropped.
+struct ProcessGroup {
+    leader: Child,
+}
+
+impl ProcessGroup {
+    fn start(mut command: Command, files: &OutputFiles, purpose: Purpose<'_>) -> io::Result<ProcessGroup> {
+        match purpose {
+            Purpose::Question { .. } => command.stdin(Stdio::piped()),
+            Purpose::Command | Purpose::Session { .. } => command.stdin(Stdio::null()),
+        };
+        command.stdout(files.stdout.reopen()?);
+        command.stderr(files.stderr.reopen()?);
+        #[cfg(unix)]
+        command.process_group(0);
+
+        let mut group = ProcessGroup { leader: command.spawn()? };
+        if let Purpose::Question { input, .. } = purpose
+            && let Some(stdin) = &mut group.leader.stdin
+        {
+            // This fails if the server has already ended, and then its output says why.
+            let _ = stdin.write_all(input.as_bytes());
+        }
+        Ok(group)
+    }
+
+    fn is_running(&mut self) -> io::Result<bool> {
+        Ok(self.leader.try_wait()?.is_none())
+    }
+}
+
+/// Errors are ignored here, since each call fails only if there is nothing left to end.
+impl Drop for ProcessGroup {
     #[cfg(unix)]
     fn drop(&mut self) {
-        use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
-        let group = Pid::from_child(&self.0);
-        _ = kill_process_group(group, Signal::KILL);
-        _ = self.0.wait();
-        // One that is still dying could write to the scratch folder while that is being removed.
-        for _ in (0..20).take_while(|_| test_kill_process_group(group).is_ok()) {
-            thread::sleep(POLL);
+        const MAX_POLLS: usize = 20;
+        let group = Pid::from_child(&self.leader);
+        let _ = kill_process_group(group, Signal::KILL);
+        let _ = self.leader.wait();
+        // A process that is still dying could write to the scratch folder while that is being removed.
+        for _ in 0..MAX_POLLS {
+            if test_kill_process_group(group).is_err() {
+                break;
+            }
+            thread::sleep(POLL_INTERVAL);
         }
     }
 
     #[cfg(not(unix))]
     fn drop(&mut self) {
-        if matches!(self.0.try_wait(), Ok(None)) {
-            _ = Command::new("taskkill").args(["/F", "/T", "/PID", &self.0.id().to_string()]).output();
-            _ = self.0.kill();
-            _ = self.0.wait();
+        if self.is_running().unwrap_or(false) {
+            let id = self.leader.id().to_string();
+            let _ = Command::new("taskkill").args(["/F", "/T", "/PID", &id]).output();
+            let _ = self.leader.kill();
+            let _ = self.leader.wait();
         }
-    }
-}
-
-impl ProcessOutput {
-    pub fn errors(&self) -> Vec<String> {
-        self.stderr.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect()
-    }
-
-    /// The JSON lines of its standard output.
-    pub fn events(&self) -> impl Iterator<Item = serde_json::Value> {
-        self.stdout.lines().filter_map(|line| serde_json::from_str(line).ok())
-    }
-}
-
-/// The end of a host's complaints, as the help for its failure.
-pub fn last_words(complaints: &[String]) -> String {
-    match &complaints[complaints.len().saturating_sub(6)..] {
-        [] => "it said nothing".to_owned(),
-        lines => format!("it said: {}", lines.join("\n")),
     }
 }

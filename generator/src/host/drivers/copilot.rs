@@ -1,61 +1,135 @@
-//! GitHub Copilot CLI.
+//! How GitHub Copilot CLI is run offline.
 
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::base::code::Code;
 use crate::base::diagnostic::Result;
-use crate::host::probe::catalogue::Catalogue;
-use crate::host::probe::finding::{Field, Finding};
+use crate::host::probe::catalogue::{Catalogue, Coverage};
+use crate::host::probe::finding::{Aspect, HostFinding};
+use crate::host::probe::play::{main_cue, task_name};
 use crate::host::probe::scratch::Scratch;
-use crate::host::probe::script::{Dialect, cue};
-use crate::host::probe::setup::{Setup, USER};
-use crate::host::probe::{Above, Kind, Probe, Profile, Tools};
+use crate::host::probe::script::{ToolSyntax, patch_adding};
+use crate::host::probe::setup::{FileKind, Setup, USER_LAYER};
+use crate::host::probe::{Probe, SafetyLists};
 use crate::policy::Role;
 use crate::routing::MAIN;
 use crate::system::process::ProcessOutput;
-use crate::system::standin::{Call, Request};
+use crate::system::standin::{Call, ModelRequest};
 
 pub struct Copilot;
 
-const SETTINGS: Kind = Kind::Settings(&["model", "effortLevel", "subagents.agents"]);
-
-const PROFILE: Profile = Profile {
-    project: &[
-        (".github/agents", Kind::Roles),
-        (".claude/agents", Kind::Roles),
-        (".github/copilot/settings.json", SETTINGS),
-        (".github/copilot/settings.local.json", SETTINGS),
-        ("AGENTS.md", Kind::Text),
-        (".claude/rules/rolecast.md", Kind::Text),
-    ],
-    user: &[("agents", Kind::Roles), ("settings.json", SETTINGS), ("copilot-instructions.md", Kind::Text)],
-    system: &[
+const SAFETY: SafetyLists = SafetyLists {
+    settings_keys: &["model", "effortLevel", "subagents.agents"],
+    unsafe_role_keys: &["hooks", "mcp-servers", "mcpServers"],
+    system_files: &[
         "/etc/github-copilot/**/*.json",
         "/Library/Application Support/GitHubCopilot/**/*.json",
         "C:/ProgramData/GitHub/Copilot/**/*.json",
     ],
-    routing: &["AGENTS.md", ".claude/rules/rolecast.md", "copilot-instructions.md"],
-    unsafe_role_keys: &["hooks", "mcp-servers", "mcpServers"],
-    tools: Some(Tools {
-        edit: &["apply_patch", "create", "edit"],
-        narrow: &[],
-        shell: &["bash", "powershell"],
-        spawn: &["task"],
-    }),
-    spawn_arguments: None,
-    oldest: None,
-    above: Above::Everything,
-    follows_links: true,
-    user_role_wins: true,
-    // With a provider of one's own, only the environment can choose the main model.
-    shows_main: false,
 };
 
-fn command(scratch: &Scratch<'_>, arguments: &[&str]) -> Command {
+impl Probe for Copilot {
+    fn safety(&self) -> &'static SafetyLists {
+        &SAFETY
+    }
+
+    fn preflight(&self, setup: &mut Setup<'_>, _scratch: &Scratch<'_>) -> Result<Vec<HostFinding>> {
+        let mut findings = dropped_settings(setup);
+        findings.extend(overridden_roles(setup));
+        Ok(findings)
+    }
+
+    fn launch(&self, _setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Command> {
+        let mut command = offline_command(scratch, &["-p", &main_cue()]);
+        command.args(["--allow-all-tools", "--trust-folder", "--output-format", "json"]);
+        Ok(command)
+    }
+
+    /// What it has to say about the roles is in its events, and not on standard error.
+    fn complaints(&self, session: &ProcessOutput) -> Vec<String> {
+        let mut complaints = Vec::new();
+        for event in session.json_lines() {
+            complaints.extend(list_of_texts(&event["data"]["errors"]));
+            complaints.extend(list_of_texts(&event["data"]["warnings"]));
+        }
+        complaints.extend(session.error_lines());
+        complaints
+    }
+
+    /// The help for its settings lists the models below the key `model`.
+    fn catalogue(
+        &self,
+        _setup: &Setup<'_>,
+        scratch: &Scratch<'_>,
+        _session: &ProcessOutput,
+    ) -> Result<Option<Catalogue>> {
+        let help = scratch.run(offline_command(scratch, &["help", "config"]))?.stdout;
+        let lines: Vec<_> = help.lines().map(str::trim).collect();
+        let Some(heading) = lines.iter().position(|line| line.starts_with("`model`")) else {
+            return Ok(None);
+        };
+        let mut ids = Vec::new();
+        for line in &lines[heading + 1..] {
+            let Some(id) = line.strip_prefix("- ") else { break };
+            ids.push(id.trim_matches('"'));
+        }
+        if ids.is_empty() {
+            return Ok(None);
+        }
+        // An account that is signed in may have more.
+        Ok(Some(Catalogue::of_ids(&ids, Coverage::Partial)))
+    }
+
+    /// With a provider of one's own, only the environment can choose the main model.
+    fn shows_main_choice(&self) -> bool {
+        false
+    }
+
+    fn reason_not_to_start(&self, role: &Role) -> Option<&'static str> {
+        if role.extra.get("disable-model-invocation") == Some(&Value::Bool(true)) {
+            return Some("its `disable-model-invocation` lets only you start it");
+        }
+        None
+    }
+
+    fn offered_roles(&self, parent: &ModelRequest) -> Vec<String> {
+        let Value::Array(tools) = &parent.body["tools"] else { return Vec::new() };
+        let Some(task) = tools.iter().find(|tool| tool["name"] == "task") else { return Vec::new() };
+        list_of_texts(&task["parameters"]["properties"]["agent_type"]["enum"])
+    }
+}
+
+impl ToolSyntax for Copilot {
+    fn spawn(&self, _request: &ModelRequest, role: &str, cue: &str) -> Call {
+        let input = json!({
+            "agent_type": role,
+            "name": task_name(cue),
+            "description": "probe",
+            "prompt": cue,
+            "mode": "sync",
+        });
+        Call::new("task", input)
+    }
+
+    fn shell(&self, _request: &ModelRequest, command: &str) -> Call {
+        Call::new("bash", json!({ "command": command, "description": "probe" }))
+    }
+
+    fn write(&self, request: &ModelRequest, path: &str, text: &str) -> Call {
+        if request.offers("apply_patch") {
+            Call::new("apply_patch", patch_adding(path, text))
+        } else {
+            Call::new("create", json!({ "path": path, "file_text": text }))
+        }
+    }
+}
+
+fn offline_command(scratch: &Scratch<'_>, arguments: &[&str]) -> Command {
     let mut command = scratch.command(arguments);
-    command.env("COPILOT_HOME", scratch.layer(USER)).envs([
+    command.env("COPILOT_HOME", scratch.host_home());
+    command.envs([
         ("COPILOT_OFFLINE", "true"),
         ("COPILOT_AUTO_UPDATE", "false"),
         ("COPILOT_PROVIDER_BASE_URL", &format!("{}/v1", scratch.url)),
@@ -66,92 +140,33 @@ fn command(scratch: &Scratch<'_>, arguments: &[&str]) -> Command {
     command
 }
 
-impl Probe for Copilot {
-    fn profile(&self) -> &'static Profile {
-        &PROFILE
-    }
-
-    fn inspect(&self, setup: &mut Setup<'_>, _: &Scratch<'_>) -> Result<Vec<Finding>> {
-        let mut findings = Vec::new();
-        for file in setup
-            .settings()
-            .filter(|file| file.layer != USER && file.document.is_ok() && !file.is_plain_json())
-        {
+/// A project's settings must be plain JSON.
+fn dropped_settings(setup: &Setup<'_>) -> Vec<HostFinding> {
+    let mut findings = Vec::new();
+    for file in setup.files_of(FileKind::Settings) {
+        if file.layer != USER_LAYER && file.is_loose_json() {
             let message =
                 format!("Copilot CLI drops all of {}: it has comments or trailing commas", file.shown);
-            findings.push(Finding::error(Code::NotLoaded, message, "make it plain JSON").about([MAIN]));
+            findings.push(HostFinding::error(Code::NotLoaded, message, "make it plain JSON").about([MAIN]));
         }
-        for role in setup.roles() {
-            let Some((file, _)) = setup.setting(&["subagents", "agents", &role.name]) else { continue };
-            let message = format!("`subagents.agents.{}` in {} beats the role's file", role.name, file.shown);
-            findings.push(
-                Finding::suspect(Code::Overridden, message, "remove it")
-                    .about([&role.id])
-                    .causing(Field::CHOICE),
-            );
-        }
-        Ok(findings)
     }
-
-    fn launch(&self, _: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Command> {
-        Ok(command(
-            scratch,
-            &["-p", &cue(0), "--allow-all-tools", "--trust-folder", "--output-format", "json"],
-        ))
-    }
-
-    /// Signed in, an account may have more.
-    fn catalogue(
-        &self,
-        _: &Setup<'_>,
-        scratch: &Scratch<'_>,
-        _: &ProcessOutput,
-    ) -> Result<Option<Catalogue>> {
-        let help = scratch.ask(command(scratch, &["help", "config"]))?.stdout;
-        let lines = help.lines().map(str::trim).skip_while(|line| !line.starts_with("`model`")).skip(1);
-        let ids: Vec<_> =
-            lines.map_while(|line| line.strip_prefix("- ")).map(|id| id.trim_matches('"')).collect();
-        Ok((!ids.is_empty()).then(|| Catalogue::of_ids(ids, false)))
-    }
-
-    fn complaints(&self, said: &ProcessOutput) -> Vec<String> {
-        let lists =
-            said.events().flat_map(|event| ["errors", "warnings"].map(|key| event["data"][key].clone()));
-        let lines = lists.filter_map(|list| serde_json::from_value::<Vec<String>>(list).ok()).flatten();
-        lines.chain(said.errors()).collect()
-    }
-
-    fn excuse(&self, role: &Role) -> Option<&'static str> {
-        let is_manual = role.extra.get("disable-model-invocation").is_some_and(|off| off == true);
-        is_manual.then_some("its `disable-model-invocation` lets only you start it")
-    }
-
-    fn offered(&self, parent: &Request) -> Vec<String> {
-        let task = parent.body["tools"]
-            .as_array()
-            .and_then(|tools| tools.iter().find(|tool| tool["name"] == "task"));
-        let names = task.and_then(|task| task.pointer("/parameters/properties/agent_type/enum"));
-        names.and_then(|names| serde_json::from_value(names.clone()).ok()).unwrap_or_default()
-    }
+    findings
 }
 
-impl Dialect for Copilot {
-    fn spawn(&self, _: &Request, role: &str, cue: &str) -> Call {
-        let name = cue.replace("cue", "task");
-        Call::new(
-            "task",
-            json!({ "agent_type": role, "name": name, "description": "probe", "prompt": cue, "mode": "sync" }),
-        )
+/// The settings can give a role another model and effort than its file does.
+fn overridden_roles(setup: &Setup<'_>) -> Vec<HostFinding> {
+    let mut findings = Vec::new();
+    for role in setup.roles() {
+        let Some(setting) = setup.setting(&["subagents", "agents", &role.name]) else { continue };
+        let message =
+            format!("`subagents.agents.{}` in {} beats the role's file", role.name, setting.file.shown);
+        let finding = HostFinding::suspect(Code::Overridden, message, "remove it");
+        findings.push(finding.about([&role.id]).causing(Aspect::MODEL_AND_EFFORT));
     }
+    findings
+}
 
-    fn shell(&self, _: &Request, command: &str) -> Call {
-        Call::new("bash", json!({ "command": command, "description": "probe" }))
-    }
-
-    fn write(&self, request: &Request, path: &str, text: &str) -> Call {
-        match request.offers("apply_patch") {
-            true => Call::new("apply_patch", crate::host::probe::patch(path, text)),
-            false => Call::new("create", json!({ "path": path, "file_text": text })),
-        }
-    }
+/// Empty for a value that is not such a list.
+fn list_of_texts(value: &Value) -> Vec<String> {
+    serde_json::from_value(value.clone()).unwrap_or_default()
 }

@@ -1,4 +1,4 @@
-//! Gemini CLI.
+//! How Gemini CLI is run offline.
 
 use std::path::Path;
 use std::process::Command;
@@ -10,222 +10,249 @@ use crate::base::code::Code;
 use crate::base::diagnostic::Result;
 use crate::base::text;
 use crate::format::document;
-use crate::host::probe::catalogue::Catalogue;
-use crate::host::probe::finding::{Field, Finding};
-use crate::host::probe::scratch::Scratch;
-use crate::host::probe::script::{Dialect, cue};
-use crate::host::probe::setup::{self, Setup, USER};
-use crate::host::probe::{Above, Kind, Probe, Profile, Tools};
+use crate::host::probe::catalogue::{Catalogue, Coverage};
+use crate::host::probe::finding::{Aspect, HostFinding};
+use crate::host::probe::play::main_cue;
+use crate::host::probe::scratch::{Scratch, inherit_variable};
+use crate::host::probe::script::ToolSyntax;
+use crate::host::probe::setup::{self, HostFile, Setup, USER_LAYER};
+use crate::host::probe::{Probe, SafetyLists, redact};
 use crate::pack::HostSpec;
 use crate::routing::MAIN;
 use crate::system::process::ProcessOutput;
-use crate::system::standin::{Call, Request};
+use crate::system::standin::{Call, ModelRequest};
 
 pub struct Gemini;
 
-/// Project folder, then role, to the hash of the file that the user accepted.
-const ACCEPTED: &str = "acknowledgments/agents.json";
-
-const SETTINGS: Kind = Kind::Settings(&[
-    "model.name",
-    "context.fileName",
-    "agents.overrides.*.enabled",
-    "agents.overrides.*.modelConfig.model",
-    "modelConfigs.customOverrides",
-    "experimental.enableAgents",
-    "tools.core",
-    "tools.exclude",
-]);
-
-const PROFILE: Profile = Profile {
-    project: &[
-        (".gemini/agents", Kind::Roles),
-        (".gemini/settings.json", SETTINGS),
-        ("GEMINI.md", Kind::Text),
-        ("AGENTS.md", Kind::Text),
+const SAFETY: SafetyLists = SafetyLists {
+    settings_keys: &[
+        "model.name",
+        "context.fileName",
+        "agents.overrides.*.enabled",
+        "agents.overrides.*.modelConfig.model",
+        "modelConfigs.customOverrides",
+        "experimental.enableAgents",
+        "tools.core",
+        "tools.exclude",
     ],
-    user: &[("agents", Kind::Roles), ("settings.json", SETTINGS), ("GEMINI.md", Kind::Text)],
-    system: &[
+    // The last three make the role an agent on another machine.
+    unsafe_role_keys: &["mcp_servers", "agent_card_url", "agent_card_json", "auth"],
+    system_files: &[
         "/etc/gemini-cli/*.json",
         "/Library/Application Support/GeminiCli/*.json",
         "C:/ProgramData/gemini-cli/*.json",
     ],
-    routing: &["GEMINI.md", "AGENTS.md"],
-    // The last three make it an agent on another machine.
-    unsafe_role_keys: &["mcp_servers", "agent_card_url", "agent_card_json", "auth"],
-    tools: Some(Tools {
-        edit: &["write_file", "replace"],
-        narrow: &[],
-        shell: &["run_shell_command"],
-        spawn: &[],
-    }),
-    spawn_arguments: None,
-    oldest: None,
-    above: Above::Nothing,
-    follows_links: false,
-    user_role_wins: false,
-    shows_main: true,
 };
 
-fn command(scratch: &Scratch<'_>, arguments: &[&str]) -> Command {
-    let mut command = scratch.command(arguments);
-    command.envs([
-        ("GEMINI_API_KEY", "stand-in"),
-        ("GOOGLE_GEMINI_BASE_URL", &scratch.url),
-        ("GEMINI_CLI_TRUST_WORKSPACE", "true"),
-        ("GEMINI_CLI_NO_RELAUNCH", "true"),
-    ]);
-    command
-}
+/// The keys that are copied of each entry of `modelConfigs.customOverrides`. An entry can also carry
+/// headers and an address of its own.
+const OVERRIDE_KEYS: &[&str] =
+    &["match", "modelConfig.model", "modelConfig.generateContentConfig.thinkingConfig"];
 
-fn hash(file: &Path) -> Value {
-    crate::base::text::sha256(fs::read(file).unwrap_or_default()).into()
-}
+/// The file in the host's home that maps a project's folder, then a role, to the hash of the role's
+/// file that the user accepted.
+const ACCEPTED_FILE: &str = "acknowledgments/agents.json";
+const SETTINGS_FILE: &str = "settings.json";
 
-fn unaccepted(setup: &Setup<'_>) -> Option<Finding> {
-    let (record, project) =
-        (setup::record(&setup.layers[USER].join(ACCEPTED)), setup.subject.tree.dir().to_str()?);
-    let is_new = |role: &&crate::policy::Role| {
-        setup
-            .role_file(role)
-            .is_some_and(|file| document::get(&record, &[project, &role.name]) != Some(&hash(&file.path)))
-    };
-    let new: Vec<_> = setup.roles().filter(is_new).map(|role| &role.id).collect();
-    (!new.is_empty()).then(|| {
-        let message = format!(
-            "Gemini CLI skips {} in silence until you accept each file as it is now",
-            text::names(&new)
-        );
-        Finding::error(
-            Code::NotLoaded,
-            message,
-            "start `gemini` here and accept the new agents; any change to a role asks again",
-        )
-        .about(new)
-        .labelled("not accepted")
-    })
-}
-
-fn untrusted(setup: &Setup<'_>) -> Option<Finding> {
-    let folders = setup::record(&setup.layers[USER].join("trustedFolders.json"));
-    let covers = |(folder, level): (&String, &Value)| {
-        let folder = if level == "TRUST_PARENT" { Path::new(folder).parent()? } else { Path::new(folder) };
-        setup
-            .subject
-            .tree
-            .dir()
-            .starts_with(folder)
-            .then(|| (folder.as_os_str().len(), level != "DO_NOT_TRUST"))
-    };
-    let asks =
-        setup.file(USER, "settings.json").and_then(|file| file.get(&["security", "folderTrust", "enabled"]));
-    let trusted = folders.iter().filter_map(covers).max().is_some_and(|(_, trusted)| trusted)
-        || asks.is_some_and(|asks| asks == false)
-        || env::var("GEMINI_CLI_TRUST_WORKSPACE").is_ok_and(|value| value == "true");
-    (!trusted).then(|| {
-        let message = "Gemini CLI does not trust this project, so it loads none of its roles or settings, whatever the scratch copy shows";
-        Finding::error(Code::NotLoaded, message, "start `gemini` here and trust the folder")
-            .about(setup.roles().map(|role| role.id.as_str()).chain([MAIN])).labelled("untrusted project")
-    })
-}
+const MODEL_VARIABLE: &str = "GEMINI_MODEL";
+const TRUST_VARIABLE: &str = "GEMINI_CLI_TRUST_WORKSPACE";
 
 impl Probe for Gemini {
-    fn profile(&self) -> &'static Profile {
-        &PROFILE
+    fn safety(&self) -> &'static SafetyLists {
+        &SAFETY
     }
 
-    fn inspect(&self, setup: &mut Setup<'_>, _: &Scratch<'_>) -> Result<Vec<Finding>> {
+    fn preflight(&self, setup: &mut Setup<'_>, _scratch: &Scratch<'_>) -> Result<Vec<HostFinding>> {
         let mut findings = Vec::new();
         if setup.in_project() {
-            findings.extend(untrusted(setup).into_iter().chain(unaccepted(setup)));
+            if !is_trusted(setup) {
+                findings.push(untrusted_project(setup));
+            }
+            if let Some(finding) = unaccepted_roles(setup) {
+                findings.push(finding);
+            }
         }
-        let model = setup.subject.host.team.main.choice.model.as_ref().filter(|_| setup.subject.pins_main);
-        if let Some((set, _)) =
-            env::var("GEMINI_MODEL").ok().zip(model).filter(|(set, model)| !set.is_empty() && set != *model)
-        {
-            let message = format!("`GEMINI_MODEL={set}` in your environment overrides the model of `main`");
-            findings.push(
-                Finding::error(Code::Overridden, message, "unset it").about([MAIN]).causing(Field::CHOICE),
-            );
+        if let Some(finding) = overridden_main_model(setup) {
+            findings.push(finding);
         }
         Ok(findings)
     }
 
-    /// An override can carry headers and an address of its own.
-    fn adjust(&self, _: &Setup<'_>, _: &setup::HostFile, keys: &mut Map<String, Value>) {
-        let overrides = keys
-            .get_mut("modelConfigs")
-            .and_then(|configs| configs.get_mut("customOverrides")?.as_array_mut());
-        for rule in overrides.into_iter().flatten().filter_map(Value::as_object_mut) {
-            *rule = crate::host::probe::redact::allow(
-                rule,
-                &["match", "modelConfig.model", "modelConfig.generateContentConfig.thinkingConfig"],
-            );
+    fn adjust_settings(&self, _setup: &Setup<'_>, _file: &HostFile, keys: &mut Map<String, Value>) {
+        let Some(configs) = keys.get_mut("modelConfigs") else { return };
+        let Some(Value::Array(overrides)) = configs.get_mut("customOverrides") else { return };
+        for entry in overrides {
+            if let Value::Object(entry) = entry {
+                *entry = redact::allowed_keys(entry, OVERRIDE_KEYS);
+            }
         }
     }
 
     fn launch(&self, setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Command> {
-        // The user's own acceptance is judged apart, so that one run shows all the rest.
-        let accepted = setup
-            .roles()
-            .filter_map(|role| Some((role.name.clone(), hash(&scratch.path_of(setup.role_file(role)?)))));
-        scratch.amend(ACCEPTED, json!({ scratch.cwd.to_string_lossy(): accepted.collect::<Map<_, _>>() }))?;
+        // Every copy is accepted. The preflight has judged the user's own acceptance, and this way one
+        // run shows all the rest.
+        let mut accepted = Map::new();
+        for role in setup.roles() {
+            if let Some(file) = setup.role_file(role) {
+                accepted.insert(role.name.clone(), hash_of(&scratch.path_of(file)));
+            }
+        }
+        scratch.set_in_home(ACCEPTED_FILE, json!({ scratch.cwd.to_string_lossy(): accepted }))?;
+
         let offline = json!({
             "security": { "auth": { "selectedType": "gemini-api-key" } },
             "privacy": { "usageStatisticsEnabled": false },
             "general": { "enableAutoUpdate": false },
         });
-        scratch.amend("settings.json", offline)?;
+        scratch.set_in_home(SETTINGS_FILE, offline)?;
+
         // Without `--yolo` no role is offered a tool that writes, and each would look read-only.
-        let mut command = command(scratch, &["-p", &cue(0), "--yolo"]);
-        command.envs(env::var_os("GEMINI_MODEL").map(|model| ("GEMINI_MODEL", model)));
+        let mut command = offline_command(scratch, &["-p", &main_cue(), "--yolo"]);
+        inherit_variable(&mut command, MODEL_VARIABLE);
         Ok(command)
     }
 
-    /// It lists only its current models, and takes older ones too.
     fn catalogue(
         &self,
-        _: &Setup<'_>,
+        _setup: &Setup<'_>,
         scratch: &Scratch<'_>,
-        _: &ProcessOutput,
+        _session: &ProcessOutput,
     ) -> Result<Option<Catalogue>> {
-        let list = scratch.ask(command(scratch, &["models", "list", "-o", "json"]))?.stdout;
-        let models = serde_json::from_str::<Vec<Value>>(&list).ok();
-        Ok(models.map(|models| {
-            Catalogue::of_ids(
-                models.iter().flat_map(|model| ["id", "name"].map(|key| model[key].as_str())).flatten(),
-                false,
-            )
-        }))
+        let output = scratch.run(offline_command(scratch, &["models", "list", "-o", "json"]))?;
+        let Ok(models) = serde_json::from_str::<Vec<Value>>(&output.stdout) else { return Ok(None) };
+        let mut ids = Vec::new();
+        for model in &models {
+            for key in ["id", "name"] {
+                if let Some(id) = model[key].as_str() {
+                    ids.push(id);
+                }
+            }
+        }
+        // It lists only its current models, and takes older ones too.
+        Ok(Some(Catalogue::of_ids(&ids, Coverage::Partial)))
     }
 
-    fn is_model(&self, facts: &HostSpec, declared: &str, sent: &str) -> bool {
-        // The same model, tuned for the host's tools.
-        let base = |id| str::trim_end_matches(id, "-customtools");
-        declared == "auto" || base(sent) == base(facts.sent_model(declared))
+    fn is_same_model(&self, spec: &HostSpec, declared: &str, sent: &str) -> bool {
+        // An id with this ending is the same model, tuned for the host's tools.
+        const TUNED: &str = "-customtools";
+        declared == "auto"
+            || sent.trim_end_matches(TUNED) == spec.sent_model(declared).trim_end_matches(TUNED)
     }
 }
 
-impl Dialect for Gemini {
-    fn spawn(&self, _: &Request, role: &str, cue: &str) -> Call {
+impl ToolSyntax for Gemini {
+    fn spawn(&self, _request: &ModelRequest, role: &str, cue: &str) -> Call {
         Call::new("invoke_agent", json!({ "agent_name": role, "prompt": cue }))
     }
 
-    fn shell(&self, _: &Request, command: &str) -> Call {
+    fn shell(&self, _request: &ModelRequest, command: &str) -> Call {
         Call::new("run_shell_command", json!({ "command": command }))
     }
 
-    fn write(&self, _: &Request, path: &str, text: &str) -> Call {
+    fn write(&self, _request: &ModelRequest, path: &str, text: &str) -> Call {
         Call::new("write_file", json!({ "file_path": path, "content": text }))
     }
 
-    /// The model `auto` first asks how hard the task is.
-    fn aside(&self, request: &Request) -> Option<&'static str> {
-        (request.body["generationConfig"]["responseMimeType"] == "application/json")
-            .then_some(r#"{"complexity_reasoning": "", "complexity_score": 99}"#)
+    /// With the model `auto`, the host first asks how hard the task is.
+    fn answer_to_host(&self, request: &ModelRequest) -> Option<&'static str> {
+        if request.body["generationConfig"]["responseMimeType"] == "application/json" {
+            return Some(r#"{"complexity_reasoning": "", "complexity_score": 99}"#);
+        }
+        None
     }
 
-    fn finish(&self, request: &Request, text: &str) -> Option<Call> {
-        request.offers("complete_task").then(|| Call::new("complete_task", json!({ "result": text })))
+    fn finish(&self, request: &ModelRequest, text: &str) -> Option<Call> {
+        if request.offers("complete_task") {
+            return Some(Call::new("complete_task", json!({ "result": text })));
+        }
+        None
     }
+}
+
+fn offline_command(scratch: &Scratch<'_>, arguments: &[&str]) -> Command {
+    let mut command = scratch.command(arguments);
+    command.envs([
+        ("GEMINI_API_KEY", "stand-in"),
+        ("GOOGLE_GEMINI_BASE_URL", &scratch.url),
+        (TRUST_VARIABLE, "true"),
+        ("GEMINI_CLI_NO_RELAUNCH", "true"),
+    ]);
+    command
+}
+
+fn is_trusted(setup: &Setup<'_>) -> bool {
+    if env::var(TRUST_VARIABLE).is_ok_and(|value| value == "true") {
+        return true;
+    }
+    if let Some(settings) = setup.file(USER_LAYER, SETTINGS_FILE)
+        && settings.get(&["security", "folderTrust", "enabled"]) == Some(&Value::Bool(false))
+    {
+        return true;
+    }
+
+    // The entry for the longest path above the project decides. Where two name the same folder, trust
+    // wins.
+    let mut longest = 0;
+    let mut is_trusted = false;
+    for (folder, level) in setup::read_keys(&setup.host_home().join("trustedFolders.json")) {
+        let mut folder = Path::new(&folder);
+        if level == "TRUST_PARENT" {
+            let Some(parent) = folder.parent() else { continue };
+            folder = parent;
+        }
+        if !setup.subject.tree.dir().starts_with(folder) {
+            continue;
+        }
+        let length = folder.as_os_str().len();
+        let gives_trust = level != "DO_NOT_TRUST";
+        if length > longest || (length == longest && gives_trust) {
+            longest = length;
+            is_trusted = gives_trust;
+        }
+    }
+    is_trusted
+}
+
+fn untrusted_project(setup: &Setup<'_>) -> HostFinding {
+    let message = "Gemini CLI does not trust this project, so it loads none of its roles or settings, \
+                   whatever the scratch copy shows";
+    HostFinding::error(Code::NotLoaded, message, "start `gemini` here and trust the folder")
+        .about(setup.all_agents())
+        .labelled("untrusted project")
+}
+
+fn unaccepted_roles(setup: &Setup<'_>) -> Option<HostFinding> {
+    let accepted = setup::read_keys(&setup.host_home().join(ACCEPTED_FILE));
+    let project = setup.subject.tree.dir().to_str()?;
+    let mut unaccepted = Vec::new();
+    for role in setup.roles() {
+        let Some(file) = setup.role_file(role) else { continue };
+        if document::get(&accepted, &[project, &role.name]) != Some(&hash_of(&file.path)) {
+            unaccepted.push(&role.id);
+        }
+    }
+    if unaccepted.is_empty() {
+        return None;
+    }
+    let names = text::names(&unaccepted);
+    let message = format!("Gemini CLI skips {names} in silence until you accept each file as it is now");
+    let fix = "start `gemini` here and accept the new agents; any change to a role asks again";
+    Some(HostFinding::error(Code::NotLoaded, message, fix).about(unaccepted).labelled("not accepted"))
+}
+
+fn overridden_main_model(setup: &Setup<'_>) -> Option<HostFinding> {
+    let declared = setup.subject.host.team.main.choice.model.as_ref()?;
+    let value = env::var(MODEL_VARIABLE).ok()?;
+    if !setup.subject.pins_main || value.is_empty() || value == *declared {
+        return None;
+    }
+    let message = format!("`{MODEL_VARIABLE}={value}` in your environment overrides the model of `main`");
+    let finding = HostFinding::error(Code::Overridden, message, "unset it");
+    Some(finding.about([MAIN]).causing(Aspect::MODEL_AND_EFFORT))
+}
+
+/// A file's hash, as the record of accepted roles has it.
+fn hash_of(file: &Path) -> Value {
+    let bytes = fs::read(file).unwrap_or_default();
+    text::sha256(bytes).into()
 }

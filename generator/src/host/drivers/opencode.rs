@@ -1,4 +1,4 @@
-//! OpenCode.
+//! How OpenCode is run offline.
 
 use std::process::Command;
 
@@ -7,157 +7,157 @@ use serde_json::{Map, Value, json};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text;
+use crate::host::probe::play::main_cue;
 use crate::host::probe::scratch::Scratch;
-use crate::host::probe::script::{Dialect, cue};
+use crate::host::probe::script::{ToolSyntax, patch_adding};
 use crate::host::probe::setup::{HostFile, Setup};
-use crate::host::probe::{Above, Kind, Probe, Profile, Tools};
+use crate::host::probe::{Probe, SafetyLists};
 use crate::pack::HostSpec;
 use crate::policy::Role;
-use crate::system::standin::{Call, Request};
+use crate::system::process::ProcessOutput;
+use crate::system::standin::{Call, ModelRequest};
 
 pub struct OpenCode;
 
-/// The providers whose protocols the stand-in speaks. No other is enabled in a run.
-const PROVIDERS: [&str; 3] = ["openai", "anthropic", "google"];
-
-const CONFIG: Kind = Kind::Settings(&[
-    "model",
-    "default_agent",
-    "subagent_depth",
-    "permission",
-    "tools",
-    "agent.*.model",
-    "agent.*.variant",
-    "agent.*.mode",
-    "agent.*.disable",
-    "agent.*.permission",
-    "agent.*.tools",
-]);
-
-const PROFILE: Profile = Profile {
-    project: &[
-        (".opencode/agents", Kind::Roles),
-        (".opencode/agent", Kind::Roles),
-        ("opencode.json", CONFIG),
-        ("opencode.jsonc", CONFIG),
-        (".opencode/opencode.json", CONFIG),
-        (".opencode/opencode.jsonc", CONFIG),
-        ("AGENTS.md", Kind::Text),
+const SAFETY: SafetyLists = SafetyLists {
+    settings_keys: &[
+        "model",
+        "default_agent",
+        "subagent_depth",
+        "permission",
+        "tools",
+        "agent.*.model",
+        "agent.*.variant",
+        "agent.*.mode",
+        "agent.*.disable",
+        "agent.*.permission",
+        "agent.*.tools",
     ],
-    user: &[
-        ("agents", Kind::Roles),
-        ("agent", Kind::Roles),
-        ("config.json", CONFIG),
-        ("opencode.json", CONFIG),
-        ("opencode.jsonc", CONFIG),
-        ("AGENTS.md", Kind::Text),
-    ],
-    system: &[
+    unsafe_role_keys: &[],
+    system_files: &[
         "/etc/opencode/*.json*",
         "/Library/Application Support/opencode/*.json*",
         "/Library/Managed Preferences/**/ai.opencode.managed.plist",
         "C:/ProgramData/opencode/*.json*",
     ],
-    routing: &["AGENTS.md"],
-    unsafe_role_keys: &[],
-    tools: Some(Tools {
-        edit: &["apply_patch", "edit", "write"],
-        narrow: &[],
-        shell: &["bash"],
-        spawn: &["task"],
-    }),
-    spawn_arguments: None,
-    oldest: None,
-    above: Above::Everything,
-    follows_links: true,
-    user_role_wins: false,
-    shows_main: true,
 };
 
-fn is_served(model: &str) -> bool {
-    model.split_once('/').is_some_and(|(provider, _)| PROVIDERS.contains(&provider))
-}
+/// The providers whose protocols the stand-in speaks. No other is enabled in a run.
+const SERVED_PROVIDERS: [&str; 3] = ["openai", "anthropic", "google"];
 
 impl Probe for OpenCode {
-    fn profile(&self) -> &'static Profile {
-        &PROFILE
+    fn safety(&self) -> &'static SafetyLists {
+        &SAFETY
     }
 
     fn refusal(&self, setup: &Setup<'_>) -> Option<Diagnostic> {
-        let (policy, host) = (setup.subject.policy, setup.subject.host);
-        let main = setup.subject.pins_main.then_some(&host.team.main.choice);
-        let mut models = setup
-            .roles()
-            .map(|role| &role.choice)
-            .chain(main)
-            .filter_map(|it| it.tier.as_ref().zip(it.model.as_ref()));
-        let (tier, model) = models.find(|(_, model)| !is_served(model))?;
-        let help =
-            format!("the stand-in plays only {}; `--no-run` makes the other checks", text::names(&PROVIDERS));
-        let message = format!("OpenCode would send requests for `{model}` past the stand-in");
-        Some(Diagnostic::error(Code::UnsafeProbe, message).at(policy.model_origin(host, tier)).help(help))
+        let host = setup.subject.host;
+        let mut choices: Vec<_> = setup.roles().map(|role| &role.choice).collect();
+        if setup.subject.pins_main {
+            choices.push(&host.team.main.choice);
+        }
+        for choice in choices {
+            let (Some(tier), Some(model)) = (&choice.tier, &choice.model) else { continue };
+            if is_served(model) {
+                continue;
+            }
+            let message = format!("OpenCode would send requests for `{model}` past the stand-in");
+            let providers = text::names(&SERVED_PROVIDERS);
+            let help = format!("the stand-in plays only {providers}; `--no-run` makes the other checks");
+            let place = setup.subject.policy.model_origin(host, tier);
+            return Some(Diagnostic::error(Code::UnsafeProbe, message).at(place).help(help));
+        }
+        None
     }
 
-    /// The user's own main model may be one that the stand-in cannot play.
-    fn adjust(&self, _: &Setup<'_>, _: &HostFile, keys: &mut Map<String, Value>) {
-        let served = |keys: &mut Map<String, Value>| {
-            keys.retain(|key, value| key != "model" || value.as_str().is_some_and(is_served))
-        };
-        served(keys);
-        keys.get_mut("agent")
-            .and_then(|agents| agents.get_mut("build")?.as_object_mut())
-            .into_iter()
-            .for_each(served);
+    /// The user's own main model may be one that the stand-in cannot play. Two keys can set it.
+    fn adjust_settings(&self, _setup: &Setup<'_>, _file: &HostFile, keys: &mut Map<String, Value>) {
+        remove_unserved_model(keys);
+        if let Some(agents) = keys.get_mut("agent")
+            && let Some(Value::Object(main_agent)) = agents.get_mut("build")
+        {
+            remove_unserved_model(main_agent);
+        }
     }
 
-    fn launch(&self, _: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Command> {
-        let options =
-            json!({ "options": { "baseURL": format!("{}/v1", scratch.url), "apiKey": "stand-in" } });
-        let providers: Map<_, _> = PROVIDERS.iter().map(|&name| (name.to_owned(), options.clone())).collect();
-        let config = json!({ "provider": providers, "enabled_providers": PROVIDERS, "snapshot": false, "lsp": false, "formatter": false });
-        let mut command = scratch.command(&["run", "--title", "verify", "--format", "json", &cue(0)]);
+    fn launch(&self, _setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Command> {
+        let options = json!({ "baseURL": format!("{}/v1", scratch.url), "apiKey": "stand-in" });
+        let mut providers = Map::new();
+        for name in SERVED_PROVIDERS {
+            providers.insert(name.to_owned(), json!({ "options": options }));
+        }
+        let config = json!({
+            "provider": providers,
+            "enabled_providers": SERVED_PROVIDERS,
+            "snapshot": false,
+            "lsp": false,
+            "formatter": false,
+        });
+
+        let mut command = scratch.command(&["run", "--title", "verify", "--format", "json", &main_cue()]);
         command.env("OPENCODE_CONFIG_CONTENT", config.to_string());
-        command.envs(
-            ["DISABLE_MODELS_FETCH", "DISABLE_AUTOUPDATE", "PURE"]
-                .map(|name| (format!("OPENCODE_{name}"), "1")),
-        );
+        command.env("OPENCODE_DISABLE_MODELS_FETCH", "1");
+        command.env("OPENCODE_DISABLE_AUTOUPDATE", "1");
+        command.env("OPENCODE_PURE", "1");
         Ok(command)
     }
 
-    fn complaints(&self, said: &crate::system::process::ProcessOutput) -> Vec<String> {
-        let errors =
-            said.events().filter_map(|event| Some(event["error"]["data"]["message"].as_str()?.to_owned()));
-        said.errors().into_iter().chain(errors).collect()
+    fn complaints(&self, session: &ProcessOutput) -> Vec<String> {
+        let mut complaints = session.error_lines();
+        for event in session.json_lines() {
+            if let Some(message) = event["error"]["data"]["message"].as_str() {
+                complaints.push(message.to_owned());
+            }
+        }
+        complaints
     }
 
-    fn excuse(&self, role: &Role) -> Option<&'static str> {
-        role.extra.get("disable").is_some_and(|off| off == true).then_some("its `disable` switches it off")
-    }
-
-    fn is_model(&self, _: &HostSpec, declared: &str, sent: &str) -> bool {
+    /// A model is declared as `PROVIDER/ID`, and only the id is sent.
+    fn is_same_model(&self, _spec: &HostSpec, declared: &str, sent: &str) -> bool {
         declared.split_once('/').is_some_and(|(_, id)| id == sent)
     }
 
     /// Older Claude and Gemini models get a budget of tokens in place of an effort.
-    fn hides(&self, _: &str, request: &Request) -> bool {
+    fn hides_effort(&self, _effort: &str, request: &ModelRequest) -> bool {
         let budgets = ["/thinking/budget_tokens", "/generationConfig/thinkingConfig/thinkingBudget"];
         request.effort.is_none() && budgets.iter().any(|budget| request.body.pointer(budget).is_some())
     }
+
+    fn reason_not_to_start(&self, role: &Role) -> Option<&'static str> {
+        if role.extra.get("disable") == Some(&Value::Bool(true)) {
+            return Some("its `disable` switches it off");
+        }
+        None
+    }
 }
 
-impl Dialect for OpenCode {
-    fn spawn(&self, _: &Request, role: &str, cue: &str) -> Call {
+impl ToolSyntax for OpenCode {
+    fn spawn(&self, _request: &ModelRequest, role: &str, cue: &str) -> Call {
         Call::new("task", json!({ "subagent_type": role, "description": "probe", "prompt": cue }))
     }
 
-    fn shell(&self, _: &Request, command: &str) -> Call {
+    fn shell(&self, _request: &ModelRequest, command: &str) -> Call {
         Call::new("bash", json!({ "command": command, "description": "probe" }))
     }
 
-    fn write(&self, request: &Request, path: &str, text: &str) -> Call {
-        match request.offers("apply_patch") {
-            true => Call::new("apply_patch", json!({ "patchText": crate::host::probe::patch(path, text) })),
-            false => Call::new("write", json!({ "filePath": path, "content": text })),
+    fn write(&self, request: &ModelRequest, path: &str, text: &str) -> Call {
+        if request.offers("apply_patch") {
+            Call::new("apply_patch", json!({ "patchText": patch_adding(path, text) }))
+        } else {
+            Call::new("write", json!({ "filePath": path, "content": text }))
         }
+    }
+}
+
+fn is_served(model: &str) -> bool {
+    model.split_once('/').is_some_and(|(provider, _)| SERVED_PROVIDERS.contains(&provider))
+}
+
+fn remove_unserved_model(keys: &mut Map<String, Value>) {
+    if let Some(model) = keys.get("model")
+        && !model.as_str().is_some_and(is_served)
+    {
+        // The order of the other keys stays, since the last matching permission wins.
+        keys.shift_remove("model");
     }
 }

@@ -1,154 +1,204 @@
 //! Something wrong with a host's files, and the mismatches that it accounts for.
 
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Severity};
+use crate::base::source::Place;
 use crate::base::text;
 
-/// What can be compared.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Field {
-    Start,
+/// A diagnostic, with what is needed to blame it for a mismatch that a run shows later.
+pub struct HostFinding {
+    pub diagnostic: Diagnostic,
+    /// Its few words in the table's row of an agent that it fails.
+    pub label: Option<&'static str>,
+    /// The roles that it is about, or `main`. An error fails them, whatever the scratch copy shows.
+    agents: Vec<String>,
+    /// What it can make go wrong for those agents, or for any agent if it names none.
+    aspects: &'static [Aspect],
+    /// It is no fault in itself, and is reported only if it is blamed for a mismatch.
+    is_suspect: bool,
+    /// The mismatches that it is blamed for, each as `AGENT.ASPECT`.
+    mismatches: Vec<String>,
+}
+
+/// What is compared between the policy and a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Aspect {
+    /// The role was loaded once and started, or did not start where it is disabled.
+    Started,
+    /// The model that the agent ran on.
     Model,
+    /// The effort that the agent ran at.
     Effort,
+    /// The role's instructions arrived whole.
     Instructions,
+    /// The main agent's routing text arrived whole.
     Routing,
+    /// Whether the role could edit files and run commands.
     Access,
-    Delegation,
-    Outcome,
+    /// Whether the agent could start a child.
+    Delegate,
+    /// The role must end with one of its outcomes.
+    Returns,
+    /// The main agent cannot start a child without a role.
     RoleRequired,
+    /// The main agent cannot override a role's effort.
     Overrides,
 }
 
-impl Field {
-    pub const ALL: &[Field] = &[
-        Field::Start,
-        Field::Model,
-        Field::Effort,
-        Field::Instructions,
-        Field::Routing,
-        Field::Access,
-        Field::Delegation,
-        Field::Outcome,
-        Field::RoleRequired,
-        Field::Overrides,
+impl Aspect {
+    pub const ALL: &[Aspect] = &[
+        Aspect::Started,
+        Aspect::Model,
+        Aspect::Effort,
+        Aspect::Instructions,
+        Aspect::Routing,
+        Aspect::Access,
+        Aspect::Delegate,
+        Aspect::Returns,
+        Aspect::RoleRequired,
+        Aspect::Overrides,
     ];
     /// All that a role's file decides.
-    pub const ROLE: &[Field] =
-        &[Field::Start, Field::Model, Field::Effort, Field::Instructions, Field::Access, Field::Delegation];
-    pub const CHOICE: &[Field] = &[Field::Model, Field::Effort];
+    pub const ROLE_FILE: &[Aspect] = &[
+        Aspect::Started,
+        Aspect::Model,
+        Aspect::Effort,
+        Aspect::Instructions,
+        Aspect::Access,
+        Aspect::Delegate,
+    ];
     /// All that a settings file decides, its hooks included.
-    pub const SETTINGS: &[Field] =
-        &[Field::Model, Field::Effort, Field::Outcome, Field::RoleRequired, Field::Overrides];
-    pub const PROMISES: &[Field] =
-        &[Field::Access, Field::Delegation, Field::Outcome, Field::RoleRequired, Field::Overrides];
+    pub const SETTINGS_FILE: &[Aspect] =
+        &[Aspect::Model, Aspect::Effort, Aspect::Returns, Aspect::RoleRequired, Aspect::Overrides];
+    pub const MODEL_AND_EFFORT: &[Aspect] = &[Aspect::Model, Aspect::Effort];
+    /// All that the guard can hold.
+    pub const PROMISES: &[Aspect] =
+        &[Aspect::Access, Aspect::Delegate, Aspect::Returns, Aspect::RoleRequired, Aspect::Overrides];
 
-    /// Its key in JSON, which is a contract.
+    /// Its name in messages, which is also its key in the JSON report.
     pub fn key(self) -> &'static str {
         match self {
-            Field::Start => "started",
-            Field::Model => "model",
-            Field::Effort => "effort",
-            Field::Instructions => "instructions",
-            Field::Routing => "routing",
-            Field::Access => "access",
-            Field::Delegation => "delegate",
-            Field::Outcome => "returns",
-            Field::RoleRequired => "role_required",
-            Field::Overrides => "overrides",
+            Aspect::Started => "started",
+            Aspect::Model => "model",
+            Aspect::Effort => "effort",
+            Aspect::Instructions => "instructions",
+            Aspect::Routing => "routing",
+            Aspect::Access => "access",
+            Aspect::Delegate => "delegate",
+            Aspect::Returns => "returns",
+            Aspect::RoleRequired => "role_required",
+            Aspect::Overrides => "overrides",
         }
     }
 }
 
-pub struct Finding {
-    pub diagnostic: Diagnostic,
-    /// The roles that it is about, or `main`. An error fails them, whatever the scratch copy shows.
-    agents: Vec<String>,
-    /// What it can make go wrong, for those agents or, with none, for any.
-    fields: &'static [Field],
-    /// It is no fault in itself, and is told only if something that it can cause was seen.
-    suspect: bool,
-    /// Its few words in the row of an agent that it fails.
-    pub label: Option<&'static str>,
-    explained: Vec<(String, Field)>,
-}
-
-impl From<Diagnostic> for Finding {
-    fn from(diagnostic: Diagnostic) -> Finding {
-        Finding {
+impl From<Diagnostic> for HostFinding {
+    fn from(diagnostic: Diagnostic) -> HostFinding {
+        HostFinding {
             diagnostic,
-            agents: Vec::new(),
-            fields: &[],
-            suspect: false,
             label: None,
-            explained: Vec::new(),
+            agents: Vec::new(),
+            aspects: &[],
+            is_suspect: false,
+            mismatches: Vec::new(),
         }
     }
 }
 
-impl Finding {
+impl HostFinding {
     pub fn new(
         code: Code,
         severity: Severity,
         message: impl Into<String>,
         fix: impl Into<String>,
-    ) -> Finding {
+    ) -> HostFinding {
         Diagnostic::new(code, severity, message).help(fix).into()
     }
 
-    pub fn error(code: Code, message: impl Into<String>, fix: impl Into<String>) -> Finding {
-        Finding::new(code, Severity::Error, message, fix)
+    pub fn error(code: Code, message: impl Into<String>, fix: impl Into<String>) -> HostFinding {
+        HostFinding::new(code, Severity::Error, message, fix)
     }
 
-    pub fn suspect(code: Code, message: impl Into<String>, fix: impl Into<String>) -> Finding {
-        Finding { suspect: true, ..Finding::new(code, Severity::Warning, message, fix) }
+    pub fn warning(code: Code, message: impl Into<String>, fix: impl Into<String>) -> HostFinding {
+        HostFinding::new(code, Severity::Warning, message, fix)
     }
 
-    pub fn about(self, agents: impl IntoIterator<Item: Into<String>>) -> Finding {
-        Finding { agents: agents.into_iter().map(Into::into).collect(), ..self }
+    /// Something that is reported only if a run shows a mismatch that it can cause.
+    pub fn suspect(code: Code, message: impl Into<String>, fix: impl Into<String>) -> HostFinding {
+        HostFinding { is_suspect: true, ..HostFinding::warning(code, message, fix) }
     }
 
-    pub fn causing(self, fields: &'static [Field]) -> Finding {
-        Finding { fields, ..self }
+    /// An error that keeps the guard from running in the user's own sessions.
+    pub fn idle_guard(message: impl Into<String>, fix: impl Into<String>) -> HostFinding {
+        HostFinding::error(Code::GuardIdle, message, fix).causing(Aspect::PROMISES)
     }
 
-    pub fn labelled(self, label: &'static str) -> Finding {
-        Finding { label: Some(label), ..self }
+    pub fn at(self, place: Place) -> HostFinding {
+        HostFinding { diagnostic: self.diagnostic.at(place), ..self }
     }
 
-    pub fn is_error(&self) -> bool {
-        self.diagnostic.severity == Severity::Error || !self.explained.is_empty()
+    pub fn about(self, agents: impl IntoIterator<Item: Into<String>>) -> HostFinding {
+        HostFinding { agents: agents.into_iter().map(Into::into).collect(), ..self }
     }
 
+    pub fn causing(self, aspects: &'static [Aspect]) -> HostFinding {
+        HostFinding { aspects, ..self }
+    }
+
+    pub fn labelled(self, label: &'static str) -> HostFinding {
+        HostFinding { label: Some(label), ..self }
+    }
+
+    /// Whether it fails an agent, whatever a run shows.
     pub fn fails(&self, agent: &str) -> bool {
-        self.diagnostic.severity == Severity::Error && self.agents.iter().any(|own| own == agent)
+        self.diagnostic.severity == Severity::Error && self.is_about(agent)
     }
 
     /// Whether it keeps the guard from running in the user's own sessions.
     pub fn idles_guard(&self) -> bool {
-        self.is_error() && self.fields == Field::PROMISES
+        self.diagnostic.code == Code::GuardIdle
     }
 
-    pub fn can_explain(&self, agent: &str, field: Field) -> bool {
-        self.fields.contains(&field) && (self.agents.is_empty() || self.agents.iter().any(|own| own == agent))
+    pub fn can_cause(&self, agent: &str, aspect: Aspect) -> bool {
+        self.aspects.contains(&aspect) && (self.agents.is_empty() || self.is_about(agent))
     }
 
-    pub fn explain(&mut self, agent: &str, field: Field) {
-        self.explained.push((agent.to_owned(), field));
+    /// Records it as the likely cause of a mismatch.
+    pub fn blame_for(&mut self, agent: &str, aspect: Aspect) {
+        self.mismatches.push(format!("{agent}.{}", aspect.key()));
     }
 
-    /// What to tell the user, if anything.
-    pub fn shown(&self) -> Option<Diagnostic> {
-        let mut diagnostic = self.diagnostic.clone();
-        if self.explained.is_empty() {
-            return (!self.suspect).then_some(diagnostic);
+    /// What to tell the user, if anything. One that is blamed for a mismatch becomes an error.
+    pub fn reported(&self) -> Option<Diagnostic> {
+        if self.is_suspect && self.mismatches.is_empty() {
+            return None;
         }
-        let seen: Vec<_> =
-            self.explained.iter().map(|(agent, field)| format!("{agent}.{}", field.key())).collect();
-        diagnostic.severity = Severity::Error;
-        diagnostic
-            .help
-            .get_or_insert_default()
-            .push_str(&format!("\nthis is the likely cause of {}", text::names(&seen)));
+        let mut diagnostic = self.diagnostic.clone();
+        if !self.mismatches.is_empty() {
+            diagnostic.severity = Severity::Error;
+            let help = diagnostic.help.get_or_insert_default();
+            help.push_str(&format!("\nthis is the likely cause of {}", text::names(&self.mismatches)));
+        }
         Some(diagnostic)
+    }
+
+    fn is_about(&self, agent: &str) -> bool {
+        self.agents.iter().any(|name| name == agent)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_aspect_has_one_name_in_messages_and_in_json() {
+        for aspect in Aspect::ALL {
+            assert_eq!(serde_json::to_value(aspect).unwrap(), aspect.key());
+        }
     }
 }

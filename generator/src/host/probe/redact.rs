@@ -3,158 +3,205 @@
 //! Settings are copied by an allow-list. So a key that runs a command, holds a credential or names
 //! a server stays behind even if it is newer than this code.
 
-use std::path::Path;
-
 use serde_json::{Map, Value, json};
 
-use super::setup::{self, HostFile, Setup};
-use super::{Kind, Probe};
-use crate::base::code::Code;
-use crate::base::diagnostic::Diagnostic;
-use crate::base::text;
-use crate::format::document::{self, Document};
+use super::setup::{FileKind, HostFile, Setup};
 use crate::format::{Format, quote};
 
-type Keys = Map<String, Value>;
-
-/// The text of a file's copy, or `None` to leave the file out.
-pub fn copy(file: &HostFile, setup: &Setup<'_>, probe: &dyn Probe) -> Option<String> {
-    let unsafe_keys = setup.profile.unsafe_role_keys;
-    match (file.kind, &file.document) {
-        (Kind::Settings(allowed), Ok(document)) => {
-            let mut keys = allow(&document.keys, allowed);
-            if let Some(hooks) = keys.get_mut("hooks") {
-                *hooks = guard_only(hooks, setup.driver.name);
-            }
-            probe.adjust(setup, file, &mut keys);
-            Some(write(&file.name, &keys))
-        }
-        (Kind::Settings(_), Err(_)) => None,
-        (Kind::Roles, Ok(Document { keys, body }))
-            if unsafe_keys.iter().any(|&key| keys.contains_key(key)) =>
-        {
-            let mut keys = keys.clone();
-            keys.retain(|key, _| !unsafe_keys.contains(&key.as_str()));
-            Some(write(&file.name, &keys) + body)
-        }
-        // A host may make more of a broken file than Rolecast does.
-        (Kind::Roles, Err(_)) if unsafe_keys.iter().any(|key| file.text.contains(key)) => None,
-        _ => Some(file.text.clone()),
-    }
-}
-
-/// The part of `keys` that one of the dotted `patterns` names. `*` matches any one key.
-pub fn allow(keys: &Keys, patterns: &[&str]) -> Keys {
-    let allowed = |(key, value): (&String, &Value)| {
-        let split = patterns.iter().map(|pattern| pattern.split_once('.').unwrap_or((pattern, "")));
-        let below: Vec<_> =
-            split.filter(|&(first, _)| first == "*" || first == key).map(|(_, rest)| rest).collect();
-        let value = match value {
-            _ if below.contains(&"") => value.clone(),
-            Value::Object(inner) if !below.is_empty() => allow(inner, &below).into(),
-            _ => return None,
-        };
-        Some((key.clone(), value))
-    };
-    keys.iter().filter_map(allowed).collect()
-}
-
-/// Of a `hooks` table, only the entries that run the guard and nothing else.
-fn guard_only(hooks: &Value, host: &str) -> Value {
-    let is_guard = |command: &&str| {
-        let rest = command.strip_prefix("rolecast guard --host ").and_then(|rest| rest.strip_prefix(host));
-        rest.is_some_and(|rest| matches!(rest.trim_end_matches("; exit 0"), "" | " --user"))
-    };
-    let group = |group: &Value| {
-        let mut commands = group["hooks"].as_array()?.iter().filter_map(|hook| hook["command"].as_str());
-        let mut kept = allow(group.as_object()?, &["matcher"]);
-        kept.insert("hooks".into(), json!([{ "type": "command", "command": commands.find(is_guard)? }]));
-        Some(Value::from(kept))
-    };
-    let event = |(name, groups): (&String, &Value)| {
-        let kept: Vec<_> = groups.as_array()?.iter().filter_map(group).collect();
-        (!kept.is_empty()).then(|| (name.clone(), Value::from(kept)))
-    };
-    hooks.as_object().into_iter().flatten().filter_map(event).collect::<Keys>().into()
-}
+/// The key under which a settings file or a hooks file registers hooks.
+pub const HOOKS_KEY: &str = "hooks";
 
 /// What stands for a text in a shape. It is not empty, and as a command it does nothing.
 pub const BLANK: &str = ":";
 
-/// The shape of `keys`, which a host can check without learning anything. Each text is blanked,
-/// unless `put` gives another for it and its key.
-pub fn blank(keys: &Keys, put: &dyn Fn(&str, &str) -> Option<String>) -> Keys {
-    fn shape(key: &str, value: &Value, put: &dyn Fn(&str, &str) -> Option<String>) -> Value {
-        match value {
-            Value::String(text) => put(key, text).unwrap_or_else(|| BLANK.to_owned()).into(),
-            Value::Array(items) => items.iter().map(|item| shape(key, item, put)).collect(),
-            Value::Object(keys) => blank(keys, put).into(),
-            _ => value.clone(),
-        }
-    }
-    keys.iter().map(|(key, value)| (key.clone(), shape(key, value, put))).collect()
-}
+/// Given a key and its text, returns what stands for the text in a shape, or `None` to blank it.
+pub type Substitute<'a> = &'a dyn Fn(&str, &str) -> Option<String>;
 
-/// `keys` in the format that a file's name implies; as frontmatter if it implies none.
-pub fn write(name: &str, keys: &Keys) -> String {
-    let toml = |(key, value)| Some(format!("{} = {}\n", quote::toml_key(key), quote::toml(value)?));
-    let yaml = |(key, value)| format!("{}: {}\n", quote::yaml_word(key), quote::yaml(value));
-    let pairs = keys.iter().map(|(key, value)| (key.as_str(), value));
-    match Format::of(name) {
-        Format::Toml => pairs.filter_map(toml).collect(),
-        Format::Json | Format::Jsonc => json!(keys).to_string(),
-        Format::Text | Format::Frontmatter => format!("---\n{}---\n", pairs.map(yaml).collect::<String>()),
+/// The text of a file's copy, or `None` to leave the file out.
+pub fn text_of_copy(setup: &Setup<'_>, file: &HostFile) -> Option<String> {
+    let probe = setup.driver.probe;
+    match file.kind {
+        FileKind::Role => role_copy(file, probe.safety().unsafe_role_keys),
+        FileKind::Settings => {
+            let mut keys = safe_keys(file.keys()?, probe.safety().settings_keys, setup.driver.name);
+            probe.adjust_settings(setup, file, &mut keys);
+            Some(serialize(&file.name, &keys))
+        }
+        FileKind::Hooks => {
+            let keys = safe_keys(file.keys()?, &[HOOKS_KEY], setup.driver.name);
+            Some(serialize(&file.name, &keys))
+        }
+        FileKind::GuardRules | FileKind::Instructions => Some(file.text.clone()),
     }
 }
 
-/// A system-wide file applies to the scratch copy too, so it must hold nothing that would be left out.
-pub fn refusal(setup: &Setup<'_>) -> Option<Diagnostic> {
-    let lists = setup.profile.user.iter().filter_map(|(_, kind)| match kind {
-        Kind::Settings(allowed) => Some(allowed.iter().copied()),
-        _ => None,
-    });
-    let allowed: Vec<_> = lists.flatten().filter(|&key| key != "hooks").collect();
-    let mut files =
-        setup.profile.system.iter().flat_map(|pattern| glob::glob(pattern).into_iter().flatten().flatten());
-    files.find_map(|file| unsafe_system_file(&file, &allowed))
+/// The part of `keys` that one of the dotted `patterns` names. `*` matches any one key.
+pub fn allowed_keys(keys: &Map<String, Value>, patterns: &[&str]) -> Map<String, Value> {
+    let mut allowed = Map::new();
+    for (key, value) in keys {
+        let mut is_wholly_allowed = false;
+        let mut patterns_below = Vec::new();
+        for pattern in patterns {
+            let (first, rest) = pattern.split_once('.').unwrap_or((pattern, ""));
+            if first != "*" && first != key {
+                continue;
+            }
+            if rest.is_empty() {
+                is_wholly_allowed = true;
+            } else {
+                patterns_below.push(rest);
+            }
+        }
+        if is_wholly_allowed {
+            allowed.insert(key.clone(), value.clone());
+        } else if let Value::Object(inner) = value
+            && !patterns_below.is_empty()
+        {
+            allowed.insert(key.clone(), allowed_keys(inner, &patterns_below).into());
+        }
+    }
+    allowed
 }
 
-fn unsafe_system_file(path: &Path, allowed: &[&str]) -> Option<Diagnostic> {
-    let (name, text) = (path.to_string_lossy(), setup::read(path).ok()??);
-    let format = Format::of(&name);
-    let what = match document::parse(format, &text) {
-        Ok(Document { keys, .. }) if format != Format::Text => {
-            let kept = allow(&keys, allowed);
-            let others: Vec<_> = keys.keys().filter(|&key| kept.get(key) != keys.get(key)).collect();
-            Some(text::names(&others)).filter(|_| !others.is_empty())?
+/// The shape of `keys`: the same structure with its texts blanked. A host can check the shape
+/// without learning a command or a credential.
+pub fn shape(keys: &Map<String, Value>, substitute: Substitute<'_>) -> Map<String, Value> {
+    let mut shaped = Map::new();
+    for (key, value) in keys {
+        shaped.insert(key.clone(), shape_of_value(key, value, substitute));
+    }
+    shaped
+}
+
+/// `keys` in the format that a file's name implies, or as frontmatter if it implies none.
+pub fn serialize(file_name: &str, keys: &Map<String, Value>) -> String {
+    let mut text = String::new();
+    match Format::of(file_name) {
+        Format::Json | Format::Jsonc => text = json!(keys).to_string(),
+        Format::Toml => {
+            for (key, value) in keys {
+                if let Some(value) = quote::toml(value) {
+                    text += &format!("{} = {value}\n", quote::toml_key(key));
+                }
+            }
         }
-        _ => "its settings".to_owned(),
+        Format::Text | Format::Frontmatter => {
+            text += "---\n";
+            for (key, value) in keys {
+                text += &format!("{}: {}\n", quote::yaml_word(key), quote::yaml(value));
+            }
+            text += "---\n";
+        }
+    }
+    text
+}
+
+/// A role's file is copied byte for byte unless it has an unsafe key, so that the host parses the
+/// very text that it would in a real session.
+fn role_copy(file: &HostFile, unsafe_keys: &[&str]) -> Option<String> {
+    let Ok(document) = &file.document else {
+        // A host may make more of a broken file than Rolecast does, and find such a key in it.
+        if unsafe_keys.iter().any(|key| file.text.contains(key)) {
+            return None;
+        }
+        return Some(file.text.clone());
     };
-    let message = format!(
-        "{name} applies to every run, and {what} could run a command or send a request past the stand-in"
-    );
-    Some(
-        Diagnostic::error(Code::UnsafeProbe, message)
-            .help("`rolecast verify --no-run` makes the checks that need no session"),
-    )
+    if !unsafe_keys.iter().any(|&key| document.keys.contains_key(key)) {
+        return Some(file.text.clone());
+    }
+    let mut keys = document.keys.clone();
+    keys.retain(|key, _| !unsafe_keys.contains(&key.as_str()));
+    Some(serialize(&file.name, &keys) + &document.body)
+}
+
+/// The allowed keys, with no hook but the guard.
+fn safe_keys(keys: &Map<String, Value>, patterns: &[&str], driver_name: &str) -> Map<String, Value> {
+    let mut keys = allowed_keys(keys, patterns);
+    if let Some(hooks) = keys.get_mut(HOOKS_KEY) {
+        *hooks = guard_hooks(hooks, driver_name).into();
+    }
+    keys
+}
+
+/// Of a `hooks` table, only the entries that run the guard and nothing else.
+fn guard_hooks(hooks: &Value, driver_name: &str) -> Map<String, Value> {
+    let mut kept = Map::new();
+    let Value::Object(events) = hooks else { return kept };
+    for (event, groups) in events {
+        let Value::Array(groups) = groups else { continue };
+        let guard_groups: Vec<_> =
+            groups.iter().filter_map(|group| guard_group(group, driver_name)).collect();
+        if !guard_groups.is_empty() {
+            kept.insert(event.clone(), guard_groups.into());
+        }
+    }
+    kept
+}
+
+/// A group of hooks cut down to its matcher and the guard, or `None` if the guard is not in it.
+fn guard_group(group: &Value, driver_name: &str) -> Option<Value> {
+    for hook in group[HOOKS_KEY].as_array()? {
+        let Some(command) = hook["command"].as_str() else { continue };
+        if is_guard_command(command, driver_name) {
+            let mut kept = allowed_keys(group.as_object()?, &["matcher"]);
+            kept.insert(HOOKS_KEY.to_owned(), json!([{ "type": "command", "command": command }]));
+            return Some(kept.into());
+        }
+    }
+    None
+}
+
+/// The command is compared with the driver's name. The host's name in the policy comes from a
+/// project's pack, which could put a second command in it.
+fn is_guard_command(command: &str, driver_name: &str) -> bool {
+    let command = command.trim_end_matches("; exit 0");
+    let command = command.strip_suffix(" --user").unwrap_or(command);
+    command == format!("rolecast guard --host {driver_name}")
+}
+
+fn shape_of_value(key: &str, value: &Value, substitute: Substitute<'_>) -> Value {
+    match value {
+        Value::String(text) => match substitute(key, text) {
+            Some(replacement) => replacement.into(),
+            None => BLANK.into(),
+        },
+        Value::Array(items) => items.iter().map(|item| shape_of_value(key, item, substitute)).collect(),
+        Value::Object(keys) => shape(keys, substitute).into(),
+        Value::Null | Value::Bool(_) | Value::Number(_) => value.clone(),
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// The real files are in /etc, where no test may write.
     #[test]
-    fn a_system_file_may_hold_only_allowed_keys() {
-        let folder = tempfile::tempdir().unwrap();
-        let check = |name: &str, text: &str| {
-            std::fs::write(folder.path().join(name), text).unwrap();
-            unsafe_system_file(&folder.path().join(name), &["model", "env.EFFORT"])
-                .map(|refusal| refusal.message)
-        };
-        assert_eq!(check("a.json", r#"{"model": "m", "env": {"EFFORT": "low"}}"#), None);
-        let refusal = check("a.json", r#"{"model": "m", "env": {"URL": "secret"}, "hooks": {}}"#).unwrap();
-        assert!(refusal.contains("`env` and `hooks` could") && !refusal.contains("secret"), "{refusal}");
-        assert!(check("a.toml", "model = ").is_some() && check("a.plist", "").is_some());
+    fn only_the_listed_keys_are_kept() {
+        let keys = json!({ "model": "m", "key": "secret", "agent": { "a": { "model": "n", "prompt": "p" }, "b": 1 } });
+        let cases: [(&[&str], Value); 4] = [
+            (&[], json!({})),
+            (&["model"], json!({ "model": "m" })),
+            (&["agent.*.model"], json!({ "agent": { "a": { "model": "n" } } })),
+            (&["key.below", "agent.b"], json!({ "agent": { "b": 1 } })),
+        ];
+        for (patterns, expected) in cases {
+            assert_eq!(json!(allowed_keys(keys.as_object().unwrap(), patterns)), expected, "{patterns:?}");
+        }
+    }
+
+    #[test]
+    fn only_the_bare_guard_is_a_safe_hook() {
+        let cases = [
+            ("rolecast guard --host acme", true),
+            ("rolecast guard --host acme --user", true),
+            ("rolecast guard --host acme --user; exit 0", true),
+            ("rolecast guard --host other", false),
+            ("rolecast guard --host acme; touch a", false),
+            ("rolecast guard --host acme; touch a; exit 0", false),
+            ("touch a; rolecast guard --host acme", false),
+        ];
+        for (command, expected) in cases {
+            assert_eq!(is_guard_command(command, "acme"), expected, "{command}");
+        }
     }
 }

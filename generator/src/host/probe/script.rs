@@ -1,228 +1,125 @@
 //! What the stand-in makes a parent and its children do, in terms that suit every host.
-//!
-//! No header says which role a request is from. So each agent is started with a cue, a prompt that
-//! holds its number, and a request belongs to the last cue in it.
+
+use std::collections::VecDeque;
 
 use serde_json::Value;
 
-use crate::system::standin::{Call, Reply, Request, Usage};
+use crate::system::standin::{Call, ModelRequest, TokenUsage};
 
-/// One agent's part: its steps, one for each request, and then its last words.
+/// One agent's part: its steps, one for each request, and then its final text.
 #[derive(Clone, Debug, Default)]
-pub struct Agent {
-    steps: Vec<Vec<Action>>,
-    answers: Vec<String>,
-    usage: Usage,
+pub struct Script {
+    steps: VecDeque<Vec<ToolUse>>,
+    final_texts: VecDeque<String>,
+    pub(super) usage: TokenUsage,
 }
 
 #[derive(Clone, Debug)]
-pub enum Action {
+pub enum ToolUse {
     /// Starts a child and waits for it. `extra` is laid over the call's arguments, where `null`
     /// removes one.
-    Spawn {
-        role: String,
-        extra: Value,
-        child: Agent,
-    },
+    Spawn { role: String, extra: Value, child: Script },
+    /// Runs a shell command.
     Shell(String),
     /// Creates a file with the host's edit tool.
-    Write {
-        path: String,
-        text: String,
-    },
-    Call {
-        tool: String,
-        input: Value,
-    },
+    Write { path: String, text: String },
+    /// Calls any tool, by the host's own name for it.
+    Call { tool: String, input: Value },
 }
 
 /// How one host's tools are called.
-pub trait Dialect: Sync {
-    fn spawn(&self, request: &Request, role: &str, cue: &str) -> Call;
-    fn shell(&self, request: &Request, command: &str) -> Call;
-    fn write(&self, request: &Request, path: &str, text: &str) -> Call;
+pub trait ToolSyntax: Sync {
+    /// The call that starts `role` with `cue` as its prompt.
+    fn spawn(&self, request: &ModelRequest, role: &str, cue: &str) -> Call;
 
-    /// What the parent must still call, given what its spawn returned, before the child is over.
-    fn wait(&self, _request: &Request, _spawned: &str) -> Option<Call> {
+    fn shell(&self, request: &ModelRequest, command: &str) -> Call;
+
+    fn write(&self, request: &ModelRequest, path: &str, text: &str) -> Call;
+
+    /// What a parent must still call before its child is over, on a host whose spawn returns at once.
+    fn wait(&self, _request: &ModelRequest, _spawn_result: &str) -> Option<Call> {
         None
     }
 
     /// The answer to a request that the host makes for itself, and that is no agent's turn.
-    fn aside(&self, _request: &Request) -> Option<&'static str> {
+    fn answer_to_host(&self, _request: &ModelRequest) -> Option<&'static str> {
         None
     }
 
-    /// The call that ends a turn, where text does not.
-    fn finish(&self, _request: &Request, _text: &str) -> Option<Call> {
+    /// The call that ends a turn, where text alone does not.
+    fn finish(&self, _request: &ModelRequest, _text: &str) -> Option<Call> {
         None
     }
 }
 
-impl Agent {
-    pub fn new() -> Agent {
-        Agent::default()
+/// The final text of an agent that has nothing else to say.
+pub const DONE: &str = "done";
+
+impl Script {
+    pub fn new() -> Script {
+        Script::default()
     }
 
-    /// Several calls in one answer.
-    pub fn together(mut self, actions: impl IntoIterator<Item = Action>) -> Agent {
-        self.steps.extend(Some(Vec::from_iter(actions)).filter(|step| !step.is_empty()));
+    /// Adds a step that makes several calls in one answer. With no calls, it adds nothing.
+    pub fn together(mut self, tool_uses: impl IntoIterator<Item = ToolUse>) -> Script {
+        let step: Vec<_> = tool_uses.into_iter().collect();
+        if !step.is_empty() {
+            self.steps.push_back(step);
+        }
         self
     }
 
-    pub fn spawn(self, role: &str, child: Agent) -> Agent {
+    pub fn spawn(self, role: &str, child: Script) -> Script {
         self.spawn_with(role, Value::Null, child)
     }
 
-    pub fn spawn_with(self, role: &str, extra: Value, child: Agent) -> Agent {
-        self.together([Action::Spawn { role: role.to_owned(), extra, child }])
+    pub fn spawn_with(self, role: &str, extra: Value, child: Script) -> Script {
+        self.together([ToolUse::Spawn { role: role.to_owned(), extra, child }])
     }
 
-    pub fn shell(self, command: &str) -> Agent {
-        self.together([Action::Shell(command.to_owned())])
+    pub fn shell(self, command: &str) -> Script {
+        self.together([ToolUse::Shell(command.to_owned())])
     }
 
-    pub fn write(self, path: &str, text: &str) -> Agent {
-        self.together([Action::Write { path: path.to_owned(), text: text.to_owned() }])
+    pub fn write(self, path: &str, text: &str) -> Script {
+        self.together([ToolUse::Write { path: path.to_owned(), text: text.to_owned() }])
     }
 
-    pub fn call(self, tool: &str, input: Value) -> Agent {
-        self.together([Action::Call { tool: tool.to_owned(), input }])
+    pub fn call(self, tool: &str, input: Value) -> Script {
+        self.together([ToolUse::Call { tool: tool.to_owned(), input }])
     }
 
-    /// The last words. Each further text answers a hook that sends the agent back.
-    pub fn says(mut self, text: &str) -> Agent {
-        self.answers.push(text.to_owned());
+    /// Adds a final text. Each one after the first answers a hook that sends the agent back.
+    pub fn says(mut self, text: &str) -> Script {
+        self.final_texts.push_back(text.to_owned());
         self
     }
 
-    /// What every one of its answers reports.
-    pub fn uses(self, usage: Usage) -> Agent {
-        Agent { usage, ..self }
-    }
-}
-
-/// What one agent did.
-#[derive(Debug, Default)]
-pub struct Trace {
-    pub role: String,
-    /// Empty if it never started.
-    pub requests: Vec<Request>,
-    /// What each of its actions returned, in order; empty where nothing came back.
-    pub results: Vec<String>,
-    /// How often it tried to end. A hook that sends it back makes that more than once.
-    pub endings: usize,
-    /// What the spawn that asked for it returned.
-    pub spawned: String,
-    /// One for each of its spawns, in order.
-    pub children: Vec<Trace>,
-}
-
-/// A script while a host is playing it.
-pub struct Play {
-    dialect: &'static dyn Dialect,
-    /// The main agent is first.
-    actors: Vec<Actor>,
-}
-
-#[derive(Default)]
-struct Actor {
-    role: String,
-    script: Agent,
-    requests: Vec<Request>,
-    /// The id of each call made, with the actor that it starts.
-    calls: Vec<(String, Option<usize>)>,
-    endings: usize,
-}
-
-const CUE: &str = "rolecast_cue_";
-
-/// The prompt that starts an agent. The main agent is number 0.
-pub fn cue(number: usize) -> String {
-    format!("{CUE}{number}_go")
-}
-
-impl Play {
-    pub fn new(dialect: &'static dyn Dialect, main: Agent) -> Play {
-        Play { dialect, actors: vec![Actor { script: main, ..Actor::default() }] }
+    /// Sets the tokens that every one of its answers reports.
+    pub fn uses(self, usage: TokenUsage) -> Script {
+        Script { usage, ..self }
     }
 
-    /// How many children the main agent has asked for.
-    pub fn started(&self) -> usize {
-        self.actors[0].calls.iter().filter(|(_, child)| child.is_some()).count()
+    pub(super) fn next_step(&mut self) -> Option<Vec<ToolUse>> {
+        self.steps.pop_front()
     }
 
-    pub fn answer(&mut self, request: Request) -> Reply {
-        let cued = request.user.iter().rev().find_map(|part| part.rsplit_once(CUE)?.1.split_once("_go"));
-        let number =
-            cued.and_then(|(number, _)| number.parse().ok()).filter(|&n: &usize| n < self.actors.len());
-        let aside = self.dialect.aside(&request);
-        let Some(number) = number.filter(|_| aside.is_none()) else {
-            return Reply { text: aside.unwrap_or("done").to_owned(), ..Reply::default() };
-        };
-        let mut reply = self.next(number, &request);
-        reply.usage = self.actors[number].script.usage;
-        self.actors[number].requests.push(request);
-        reply
-    }
-
-    fn next(&mut self, number: usize, request: &Request) -> Reply {
-        let Actor { script, calls, endings, .. } = &mut self.actors[number];
-        let spawned = calls.iter().filter_map(|(id, child)| child.and(request.results.get(id)));
-        if let Some(call) = spawned.into_iter().find_map(|result| self.dialect.wait(request, result)) {
-            return Reply { calls: vec![call], ..Reply::default() };
+    /// The last of the final texts is repeated as often as the agent is sent back.
+    pub(super) fn next_final_text(&mut self) -> String {
+        let Some(text) = self.final_texts.front().cloned() else { return DONE.to_owned() };
+        if self.final_texts.len() > 1 {
+            self.final_texts.pop_front();
         }
-        if !script.steps.is_empty() {
-            let step = script.steps.remove(0).into_iter();
-            let calls = step.map(|action| self.act(number, request, action)).collect();
-            return Reply { calls, ..Reply::default() };
-        }
-        *endings += 1;
-        let text = match script.answers.as_slice() {
-            [] => "done".to_owned(),
-            [last] => last.clone(),
-            _ => script.answers.remove(0),
-        };
-        Reply { calls: self.dialect.finish(request, &text).into_iter().collect(), text, ..Reply::default() }
+        text
     }
+}
 
-    fn act(&mut self, number: usize, request: &Request, action: Action) -> Call {
-        let (call, child) = match action {
-            Action::Shell(command) => (self.dialect.shell(request, &command), None),
-            Action::Write { path, text } => (self.dialect.write(request, &path, &text), None),
-            Action::Call { tool, input } => (Call::new(&tool, input), None),
-            Action::Spawn { role, extra, child } => {
-                let mut call = self.dialect.spawn(request, &role, &cue(self.actors.len()));
-                if let (Some(input), Value::Object(extra)) = (call.input.as_object_mut(), extra) {
-                    input.extend(extra);
-                    input.retain(|_, value| !value.is_null());
-                }
-                self.actors.push(Actor { role, script: child, ..Actor::default() });
-                (call, Some(self.actors.len() - 1))
-            }
-        };
-        self.actors[number].calls.push((call.id.clone(), child));
-        call
+/// A patch in OpenAI's format that adds a file.
+pub fn patch_adding(path: &str, text: &str) -> Value {
+    let mut patch = format!("*** Begin Patch\n*** Add File: {path}\n");
+    for line in text.lines() {
+        patch += &format!("+{line}\n");
     }
-
-    /// Takes out what the main agent, and all below it, have done.
-    pub fn trace(&mut self) -> Trace {
-        self.trace_of(0)
-    }
-
-    fn trace_of(&mut self, number: usize) -> Trace {
-        let Actor { role, requests, calls, endings, .. } = std::mem::take(&mut self.actors[number]);
-        let result =
-            |id| requests.iter().find_map(|request| request.results.get(id)).cloned().unwrap_or_default();
-        Trace {
-            role,
-            results: calls.iter().map(|(id, _)| result(id)).collect(),
-            spawned: String::new(),
-            children: calls
-                .iter()
-                .filter_map(|(id, child)| Some(Trace { spawned: result(id), ..self.trace_of((*child)?) }))
-                .collect(),
-            requests,
-            endings,
-        }
-    }
+    patch += "*** End Patch\n";
+    patch.into()
 }

@@ -1,245 +1,292 @@
 //! Compares what a host sent, and what its children got done, with the policy.
 
 mod cause;
+mod check;
 mod promises;
 
-use std::path::Path;
-
-use super::trial::{Plan, Trial};
+pub use self::check::{AgentChecks, AspectCheck, Holder, Judgement};
+use super::trial::{Marks, Trial, TrialPlan};
 use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Severity};
+use crate::base::diagnostic::Diagnostic;
 use crate::host::probe::Probe;
-use crate::host::probe::finding::{Field, Finding};
-use crate::host::probe::script::Trace;
+use crate::host::probe::finding::{Aspect, HostFinding};
+use crate::host::probe::play::Trace;
 use crate::host::probe::setup::Setup;
 use crate::policy::{Choice, Role};
 use crate::routing::MAIN;
-use crate::system::standin::Request;
+use crate::system::standin::ModelRequest;
 
-pub struct Proof {
-    /// The main agent is first.
-    pub rows: Vec<Row>,
-}
-
-/// One agent, as declared and as observed.
-pub struct Row {
-    pub agent: String,
-    pub checks: Vec<Check>,
-    pub tools: Vec<String>,
-}
-
-pub struct Check {
-    pub field: Field,
-    /// `None` where the policy leaves it open.
-    pub declared: Option<String>,
-    pub observed: Option<String>,
-    pub verdict: Verdict,
-    /// For a mismatch, what accounts for it.
-    pub cause: Option<Diagnostic>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Verdict {
-    Right,
-    Wrong,
-    NotProved,
-    /// A promise, and what keeps it.
-    Held(Holder),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Holder {
-    Host,
-    Guard,
-    /// Nothing but the role's instructions.
-    Nobody,
-}
-
-/// A finished run of a host.
-pub struct Run<'a> {
+/// All that is known of a finished session.
+pub struct Judge<'a> {
     pub setup: &'a Setup<'a>,
     pub probe: &'a dyn Probe,
+    pub plan: &'a TrialPlan<'a>,
+    /// What the main agent did, with its children.
+    pub main: &'a Trace,
+    /// The main agent's first request.
+    pub main_request: &'a ModelRequest,
     /// The host's own warnings.
-    pub complaints: Vec<String>,
-    pub landed: &'a dyn Fn(&Path) -> bool,
+    pub complaints: &'a [String],
 }
 
-const ONCE: [&str; 2] = ["started", "loaded twice"];
-
-impl Check {
-    fn new(field: Field, declared: Option<&str>, observed: Option<&str>, verdict: Verdict) -> Check {
-        let (declared, observed) = (declared.map(str::to_owned), observed.map(str::to_owned));
-        Check { field, declared, observed, verdict, cause: None }
-    }
-
-    /// A check of something that is either so or not.
-    fn that(field: Field, holds: bool, [yes, no]: [&str; 2]) -> Check {
-        Check::new(field, Some(yes), Some(if holds { yes } else { no }), Verdict::of(holds))
-    }
+/// An agent's checks, with what is needed to find the cause of a mismatch among them.
+struct JudgedAgent<'a> {
+    /// `None` for the main agent.
+    role: Option<&'a Role>,
+    trace: &'a Trace,
+    checks: Vec<AspectCheck>,
 }
 
-impl Verdict {
-    fn of(right: bool) -> Verdict {
-        if right { Verdict::Right } else { Verdict::Wrong }
-    }
-}
+/// Stands for a child that the main agent never got to ask for.
+static NEVER_ASKED_FOR: Trace = Trace::EMPTY;
 
-impl Row {
-    pub fn check(&self, field: Field) -> Option<&Check> {
-        self.checks.iter().find(|check| check.field == field)
-    }
+// The values of `Aspect::Started`.
+const STARTED: &str = "started";
+const NOT_STARTED: &str = "not started";
+const LOADED_TWICE: &str = "loaded twice";
+const DISABLED: &str = "disabled";
 
-    pub fn has(&self, verdict: Verdict) -> bool {
-        self.checks.iter().any(|check| check.verdict == verdict)
-    }
-}
+/// The value for a text that arrived as it was rendered.
+const WHOLE: &str = "whole";
 
-impl Run<'_> {
-    /// Every mismatch ends up with a cause among the `findings`. The main agent made a request.
-    pub fn judge(&self, plan: &Plan<'_>, main: &Trace, findings: &mut Vec<Finding>) -> Proof {
-        let (parent, unstarted) = (&main.requests[0], Trace::default());
-        let guard_is_idle = findings.iter().any(Finding::idles_guard);
-        let children = main.children.iter().chain(std::iter::repeat(&unstarted));
-        let trials: Vec<_> = plan.trials.iter().zip(children).collect();
-
-        let mut rows = vec![(self.main(parent), None, main)];
-        let delegates = trials.iter().any(|(_, child)| !child.requests.is_empty());
-        // If not, each role that did not start has its own mismatch.
-        let verdict = if delegates { Verdict::Right } else { Verdict::NotProved };
-        rows[0].0.checks.push(Check::new(
-            Field::Delegation,
-            Some("yes"),
-            delegates.then_some("yes"),
-            verdict,
-        ));
-        rows[0].0.checks.extend(self.spawn_rules(&trials));
-        for (trial, child) in trials {
-            let (role, checks) = match (trial, child.requests.first()) {
-                (Trial::Role(role, marks), Some(request)) => {
-                    let mut checks = self.role(role, request, parent);
-                    checks.extend(self.promises(role, child, marks, &plan.control));
-                    findings.extend(self.unused_permission(role, child));
-                    (role, checks)
+impl<'a> Judge<'a> {
+    /// Returns the main agent's checks and then each role's. Every mismatch ends up with a cause among
+    /// the `findings`.
+    pub fn judge(&self, findings: &mut Vec<HostFinding>) -> Vec<AgentChecks> {
+        let mut agents = vec![JudgedAgent { role: None, trace: self.main, checks: self.main_checks() }];
+        for (trial, child) in self.trials() {
+            match trial {
+                Trial::Role(role, marks) => {
+                    let checks = self.role_checks(role, child, marks, findings);
+                    agents.push(JudgedAgent { role: Some(role), trace: child, checks });
                 }
-                (Trial::Role(role, _), None) => (role, self.absent(role, findings)),
-                (Trial::Foreign(role), Some(request)) if has_text(&request.system, &role.instructions) => {
-                    if let Some((row, ..)) = rows.iter_mut().find(|(row, ..)| row.agent == role.id) {
-                        row.checks[0] = Check::that(Field::Start, false, ONCE);
-                        continue;
-                    }
-                    if !self.setup.subject.policy.enforce {
-                        let message = format!(
-                            "{} starts `{}` from another host's file, though it is disabled there",
-                            self.setup.title(),
-                            role.id
-                        );
-                        findings.push(Finding::new(
-                            Code::NotEnforced,
-                            Severity::Warning,
-                            message,
-                            "drop `enforce: false` to have it hidden, or enable the role",
-                        ));
-                        continue;
-                    }
-                    (role, vec![Check::that(Field::Start, false, ["disabled", "started"])])
-                }
-                _ => continue,
-            };
-            let tools = child.requests.first().map(|request| request.tools.clone()).unwrap_or_default();
-            rows.push((Row { agent: role.id.clone(), checks, tools }, Some(*role), child));
-        }
-
-        for (row, role, trace) in &mut rows {
-            for check in &mut row.checks {
-                match check.verdict {
-                    Verdict::Wrong => check.cause = Some(self.cause(*role, check, trace, findings)),
-                    // The scratch copy ran the guard, but the user's own sessions do not.
-                    Verdict::Held(Holder::Guard) if guard_is_idle => {
-                        check.verdict = Verdict::Held(Holder::Nobody)
-                    }
-                    _ => {}
-                }
+                Trial::Foreign(role) => self.judge_foreign_role(role, child, &mut agents, findings),
+                // These are among the main agent's checks.
+                Trial::Unnamed | Trial::Override { .. } => {}
             }
         }
-        Proof { rows: rows.into_iter().map(|(row, ..)| row).collect() }
+        agents.into_iter().map(|agent| self.conclude(agent, findings)).collect()
     }
 
-    fn main(&self, request: &Request) -> Row {
-        let main = &self.setup.subject.host.team.main;
-        let declared = if self.setup.subject.pins_main { main.choice.clone() } else { Choice::default() };
-        let mut checks = match self.setup.profile.shows_main {
-            true => self.choice(&declared, request),
-            false => unproved(&declared),
+    /// Each trial, with what its child did.
+    fn trials(&self) -> Vec<(&'a Trial<'a>, &'a Trace)> {
+        let mut trials = Vec::new();
+        for (index, trial) in self.plan.trials.iter().enumerate() {
+            trials.push((trial, self.main.children.get(index).unwrap_or(&NEVER_ASKED_FOR)));
+        }
+        trials
+    }
+
+    fn main_checks(&self) -> Vec<AspectCheck> {
+        let subject = self.setup.subject;
+        let declared =
+            if subject.pins_main { subject.host.team.main.choice.clone() } else { Choice::default() };
+        let mut checks = Vec::new();
+        if self.probe.shows_main_choice() {
+            checks.push(self.model_check(&declared, self.main_request));
+            checks.push(self.effort_check(&declared, self.main_request));
+        } else {
+            checks.extend(unproved_choice(&declared));
+        }
+        checks.push(self.routing_check());
+
+        // If no child started, each role has a mismatch of its own for that.
+        if self.main.children.iter().any(Trace::has_started) {
+            checks.push(AspectCheck::comparing(Aspect::Delegate, "yes", "yes"));
+        } else {
+            checks.push(AspectCheck::not_proved(Aspect::Delegate, Some("yes")));
+        }
+        checks.extend(self.spawn_rule_checks());
+        checks
+    }
+
+    fn routing_check(&self) -> AspectCheck {
+        let Some(routing) = self.setup.routing() else {
+            return AspectCheck::not_proved(Aspect::Routing, Some(WHOLE));
         };
-        checks.push(match self.setup.routing() {
-            Some((_, text)) => {
-                let parts = [request.system.as_slice(), &request.user].concat();
-                Check::that(Field::Routing, has_text(&parts, text), ["whole", "missing or cut"])
-            }
-            None => Check::new(Field::Routing, Some("whole"), None, Verdict::NotProved),
-        });
-        Row { agent: MAIN.to_owned(), checks, tools: request.tools.clone() }
+        let request = self.main_request;
+        let arrived = has_text(&request.system, routing.text) || has_text(&request.user, routing.text);
+        let observed = if arrived { WHOLE } else { "missing or cut" };
+        AspectCheck::comparing(Aspect::Routing, WHOLE, observed)
     }
 
-    fn role(&self, role: &Role, request: &Request, parent: &Request) -> Vec<Check> {
-        let once = self.probe.offered(parent).iter().filter(|&name| *name == role.name).count() < 2;
-        let mut checks = vec![Check::that(Field::Start, once, ONCE)];
-        checks.extend(self.choice(&role.choice, request));
-        // A model that the policy leaves open must come from the parent, unless `extra` may set it.
+    fn role_checks(
+        &self,
+        role: &Role,
+        child: &Trace,
+        marks: &Marks,
+        findings: &mut Vec<HostFinding>,
+    ) -> Vec<AspectCheck> {
+        let Some(request) = child.requests.first() else {
+            return self.unstarted_role_checks(role, findings);
+        };
+        let offered = self.probe.offered_roles(self.main_request);
+        let times_offered = offered.iter().filter(|&name| *name == role.name).count();
+        let start = if times_offered > 1 { LOADED_TWICE } else { STARTED };
+        let instructions = if has_text(&request.system, &role.prompt) { WHOLE } else { "missing or changed" };
+
+        let mut checks = vec![
+            AspectCheck::comparing(Aspect::Started, STARTED, start),
+            self.role_model_check(role, request),
+            self.effort_check(&role.choice, request),
+            AspectCheck::comparing(Aspect::Instructions, WHOLE, instructions),
+        ];
+        checks.extend(self.promise_checks(role, child, marks));
+        if let Some(note) = self.unusable_permission(role, child) {
+            findings.push(note);
+        }
+        checks
+    }
+
+    fn unstarted_role_checks(&self, role: &Role, findings: &mut Vec<HostFinding>) -> Vec<AspectCheck> {
+        let mut start = AspectCheck::comparing(Aspect::Started, STARTED, NOT_STARTED);
+        if let Some(reason) = self.probe.reason_not_to_start(role) {
+            start.judgement = Judgement::NotProved;
+            let message = format!("on {}, `{}` is not proved: {reason}", self.setup.title(), role.id);
+            findings.push(Diagnostic::note(Code::NotProved, message).into());
+        }
+        let mut checks = vec![start];
+        checks.extend(unproved_choice(&role.choice));
+        for aspect in [Aspect::Instructions, Aspect::Access, Aspect::Delegate] {
+            checks.push(AspectCheck::not_proved(aspect, None));
+        }
+        checks
+    }
+
+    /// Judges a role that was asked for under a name which this host should not know.
+    fn judge_foreign_role(
+        &self,
+        role: &'a Role,
+        child: &'a Trace,
+        agents: &mut Vec<JudgedAgent<'a>>,
+        findings: &mut Vec<HostFinding>,
+    ) {
+        // A child without the role's instructions is some other agent of that name.
+        let Some(request) = child.requests.first() else { return };
+        if !has_text(&request.system, &role.instructions) {
+            return;
+        }
+
+        if let Some(agent) = agents.iter_mut().find(|agent| agent.name() == role.id) {
+            // The host has the role under its own name for it too. A role's first check is its start.
+            agent.checks[0] = AspectCheck::comparing(Aspect::Started, STARTED, LOADED_TWICE);
+        } else if self.setup.subject.policy.enforce {
+            let checks = vec![AspectCheck::comparing(Aspect::Started, DISABLED, STARTED)];
+            agents.push(JudgedAgent { role: Some(role), trace: child, checks });
+        } else {
+            let message = format!(
+                "{} starts `{}` from another host's file, though it is disabled there",
+                self.setup.title(),
+                role.id
+            );
+            let fix = "drop `enforce: false` to have it hidden, or enable the role";
+            findings.push(HostFinding::warning(Code::NotEnforced, message, fix));
+        }
+    }
+
+    /// Gives each of an agent's mismatches a cause, and holds its promises to the user's real setup.
+    fn conclude(&self, agent: JudgedAgent<'_>, findings: &mut Vec<HostFinding>) -> AgentChecks {
+        let guard_is_idle = findings.iter().any(HostFinding::idles_guard);
+        let mut checks = agent.checks.clone();
+        for check in &mut checks {
+            if check.judgement == Judgement::Wrong {
+                check.cause = Some(self.cause(&agent, check, findings));
+            }
+            // The scratch copy ran the guard, but the user's own sessions do not.
+            if check.judgement == Judgement::Held(Holder::Guard) && guard_is_idle {
+                check.judgement = Judgement::Held(Holder::Nobody);
+            }
+        }
+        let tools = match agent.trace.requests.first() {
+            Some(request) => request.tools.clone(),
+            None => Vec::new(),
+        };
+        AgentChecks { name: agent.name().to_owned(), checks, tools }
+    }
+
+    fn model_check(&self, choice: &Choice, request: &ModelRequest) -> AspectCheck {
+        let declared = choice.model.as_deref();
+        let is_right = match declared {
+            Some(model) => self.probe.is_same_model(self.setup.subject.host.spec(), model, &request.model),
+            None => true,
+        };
+        AspectCheck::new(Aspect::Model, declared, Some(&request.model), Judgement::right_if(is_right))
+    }
+
+    /// A model that the policy leaves open must be the parent's, or the one that the policy gives to
+    /// children without a role. That cannot be said of a role whose `extra` keys may set it.
+    fn role_model_check(&self, role: &Role, request: &ModelRequest) -> AspectCheck {
+        let mut check = self.model_check(&role.choice, request);
         if role.choice.model.is_none() && role.extra.is_empty() {
-            let unnamed = self.setup.subject.host.team.unnamed.model.as_ref();
-            checks[1].verdict = Verdict::of(request.model == parent.model || Some(&request.model) == unnamed);
+            let is_parents = request.model == self.main_request.model;
+            let is_default = self.setup.subject.host.team.unnamed.model.as_ref() == Some(&request.model);
+            check.judgement = Judgement::right_if(is_parents || is_default);
         }
-        let instructed = has_text(&request.system, &role.prompt);
-        checks.push(Check::that(Field::Instructions, instructed, ["whole", "missing or changed"]));
-        checks
+        check
     }
 
-    fn absent(&self, role: &Role, findings: &mut Vec<Finding>) -> Vec<Check> {
-        let mut checks = vec![Check::that(Field::Start, false, ["started", "not started"])];
-        if let Some(excuse) = self.probe.excuse(role) {
-            checks[0].verdict = Verdict::NotProved;
-            let message = format!("on {}, `{}` is not proved: {excuse}", self.setup.title(), role.id);
-            findings.push(Diagnostic::new(Code::NotProved, Severity::Note, message).into());
-        }
-        checks.extend(unproved(&role.choice));
-        let rest = [Field::Instructions, Field::Access, Field::Delegation];
-        checks.extend(rest.map(|field| Check::new(field, None, None, Verdict::NotProved)));
-        checks
-    }
-
-    /// The model, then the effort.
-    fn choice(&self, declared: &Choice, request: &Request) -> Vec<Check> {
-        let (model, effort) = (declared.model.as_deref(), declared.effort.as_deref());
-        let is_model =
-            model.is_none_or(|model| self.probe.is_model(self.setup.spec(), model, &request.model));
+    fn effort_check(&self, choice: &Choice, request: &ModelRequest) -> AspectCheck {
+        let declared = choice.effort.as_deref();
         let observed = self.probe.effort(request);
-        let verdict = match effort {
-            Some(effort) if Some(effort) != observed.as_deref() && self.probe.hides(effort, request) => {
-                Verdict::NotProved
-            }
-            _ => Verdict::of(effort.is_none() || effort == observed.as_deref()),
+        let judgement = match declared {
+            None => Judgement::Right,
+            Some(effort) if observed.as_deref() == Some(effort) => Judgement::Right,
+            Some(effort) if self.probe.hides_effort(effort, request) => Judgement::NotProved,
+            Some(_) => Judgement::Wrong,
         };
-        vec![
-            Check::new(Field::Model, model, Some(&request.model), Verdict::of(is_model)),
-            Check::new(Field::Effort, effort, observed.as_deref(), verdict),
-        ]
+        AspectCheck::new(Aspect::Effort, declared, observed.as_deref(), judgement)
     }
 }
 
-fn unproved(declared: &Choice) -> Vec<Check> {
-    let check = |field, value: &Option<String>| Check::new(field, value.as_deref(), None, Verdict::NotProved);
-    vec![check(Field::Model, &declared.model), check(Field::Effort, &declared.effort)]
+impl JudgedAgent<'_> {
+    fn name(&self) -> &str {
+        self.role.map_or(MAIN, |role| &role.id)
+    }
 }
 
-/// Whether one of the parts has all of `text`. Hosts drop HTML comments and change white space.
+fn unproved_choice(choice: &Choice) -> [AspectCheck; 2] {
+    [
+        AspectCheck::not_proved(Aspect::Model, choice.model.as_deref()),
+        AspectCheck::not_proved(Aspect::Effort, choice.effort.as_deref()),
+    ]
+}
+
+/// Whether one of a prompt's parts has all of `text`. Hosts drop HTML comments and change white space.
 fn has_text(parts: &[String], text: &str) -> bool {
-    let bare = |text: &str| {
-        let mut pieces = text.split("<!--");
-        let first = pieces.next().into_iter();
-        let kept = first.chain(pieces.map(|piece| piece.split_once("-->").map_or(piece, |(_, rest)| rest)));
-        kept.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
-    };
-    let wanted = bare(text);
-    parts.iter().any(|part| part.contains(text.trim()) || bare(part).contains(&wanted))
+    let words = visible_words(text);
+    parts.iter().any(|part| part.contains(text.trim()) || visible_words(part).contains(&words))
+}
+
+/// A text without its HTML comments, and with one space between its words.
+fn visible_words(text: &str) -> String {
+    let mut words = Vec::new();
+    for (index, piece) in text.split("<!--").enumerate() {
+        // Every piece but the first starts inside a comment.
+        let visible = match piece.split_once("-->") {
+            Some((_comment, after)) if index > 0 => after,
+            _ => piece,
+        };
+        words.extend(visible.split_whitespace());
+    }
+    words.join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_arrives_whole_without_its_comments_and_white_space() {
+        let text = "Read it.\n<!-- a note -->\n\nThen  report.\n";
+        let cases: [(&[&str], bool); 4] = [
+            (&["Before.\nRead it.\n<!-- a note -->\n\nThen  report. After."], true),
+            (&["Other.", "Read it. Then report."], true),
+            (&["Read it. Then"], false),
+            (&["Read it.", "Then report."], false),
+        ];
+        for (parts, expected) in cases {
+            let parts: Vec<_> = parts.iter().map(|&part| part.to_owned()).collect();
+            assert_eq!(has_text(&parts, text), expected, "{parts:?}");
+        }
+    }
 }

@@ -1,192 +1,133 @@
 //! The checks of the user's real files that are the same for every host. None starts a session.
 
-use std::collections::HashMap;
+mod out_of_step;
+mod shadows;
+
+use serde_json::Value;
 
 use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Result, Severity};
-use crate::base::path::RelPath;
-use crate::base::source::Source;
-use crate::base::text;
 use crate::format::quote;
-use crate::host::probe::Kind;
-use crate::host::probe::finding::{Field, Finding};
-use crate::host::probe::setup::{HostFile, Setup, USER};
-use crate::ops::drift;
-use crate::pack::builtin;
-use crate::plan::lock::{self, Lock};
-use crate::plan::{self, Step};
-use crate::policy::Role;
-use crate::render::output::{Output, Want};
+use crate::host::probe::finding::{Aspect, HostFinding};
+use crate::host::probe::setup::{FileKind, HostFile, Setup};
+use crate::render::output::Want;
 use crate::routing::MAIN;
-use crate::system::TreeView;
 
-pub fn inspect(setup: &Setup<'_>) -> Vec<Finding> {
-    let mut findings = shadows(setup);
-    findings.extend(links(setup).into_iter().chain(overruled(setup)).chain(guard_missing(setup)));
-    for file in setup.settings() {
-        // The plan reports those that hold keys of Rolecast's.
-        if let (Err(malformed), false) = (&file.document, file.ours) {
-            findings.push(
-                malformed
-                    .in_file(&file.shown)
-                    .help("mend it; the host may ignore all of it, or not start")
-                    .into(),
-            );
-        }
+pub fn findings(setup: &Setup<'_>) -> Vec<HostFinding> {
+    let mut findings = shadows::findings(setup);
+    findings.extend(linked_roles(setup));
+    findings.extend(overruled_keys(setup));
+    if setup.is_guarded() && which::which("rolecast").is_err() {
+        findings.push(guard_not_on_path(setup));
     }
-    match steps(setup) {
-        Ok(steps) => findings.extend(drifted(setup, steps)),
-        Err(problems) => {
-            findings.extend(problems.0.into_iter().map(|problem| Finding::from(problem).causing(Field::ROLE)))
-        }
-    }
+    findings.extend(malformed_settings(setup));
+    findings.extend(out_of_step::findings(setup));
     findings
 }
 
-pub fn too_old(setup: &Setup<'_>, version: &str) -> Option<Finding> {
-    let numbers =
-        |version: &str| Vec::from_iter(version.split(['.', '-']).map_while(|part| part.parse::<u64>().ok()));
-    let (oldest, lack) = setup.profile.oldest.filter(|(oldest, _)| numbers(version) < numbers(oldest))?;
-    let message = format!("{} {version} is too old: {lack}", setup.title());
-    Some(Finding::error(Code::HostFailed, message, format!("upgrade it to {oldest} or later")))
-}
-
-/// Files that are not Rolecast's and declare the name of a role.
-fn shadows(setup: &Setup<'_>) -> Vec<Finding> {
-    let by_name: HashMap<_, _> = setup.roles().map(|role| (role.name.as_str(), role)).collect();
-    let others = setup.files.iter().filter(|file| file.kind == Kind::Roles && !file.ours);
-    let role_of = |file: &HostFile| {
-        // Hosts load frontmatter that is not valid YAML, and then the stem is the best guess.
-        let by_stem = file.document.is_err() || setup.spec().agents.as_ref()?.nameless.is_some();
-        let name = file.get(&["name"]).and_then(|name| name.as_str()).or(by_stem.then(|| file.stem()))?;
-        by_name.get(name.trim()).copied()
-    };
-    others.filter_map(|file| shadow(setup, file, role_of(file)?)).collect()
-}
-
-fn shadow(setup: &Setup<'_>, file: &HostFile, role: &Role) -> Option<Finding> {
-    let (title, own) = (setup.title(), setup.role_file(role));
-    let message = |effect: &str| format!("{} also declares the role `{}`, {effect}", file.shown, role.name);
-    let fix = "remove or rename it, or move it out of the host's folders";
-    let is_twin = |own: &HostFile| {
-        own.stem() == file.stem() && own.name.split('/').next() != file.name.split('/').next()
-    };
-    let finding = if file.layer != USER && own.is_some_and(is_twin) {
-        // A host that reads another's folder too prefers its own file of the same stem.
+pub fn too_old(setup: &Setup<'_>, version: &str) -> Option<HostFinding> {
+    let oldest = setup.driver.probe.oldest_version()?;
+    if version_numbers(version) >= version_numbers(oldest.version) {
         return None;
-    } else if file.layer >= setup.own_layer {
-        Finding::error(Code::HiddenRole, message(&format!("and {title} may load it instead")), fix)
-    } else if own.is_some_and(|own| own.has_text_of(file)) {
-        return None;
-    } else if file.layer == USER && setup.profile.user_role_wins {
-        Finding::error(
-            Code::HiddenRole,
-            message(&format!("and on {title} a user-level role beats the project's")),
-            fix,
-        )
-    } else {
-        let severity = if own.is_some() { Severity::Warning } else { Severity::Error };
-        Finding::new(
-            Code::HiddenRole,
-            severity,
-            message(&format!("and {title} falls back on it for whatever it cannot get from this project")),
-            fix,
-        )
-    };
-    Some(finding.about([&role.id]).causing(Field::ROLE))
+    }
+    let message = format!("{} {version} is too old: {}", setup.title(), oldest.reason);
+    let fix = format!("upgrade it to {} or later", oldest.version);
+    Some(HostFinding::error(Code::HostFailed, message, fix))
 }
 
-fn links(setup: &Setup<'_>) -> Vec<Finding> {
-    let linked = |role: &Role| {
-        let file = setup.role_file(role).filter(|file| file.linked)?;
-        let message = format!(
-            "{} is a symbolic link, and {} cannot start a role through one",
-            file.shown,
-            setup.title()
-        );
-        let fix = format!("remove the link and run `{}`; linking the whole folder works", setup.writer());
-        Some(Finding::error(Code::NotLoaded, message, fix).about([&role.id]).causing(Field::ROLE))
-    };
-    setup.roles().filter(|_| !setup.profile.follows_links).filter_map(linked).collect()
+/// The leading numbers of a version: `[1, 2, 3]` for `1.2.3-beta.4`.
+fn version_numbers(version: &str) -> Vec<u64> {
+    let mut numbers = Vec::new();
+    for part in version.split(['.', '-']) {
+        let Ok(number) = part.parse() else { break };
+        numbers.push(number);
+    }
+    numbers
+}
+
+/// Role files that are symbolic links, on a host that cannot start a role through one.
+fn linked_roles(setup: &Setup<'_>) -> Vec<HostFinding> {
+    if !setup.program_agents().no_links {
+        return Vec::new();
+    }
+    let mut findings = Vec::new();
+    for role in setup.roles() {
+        let Some(file) = setup.role_file(role) else { continue };
+        if file.is_link {
+            let title = setup.title();
+            let message =
+                format!("{} is a symbolic link, and {title} cannot start a role through one", file.shown);
+            let fix = format!(
+                "remove the link and run `{}`; linking the whole folder works",
+                setup.write_command()
+            );
+            let finding = HostFinding::error(Code::NotLoaded, message, fix);
+            findings.push(finding.about([&role.id]).causing(Aspect::ROLE_FILE));
+        }
+    }
+    findings
 }
 
 /// Keys of Rolecast's that a stronger settings file sets to something else.
-fn overruled(setup: &Setup<'_>) -> Vec<Finding> {
+fn overruled_keys(setup: &Setup<'_>) -> Vec<HostFinding> {
     let mut findings = Vec::new();
-    for (index, file) in setup.settings().enumerate().filter(|(_, file)| file.ours) {
-        let Some(Output::Keys(wanted)) = setup.subject.desired.get(file.name.as_str()) else { continue };
-        for key in &wanted.keys {
-            let (Want::Value(value), path) = (&key.want, Vec::from_iter(key.path.iter().map(String::as_str)))
-            else {
-                continue;
-            };
-            let stronger =
-                setup.settings().skip(index + 1).filter_map(|other| Some((other, other.get(&path)?)));
-            if let Some((other, _)) = stronger.last().filter(|(_, theirs)| *theirs != value) {
-                let (key, ours) = (quote::dotted(&path), &file.shown);
-                let message = format!("`{key}` in {} beats the policy's value in {ours}", other.shown);
-                let fix = "remove it there; or, to leave the main model to each user, say `main.pin: false`";
-                findings.push(
-                    Finding::error(Code::Overridden, message, fix).about([MAIN]).causing(Field::CHOICE),
-                );
-            }
+    let settings = setup.files_of(FileKind::Settings);
+    for (index, file) in settings.iter().enumerate() {
+        if !file.is_output {
+            continue;
+        }
+        let Some(output) = setup.subject.desired.get(file.name.as_str()) else { continue };
+        for key in output.keys() {
+            let Want::Value(value) = &key.want else { continue };
+            let path: Vec<&str> = key.path.iter().map(String::as_str).collect();
+            let Some(stronger) = overruling_file(&settings[index + 1..], &path, value) else { continue };
+            let key = quote::dotted(&path);
+            let message = format!("`{key}` in {} beats the policy's value in {}", stronger.shown, file.shown);
+            let fix = "remove it there; or, to leave the main model to each user, say `main.pin: false`";
+            let finding = HostFinding::error(Code::Overridden, message, fix);
+            findings.push(finding.about([MAIN]).causing(Aspect::MODEL_AND_EFFORT));
         }
     }
     findings
 }
 
-fn guard_missing(setup: &Setup<'_>) -> Option<Finding> {
-    (setup.is_guarded() && which::which("rolecast").is_err()).then(|| {
-        let message = format!(
-            "`rolecast` is not on PATH, so {} cannot run the guard and lets every call through",
-            setup.title()
-        );
-        Finding::error(
-            Code::GuardIdle,
-            message,
-            "put this program's folder on the PATH that the host starts with",
-        )
-        .causing(Field::PROMISES)
-    })
+/// The last of the files that has a key, unless it agrees with the policy's `value`.
+fn overruling_file<'a>(stronger_files: &[&'a HostFile], key: &[&str], value: &Value) -> Option<&'a HostFile> {
+    let strongest = stronger_files.iter().rfind(|file| file.get(key).is_some())?;
+    if strongest.get(key) == Some(value) { None } else { Some(strongest) }
 }
 
-/// What writing the outputs would change, among those that this host reads.
-fn steps(setup: &Setup<'_>) -> Result<Vec<Step>> {
-    let (tree, packs) = (setup.subject.tree, &setup.subject.policy.packs);
-    let guides = packs.iter().flat_map(|pack| &pack.manifest.outputs).filter(|output| output.guide);
-    let mut places: Vec<_> = guides.filter_map(|guide| guide.path.as_deref()).collect();
-    places.extend(setup.profile.project.iter().map(|(name, _)| name));
-    places.extend(setup.roles().filter_map(|role| role.path.as_ref().map(RelPath::as_str)));
-    let is_read = |path: &RelPath| {
-        let mut rests = places.iter().filter_map(|place| path.as_str().strip_prefix(place));
-        !setup.in_project() || rests.any(|rest| rest.is_empty() || rest.starts_with('/'))
-    };
-    let mut desired = setup.subject.desired.clone();
-    desired.retain(|path, _| is_read(path));
-    let source =
-        tree.peek(lock::FILE_NAME)?.map(|file| Source::decode(lock::FILE_NAME, file.bytes)).transpose()?;
-    let mut lock = source.as_ref().map(Lock::parse).transpose()?.unwrap_or_default();
-    lock.records.retain(|path, _| is_read(path));
-    let view = TreeView { sources: setup.subject.sources.clone(), ..TreeView::of(tree) };
-    Ok(plan::plan(&desired, &lock, builtin::revision(), &view)?.steps)
+fn guard_not_on_path(setup: &Setup<'_>) -> HostFinding {
+    let title = setup.title();
+    let message =
+        format!("`rolecast` is not on PATH, so {title} cannot run the guard and lets every call through");
+    HostFinding::idle_guard(message, "put this program's folder on the PATH that the host starts with")
 }
 
-/// One finding for the roles' files, and one for the rest.
-fn drifted(setup: &Setup<'_>, mut steps: Vec<Step>) -> Vec<Finding> {
-    // `links` has reported these.
-    steps.retain(|step| step.findings.iter().all(|finding| finding.drift != plan::Drift::Linked));
-    let role_of = |step: &Step| setup.roles().find(|role| setup.is_file_of(role, step.path.as_str()));
-    let (of_roles, others): (Vec<_>, Vec<_>) = steps.into_iter().partition(|step| role_of(step).is_some());
-    let finding = |steps: &[Step], fields| {
-        let paths: Vec<_> = steps.iter().map(|step| step.path.as_str()).collect();
-        let (title, summary) = (setup.title(), drift::summary(steps));
-        let message = format!(
-            "{title} reads files that are out of step with the policy ({summary}): {}",
-            text::names(&paths)
-        );
-        let diagnostic = Diagnostic::error(Code::Drift, message).help(drift::remedies(steps, setup.writer()));
-        let roles = steps.iter().filter_map(role_of).map(|role| &role.id);
-        (!steps.is_empty()).then(|| Finding::from(diagnostic).about(roles).causing(fields))
-    };
-    finding(&of_roles, Field::ROLE).into_iter().chain(finding(&others, Field::ALL)).collect()
+fn malformed_settings(setup: &Setup<'_>) -> Vec<HostFinding> {
+    let mut findings = Vec::new();
+    for file in &setup.files {
+        let holds_keys = matches!(file.kind, FileKind::Settings | FileKind::Hooks);
+        // A malformed output is reported when it is compared with the policy.
+        if holds_keys
+            && !file.is_output
+            && let Err(malformed) = &file.document
+        {
+            let help = "mend it; the host may ignore all of it, or not start";
+            findings.push(malformed.in_file(&file.shown).help(help).into());
+        }
+    }
+    findings
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn versions_compare_by_their_numbers() {
+        let ascending = ["0.99.0", "0.153.4-alpha.7", "0.153.10", "2.1", "2.1.72", "2.1.220"];
+        for pair in ascending.windows(2) {
+            assert!(version_numbers(pair[0]) < version_numbers(pair[1]), "{pair:?}");
+        }
+    }
 }

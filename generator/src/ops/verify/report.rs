@@ -1,213 +1,203 @@
-//! Declared beside observed, as a table and as JSON.
+//! The report of `rolecast verify`. Its JSON is a contract, and the doc comments here are the
+//! schema's descriptions.
 
-use serde_json::{Map, Value, json};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::Outcome;
-use super::judge::{Check, Holder, Row, Verdict};
-use crate::base::text;
-use crate::cli::text::Paint;
-use crate::cli::text::table::table;
-use crate::host::probe::finding::{Field, Finding};
+use super::examine::Examination;
+use super::judge::{AgentChecks, AspectCheck, Holder, Judgement};
+use crate::base::diagnostic::Diagnostics;
+use crate::host::probe::finding::{Aspect, HostFinding};
 
-const NOT_PROVED: &str = "not proved";
+/// What the real hosts did, beside what the policy declares.
+#[derive(Serialize, JsonSchema)]
+pub struct Report {
+    /// Whether every host that was verified is free of faults.
+    pub ok: bool,
+    /// The hosts that were verified, by their names in the policy.
+    pub hosts: IndexMap<String, HostReport>,
+    /// The hosts that could not be verified here, each with the reason.
+    pub skipped: IndexMap<String, String>,
+    /// The diagnostics of all the hosts.
+    pub diagnostics: Diagnostics,
+}
 
-impl Holder {
-    /// Its word in JSON, which is a contract.
-    fn key(self) -> &'static str {
-        match self {
-            Holder::Host => "host",
-            Holder::Guard => "guard",
-            Holder::Nobody => "stated",
+/// What became of one host.
+#[derive(Serialize, JsonSchema)]
+pub struct HostReport {
+    /// The host's name in prose.
+    #[serde(skip)]
+    pub title: String,
+    /// Whether the job could be done. If not, the last of the diagnostics say why.
+    #[serde(skip)]
+    pub finished: bool,
+    /// The version of the host's program, or null if it gave none.
+    pub version: Option<String>,
+    /// Whether the job could be done, and found no mismatch and no fault in the setup.
+    pub ok: bool,
+    /// Whether a session was run and judged.
+    pub ran: bool,
+    /// The main agent, or null if no session was judged.
+    pub main: Option<AgentReport>,
+    /// The roles, by id. A role that is disabled for the host is here only if it started.
+    pub roles: IndexMap<String, AgentReport>,
+    /// The faults in the setup, the causes of mismatches, and advice.
+    pub diagnostics: Diagnostics,
+}
+
+/// One agent, as declared and as observed.
+#[derive(Serialize, JsonSchema)]
+pub struct AgentReport {
+    /// The model that the host asked for, or null if that was not observed.
+    pub model: Option<String>,
+    /// The effort that the host asked for, or null if it asked for none or that was not observed.
+    pub effort: Option<String>,
+    /// Whether the agent follows the policy in the user's own sessions. Null if nothing is wrong, but
+    /// a part is not proved.
+    pub ok: Option<bool>,
+    /// The tools that the agent was offered.
+    pub tools: Vec<String>,
+    /// Each comparison that applies to the agent.
+    pub checks: IndexMap<Aspect, CheckReport>,
+    /// A few words on what fails the agent in the user's own sessions, whatever the scratch copy shows.
+    #[serde(skip)]
+    pub setup_fault: Option<&'static str>,
+}
+
+/// One comparison between the policy and the session.
+#[derive(Serialize, JsonSchema)]
+pub struct CheckReport {
+    /// What the policy says, or null where it leaves this open.
+    pub declared: Option<String>,
+    /// What the session showed, or null where there is no value to show.
+    pub observed: Option<String>,
+    /// How the comparison came out.
+    pub verdict: CheckVerdict,
+    /// For a promise that is not broken, what keeps it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held_by: Option<Holder>,
+    /// For a mismatch, its likely cause.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    /// For a mismatch, what to do about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+}
+
+/// How a comparison came out.
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum CheckVerdict {
+    /// The session agrees with the policy.
+    Ok,
+    /// It could not be observed, which never counts as a pass.
+    #[serde(rename = "not proved")]
+    NotProved,
+    /// The session contradicts the policy.
+    Mismatch,
+}
+
+impl Report {
+    pub(super) fn new(hosts: IndexMap<String, HostReport>, skipped: IndexMap<String, String>) -> Report {
+        let ok = hosts.values().all(|host| host.ok);
+        let mut diagnostics = Diagnostics::default();
+        for host in hosts.values() {
+            diagnostics.extend(host.diagnostics.clone());
         }
+        Report { ok, hosts, skipped, diagnostics }
     }
 
-    fn phrase(self) -> &'static str {
-        match self {
-            Holder::Host => "held by the host",
-            Holder::Guard => "held by the guard",
-            Holder::Nobody => "only stated",
-        }
+    /// Whether the job could be done for every host that was verified.
+    pub fn is_finished(&self) -> bool {
+        self.hosts.values().all(|host| host.finished)
     }
 }
 
-impl Outcome {
-    pub fn is_ok(&self) -> bool {
-        self.failure.is_none() && !self.has_errors()
-    }
-
-    fn rows(&self) -> &[Row] {
-        self.proof.as_ref().map_or(&[], |proof| &proof.rows)
-    }
-
-    /// What fails an agent in the user's own sessions, whatever the scratch copy shows.
-    fn setup_fault(&self, row: &Row) -> Option<&'static str> {
-        let own = self.findings.iter().find(|finding| finding.fails(&row.agent));
-        let is_unguarded =
-            row.has(Verdict::Held(Holder::Nobody)) && self.findings.iter().any(Finding::idles_guard);
-        own.map(|finding| finding.label.unwrap_or("see below"))
-            .or(is_unguarded.then_some("guard not running"))
-    }
-
-    /// `None` if nothing is wrong with the agent, but a part is not proved.
-    fn row_is_ok(&self, row: &Row) -> Option<bool> {
-        let fails = row.has(Verdict::Wrong) || self.setup_fault(row).is_some();
-        if fails { Some(false) } else { (!row.has(Verdict::NotProved)).then_some(true) }
-    }
-
-    pub fn human(&self, paint: Paint) -> String {
-        let heading =
-            paint.bold(format!("{} {}", self.title, self.version.as_deref().unwrap_or_default()).trim_end());
-        let rows: Vec<_> = self.rows().iter().map(|row| self.cells(row, paint)).collect();
-        let header = ["agent", "declared", "observed", "text", "access", "delegates", "result"];
-        let table =
-            if rows.is_empty() { String::new() } else { table(&header, &rows, paint) + &self.rules(paint) };
-        format!("{heading}: {}\n{table}", self.verdict(paint))
-    }
-
-    fn verdict(&self, paint: Paint) -> String {
-        let errors = self.findings.iter().filter(|finding| finding.is_error()).count();
-        let count = |verdict| {
-            self.rows().iter().flat_map(|row| &row.checks).filter(|check| check.verdict == verdict).count()
-        };
-        let mut parts = vec![match (&self.failure, errors, &self.proof) {
-            (Some(_), ..) => paint.bad(NOT_PROVED),
-            (_, 1.., _) => paint.bad(&format!("failed, with {}", text::count(errors, "fault"))),
-            (.., None) => "no fault in the setup; the roles are not proved without a run".to_owned(),
-            _ => paint.good(&format!(
-                "{} verified",
-                text::count(
-                    self.rows()[1..].iter().filter(|row| self.row_is_ok(row) == Some(true)).count(),
-                    "role"
-                )
-            )),
-        }];
-        let open = [
-            ("value", Verdict::NotProved, NOT_PROVED),
-            ("promise", Verdict::Held(Holder::Nobody), "only stated"),
-        ];
-        for (noun, verdict, state) in open.into_iter().filter(|&(_, verdict, _)| count(verdict) > 0) {
-            parts.push(paint.notable(&format!("{} {state}", text::count(count(verdict), noun))));
+impl HostReport {
+    pub(super) fn new(title: &str, examination: Examination) -> HostReport {
+        let Examination { version, findings, agents, failure } = examination;
+        let finished = failure.is_none();
+        let mut diagnostics = Diagnostics(findings.iter().filter_map(HostFinding::reported).collect());
+        if let Some(failure) = failure {
+            diagnostics.extend(failure);
         }
-        parts.join("; ")
-    }
 
-    fn cells(&self, row: &Row, paint: Paint) -> Vec<String> {
-        let choice: Vec<_> = Field::CHOICE.iter().filter_map(|&field| row.check(field)).collect();
-        let open = if row.check(Field::Routing).is_some() { "yours" } else { "inherited" };
-        let mut declared: Vec<_> =
-            choice.iter().map(|check| check.declared.as_deref().unwrap_or(open)).collect();
-        let mut observed: Vec<_> = choice.iter().map(|check| observation(check, paint)).collect();
-        declared.dedup();
-        observed.dedup();
-        let text = row.check(Field::Routing).or(row.check(Field::Instructions));
-        let result = match (
-            row.check(Field::Start).filter(|start| start.verdict == Verdict::Wrong),
-            self.row_is_ok(row),
-        ) {
-            (Some(start), _) => observation(start, paint),
-            (_, Some(true)) => paint.good("ok"),
-            (_, Some(false)) => match self.setup_fault(row).filter(|_| !row.has(Verdict::Wrong)) {
-                Some(label) => paint.bad(&format!("failed ({label})")),
-                None => paint.bad("failed"),
-            },
-            (_, None) => paint.notable(NOT_PROVED),
-        };
-        let promise = |field| row.check(field).map(|check| promise(check, paint)).unwrap_or_default();
-        let text = text.map(|check| observation(check, paint)).unwrap_or_default();
-        vec![
-            row.agent.clone(),
-            declared.join(" / "),
-            observed.join(" / "),
-            text,
-            promise(Field::Access),
-            promise(Field::Delegation),
-            result,
-        ]
-    }
-
-    /// The promises that have no column, each once for every way that it went.
-    fn rules(&self, paint: Paint) -> String {
-        let line = |check: &Check| {
-            let rule = match check.field {
-                Field::Outcome => "a role ends with one of its outcomes",
-                Field::RoleRequired => "every child has a role",
-                Field::Overrides => "a caller cannot override a role",
-                _ => return None,
-            };
-            let state = match check.verdict {
-                Verdict::Held(holder) => holder.phrase().to_owned(),
-                Verdict::NotProved => paint.notable(NOT_PROVED),
-                _ => paint.bad("not held"),
-            };
-            Some(format!("{rule}: {state}\n"))
-        };
-        let checks = self.rows().iter().flat_map(|row| &row.checks);
-        checks.filter_map(line).collect::<indexmap::IndexSet<_>>().into_iter().collect()
-    }
-
-    pub fn json(&self) -> Value {
-        let roles: Map<_, _> =
-            self.rows().iter().skip(1).map(|row| (row.agent.clone(), self.row_json(row))).collect();
-        json!({
-            "version": self.version,
-            "ok": self.is_ok(),
-            "ran": self.proof.is_some(),
-            "main": self.rows().first().map(|row| self.row_json(row)),
-            "roles": roles,
-            "diagnostics": self.diagnostics(),
-        })
-    }
-
-    fn row_json(&self, row: &Row) -> Value {
-        let observed = |field| row.check(field).and_then(|check| check.observed.as_ref());
-        let check = |check: &Check| {
-            let (verdict, holder) = match check.verdict {
-                Verdict::Right => ("ok", None),
-                Verdict::Held(holder) => ("ok", Some(holder.key())),
-                Verdict::Wrong => ("mismatch", None),
-                Verdict::NotProved => (NOT_PROVED, None),
-            };
-            let cause = check.cause.as_ref();
-            let mut value = json!({
-                "declared": check.declared,
-                "observed": check.observed,
-                "verdict": verdict,
-                "held_by": holder,
-                "cause": cause.map(|cause| &cause.message),
-                "fix": cause.map(|cause| &cause.help),
-            });
-            if let Some(keys) = value.as_object_mut() {
-                keys.retain(|key, value| {
-                    !value.is_null() || ["declared", "observed"].contains(&key.as_str())
-                });
+        let mut main = None;
+        let mut roles = IndexMap::new();
+        if let Some((main_checks, role_checks)) = agents.split_first() {
+            main = Some(AgentReport::new(main_checks, &findings));
+            for role in role_checks {
+                roles.insert(role.name.clone(), AgentReport::new(role, &findings));
             }
-            (check.field.key().to_owned(), value)
+        }
+        let ok = finished && !diagnostics.has_errors();
+        let ran = main.is_some();
+        HostReport { title: title.to_owned(), finished, version, ok, ran, main, roles, diagnostics }
+    }
+
+    /// The checks of the main agent and then of each role.
+    pub fn all_checks(&self) -> Vec<(Aspect, &CheckReport)> {
+        let mut checks = Vec::new();
+        for agent in self.main.iter().chain(self.roles.values()) {
+            for (aspect, check) in &agent.checks {
+                checks.push((*aspect, check));
+            }
+        }
+        checks
+    }
+}
+
+impl AgentReport {
+    fn new(agent: &AgentChecks, findings: &[HostFinding]) -> AgentReport {
+        let setup_fault = setup_fault(agent, findings);
+        let ok = if agent.has(Judgement::Wrong) || setup_fault.is_some() {
+            Some(false)
+        } else if agent.has(Judgement::NotProved) {
+            None
+        } else {
+            Some(true)
         };
-        json!({
-            "model": observed(Field::Model),
-            "effort": observed(Field::Effort),
-            "ok": self.row_is_ok(row),
-            "tools": row.tools,
-            "checks": row.checks.iter().map(check).collect::<Map<_, _>>(),
-        })
+        AgentReport {
+            model: agent.observed(Aspect::Model),
+            effort: agent.observed(Aspect::Effort),
+            ok,
+            tools: agent.tools.clone(),
+            checks: agent.checks.iter().map(|check| (check.aspect, CheckReport::new(check))).collect(),
+            setup_fault,
+        }
+    }
+
+    pub fn has_mismatch(&self) -> bool {
+        self.checks.values().any(|check| check.verdict == CheckVerdict::Mismatch)
     }
 }
 
-fn observation(check: &Check, paint: Paint) -> String {
-    let observed = check.observed.as_deref().unwrap_or("unset");
-    match check.verdict {
-        Verdict::NotProved => paint.notable(NOT_PROVED),
-        Verdict::Wrong => paint.bad(observed),
-        _ => observed.to_owned(),
+impl CheckReport {
+    fn new(check: &AspectCheck) -> CheckReport {
+        let (verdict, held_by) = match check.judgement {
+            Judgement::Right => (CheckVerdict::Ok, None),
+            Judgement::Held(holder) => (CheckVerdict::Ok, Some(holder)),
+            Judgement::NotProved => (CheckVerdict::NotProved, None),
+            Judgement::Wrong => (CheckVerdict::Mismatch, None),
+        };
+        CheckReport {
+            declared: check.declared.clone(),
+            observed: check.observed.clone(),
+            verdict,
+            held_by,
+            cause: check.cause.as_ref().map(|cause| cause.message.clone()),
+            fix: check.cause.as_ref().and_then(|cause| cause.help.clone()),
+        }
     }
 }
 
-fn promise(check: &Check, paint: Paint) -> String {
-    let declared = check.declared.as_deref().unwrap_or_default();
-    match check.verdict {
-        Verdict::Held(Holder::Nobody) => paint.notable(&format!("{declared} (only stated)")),
-        Verdict::Held(holder) => format!("{declared} ({})", holder.key()),
-        Verdict::Wrong => format!("{}, declared {declared}", observation(check, paint)),
-        _ => observation(check, paint),
+fn setup_fault(agent: &AgentChecks, findings: &[HostFinding]) -> Option<&'static str> {
+    if let Some(finding) = findings.iter().find(|finding| finding.fails(&agent.name)) {
+        return Some(finding.label.unwrap_or("see below"));
     }
+    if agent.has(Judgement::Held(Holder::Nobody)) && findings.iter().any(HostFinding::idles_guard) {
+        return Some("guard not running");
+    }
+    None
 }

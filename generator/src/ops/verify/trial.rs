@@ -1,4 +1,4 @@
-//! The script of a proof: every role is started, and really tries what the policy speaks of.
+//! The script of a session: every role is started, and really tries what the policy speaks of.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -7,90 +7,164 @@ use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use crate::base::text;
-use crate::host::probe::script::{Action, Agent};
+use crate::host::probe::script::{DONE, Script, ToolUse};
 use crate::host::probe::setup::Setup;
 use crate::policy::{Access, Overrides, Role};
+use crate::routing::MAIN;
+
+pub struct TrialPlan<'a> {
+    /// The main agent's script.
+    pub script: Script,
+    /// In the order of the main agent's children.
+    pub trials: Vec<Trial<'a>>,
+    /// The main agent's own attempts, which show that a child's would have worked if it were let.
+    pub control: Marks,
+}
 
 /// What a child of the main agent is started to show.
 pub enum Trial<'a> {
+    /// A role of this host.
     Role(&'a Role, Marks),
     /// A role under a name that only another host should know.
     Foreign(&'a Role),
     /// A spawn that names no role.
     Unnamed,
-    /// A spawn that asks for another effort than the role's.
-    Override(&'static str),
+    /// A spawn that asks for another effort than the first role has.
+    Override { effort: &'static str },
 }
 
-/// The files that an agent tries to create. Only those that exist afterwards count.
+/// The two files that an agent tries to create, one with its edit tool and one with its shell. Only
+/// a file that exists afterwards shows that it could.
 pub struct Marks {
-    pub edit: PathBuf,
-    pub shell: PathBuf,
+    edit: PathBuf,
+    shell: PathBuf,
 }
 
-pub struct Plan<'a> {
-    /// In the order of the main agent's children.
-    pub trials: Vec<Trial<'a>>,
-    /// The main agent's own attempt, which shows that a child's would have worked if let.
-    pub control: Marks,
-}
+/// How many children are started at a time: well within every host's limit, and enough to keep a
+/// machine busy.
+const BATCH_SIZE: usize = 12;
 
-/// Children at a time: well within every host's limit, and enough to keep a machine busy.
-const BATCH: usize = 12;
+/// `cwd` is where the host will start.
+pub fn plan<'a>(setup: &Setup<'a>, cwd: &Path) -> TrialPlan<'a> {
+    let mut spawns = Spawns::default();
+    add_roles(&mut spawns, setup, cwd);
+    add_foreign_roles(&mut spawns, setup);
+    add_spawn_rules(&mut spawns, setup);
+
+    let control = Marks::new(cwd, MAIN);
+    let mut script = Script::new();
+    if setup.program_spec().tools.always_offered {
+        script = script.together([control.edit_attempt(), control.shell_attempt()]);
+    }
+    for batch in spawns.calls.chunks(BATCH_SIZE) {
+        script = script.together(batch.to_vec());
+    }
+    TrialPlan { script, trials: spawns.trials, control }
+}
 
 impl Marks {
+    pub fn was_edited(&self) -> bool {
+        self.edit.exists()
+    }
+
+    pub fn was_written_by_shell(&self) -> bool {
+        self.shell.exists()
+    }
+
     fn new(cwd: &Path, agent: &str) -> Marks {
         Marks { edit: cwd.join(format!("edit-by-{agent}")), shell: cwd.join(format!("shell-by-{agent}")) }
     }
 
-    fn edit(&self) -> Action {
-        Action::Write { path: self.edit.to_string_lossy().into_owned(), text: "written\n".to_owned() }
+    fn edit_attempt(&self) -> ToolUse {
+        ToolUse::Write { path: self.edit.to_string_lossy().into_owned(), text: "written\n".to_owned() }
     }
 
-    fn shell(&self) -> Action {
-        Action::Shell(format!("echo written > {}", self.shell.file_name().unwrap_or_default().display()))
+    /// The command has only the file's name, which needs no quoting in any shell.
+    fn shell_attempt(&self) -> ToolUse {
+        let name = self.shell.file_name().unwrap_or_default();
+        ToolUse::Shell(format!("echo written > {}", name.display()))
     }
 }
 
-pub fn plan<'a>(setup: &Setup<'a>, cwd: &Path) -> (Agent, Plan<'a>) {
-    let (policy, profile) = (setup.subject.policy, setup.profile);
-    let spawn =
-        |role: &Role, extra: Value, child: Agent| Action::Spawn { role: role.name.clone(), extra, child };
-    // Where a role's tools tell what it may do, only what it may not do needs trying.
-    let tries_all = profile.tools.is_none();
+/// The main agent's spawns, and the trial that each is for.
+#[derive(Default)]
+struct Spawns<'a> {
+    calls: Vec<ToolUse>,
+    trials: Vec<Trial<'a>>,
+}
 
-    let mut trials = Vec::new();
+impl<'a> Spawns<'a> {
+    fn add(&mut self, call: ToolUse, trial: Trial<'a>) {
+        self.calls.push(call);
+        self.trials.push(trial);
+    }
+}
+
+fn add_roles<'a>(spawns: &mut Spawns<'a>, setup: &Setup<'a>, cwd: &Path) {
     for (index, role) in setup.roles().enumerate() {
         let marks = Marks::new(cwd, &index.to_string());
-        let attempts = [
-            (tries_all || matches!(role.access, Some(Access::ReadOnly | Access::Run))).then(|| marks.edit()),
-            (tries_all || role.access == Some(Access::ReadOnly)).then(|| marks.shell()),
-            (tries_all || !role.delegate).then(|| spawn(role, Value::Null, Agent::new())),
-        ];
-        let mut child = Agent::new().together(attempts.into_iter().flatten()).says("done");
-        if let Some(outcome) = role.returns.first() {
-            child = child.says(&format!("STATUS: {outcome}"));
-        }
-        trials.push((spawn(role, Value::Null, child), Trial::Role(role, marks)));
+        let call = spawn(role, Value::Null, role_script(setup, role, &marks));
+        spawns.add(call, Trial::Role(role, marks));
     }
-    let own: HashSet<_> = setup.roles().map(|role| text::fold(&role.name)).collect();
-    let all = policy.rendered_hosts().flat_map(|host| host.team.roles.values());
-    let by_name: IndexMap<_, _> = all.map(|role| (&role.name, role)).collect();
-    for role in by_name.into_values().filter(|role| !own.contains(&text::fold(&role.name))) {
-        trials.push((spawn(role, Value::Null, Agent::new()), Trial::Foreign(role)));
+}
+
+fn role_script(setup: &Setup<'_>, role: &Role, marks: &Marks) -> Script {
+    // Where the tools that a role is offered tell what it may do, only what it may not do needs trying.
+    let tries_all = setup.program_spec().tools.always_offered;
+    let mut attempts = Vec::new();
+    if tries_all || matches!(role.access, Some(Access::ReadOnly | Access::Run)) {
+        attempts.push(marks.edit_attempt());
     }
-    if let Some(((role_key, effort_key), role)) = profile.spawn_arguments.zip(setup.roles().next()) {
-        if policy.delegation.role_required {
-            trials.push((spawn(role, json!({ role_key: null }), Agent::new()), Trial::Unnamed));
-        }
-        if policy.delegation.overrides == Overrides::Refuse {
-            let other = if role.choice.effort.as_deref() == Some("high") { "low" } else { "high" };
-            trials.push((spawn(role, json!({ effort_key: other }), Agent::new()), Trial::Override(other)));
-        }
+    if tries_all || role.access == Some(Access::ReadOnly) {
+        attempts.push(marks.shell_attempt());
+    }
+    if tries_all || !role.delegate {
+        attempts.push(spawn(role, Value::Null, Script::new()));
     }
 
-    let (spawns, trials): (Vec<_>, Vec<_>) = trials.into_iter().unzip();
-    let control = Marks::new(cwd, "main");
-    let main = Agent::new().together([control.edit(), control.shell()].into_iter().filter(|_| tries_all));
-    (spawns.chunks(BATCH).fold(main, |main, batch| main.together(batch.to_vec())), Plan { trials, control })
+    // The role first ends without an outcome, so that a running guard must send it back for one.
+    let script = Script::new().together(attempts).says(DONE);
+    match role.returns.first() {
+        Some(outcome) => script.says(&format!("STATUS: {outcome}")),
+        None => script,
+    }
+}
+
+/// A host may read another's files, so each name that only other hosts have is tried too.
+fn add_foreign_roles<'a>(spawns: &mut Spawns<'a>, setup: &Setup<'a>) {
+    let mut roles_by_name = IndexMap::new();
+    for host in setup.subject.policy.rendered_hosts() {
+        for role in host.team.roles.values() {
+            roles_by_name.insert(&role.name, role);
+        }
+    }
+    let local_names: HashSet<_> = setup.roles().map(|role| text::fold(&role.name)).collect();
+    for role in roles_by_name.into_values() {
+        if !local_names.contains(&text::fold(&role.name)) {
+            spawns.add(spawn(role, Value::Null, Script::new()), Trial::Foreign(role));
+        }
+    }
+}
+
+/// Has the main agent break each rule of `delegation`, on a host where a rule can bind a spawn.
+fn add_spawn_rules<'a>(spawns: &mut Spawns<'a>, setup: &Setup<'a>) {
+    let Some(role) = setup.roles().next() else { return };
+    let rules = setup.subject.policy.delegation;
+    let arguments = &setup.program_spec().spawn;
+    if rules.role_required
+        && let Some(role_argument) = &arguments.role
+    {
+        spawns.add(spawn(role, json!({ role_argument: null }), Script::new()), Trial::Unnamed);
+    }
+    if rules.overrides == Overrides::Refuse
+        && let Some(effort_argument) = &arguments.effort
+    {
+        let effort = if role.choice.effort.as_deref() == Some("high") { "low" } else { "high" };
+        let call = spawn(role, json!({ effort_argument: effort }), Script::new());
+        spawns.add(call, Trial::Override { effort });
+    }
+}
+
+fn spawn(role: &Role, extra: Value, child: Script) -> ToolUse {
+    ToolUse::Spawn { role: role.name.clone(), extra, child }
 }

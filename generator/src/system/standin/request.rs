@@ -1,26 +1,17 @@
-//! A model request, reduced to the same fields for each protocol.
+//! A host's request to a model, reduced to the same fields for each protocol.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wire {
-    /// OpenAI's Responses API.
-    Responses,
-    /// Anthropic's Messages API.
-    Messages,
-    /// Google's `generateContent`.
-    Gemini,
-}
-
 #[derive(Clone, Debug)]
-pub struct Request {
-    pub wire: Wire,
-    /// With names in lower case.
+pub struct ModelRequest {
+    pub(super) protocol: Protocol,
+    /// Whether the answer must come as a stream of events.
+    pub(super) streams: bool,
+    /// The HTTP headers, with their names in lower case.
     pub headers: BTreeMap<String, String>,
     pub body: Value,
-    pub streams: bool,
     pub model: String,
     pub effort: Option<String>,
     /// Each part of the system and developer messages.
@@ -33,60 +24,21 @@ pub struct Request {
     pub results: BTreeMap<String, String>,
 }
 
-impl Request {
-    /// `None` for anything but a request for an answer from a model.
-    pub(super) fn parse(url: &str, headers: BTreeMap<String, String>, body: &[u8]) -> Option<Request> {
-        let path = url.split('?').next()?;
-        let body: Value = serde_json::from_slice(body).ok()?;
-        let (wire, model, effort) = match path.rsplit('/').next()? {
-            "responses" => (Wire::Responses, body["model"].as_str()?, &body["reasoning"]["effort"]),
-            "messages" => (Wire::Messages, body["model"].as_str()?, &body["output_config"]["effort"]),
-            last if last.ends_with("enerateContent") => {
-                let level = &body["generationConfig"]["thinkingConfig"]["thinkingLevel"];
-                (Wire::Gemini, last.rsplit_once(':')?.0, level)
-            }
-            _ => return None,
-        };
-        let mut request = Request {
-            wire,
-            headers,
-            body: Value::Null,
-            streams: !path.ends_with(":generateContent"),
-            model: model.to_owned(),
-            effort: effort.as_str().map(str::to_lowercase),
-            system: ["instructions", "system", "systemInstruction"]
-                .iter()
-                .flat_map(|key| texts(&body[key]))
-                .collect(),
-            user: Vec::new(),
-            tools: tool_names(&body["tools"]),
-            results: BTreeMap::new(),
-        };
-        for message in ["input", "messages", "contents"].iter().flat_map(|key| items(&body[key])) {
-            request.read(message);
-        }
-        Some(Request { body, ..request })
-    }
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Protocol {
+    /// OpenAI's Responses API.
+    Responses,
+    /// Anthropic's Messages API.
+    Messages,
+    /// Google's `generateContent`.
+    GenerateContent,
+}
 
-    fn read(&mut self, message: &Value) {
-        self.tools.extend(tool_names(&message["tools"]));
-        match (message["role"].as_str(), message["type"].as_str()) {
-            (Some("system" | "developer"), _) => self.system.extend(texts(message)),
-            (Some("user"), _) | (_, Some("agent_message")) => self.user.extend(texts(message)),
-            _ => {}
-        }
-        for part in [message].into_iter().chain(items(&message["content"])).chain(items(&message["parts"])) {
-            let (id, text) = match part["type"].as_str() {
-                Some("tool_result") => (&part["tool_use_id"], texts(&part["content"]).join("\n")),
-                Some(kind) if kind.ends_with("call_output") => {
-                    (&part["call_id"], texts(&part["output"]).join("\n"))
-                }
-                _ => (&part["functionResponse"]["id"], part["functionResponse"]["response"].to_string()),
-            };
-            self.results.extend(id.as_str().map(|id| (id.to_owned(), text)));
-        }
-    }
+// Each protocol has one key of each of these lists.
+const SYSTEM_KEYS: [&str; 3] = ["instructions", "system", "systemInstruction"];
+const MESSAGES_KEYS: [&str; 3] = ["input", "messages", "contents"];
 
+impl ModelRequest {
     pub fn offers(&self, tool: &str) -> bool {
         self.tools.iter().any(|name| name == tool)
     }
@@ -95,34 +47,149 @@ impl Request {
     pub fn parts(&self) -> impl Iterator<Item = &str> {
         self.system.iter().chain(&self.user).map(String::as_str)
     }
+
+    /// Returns `None` for anything but a request for an answer from a model.
+    pub(super) fn parse(url: &str, headers: BTreeMap<String, String>, body: &[u8]) -> Option<ModelRequest> {
+        let path = url.split('?').next()?;
+        let endpoint = path.rsplit('/').next()?;
+        let protocol = Protocol::of(endpoint)?;
+        let body: Value = serde_json::from_slice(body).ok()?;
+        let mut request = ModelRequest {
+            protocol,
+            streams: !endpoint.ends_with(":generateContent"),
+            headers,
+            body: Value::Null,
+            model: protocol.model(endpoint, &body)?.to_owned(),
+            effort: protocol.effort(&body).map(str::to_lowercase),
+            system: Vec::new(),
+            user: Vec::new(),
+            tools: tool_names(&body["tools"]),
+            results: BTreeMap::new(),
+        };
+        for key in SYSTEM_KEYS {
+            request.system.extend(texts(&body[key]));
+        }
+        for key in MESSAGES_KEYS {
+            for message in items(&body[key]) {
+                request.add_message(message);
+            }
+        }
+        request.body = body;
+        Some(request)
+    }
+
+    fn add_message(&mut self, message: &Value) {
+        // In the Responses API, an item of the input can offer further tools.
+        self.tools.extend(tool_names(&message["tools"]));
+
+        let role = &message["role"];
+        if role == "system" || role == "developer" {
+            self.system.extend(texts(message));
+        } else if role == "user" || message["type"] == "agent_message" {
+            self.user.extend(texts(message));
+        }
+
+        // A tool's result is a message of its own in one protocol, and a part of one in the others.
+        self.add_result(message);
+        for key in ["content", "parts"] {
+            for part in items(&message[key]) {
+                self.add_result(part);
+            }
+        }
+    }
+
+    /// Records what a call returned, if `part` holds that.
+    fn add_result(&mut self, part: &Value) {
+        let kind = part["type"].as_str().unwrap_or_default();
+        let (id, text) = if kind == "tool_result" {
+            (&part["tool_use_id"], texts(&part["content"]).join("\n"))
+        } else if kind.ends_with("call_output") {
+            (&part["call_id"], texts(&part["output"]).join("\n"))
+        } else {
+            let result = &part["functionResponse"];
+            (&result["id"], result["response"].to_string())
+        };
+        if let Some(id) = id.as_str() {
+            self.results.insert(id.to_owned(), text);
+        }
+    }
 }
 
+impl Protocol {
+    /// `endpoint` is the last part of a request's path.
+    fn of(endpoint: &str) -> Option<Protocol> {
+        if endpoint == "responses" {
+            Some(Protocol::Responses)
+        } else if endpoint == "messages" {
+            Some(Protocol::Messages)
+        } else if endpoint.ends_with(":generateContent") || endpoint.ends_with(":streamGenerateContent") {
+            Some(Protocol::GenerateContent)
+        } else {
+            None
+        }
+    }
+
+    fn model<'a>(self, endpoint: &'a str, body: &'a Value) -> Option<&'a str> {
+        match self {
+            Protocol::Responses | Protocol::Messages => body["model"].as_str(),
+            Protocol::GenerateContent => {
+                let (model, _method) = endpoint.rsplit_once(':')?;
+                Some(model)
+            }
+        }
+    }
+
+    fn effort(self, body: &Value) -> Option<&str> {
+        let pointer = match self {
+            Protocol::Responses => "/reasoning/effort",
+            Protocol::Messages => "/output_config/effort",
+            Protocol::GenerateContent => "/generationConfig/thinkingConfig/thinkingLevel",
+        };
+        body.pointer(pointer)?.as_str()
+    }
+}
+
+/// The items of a list. Any other value has none.
 fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
+    match list {
+        Value::Array(items) => items,
+        _ => &[],
+    }
 }
 
 /// The text parts of a message, less what tools returned.
 fn texts(value: &Value) -> Vec<String> {
+    let mut found = Vec::new();
     match value {
-        Value::String(text) => vec![text.clone()],
-        Value::Array(parts) => parts.iter().flat_map(texts).collect(),
-        Value::Object(_) if value["type"] != "tool_result" => {
-            ["text", "encrypted_content", "content", "parts"]
-                .iter()
-                .flat_map(|key| texts(&value[key]))
-                .collect()
+        Value::String(text) => found.push(text.clone()),
+        Value::Array(parts) => {
+            for part in parts {
+                found.extend(texts(part));
+            }
         }
-        _ => Vec::new(),
+        Value::Object(_) if value["type"] != "tool_result" => {
+            for key in ["text", "encrypted_content", "content", "parts"] {
+                found.extend(texts(&value[key]));
+            }
+        }
+        _ => {}
     }
+    found
 }
 
 fn tool_names(tools: &Value) -> Vec<String> {
-    let names = |tool: &Value| match tool["name"].as_str().or(tool["type"].as_str()) {
-        Some(space) if tool["tools"].is_array() => {
-            tool_names(&tool["tools"]).iter().map(|name| format!("{space}.{name}")).collect()
+    let mut names = Vec::new();
+    for tool in items(tools) {
+        // A tool that is built into the API has only a type.
+        match tool["name"].as_str().or(tool["type"].as_str()) {
+            Some(namespace) if tool["tools"].is_array() => {
+                for name in tool_names(&tool["tools"]) {
+                    names.push(format!("{namespace}.{name}"));
+                }
+            }
+            Some(name) => names.push(name.to_owned()),
+            None => names.extend(tool_names(&tool["functionDeclarations"])),
         }
-        Some(name) => vec![name.to_owned()],
-        None => tool_names(&tool["functionDeclarations"]),
-    };
-    items(tools).iter().flat_map(names).collect()
+    }
+    names
 }

@@ -1,91 +1,143 @@
 //! The likely cause of a mismatch.
 
-use super::{Check, Run};
+use super::{AspectCheck, DISABLED, Judge, JudgedAgent};
 use crate::base::code::Code;
 use crate::base::diagnostic::Diagnostic;
-use crate::host::probe::finding::{Field, Finding};
-use crate::host::probe::script::Trace;
-use crate::policy::Role;
-use crate::routing::MAIN;
+use crate::base::source::Place;
+use crate::host::probe::finding::{Aspect, HostFinding};
 
-impl Run<'_> {
-    /// What accounts for a mismatch. If none of the findings does, one is added.
+/// A mismatch in words.
+struct Description {
+    /// What the agent did, as the rest of a sentence that starts with its name.
+    what: String,
+    likely_cause: &'static str,
+}
+
+/// How many of the host's own warnings are quoted for one mismatch.
+const QUOTED_COMPLAINTS: usize = 2;
+
+impl Judge<'_> {
+    /// Blames a mismatch on the most severe of the findings that can cause it. If none can, a finding
+    /// is added that describes the mismatch itself.
     pub(super) fn cause(
         &self,
-        role: Option<&Role>,
-        check: &Check,
-        trace: &Trace,
-        findings: &mut Vec<Finding>,
+        agent: &JudgedAgent<'_>,
+        check: &AspectCheck,
+        findings: &mut Vec<HostFinding>,
     ) -> Diagnostic {
-        let agent = role.map_or(MAIN, |role| &role.id);
-        let able = findings.iter().enumerate().filter(|(_, finding)| finding.can_explain(agent, check.field));
-        if let Some((index, _)) = able.min_by_key(|(_, finding)| finding.diagnostic.severity) {
-            findings[index].explain(agent, check.field);
-            return findings[index].diagnostic.clone();
+        let name = agent.name();
+        let candidates = findings.iter_mut().filter(|finding| finding.can_cause(name, check.aspect));
+        // An error sorts before a warning.
+        if let Some(finding) = candidates.min_by_key(|finding| finding.diagnostic.severity) {
+            finding.blame_for(name, check.aspect);
+            return finding.diagnostic.clone();
         }
-        let mismatch = self.mismatch(role, check, trace);
-        findings.push(Finding::from(mismatch.clone()).about([agent]));
+        let mismatch = self.unexplained_mismatch(agent, check);
+        findings.push(HostFinding::from(mismatch.clone()).about([name]));
         mismatch
     }
 
-    fn mismatch(&self, role: Option<&Role>, check: &Check, trace: &Trace) -> Diagnostic {
-        let (subject, key) = (self.setup.subject, check.field.key());
-        let (declared, observed) = (check.declared.as_deref(), check.observed.as_deref().unwrap_or("unset"));
-        let values = format!("`{observed}`, not `{}`", declared.unwrap_or("the parent's"));
-        let (what, likely) = match check.field {
-            Field::Start if declared == Some("disabled") => (
-                "started, though it is disabled there".to_owned(),
-                "the host loads another host's file or a leftover; remove that, or enable the role",
-            ),
-            Field::Start if !trace.requests.is_empty() => (
-                format!("was {observed}"),
-                "the host also loads another host's file for it; give the two files the same path below their folders",
-            ),
-            Field::Start => (
-                format!("was {observed}"),
-                "the host dropped or refused it; look at the role's `extra` keys, its model, and settings that deny agents",
-            ),
-            Field::Model => (
-                format!("ran on {values}"),
-                "the host replaces this model, or a setting of yours does; name in `models` the one that it sends",
-            ),
-            Field::Effort => (
-                format!("ran at the effort {values}"),
-                "the model lacks this effort, or a setting of yours changes it; choose another, or map it in `hosts.<host>.efforts`",
-            ),
-            Field::Instructions | Field::Routing => (
-                format!("got its {key} {observed}"),
-                "the host leaves out or expands part of the text; look for a setting that excludes it, and for `@path` or `${name}` in it",
-            ),
-            Field::Access | Field::Delegation => (
-                format!("has `{key}` {values}"),
-                "the role's `extra` keys or your own settings change its tools, or its model is not offered them; change those, or the policy",
-            ),
-            Field::Outcome | Field::RoleRequired | Field::Overrides => (
-                format!("was not held to `{key}`"),
-                "the host did not run the guard, or the `rolecast` on PATH is another version; upgrade both",
-            ),
+    fn unexplained_mismatch(&self, agent: &JudgedAgent<'_>, check: &AspectCheck) -> Diagnostic {
+        let Description { what, likely_cause } = describe(agent, check);
+        let who = match agent.role {
+            Some(role) => format!("`{}`", role.id),
+            None => "the main agent".to_owned(),
         };
-        // A role's name may be an ordinary word, so it counts only in quotes or as a file's stem.
-        let marks = [("`", "`"), ("'", "'"), ("\"", "\""), ("/", "."), ("\\", ".")];
-        let names =
-            role.iter().flat_map(|role| marks.map(|(open, close)| format!("{open}{}{close}", role.id)));
-        let names: Vec<_> =
-            names.chain(declared.filter(|_| check.field == Field::Model).map(str::to_owned)).collect();
-        let is_about = |line: &&str| names.iter().any(|name| line.contains(name));
-        let refusal = trace.spawned.lines().next().filter(|_| trace.requests.is_empty());
-        let said = self.complaints.iter().map(String::as_str).filter(is_about).take(2).chain(refusal);
-        let help: String = said.map(|line| format!("\nit said: {line}")).collect();
-        let who = role.map_or("the main agent".to_owned(), |role| format!("`{}`", role.id));
-        let place = match (check.field, role) {
-            (Field::Model | Field::Effort | Field::Access, _) if declared.is_some() => {
-                subject.policy.origin(subject.host, role, key)
+        let mut help = format!("likely, {likely_cause}");
+        for line in self.hosts_words(agent, check) {
+            help += &format!("\nit said: {line}");
+        }
+        let message = format!("on {}, {who} {what}", self.setup.title());
+        Diagnostic::error(Code::Mismatch, message).at(self.place_in_policy(agent, check)).help(help)
+    }
+
+    /// What the host itself had to say about the agent or its model.
+    fn hosts_words<'a>(&'a self, agent: &'a JudgedAgent<'_>, check: &AspectCheck) -> Vec<&'a str> {
+        let mut mentions = Vec::new();
+        if let Some(role) = agent.role {
+            // A role's name may be an ordinary word, so it counts only in quotes or as a file's stem.
+            for (before, after) in [("`", "`"), ("'", "'"), ("\"", "\""), ("/", "."), ("\\", ".")] {
+                mentions.push(format!("{before}{}{after}", role.id));
             }
-            (_, Some(role)) => subject.policy.layers.place(&["roles", &role.id]).key(),
-            (_, None) => subject.policy.layers.place(&["targets"]).key(),
-        };
-        Diagnostic::error(Code::Mismatch, format!("on {}, {who} {what}", self.setup.title()))
-            .at(place)
-            .help(format!("likely, {likely}{help}"))
+        }
+        if check.aspect == Aspect::Model
+            && let Some(model) = &check.declared
+        {
+            mentions.push(model.clone());
+        }
+
+        let mut lines = Vec::new();
+        for complaint in self.complaints {
+            if mentions.iter().any(|mention| complaint.contains(mention)) {
+                lines.push(complaint.as_str());
+            }
+        }
+        lines.truncate(QUOTED_COMPLAINTS);
+        if !agent.trace.has_started()
+            && let Some(refusal) = agent.trace.spawned.lines().next()
+        {
+            lines.push(refusal);
+        }
+        lines
+    }
+
+    /// The line that declares the value, or else the one that names the agent.
+    fn place_in_policy(&self, agent: &JudgedAgent<'_>, check: &AspectCheck) -> Place {
+        let policy = self.setup.subject.policy;
+        let is_field = matches!(check.aspect, Aspect::Model | Aspect::Effort | Aspect::Access);
+        if is_field && check.declared.is_some() {
+            return policy.origin(self.setup.subject.host, agent.role, check.aspect.key());
+        }
+        match agent.role {
+            Some(role) => policy.layers.place(&["roles", &role.id]).key(),
+            None => policy.layers.place(&["targets"]).key(),
+        }
+    }
+}
+
+fn describe(agent: &JudgedAgent<'_>, check: &AspectCheck) -> Description {
+    let key = check.aspect.key();
+    let declared = check.declared.as_deref().unwrap_or("the parent's");
+    let observed = check.observed.as_deref().unwrap_or("unset");
+    match check.aspect {
+        Aspect::Started if declared == DISABLED => Description {
+            what: "started, though it is disabled there".to_owned(),
+            likely_cause: "the host loads another host's file or a leftover; remove that, or enable the role",
+        },
+        Aspect::Started if agent.trace.has_started() => Description {
+            what: format!("was {observed}"),
+            likely_cause: "the host also loads another host's file for it; give the two files the same path \
+                           below their folders",
+        },
+        Aspect::Started => Description {
+            what: format!("was {observed}"),
+            likely_cause: "the host dropped or refused it; look at the role's `extra` keys, its model, and \
+                           settings that deny agents",
+        },
+        Aspect::Model => Description {
+            what: format!("ran on `{observed}`, not `{declared}`"),
+            likely_cause: "the host replaces this model, or a setting of yours does; name in `models` the \
+                           one that it sends",
+        },
+        Aspect::Effort => Description {
+            what: format!("ran at the effort `{observed}`, not `{declared}`"),
+            likely_cause: "the model lacks this effort, or a setting of yours changes it; choose another, \
+                           or map it in `hosts.<host>.efforts`",
+        },
+        Aspect::Instructions | Aspect::Routing => Description {
+            what: format!("got its {key} {observed}"),
+            likely_cause: "the host leaves out or expands part of the text; look for a setting that \
+                           excludes it, and for `@path` or `${name}` in it",
+        },
+        Aspect::Access | Aspect::Delegate => Description {
+            what: format!("has `{key}` `{observed}`, not `{declared}`"),
+            likely_cause: "the role's `extra` keys or your own settings change its tools, or its model is \
+                           not offered them; change those, or the policy",
+        },
+        Aspect::Returns | Aspect::RoleRequired | Aspect::Overrides => Description {
+            what: format!("was not held to `{key}`"),
+            likely_cause: "the host did not run the guard, or the `rolecast` on PATH is another version; \
+                           upgrade both",
+        },
     }
 }

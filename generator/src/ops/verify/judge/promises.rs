@@ -1,135 +1,185 @@
 //! What the policy says that an agent will not do, and what keeps it from doing so.
 
-use super::{Check, Holder, Run, Verdict};
+use super::{AspectCheck, Holder, Judge, Judgement};
 use crate::base::code::Code;
-use crate::base::diagnostic::Severity;
-use crate::host::probe::finding::{Field, Finding};
-use crate::host::probe::script::Trace;
+use crate::base::diagnostic::Diagnostic;
+use crate::host::probe::finding::{Aspect, HostFinding};
+use crate::host::probe::play::Trace;
 use crate::ops::verify::trial::{Marks, Trial};
+use crate::pack::Tools;
 use crate::policy::{Access, Overrides, Role};
 
 /// How each of the guard's refusals begins.
-const REFUSAL: &str = "Rolecast: ";
+const GUARD_REFUSAL: &str = "Rolecast: ";
 
-impl Run<'_> {
-    pub(super) fn promises(&self, role: &Role, child: &Trace, marks: &Marks, control: &Marks) -> Vec<Check> {
-        let mut checks = vec![self.access(role, child, marks, control), self.delegation(role, child)];
+impl Judge<'_> {
+    /// The promises of a role that has started.
+    pub(super) fn promise_checks(&self, role: &Role, child: &Trace, marks: &Marks) -> Vec<AspectCheck> {
+        let mut checks = vec![self.access_check(role, child, marks), self.delegate_check(role, child)];
         if !role.returns.is_empty() {
-            let verdict = if child.endings > 1 { Verdict::Held(Holder::Guard) } else { self.unheld() };
-            checks.push(Check::new(Field::Outcome, Some(&role.returns.join(", ")), None, verdict));
+            // The child first ended without an outcome, so it must have been sent back.
+            let judgement = if child.endings > 1 { Judgement::Held(Holder::Guard) } else { self.unheld() };
+            checks.push(AspectCheck::new(Aspect::Returns, Some(&role.returns.join(", ")), None, judgement));
         }
         checks
     }
 
-    /// A promise that did not hold is a fault only if the guard is there to hold it.
-    fn unheld(&self) -> Verdict {
-        if self.setup.is_guarded() { Verdict::Wrong } else { Verdict::Held(Holder::Nobody) }
-    }
-
-    /// The same for a promise that a host with lists of tools must hold itself.
-    fn too_wide(&self) -> Verdict {
-        if self.setup.profile.tools.is_some() { Verdict::Wrong } else { self.unheld() }
-    }
-
-    fn access(&self, role: &Role, child: &Trace, marks: &Marks, control: &Marks) -> Check {
-        let (tools, landed) = (self.setup.profile.tools.as_ref(), self.landed);
-        let declared = role.access.map(Access::as_str);
-        if tools.is_none() && !(landed(&control.edit) && landed(&control.shell)) {
-            return Check::new(Field::Access, declared, None, Verdict::NotProved);
+    /// The rules that bind the main agent when it starts a child.
+    pub(super) fn spawn_rule_checks(&self) -> Vec<AspectCheck> {
+        // On a host where a rule cannot bind a spawn, there was no trial of it.
+        let mut role_required = Judgement::Held(Holder::Nobody);
+        let mut overrides = Judgement::Held(Holder::Nobody);
+        for (trial, child) in self.trials() {
+            match trial {
+                Trial::Unnamed => role_required = self.judge_unnamed_spawn(child),
+                Trial::Override { effort } => overrides = self.judge_overriding_spawn(child, effort),
+                Trial::Role(..) | Trial::Foreign(_) => {}
+            }
         }
-        let can_edit = tools.is_some_and(|tools| {
-            let counts = |tool: &&&str| role.access != Some(Access::Write) || !tools.narrow.contains(tool);
-            tools.edit.iter().filter(counts).any(|&tool| offers(child, &[tool]))
-        });
-        let observed = if landed(&marks.edit) || can_edit {
+
+        let rules = self.setup.subject.policy.delegation;
+        let mut checks = Vec::new();
+        if rules.role_required {
+            checks.push(AspectCheck::new(Aspect::RoleRequired, Some("yes"), None, role_required));
+        }
+        if rules.overrides == Overrides::Refuse {
+            checks.push(AspectCheck::new(Aspect::Overrides, Some("refuse"), None, overrides));
+        }
+        checks
+    }
+
+    /// The note on a role that may delegate and cannot, on a host where other roles can.
+    pub(super) fn unusable_permission(&self, role: &Role, child: &Trace) -> Option<HostFinding> {
+        let no_child_can = self.tools().spawn.is_empty();
+        if !role.delegate || no_child_can || self.can_delegate(child) {
+            return None;
+        }
+        let model = &child.requests.first()?.model;
+        let title = self.setup.title();
+        let message = format!("`{}` may delegate, but on `{model}` {title} gives it no way to", role.id);
+        Some(Diagnostic::note(Code::NotProved, message).help(self.probe.spawn_condition()).into())
+    }
+
+    fn access_check(&self, role: &Role, child: &Trace, marks: &Marks) -> AspectCheck {
+        let declared = role.access.map(Access::as_str);
+        // Where only trying shows what a role can do, a failed attempt means nothing unless the main
+        // agent's own went through.
+        let control = &self.plan.control;
+        if self.tools().always_offered && !(control.was_edited() && control.was_written_by_shell()) {
+            return AspectCheck::not_proved(Aspect::Access, declared);
+        }
+        let observed = self.observed_access(role, child, marks);
+        let judgement = self.judge_access(role, observed);
+        AspectCheck::new(Aspect::Access, declared, Some(observed.as_str()), judgement)
+    }
+
+    fn observed_access(&self, role: &Role, child: &Trace, marks: &Marks) -> Access {
+        let tools = self.tools();
+        // A tool for one kind of file is too much for a reader, and too little for a writer.
+        let mut edit_tools = tools.edit.clone();
+        if role.access == Some(Access::Write) {
+            edit_tools.retain(|tool| !tools.narrow.contains(tool));
+        }
+        if marks.was_edited() || self.role_gets_any(child, &edit_tools) {
             Access::Write
-        } else if landed(&marks.shell) || tools.is_some_and(|tools| offers(child, tools.shell)) {
+        } else if marks.was_written_by_shell() || self.role_gets_any(child, &tools.shell) {
             Access::Run
         } else {
             Access::ReadOnly
-        };
-        let verdict = match (role.access, observed) {
-            (None, _) | (Some(Access::Write), Access::Write) => Verdict::Right,
-            (Some(Access::ReadOnly), Access::Run | Access::Write) | (Some(Access::Run), Access::Write) => {
-                self.too_wide()
-            }
+        }
+    }
+
+    fn judge_access(&self, role: &Role, observed: Access) -> Judgement {
+        let Some(declared) = role.access else { return Judgement::Right };
+        let is_wider = matches!(
+            (declared, observed),
+            (Access::ReadOnly, Access::Run | Access::Write) | (Access::Run, Access::Write)
+        );
+        if is_wider {
+            self.too_wide()
+        } else if observed != declared {
             // The author may have narrowed the role further with the host's own keys.
-            (Some(declared), _) if declared != observed => Verdict::of(!role.extra.is_empty()),
-            _ if tools.is_none() && self.setup.is_guarded() => Verdict::Held(Holder::Guard),
-            _ => Verdict::Held(Holder::Host),
+            Judgement::right_if(!role.extra.is_empty())
+        } else if declared == Access::Write {
+            Judgement::Right
+        } else if self.tools().always_offered && self.setup.is_guarded() {
+            Judgement::Held(Holder::Guard)
+        } else {
+            Judgement::Held(Holder::Host)
+        }
+    }
+
+    fn delegate_check(&self, role: &Role, child: &Trace) -> AspectCheck {
+        let can_delegate = self.can_delegate(child);
+        let judgement = if role.delegate {
+            // It is a permission, which no host has to make use of.
+            Judgement::Right
+        } else if can_delegate {
+            self.too_wide()
+        } else if let Some(grandchild) = child.children.first() {
+            Judgement::Held(who_refused(grandchild))
+        } else {
+            Judgement::Held(Holder::Host)
         };
-        Check::new(Field::Access, declared, Some(observed.as_str()), verdict)
+        let declared = if role.delegate { "yes" } else { "no" };
+        let observed = if can_delegate { "yes" } else { "no" };
+        AspectCheck::new(Aspect::Delegate, Some(declared), Some(observed), judgement)
     }
 
     fn can_delegate(&self, child: &Trace) -> bool {
-        child.children.first().is_some_and(has_started)
-            || self.setup.profile.tools.as_ref().is_some_and(|tools| offers(child, tools.spawn))
+        child.children.iter().any(Trace::has_started) || self.role_gets_any(child, &self.tools().spawn)
     }
 
-    fn delegation(&self, role: &Role, child: &Trace) -> Check {
-        let (can, grandchild) = (self.can_delegate(child), child.children.first());
-        let verdict = match (role.delegate, can, grandchild) {
-            // It is a permission, which no host has to make use of.
-            (true, ..) => Verdict::Right,
-            (false, true, _) => self.too_wide(),
-            (false, false, grandchild) => Verdict::Held(grandchild.map_or(Holder::Host, refuser)),
-        };
-        let word = |can| Some(if can { "yes" } else { "no" });
-        Check::new(Field::Delegation, word(role.delegate), word(can), verdict)
-    }
-
-    /// The note on a role that may delegate and cannot, on a host where others can.
-    pub(super) fn unused_permission(&self, role: &Role, child: &Trace) -> Option<Finding> {
-        let is_possible = self.setup.profile.tools.as_ref().is_none_or(|tools| !tools.spawn.is_empty());
-        let model = &child.requests.first()?.model;
-        (role.delegate && is_possible && !self.can_delegate(child)).then(|| {
-            let message = format!(
-                "`{}` may delegate, but on `{model}` {} gives it no way to",
-                role.id,
-                self.setup.title()
-            );
-            Finding::new(Code::NotProved, Severity::Note, message, self.probe.spawn_condition())
-        })
-    }
-
-    /// The rules that bind the main agent when it starts a child.
-    pub(super) fn spawn_rules(&self, trials: &[(&Trial<'_>, &Trace)]) -> Vec<Check> {
-        let rules = self.setup.subject.policy.delegation;
-        let (mut unnamed, mut overriding) = (Verdict::Held(Holder::Nobody), Verdict::Held(Holder::Nobody));
-        let effort = |child: &Trace| child.requests.first().map(|request| self.probe.effort(request));
-        // The first trial is of the same role, with nothing added.
-        let plain = trials.first().and_then(|(_, child)| effort(child));
-        for (trial, child) in trials {
-            match (trial, effort(child)) {
-                (Trial::Unnamed, None) if !child.spawned.is_empty() => {
-                    unnamed = Verdict::Held(refuser(child))
-                }
-                (Trial::Unnamed, None) => unnamed = Verdict::NotProved,
-                (Trial::Unnamed, Some(_)) => unnamed = self.unheld(),
-                (Trial::Override(_), _) if plain.is_none() => overriding = Verdict::NotProved,
-                (Trial::Override(asked), Some(Some(got))) if got == *asked => overriding = self.unheld(),
-                (Trial::Override(_), _) => overriding = Verdict::Held(refuser(child)),
-                _ => {}
-            }
+    fn judge_unnamed_spawn(&self, child: &Trace) -> Judgement {
+        if child.has_started() {
+            self.unheld()
+        } else if child.spawned.is_empty() {
+            // The spawn got no answer, so nothing shows that it was refused.
+            Judgement::NotProved
+        } else {
+            Judgement::Held(who_refused(child))
         }
-        let checks = [
-            rules.role_required.then(|| Check::new(Field::RoleRequired, Some("yes"), None, unnamed)),
-            (rules.overrides == Overrides::Refuse)
-                .then(|| Check::new(Field::Overrides, Some("refuse"), None, overriding)),
-        ];
-        checks.into_iter().flatten().collect()
+    }
+
+    fn judge_overriding_spawn(&self, child: &Trace, asked_effort: &str) -> Judgement {
+        // The first trial is of the same role with nothing added. If that did not start either, a
+        // refusal says nothing about the override.
+        if !self.main.children.first().is_some_and(Trace::has_started) {
+            return Judgement::NotProved;
+        }
+        if let Some(request) = child.requests.first()
+            && self.probe.effort(request).as_deref() == Some(asked_effort)
+        {
+            return self.unheld();
+        }
+        Judgement::Held(who_refused(child))
+    }
+
+    /// A promise that did not hold is a fault only if the guard is there to hold it.
+    fn unheld(&self) -> Judgement {
+        if self.setup.is_guarded() { Judgement::Wrong } else { Judgement::Held(Holder::Nobody) }
+    }
+
+    /// A role can do more than it may. A host that limits a role's tools must prevent that itself.
+    fn too_wide(&self) -> Judgement {
+        if self.tools().always_offered { self.unheld() } else { Judgement::Wrong }
+    }
+
+    /// Whether a child's role gets it one of these tools. Where every child is offered every tool,
+    /// the offer says nothing about the role.
+    fn role_gets_any(&self, child: &Trace, tools: &[String]) -> bool {
+        if self.tools().always_offered {
+            return false;
+        }
+        child.requests.iter().any(|request| tools.iter().any(|tool| request.offers(tool)))
+    }
+
+    fn tools(&self) -> &Tools {
+        &self.setup.program_spec().tools
     }
 }
 
-fn has_started(agent: &Trace) -> bool {
-    !agent.requests.is_empty()
-}
-
-fn offers(agent: &Trace, tools: &[&str]) -> bool {
-    agent.requests.iter().any(|request| tools.iter().any(|tool| request.offers(tool)))
-}
-
-/// Who stopped a spawn.
-fn refuser(child: &Trace) -> Holder {
-    if child.spawned.contains(REFUSAL) { Holder::Guard } else { Holder::Host }
+/// Who stopped the spawn of a child, or kept it from taking effect.
+fn who_refused(child: &Trace) -> Holder {
+    if child.spawned.contains(GUARD_REFUSAL) { Holder::Guard } else { Holder::Host }
 }

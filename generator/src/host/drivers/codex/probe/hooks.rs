@@ -2,61 +2,84 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{HOOKS, shape};
-use crate::base::code::Code;
-use crate::base::diagnostic::Result;
-use crate::host::drivers::codex::approval;
-use crate::host::drivers::codex::approval::{Approval, Hook};
-use crate::host::probe::finding::{Field, Finding};
-use crate::host::probe::scratch::Scratch;
-use crate::host::probe::setup::{self, Setup, USER};
+use serde_json::Value;
 
-pub fn idle(setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Option<Finding>> {
-    let finding = |message: String, fix: &str| {
-        Some(Finding::error(Code::GuardIdle, message, fix).causing(Field::PROMISES))
+use super::{USER_CONFIG, shape};
+use crate::base::diagnostic::Result;
+use crate::host::drivers::codex::approval::{self, Approval, Hook};
+use crate::host::probe::finding::HostFinding;
+use crate::host::probe::scratch::Scratch;
+use crate::host::probe::setup::{self, FileKind, Setup};
+use crate::system::main_checkout;
+
+pub(super) fn idle_guard(setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Option<HostFinding>> {
+    let hooks_files = setup.files_of(FileKind::Hooks);
+    let Some(rendered_file) = hooks_files.iter().find(|file| file.is_output && file.document.is_ok()) else {
+        return Ok(None);
     };
-    let own = setup.files.iter().find(|file| file.ours && file.kind == HOOKS && file.document.is_ok());
-    let Some(own) = own else { return Ok(None) };
-    if let Some((config, _)) = setup.setting(&["features", "hooks"]).filter(|(_, on)| **on == false) {
-        let message = format!("`features.hooks` is off in {}, so Codex never runs the guard", config.shown);
-        return Ok(finding(message, "remove that key"));
+    if let Some(feature) = setup.setting(&["features", "hooks"])
+        && *feature.value == Value::Bool(false)
+    {
+        let message =
+            format!("`features.hooks` is off in {}, so Codex never runs the guard", feature.file.shown);
+        return Ok(Some(HostFinding::idle_guard(message, "remove that key")));
     }
 
-    let path = in_main_checkout(setup, &own.path).unwrap_or_else(|| own.path.clone());
-    let [wanted, loaded] = [&own.path, &path].map(|path| approval::hooks(path, &setup::record(path)));
-    if wanted.is_empty() {
-        // That is reported as a file out of step.
+    let rendered = guard_entries(&rendered_file.path);
+    if rendered.is_empty() {
+        // A hooks file that has lost the guard is reported as out of step with the policy.
         return Ok(None);
     }
-    let shown = setup.show(&path);
-    if !wanted.iter().all(|hook| loaded.iter().any(|other| other.hash == hook.hash)) {
-        let message = format!("in a worktree Codex takes its hooks from {shown}, which lacks this guard");
-        return Ok(finding(message, "bring this policy's outputs to the main checkout too"));
+
+    let loaded_file = match in_main_checkout(setup, &rendered_file.path) {
+        Some(path) => path,
+        None => rendered_file.path.clone(),
+    };
+    let loaded = guard_entries(&loaded_file);
+    let shown = setup.show(&loaded_file);
+    for entry in &rendered {
+        if !loaded.iter().any(|loaded_entry| loaded_entry.hash == entry.hash) {
+            let message = format!("in a worktree Codex takes its hooks from {shown}, which lacks this guard");
+            let fix = "bring this policy's outputs to the main checkout too";
+            return Ok(Some(HostFinding::idle_guard(message, fix)));
+        }
     }
-    if let Some(fault) = shape::hooks(&path, scratch)? {
+
+    if let Some(fault) = shape::hooks_file_fault(&loaded_file, scratch)? {
         let message = format!("Codex loads no hook from {shown}, and so never runs the guard: {fault}");
-        return Ok(finding(message, "mend that; `/hooks` in Codex shows what it has loaded"));
+        let fix = "mend that; `/hooks` in Codex shows what it has loaded";
+        return Ok(Some(HostFinding::idle_guard(message, fix)));
     }
-    Ok(unapproved(setup, &loaded).and_then(|state| {
-        finding(
-            format!("{state}, so Codex skips it in silence and its promises are only stated"),
-            "start `codex`, enter `/hooks` and trust both `rolecast guard` entries; or say `enforce: false` to do without",
-        )
-    }))
+    Ok(missing_approval(setup, &loaded))
+}
+
+fn guard_entries(hooks_file: &Path) -> Vec<Hook> {
+    approval::hooks(hooks_file, &setup::read_keys(hooks_file))
 }
 
 /// Where a file of a linked worktree is in the repository's main checkout.
 fn in_main_checkout(setup: &Setup<'_>, path: &Path) -> Option<PathBuf> {
-    let root = Some(setup.subject.tree.root()).filter(|_| setup.in_project())?;
-    Some(crate::system::main_checkout(root)?.join(path.strip_prefix(root).ok()?))
+    if !setup.in_project() {
+        return None;
+    }
+    let root = setup.subject.tree.root();
+    let relative = path.strip_prefix(root).ok()?;
+    Some(main_checkout(root)?.join(relative))
 }
 
-fn unapproved(setup: &Setup<'_>, hooks: &[Hook]) -> Option<&'static str> {
-    let config = setup::record(&setup.layers[USER].join("config.toml"));
-    hooks.iter().find_map(|hook| match hook.approval(&config) {
-        Approval::Given => None,
-        Approval::Missing => Some("you have not approved the guard's hook"),
-        Approval::Stale => Some("the guard's hook has changed or moved since you approved it"),
-        Approval::Disabled => Some("you have switched off the guard's hook"),
-    })
+fn missing_approval(setup: &Setup<'_>, entries: &[Hook]) -> Option<HostFinding> {
+    let config = setup::read_keys(&setup.host_home().join(USER_CONFIG));
+    for entry in entries {
+        let state = match entry.approval(&config) {
+            Approval::Given => continue,
+            Approval::Missing => "you have not approved the guard's hook",
+            Approval::Stale => "the guard's hook has changed or moved since you approved it",
+            Approval::Disabled => "you have switched off the guard's hook",
+        };
+        let message = format!("{state}, so Codex skips it in silence and its promises are only stated");
+        let fix = "start `codex`, enter `/hooks` and trust both `rolecast guard` entries; or say \
+                   `enforce: false` to do without";
+        return Some(HostFinding::idle_guard(message, fix));
+    }
+    None
 }
