@@ -65,6 +65,18 @@ fn variables_that_override_a_model_or_an_effort() {
 }
 
 #[test]
+fn the_default_for_children_spares_a_role_that_says_inherit() {
+    let roles = "roles:
+  explicit: { description: A., instructions: A., model: inherit }
+  silent: { description: B., instructions: B. }
+";
+    let Some(project) = Project::new(&SMALL.replace("roles:\n", roles)) else { return };
+    let report = project.verify_with(HOST, |command| command.env("CLAUDE_CODE_SUBAGENT_MODEL", "sonnet"));
+    let report = report.saw("silent", "model", "claude-sonnet-5-6", "overrides the model of `silent`");
+    assert_eq!(report.agent("explicit")["ok"], true);
+}
+
+#[test]
 fn settings_that_beat_the_policy() {
     let Some(project) = Project::guarded() else { return };
     project.write(

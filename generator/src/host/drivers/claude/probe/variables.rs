@@ -98,10 +98,7 @@ fn subagent_model_override(setup: &Setup<'_>) -> Option<HostFinding> {
         let is_overridden = match &role.choice.model {
             Some(declared) => is_forced && !names_model(setup, &variable, declared),
             // `model: inherit` is written to the role's file, and counts as a model there.
-            None => {
-                variable.value != "inherit"
-                    && (is_forced || setup.roles().any(|other| other.choice == role.choice && !other.inherit))
-            }
+            None => variable.value != "inherit" && (is_forced || !role.inherit),
         };
         if is_overridden {
             agents.push(role.id.as_str());
