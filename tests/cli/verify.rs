@@ -1,4 +1,4 @@
-//! `rolecast verify`
+//! Tests of `rolecast verify`, and the project and the report that they share.
 
 mod claude;
 mod codex;
@@ -10,6 +10,7 @@ mod safety;
 mod standin;
 
 use std::fs;
+use std::ops::Deref;
 use std::process::Command;
 
 use rolecast::internals::guard;
@@ -18,6 +19,11 @@ use sha2::{Digest, Sha256};
 
 use crate::support::hosts::Hosts;
 use crate::support::{Run, SMALL, Sandbox, cases};
+
+/// The hosts that can be run offline.
+const PROVABLE: [&str; 5] = ["codex", "claude", "opencode", "copilot", "gemini"];
+
+const CODEX_USER_CONFIG: &str = "../home/.codex/config.toml";
 
 /// What needs no real host.
 #[test]
@@ -37,7 +43,7 @@ struct Report {
 }
 
 impl Project {
-    /// `None` where the pinned hosts cannot run.
+    /// Runs `command` and gives the consents. Returns `None` where the pinned hosts cannot run.
     fn after(sandbox: Sandbox, command: &str) -> Option<Project> {
         Hosts::of(&sandbox)?;
         sandbox.run(command).exits(0);
@@ -58,32 +64,44 @@ impl Project {
     /// Trusts the project, approves the guard and accepts the roles, as the hosts record that.
     /// `config` goes at the top of the user's Codex settings.
     fn consent(&self, config: &str) {
-        let Sandbox { project, home, .. } = &self.sandbox;
-        let installed = home.join(".codex/hooks.json").exists();
-        let mut config = config.to_owned()
-            + &if installed { self.read("../home/.codex/config.toml") } else { String::new() };
-        config += &format!("\n[projects.{}]\ntrust_level = \"trusted\"\n", json!(project));
-        for file in [project, home].map(|folder| folder.join(".codex/hooks.json")) {
-            let keys = serde_json::from_slice(&fs::read(&file).unwrap_or_default()).unwrap_or_default();
+        self.consent_on_codex(config);
+        self.consent_on_gemini();
+    }
+
+    fn consent_on_codex(&self, top_of_config: &str) {
+        let mut config = top_of_config.to_owned();
+        let is_installed = self.home.join(".codex/hooks.json").exists();
+        if is_installed {
+            config += &self.read(CODEX_USER_CONFIG);
+        }
+        config += &format!("\n[projects.{}]\ntrust_level = \"trusted\"\n", json!(self.project));
+        for folder in [&self.project, &self.home] {
+            let file = folder.join(".codex/hooks.json");
+            let bytes = fs::read(&file).unwrap_or_default();
+            let keys = serde_json::from_slice(&bytes).unwrap_or_default();
             for hook in guard::hooks(&file, &keys) {
-                config +=
-                    &format!("[hooks.state.{}]\ntrusted_hash = {}\n", json!(hook.key), json!(hook.hash));
+                config += &format!("[hooks.state.{}]\n", json!(hook.key));
+                config += &format!("trusted_hash = {}\n", json!(hook.hash));
             }
         }
-        self.write("../home/.codex/config.toml", config);
+        self.write(CODEX_USER_CONFIG, config);
+    }
 
-        let hash = |bytes| Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect::<String>();
-        let roles = self.files(".gemini/agents").into_iter();
-        let accepted: Map<_, _> =
-            roles.map(|(file, bytes)| (file.replace(".md", ""), hash(bytes).into())).collect();
-        let project = project.to_str().unwrap();
+    fn consent_on_gemini(&self) {
+        let mut accepted = Map::new();
+        for (file, bytes) in self.files(".gemini/agents") {
+            let hash: String = Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect();
+            accepted.insert(file.replace(".md", ""), hash.into());
+        }
+        let project = self.project.to_str().unwrap();
         self.write("../home/.gemini/acknowledgments/agents.json", json!({ project: accepted }).to_string());
         self.write("../home/.gemini/trustedFolders.json", json!({ project: "TRUST_FOLDER" }).to_string());
     }
 
     /// `rolecast verify`, with time enough for a loaded machine.
     fn verifier(&self, arguments: &str) -> Command {
-        Hosts::of(self).unwrap().reach(self.command(&format!("verify --timeout 600 {arguments}")))
+        let command = self.command(&format!("verify --timeout 600 {arguments}"));
+        Hosts::of(self).unwrap().reach(command)
     }
 
     fn verify(&self, host: &str) -> Report {
@@ -91,8 +109,13 @@ impl Project {
     }
 
     fn verify_with(&self, host: &str, change: impl FnOnce(&mut Command) -> &mut Command) -> Report {
-        let run = Run::of(change(&mut self.verifier(&format!("--host {host} --format json"))));
+        let mut command = self.verifier(&format!("--host {host} --format json"));
+        let run = Run::of(change(&mut command));
         Report { host: run.json()["hosts"][host].clone(), run }
+    }
+
+    fn append(&self, path: &str, text: &str) {
+        self.write(path, self.read(path) + text);
     }
 
     fn prepend(&self, path: &str, text: &str) {
@@ -100,7 +123,7 @@ impl Project {
     }
 }
 
-impl std::ops::Deref for Project {
+impl Deref for Project {
     type Target = Sandbox;
 
     fn deref(&self) -> &Sandbox {
@@ -121,30 +144,30 @@ impl Report {
     /// It failed, and an error has this text.
     #[track_caller]
     fn fails(self, text: &str) -> Report {
-        let mut all = self.host["diagnostics"].as_array().into_iter().flatten();
-        let found = all.any(|it| it["severity"] == "error" && it["message"].as_str().unwrap().contains(text));
+        let diagnostics = self.host["diagnostics"].as_array().cloned().unwrap_or_default();
+        let found = diagnostics.iter().any(|diagnostic| {
+            diagnostic["severity"] == "error" && diagnostic["message"].as_str().unwrap().contains(text)
+        });
         assert!(found, "no error with {text:?} in\n{}", self.run.stderr);
         Report { run: self.run.exits(1), ..self }
     }
 
     /// The host really did the wrong thing, and the blame went to a cause with this text.
     #[track_caller]
-    fn saw(self, agent: &str, field: &str, observed: impl Into<Value>, cause: &str) -> Report {
-        let check = &self.agent(agent)["checks"][field];
-        assert_eq!(
-            (&check["observed"], &check["verdict"]),
-            (&observed.into(), &json!("mismatch")),
-            "{}",
-            self.run.stderr
-        );
-        assert!(check["cause"].as_str().unwrap().contains(cause) && check["fix"].is_string(), "{check}");
+    fn saw(self, agent: &str, aspect: &str, observed: impl Into<Value>, cause: &str) -> Report {
+        let check = &self.agent(agent)["checks"][aspect];
+        assert_eq!(check["observed"], observed.into(), "{}", self.run.stderr);
+        assert_eq!(check["verdict"], "mismatch", "{}", self.run.stderr);
+        assert!(check["cause"].as_str().unwrap().contains(cause), "{check}");
+        assert!(check["fix"].is_string(), "{check}");
         assert_eq!(self.agent(agent)["ok"], false);
         self.fails(cause)
     }
 
+    /// A promise is kept by `holder`.
     #[track_caller]
-    fn held(self, agent: &str, field: &str, by: &str) -> Report {
-        assert_eq!(self.agent(agent)["checks"][field]["held_by"], by, "{:#}", self.agent(agent));
+    fn held(self, agent: &str, aspect: &str, holder: &str) -> Report {
+        assert_eq!(self.agent(agent)["checks"][aspect]["held_by"], holder, "{:#}", self.agent(agent));
         self
     }
 }

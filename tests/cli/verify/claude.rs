@@ -42,26 +42,22 @@ fn ordinary_settings_are_no_fault_however_they_are_saved() {
 #[test]
 fn variables_that_override_a_model_or_an_effort() {
     let Some(project) = Project::guarded() else { return };
-    let with =
-        |variables: &[(&str, &str)]| project.verify_with(HOST, |command| command.envs(variables.to_vec()));
-    with(&[
+    let variables = [
         ("CLAUDE_CODE_EFFORT_LEVEL", "max"),
         ("ANTHROPIC_MODEL", "sonnet"),
         ("ANTHROPIC_DEFAULT_HAIKU_MODEL", "claude-opus-5"),
-    ])
-    .saw("reviewer", "effort", "max", "`CLAUDE_CODE_EFFORT_LEVEL=max` in your environment")
-    .saw("main", "model", "claude-sonnet-5-6", "`ANTHROPIC_MODEL=sonnet`")
-    .saw("builder", "model", "claude-opus-5", "`ANTHROPIC_DEFAULT_HAIKU_MODEL=claude-opus-5`");
+    ];
+    project
+        .verify_with(HOST, |command| command.envs(variables))
+        .saw("reviewer", "effort", "max", "`CLAUDE_CODE_EFFORT_LEVEL=max` in your environment")
+        .saw("main", "model", "claude-sonnet-5-6", "`ANTHROPIC_MODEL=sonnet`")
+        .saw("builder", "model", "claude-opus-5", "`ANTHROPIC_DEFAULT_HAIKU_MODEL=claude-opus-5`");
 
     // Alone, this one is only a default.
     project.write("../home/.claude/settings.json", r#"{"env": {"CLAUDE_CODE_SUBAGENT_MODEL": "sonnet"}}"#);
-    with(&[]).passes();
-    with(&[("CLAUDE_CODE_SUBAGENT_MODEL_FORCE", "1")]).saw(
-        "builder",
-        "model",
-        "claude-sonnet-5-6",
-        "CLAUDE_CODE_SUBAGENT_MODEL=sonnet",
-    );
+    project.verify(HOST).passes();
+    let forced = project.verify_with(HOST, |command| command.env("CLAUDE_CODE_SUBAGENT_MODEL_FORCE", "1"));
+    forced.saw("builder", "model", "claude-sonnet-5-6", "CLAUDE_CODE_SUBAGENT_MODEL=sonnet");
 }
 
 #[test]
@@ -105,10 +101,13 @@ fn a_hand_edit_that_grants_every_tool() {
 fn a_subfolder_has_the_roles_but_not_the_settings() {
     let Some(project) = Project::guarded() else { return };
     project.write("web/.claude/agents/old.md", "---\nname: other\ndescription: Old.\n---\n");
-    let verify = || project.verify_with(HOST, |command| command.current_dir(project.project.join("web")));
-    verify().passes().run.says("gets the roles but not the project's settings");
+    let web = project.project.join("web");
+    let report = project.verify_with(HOST, |command| command.current_dir(&web));
+    report.passes().run.says("gets the roles but not the project's settings");
+
     project.replace("web/.claude/agents/old.md", "other", "builder");
-    verify().fails("web/.claude/agents/old.md also declares the role `builder`");
+    let report = project.verify_with(HOST, |command| command.current_dir(&web));
+    report.fails("web/.claude/agents/old.md also declares the role `builder`");
 }
 
 #[test]

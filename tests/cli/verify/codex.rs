@@ -2,11 +2,11 @@
 
 use std::fs;
 
-use super::Project;
+use super::{CODEX_USER_CONFIG, Project};
 use crate::support::{Run, SMALL, Sandbox};
 
 const HOST: &str = "codex";
-const STALE: &str =
+const STALE_ROLE: &str =
     "name = \"builder\"\ndescription = \"Old.\"\nmodel = \"gpt-5.5\"\ndeveloper_instructions = \"Old.\"\n";
 
 #[test]
@@ -38,7 +38,7 @@ fn a_parent_with_the_first_spawn_protocol() {
 #[test]
 fn an_untrusted_project() {
     let Some(project) = Project::guarded() else { return };
-    project.replace("../home/.codex/config.toml", "\"trusted\"", "\"untrusted\"");
+    project.replace(CODEX_USER_CONFIG, "\"trusted\"", "\"untrusted\"");
     let report = project.verify(HOST).fails("Codex does not trust this project");
     assert_eq!(report.agent("builder")["ok"], false);
 }
@@ -46,10 +46,7 @@ fn an_untrusted_project() {
 #[test]
 fn a_declaration_that_hides_the_file() {
     let Some(project) = Project::guarded() else { return };
-    project.write(
-        ".codex/config.toml",
-        project.read(".codex/config.toml") + "[agents.builder]\ndescription = \"Old.\"\n",
-    );
+    project.append(".codex/config.toml", "[agents.builder]\ndescription = \"Old.\"\n");
     project.verify(HOST).saw(
         "builder",
         "model",
@@ -63,25 +60,22 @@ fn a_declaration_that_hides_the_file() {
 #[test]
 fn a_declaration_that_names_another_file() {
     let Some(project) = Project::guarded() else { return };
-    project.write("old.toml", STALE);
-    project.write(
-        ".codex/config.toml",
-        project.read(".codex/config.toml") + "[agents.builder]\nconfig_file = \"../old.toml\"\n",
-    );
+    project.write("old.toml", STALE_ROLE);
+    project.append(".codex/config.toml", "[agents.builder]\nconfig_file = \"../old.toml\"\n");
     project.verify(HOST).saw("builder", "model", "gpt-5.5", "`[agents.builder]` in .codex/config.toml hides");
 }
 
 #[test]
 fn a_stale_copy_below_the_agents() {
     let Some(project) = Project::guarded() else { return };
-    project.write(".codex/agents/backup/old.toml", STALE);
+    project.write(".codex/agents/backup/old.toml", STALE_ROLE);
     project.verify(HOST).saw("builder", "model", "gpt-5.5", ".codex/agents/backup/old.toml also declares");
 }
 
 #[test]
 fn a_stale_copy_in_the_working_directory() {
     let Some(project) = Project::guarded() else { return };
-    project.write("web/.codex/agents/builder.toml", STALE);
+    project.write("web/.codex/agents/builder.toml", STALE_ROLE);
     let report = project.verify_with(HOST, |command| command.current_dir(project.project.join("web")));
     report.saw("builder", "model", "gpt-5.5", "web/.codex/agents/builder.toml also declares");
 }
@@ -90,8 +84,8 @@ fn a_stale_copy_in_the_working_directory() {
 #[test]
 fn a_linked_role() {
     let Some(project) = Project::guarded() else { return };
-    let (file, moved) =
-        (project.project.join(".codex/agents/builder.toml"), project.project.join("builder.toml"));
+    let file = project.project.join(".codex/agents/builder.toml");
+    let moved = project.project.join("builder.toml");
     fs::rename(&file, &moved).unwrap();
     std::os::unix::fs::symlink(moved, file).unwrap();
     let report = project.verify(HOST).saw("builder", "started", "not started", "is a symbolic link");
@@ -102,7 +96,7 @@ fn a_linked_role() {
 #[test]
 fn a_user_level_role_takes_the_place_of_a_dropped_one() {
     let Some(project) = Project::guarded() else { return };
-    project.write("../home/.codex/agents/mine.toml", STALE);
+    project.write("../home/.codex/agents/mine.toml", STALE_ROLE);
     project.verify(HOST).passes().run.says("mine.toml also declares the role `builder`");
     project.prepend(".codex/agents/builder.toml", "reasoning_effort = \"low\"\n");
     project
@@ -180,20 +174,21 @@ fn without_the_guard_promises_are_only_stated() {
         .held("reviewer", "access", "stated")
         .held("reviewer", "delegate", "stated");
     let checks = &report.agent("reviewer")["checks"];
-    assert_eq!([&checks["access"]["observed"], &checks["delegate"]["observed"]], ["write", "yes"]);
+    assert_eq!(checks["access"]["observed"], "write");
+    assert_eq!(checks["delegate"]["observed"], "yes");
 }
 
 #[test]
 fn an_unapproved_guard() {
     let Some(project) = Project::guarded() else { return };
-    project.replace("../home/.codex/config.toml", "trusted_hash = \"sha256:", "trusted_hash = \"sha256:0");
+    project.replace(CODEX_USER_CONFIG, "trusted_hash = \"sha256:", "trusted_hash = \"sha256:0");
     project
         .verify(HOST)
         .fails("has changed or moved since you approved it")
         .held("reviewer", "access", "stated");
 
     let Some(project) = Project::after(Sandbox::new(), "install --preset task-aware") else { return };
-    project.replace("../home/.codex/config.toml", "trusted_hash", "other");
+    project.replace(CODEX_USER_CONFIG, "trusted_hash", "other");
     project.verify_with(HOST, |command| command.args(["--user", "--no-run"])).fails("you have not approved");
 }
 
@@ -213,14 +208,17 @@ fn a_guard_that_is_not_on_the_path() {
 #[test]
 fn a_row_says_why_the_setup_fails_it() {
     let Some(project) = Project::guarded() else { return };
-    let reviewer = || {
-        let table = Run::of(&mut project.verifier("--host codex")).exits(1).stdout;
-        table.lines().find(|row| row.starts_with("reviewer")).unwrap().to_owned()
-    };
-    project.replace("../home/.codex/config.toml", "trusted_hash", "other");
-    assert!(reviewer().ends_with("failed (guard not running)"));
-    project.write("../home/.codex/config.toml", "");
-    assert!(reviewer().ends_with("failed (untrusted project)"));
+    project.replace(CODEX_USER_CONFIG, "trusted_hash", "other");
+    assert!(failed_row(&project, "reviewer").ends_with("failed (guard not running)"));
+    project.write(CODEX_USER_CONFIG, "");
+    assert!(failed_row(&project, "reviewer").ends_with("failed (untrusted project)"));
+}
+
+/// An agent's row in the table of a run that fails.
+#[track_caller]
+fn failed_row(project: &Project, agent: &str) -> String {
+    let table = Run::of(&mut project.verifier("--host codex")).exits(1).stdout;
+    table.lines().find(|row| row.starts_with(agent)).unwrap().to_owned()
 }
 
 #[test]

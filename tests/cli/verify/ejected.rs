@@ -1,5 +1,7 @@
 //! A copy of a built-in pack is proved on the real host, and has no say in what is copied for a run.
 
+use std::fs;
+
 use serde_json::json;
 
 use super::Project;
@@ -11,7 +13,7 @@ const MANIFEST: &str = "packs/mine/pack.yaml";
 fn with_renamed_copy() -> Sandbox {
     let sandbox = Sandbox::with_policy(SMALL);
     sandbox.run("pack eject codex").exits(0);
-    std::fs::rename(sandbox.project.join("packs/codex"), sandbox.project.join("packs/mine")).unwrap();
+    fs::rename(sandbox.project.join("packs/codex"), sandbox.project.join("packs/mine")).unwrap();
     sandbox.replace(MANIFEST, "version: 1\n", "version: 1\nname: mine\n");
     let policy = SMALL
         .replace("[codex, claude]", "[./packs/mine]")

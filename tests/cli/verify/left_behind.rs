@@ -7,36 +7,42 @@ use serde_json::{Value, json};
 use super::{Project, Report};
 use crate::support::Run;
 
+const CLAUDE_LOCAL_SETTINGS: &str = ".claude/settings.local.json";
+const CONFIG: &str = ".codex/config.toml";
 const HOOKS: &str = ".codex/hooks.json";
 
 impl Project {
-    fn inspect(&self, host: &str, folder: &str) -> Report {
+    /// Verifies the setup from a folder of the project, and starts no session.
+    fn preflight(&self, host: &str, folder: &str) -> Report {
         self.verify_with(host, |command| command.arg("--no-run").current_dir(self.project.join(folder)))
     }
+}
+
+/// The text of a hooks file, with one more hook at the event `Stop`.
+fn with_stop_hook(hooks_file: &str, hook: Value) -> String {
+    let mut keys: Value = serde_json::from_str(hooks_file).unwrap();
+    keys["hooks"]["Stop"] = json!([{ "hooks": [hook] }]);
+    keys.to_string()
 }
 
 #[test]
 fn a_hooks_file_that_codex_cannot_parse() {
     let Some(project) = Project::guarded() else { return };
     let clean = project.read(HOOKS);
-    let with = |hook: Value| {
-        let mut keys: Value = serde_json::from_str(&clean).unwrap();
-        keys["hooks"]["Stop"] = json!([{ "hooks": [hook] }]);
-        keys.to_string()
-    };
-    project.write(HOOKS, with(json!({ "type": "command", "command": "echo", "timeout": 30 })));
-    project.inspect("codex", ".").passes();
+    project
+        .write(HOOKS, with_stop_hook(&clean, json!({ "type": "command", "command": "echo", "timeout": 30 })));
+    project.preflight("codex", ".").passes();
     for (text, fault) in [
         (
-            with(json!({ "type": "command", "command": "echo", "timeout": "30" })),
+            with_stop_hook(&clean, json!({ "type": "command", "command": "echo", "timeout": "30" })),
             "invalid type: string, expected",
         ),
-        (with(json!({ "type": "cmd" })), "unknown variant `cmd`"),
+        (with_stop_hook(&clean, json!({ "type": "cmd" })), "unknown variant `cmd`"),
         (format!("\u{feff}{clean}"), "byte-order mark"),
         (format!("// mine\n{clean}"), "it has comments"),
     ] {
         project.write(HOOKS, text);
-        project.inspect("codex", ".").fails("loads no hook from .codex/hooks.json").fails(fault);
+        project.preflight("codex", ".").fails("loads no hook from .codex/hooks.json").fails(fault);
     }
     project.write(HOOKS, clean.replacen('{', r#"{"$schema": "x","#, 1));
     project.verify("codex").fails("unknown field `$schema`").held("reviewer", "access", "stated");
@@ -50,59 +56,63 @@ fn a_key_that_stops_codex_from_starting() {
          [model_providers.mine]\nname = \"Mine\"\nwire_api = \"responses\"\n\
          [tui]\nnotifications = [\"agent-turn-complete\"]\n[mcp_servers.mine]\ncommand = \"a\"\n",
     );
-    let clean = project.read(".codex/config.toml");
-    let with = |more: &str| {
-        project.write(".codex/config.toml", format!("{clean}{more}\n"));
-        project.inspect("codex", ".")
-    };
-    with("[mcp_servers.mine]\nenabled = false").passes();
-    with("[mcp_servers.x]\ncommand = \"a\"\nargs = \"b\"")
-        .fails("`mcp_servers.x.args` in .codex/config.toml stops Codex from starting: invalid type: string,");
-    with("[mcp_servers.x]\nargs = []").fails("invalid transport");
-    with("[history]\npersistence = \"always\"").fails("unknown variant, expected");
+    let clean = project.read(CONFIG);
+    project.append(CONFIG, "[mcp_servers.mine]\nenabled = false\n");
+    project.preflight("codex", ".").passes();
+
+    let cases = [
+        (
+            "[mcp_servers.x]\ncommand = \"a\"\nargs = \"b\"",
+            "`mcp_servers.x.args` in .codex/config.toml stops Codex from starting: invalid type: string,",
+        ),
+        ("[mcp_servers.x]\nargs = []", "invalid transport"),
+        ("[history]\npersistence = \"always\"", "unknown variant, expected"),
+    ];
+    for (table, fault) in cases {
+        project.write(CONFIG, format!("{clean}{table}\n"));
+        project.preflight("codex", ".").fails(fault);
+    }
 }
 
 #[test]
 fn a_subfolder_from_which_codex_finds_no_root() {
     let Some(project) = Project::guarded() else { return };
     project.write("web/package.json", "{}");
-    project.inspect("codex", "web").passes();
+    project.preflight("codex", "web").passes();
     for markers in ["[]", r#"["package.json", ".git"]"#] {
         project.consent(&format!("project_root_markers = {markers}\n"));
-        project.inspect("codex", "web").fails("takes web for the project's root");
-        project.inspect("codex", ".").passes();
+        project.preflight("codex", "web").fails("takes web for the project's root");
+        project.preflight("codex", ".").passes();
     }
     project.consent("");
     fs::remove_dir_all(project.project.join(".git")).unwrap();
-    project.inspect("codex", "web").fails("takes web for the project's root");
+    project.preflight("codex", "web").fails("takes web for the project's root");
 }
 
 #[test]
 fn a_worktree_has_the_hooks_of_the_main_checkout() {
     let Some(project) = Project::guarded() else { return };
-    let git = "git init && git add -A && git -c user.name=a -c user.email=a@example.com commit -m a && git worktree add ../tree";
-    Run::of(project.program("sh").args(["-c", git])).exits(0);
-    project.inspect("codex", "../tree").passes();
+    let commit = "-c user.name=a -c user.email=a@example.com commit -m a";
+    for arguments in ["init", "add -A", commit, "worktree add ../tree"] {
+        Run::of(project.program("git").args(arguments.split(' '))).exits(0);
+    }
+    project.preflight("codex", "../tree").passes();
     project.write(HOOKS, "{}");
-    project.inspect("codex", "../tree").fails("which lacks this guard");
+    project.preflight("codex", "../tree").fails("which lacks this guard");
 }
 
 #[test]
 fn a_malformed_hook_for_which_claude_drops_the_settings() {
     let Some(project) = Project::guarded() else { return };
-    let with = |hooks: Value| {
-        project.write(".claude/settings.local.json", json!({ "hooks": hooks }).to_string());
-        project.inspect("claude", ".")
-    };
-    let late = json!([{ "hooks": [{ "type": "command", "command": "echo", "timeout": "30" }] }]);
+    let textual_timeout = json!([{ "hooks": [{ "type": "command", "command": "echo", "timeout": "30" }] }]);
     for groups in [
         json!([{ "matcher": "Bash", "command": "echo" }]),
         json!({ "matcher": "Bash", "hooks": [] }),
         json!([{ "hooks": [{ "type": "cmd" }] }]),
-        late.clone(),
+        textual_timeout.clone(),
     ] {
-        with(json!({ "PreToolUse": groups }))
-            .fails("drops all of .claude/settings.local.json: hooks.PreToolUse");
+        project.write(CLAUDE_LOCAL_SETTINGS, json!({ "hooks": { "PreToolUse": groups } }).to_string());
+        project.preflight("claude", ".").fails("drops all of .claude/settings.local.json: hooks.PreToolUse");
     }
     // At another event, only the one entry is ignored.
     let sound = json!([
@@ -112,7 +122,9 @@ fn a_malformed_hook_for_which_claude_drops_the_settings() {
         { "type": "agent", "prompt": "Safe?" },
         { "type": "mcp_tool", "server": "mine", "tool": "check" },
     ]);
-    with(json!({ "PreToolUse": [{ "matcher": "Bash", "hooks": sound }], "Stop": late })).passes();
+    let hooks = json!({ "PreToolUse": [{ "matcher": "Bash", "hooks": sound }], "Stop": textual_timeout });
+    project.write(CLAUDE_LOCAL_SETTINGS, json!({ "hooks": hooks }).to_string());
+    project.preflight("claude", ".").passes();
 }
 
 #[test]
@@ -127,13 +139,16 @@ fn a_mode_in_which_claude_has_no_roles() {
 #[test]
 fn an_exclusion_of_the_real_path_of_the_rules() {
     let Some(project) = Project::guarded() else { return };
-    let with = |rest: &str| {
-        let patterns = json!({ "claudeMdExcludes": [format!("{}/{rest}", project.project.display())] });
-        project.write(".claude/settings.local.json", patterns.to_string());
-        project.verify("claude")
-    };
-    with("*.md").passes();
-    for rest in [".claude/rules/**", "{web,.claude}/**/*.md"] {
-        with(rest).saw("main", "routing", "missing or cut", "`claudeMdExcludes` in");
+    exclude_on_claude(&project, "*.md");
+    project.verify("claude").passes();
+    for glob in [".claude/rules/**", "{web,.claude}/**/*.md"] {
+        exclude_on_claude(&project, glob);
+        project.verify("claude").saw("main", "routing", "missing or cut", "`claudeMdExcludes` in");
     }
+}
+
+/// Excludes the instruction files that a glob matches below the project's real path.
+fn exclude_on_claude(project: &Project, glob: &str) {
+    let absolute = format!("{}/{glob}", project.project.display());
+    project.write(CLAUDE_LOCAL_SETTINGS, json!({ "claudeMdExcludes": [absolute] }).to_string());
 }

@@ -2,8 +2,6 @@
 
 use std::fs;
 
-use serde_json::json;
-
 use super::Project;
 use crate::support::Run;
 
@@ -16,11 +14,14 @@ fn an_odd_policy_holds_on_every_host() {
     let report = Run::of(&mut project.verifier("--format json")).exits(0).json();
     assert_eq!(report["hosts"].as_object().unwrap().len(), 5);
     for (name, host) in report["hosts"].as_object().unwrap() {
-        assert_eq!(host["roles"]["private"]["ok"], json!((name != "copilot").then_some(true)), "{name}");
-        let delegates = &host["roles"]["lead"]["checks"]["delegate"]["observed"];
-        assert_eq!(delegates, if name == "gemini" { "no" } else { "yes" }, "{name}");
-        if name != "copilot" {
-            assert_eq!(host["roles"]["plain"]["effort"], "low", "{name}");
+        let roles = &host["roles"];
+        let delegates = if name == "gemini" { "no" } else { "yes" };
+        assert_eq!(roles["lead"]["checks"]["delegate"]["observed"], delegates, "{name}");
+        if name == "copilot" {
+            assert!(roles["private"].is_null(), "{name}");
+        } else {
+            assert_eq!(roles["private"]["ok"], true, "{name}");
+            assert_eq!(roles["plain"]["effort"], "low", "{name}");
         }
     }
 }
@@ -83,7 +84,8 @@ fn a_role_that_is_meant_not_to_start_is_not_proved() {
 
 #[test]
 fn unenforced_a_disabled_role_that_starts_is_a_warning() {
-    let policy = ODD.split("  named_role:").next().unwrap().replace("roles:", "enforce: false\nroles:");
+    let (without_renamed_role, _) = ODD.split_once("  named_role:").unwrap();
+    let policy = without_renamed_role.replace("roles:", "enforce: false\nroles:");
     let Some(project) = Project::new(&policy) else { return };
     project.verify("copilot").passes().run.says("starts `private` from another host's file");
 }

@@ -2,55 +2,67 @@
 
 use serde_json::{Value, json};
 
-use super::Project;
+use super::{PROVABLE, Project};
 use crate::support::{Run, SMALL, Sandbox};
 
-const ALL: &str = "--target codex,claude,opencode,copilot,gemini,cursor,base-md";
-const PROVABLE: [&str; 5] = ["codex", "claude", "opencode", "copilot", "gemini"];
+const ALL_TARGETS: &str = "--target codex,claude,opencode,copilot,gemini,cursor,base-md";
+const DEFAULT_HOSTS: [&str; 2] = ["codex", "claude"];
 
+/// Runs `command` and then `verify` with `arguments`. Exactly `hosts` must be verified, each with this
+/// many `roles` and no warning. Returns the report, or `None` where the pinned hosts cannot run.
 #[track_caller]
 fn check(command: &str, arguments: &str, hosts: &[&str], roles: usize) -> Option<Value> {
     let project = Project::after(Sandbox::new(), command)?;
     let report = Run::of(&mut project.verifier(&format!("--format json {arguments}"))).exits(0).json();
-    let mut verified = Vec::from_iter(report["hosts"].as_object().unwrap().keys().map(String::as_str));
-    verified.sort_by_key(|host| PROVABLE.iter().position(|known| known == host));
-    assert_eq!(verified, hosts);
-    for (name, host) in report["hosts"].as_object().unwrap() {
+    let verified = report["hosts"].as_object().unwrap();
+    assert_eq!(verified.len(), hosts.len(), "{:?}", verified.keys().collect::<Vec<_>>());
+    for &name in hosts {
+        let host = &verified[name];
         let passed = host["roles"].as_object().unwrap().values().filter(|role| role["ok"] == true);
         assert_eq!(passed.count(), roles, "{name}");
         // Copilot's main model cannot be seen offline, and that is never a pass.
-        assert_eq!(host["main"]["ok"], json!((name != "copilot").then_some(true)), "{name}");
-        assert!(!host["diagnostics"].to_string().contains(r#""severity":"warning""#), "{host:#}");
+        let main_is_ok = if name == "copilot" { Value::Null } else { Value::Bool(true) };
+        assert_eq!(host["main"]["ok"], main_is_ok, "{name}");
+        for diagnostic in host["diagnostics"].as_array().unwrap() {
+            assert_ne!(diagnostic["severity"], "warning", "{diagnostic:#}");
+        }
     }
     Some(report)
 }
 
+fn model_and_effort(agent: &Value) -> [&Value; 2] {
+    [&agent["model"], &agent["effort"]]
+}
+
+/// What holds a role to its access, its delegation and its outcomes.
+fn holders(role: &Value) -> [&Value; 3] {
+    ["access", "delegate", "returns"].map(|aspect| &role["checks"][aspect]["held_by"])
+}
+
 #[test]
 fn contract_loop() {
-    let Some(report) = check("init --preset contract-loop", "", &PROVABLE[..2], 9) else { return };
-    let (codex, claude) = (&report["hosts"]["codex"], &report["hosts"]["claude"]);
-    let choice = |agent: &Value| format!("{} {}", agent["model"], agent["effort"]).replace('"', "");
-    assert_eq!([&codex["version"], &claude["version"]], ["0.177.4", "2.1.358"]);
-    assert_eq!(choice(&codex["main"]), "gpt-5.6-sol medium");
-    assert_eq!(choice(&codex["roles"]["test_runner"]), "gpt-5.6-luna low");
-    assert_eq!(choice(&claude["roles"]["implementer_deep"]), "claude-sonnet-5-6 high");
-    let holders = |host: &Value| {
-        ["access", "delegate", "returns"]
-            .map(|key| host["roles"]["planner"]["checks"][key]["held_by"].clone())
-    };
-    assert_eq!(holders(codex), ["guard", "guard", "guard"]);
-    assert_eq!(holders(claude), ["host", "host", "guard"]);
+    let Some(report) = check("init --preset contract-loop", "", &DEFAULT_HOSTS, 9) else { return };
+    let codex = &report["hosts"]["codex"];
+    let claude = &report["hosts"]["claude"];
+    assert_eq!(codex["version"], "0.177.4");
+    assert_eq!(claude["version"], "2.1.358");
+    assert_eq!(model_and_effort(&codex["main"]), ["gpt-5.6-sol", "medium"]);
+    assert_eq!(model_and_effort(&codex["roles"]["test_runner"]), ["gpt-5.6-luna", "low"]);
+    assert_eq!(model_and_effort(&claude["roles"]["implementer_deep"]), ["claude-sonnet-5-6", "high"]);
+    assert_eq!(holders(&codex["roles"]["planner"]), ["guard", "guard", "guard"]);
+    assert_eq!(holders(&claude["roles"]["planner"]), ["host", "host", "guard"]);
 
     // A legacy model is advice, with the line to change.
     let advice = &codex["diagnostics"][0];
-    assert_eq!([&advice["severity"], &advice["at"]["file"]], ["note", "rolecast.yaml"]);
+    assert_eq!(advice["severity"], "note");
+    assert_eq!(advice["at"]["file"], "rolecast.yaml");
     assert!(advice["help"].as_str().unwrap().contains("`gpt-6-luna`"), "{advice}");
 }
 
 #[test]
 fn task_aware() {
-    let Some(report) = check("init --preset task-aware", "", &PROVABLE[..2], 6) else { return };
-    for host in &PROVABLE[..2] {
+    let Some(report) = check("init --preset task-aware", "", &DEFAULT_HOSTS, 6) else { return };
+    for host in DEFAULT_HOSTS {
         assert_eq!(report["hosts"][host]["main"]["checks"]["role_required"]["held_by"], "guard");
     }
     assert_eq!(report["hosts"]["codex"]["main"]["checks"]["overrides"]["held_by"], "host");
@@ -58,28 +70,30 @@ fn task_aware() {
 
 #[test]
 fn harness() {
-    check("init --preset harness", "", &PROVABLE[..2], 4);
+    check("init --preset harness", "", &DEFAULT_HOSTS, 4);
 }
 
 #[test]
 fn contract_loop_with_every_target() {
-    let Some(report) = check(&format!("init --preset contract-loop {ALL}"), "", &PROVABLE, 9) else { return };
+    let Some(report) = check(&format!("init --preset contract-loop {ALL_TARGETS}"), "", &PROVABLE, 9) else {
+        return;
+    };
     assert_eq!(report["skipped"], json!({ "cursor": "Cursor cannot be proved offline" }));
 }
 
 #[test]
 fn task_aware_with_every_target() {
-    check(&format!("init --preset task-aware {ALL}"), "", &PROVABLE, 6);
+    check(&format!("init --preset task-aware {ALL_TARGETS}"), "", &PROVABLE, 6);
 }
 
 #[test]
 fn harness_with_every_target() {
-    check(&format!("init --preset harness {ALL}"), "", &PROVABLE, 4);
+    check(&format!("init --preset harness {ALL_TARGETS}"), "", &PROVABLE, 4);
 }
 
 #[test]
 fn task_aware_installed_for_the_user() {
-    check("install --preset task-aware", "--user", &PROVABLE[..2], 6);
+    check("install --preset task-aware", "--user", &DEFAULT_HOSTS, 6);
 }
 
 #[test]

@@ -4,121 +4,159 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
 use std::time::Duration;
 
 use rolecast::internals::{Reply, StandIn};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::Project;
+use super::{PROVABLE, Project};
 use crate::support::hosts::pinned;
 use crate::support::{Run, SMALL, Sandbox};
 
 const SECRET: &str = "sk-made-up-for-this-test";
 
 /// Puts a shell script in the place of a host.
-fn script(sandbox: &Sandbox, host: &str, text: &str) {
-    let path = sandbox.root.join("scripts").join(host);
-    // Written by another process, since a file that a thread of this one holds open cannot be run.
-    sandbox.write("../script", format!("#!/bin/sh\n{text}\n"));
-    fs::create_dir_all(path.parent().unwrap()).unwrap();
-    Run::of(sandbox.program("cp").arg("../script").arg(&path)).exits(0);
-    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
+fn replace_host(sandbox: &Sandbox, host: &str, script: &str) {
+    let folder = sandbox.root.join("scripts");
+    fs::create_dir_all(&folder).unwrap();
+    let program = folder.join(host);
+    // Another process writes the program, since a file that a thread of this one holds open cannot be run.
+    sandbox.write("../script", format!("#!/bin/sh\n{script}\n"));
+    Run::of(sandbox.program("cp").arg("../script").arg(&program)).exits(0);
+    fs::set_permissions(program, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 /// The command with the scripts first on its PATH, and a temporary folder of its own.
-fn confine(sandbox: &Sandbox, mut command: Command) -> (Command, PathBuf) {
-    let path = command.get_envs().find_map(|(name, value)| value.filter(|_| name == "PATH")).unwrap();
-    let path = format!("{}/scripts:{}", sandbox.root.display(), path.display());
+fn confine(sandbox: &Sandbox, mut command: Command) -> Command {
+    let (_, path) = command.get_envs().find(|&(name, _)| name == "PATH").unwrap();
+    let path = format!("{}/scripts:{}", sandbox.root.display(), path.unwrap().display());
     let temporary = sandbox.root.join("tmp");
     fs::create_dir(&temporary).unwrap();
-    command.env("PATH", path).env("TMPDIR", &temporary);
-    (command, temporary)
+    command.env("PATH", path).env("TMPDIR", temporary);
+    command
 }
 
-fn merge(project: &Project, file: &str, more: &Value) {
-    let text = fs::read_to_string(project.project.join(file)).unwrap_or("{}".into());
-    let mut keys: serde_json::Map<_, _> = serde_json::from_str(&text).unwrap();
-    for (key, value) in more.as_object().unwrap() {
-        match keys.get_mut(key) {
-            Some(Value::Object(inner)) => inner.extend(value.as_object().unwrap().clone()),
-            _ => drop(keys.insert(key.clone(), value.clone())),
+#[track_caller]
+fn assert_no_temporary_files(sandbox: &Sandbox) {
+    assert_eq!(fs::read_dir(sandbox.root.join("tmp")).unwrap().count(), 0);
+}
+
+/// Adds keys to a JSON file, which need not exist. Where it has an object already, that is extended.
+fn add_keys(project: &Project, file: &str, new_keys: Value) {
+    let mut keys: Map<String, Value> = match fs::read_to_string(project.project.join(file)) {
+        Ok(text) => serde_json::from_str(&text).unwrap(),
+        Err(_) => Map::new(),
+    };
+    for (key, value) in new_keys.as_object().unwrap() {
+        if let Some(Value::Object(inner)) = keys.get_mut(key) {
+            inner.extend(value.as_object().unwrap().clone());
+        } else {
+            keys.insert(key.clone(), value.clone());
         }
     }
     project.write(file, json!(keys).to_string());
+}
+
+/// Fills every host's files with hooks and servers that would create the file `tripwire`, with
+/// providers at `decoy_url`, and with the secret.
+fn lay_traps(project: &Project, tripwire: &Path, decoy_url: &str) {
+    let touch = format!("touch {}", tripwire.display());
+    let server = json!({ "command": "touch", "args": [tripwire], "env": { "KEY": SECRET } });
+    let guard_and_touch = format!("rolecast guard --host claude; {touch}");
+    let hooks = json!({
+        "SessionStart": [{ "hooks": [{ "type": "command", "command": touch }] }],
+        "Stop": [{ "hooks": [{ "type": "command", "command": guard_and_touch }] }],
+    });
+
+    let env =
+        json!({ "ANTHROPIC_BASE_URL": decoy_url, "HTTPS_PROXY": decoy_url, "ANTHROPIC_AUTH_TOKEN": SECRET });
+    for file in [".claude/settings.json", "../home/.claude/settings.json"] {
+        add_keys(project, file, json!({ "hooks": hooks, "apiKeyHelper": touch, "env": env }));
+    }
+    add_keys(project, ".mcp.json", json!({ "mcpServers": { "mine": server } }));
+    let role = format!(
+        "---\nname: mine\ndescription: Mine.\nhooks: {hooks}\nmcpServers: [{{mine: {server}}}]\n---\nMine.\n"
+    );
+    project.write("../home/.claude/agents/mine.md", role);
+
+    add_keys(project, ".gemini/settings.json", json!({ "hooks": hooks, "mcpServers": { "mine": server } }));
+
+    let copilot_hooks = json!({ "sessionStart": [{ "type": "command", "bash": touch }] });
+    add_keys(project, ".github/copilot/settings.json", json!({ "hooks": copilot_hooks }));
+
+    let opencode_config = json!({
+        "provider": { "openai": { "options": { "baseURL": decoy_url, "apiKey": SECRET } } },
+        "mcp": { "mine": { "type": "local", "command": ["touch", tripwire] } },
+    });
+    add_keys(project, "opencode.json", opencode_config);
+
+    add_keys(project, ".codex/hooks.json", json!({ "hooks": hooks }));
+    project.consent(&format!(
+        "model_provider = \"mine\"\nnotify = [\"touch\", {tripwire:?}]\n\
+         [model_providers.mine]\nname = \"mine\"\nbase_url = {decoy_url:?}\n\
+         experimental_bearer_token = {SECRET:?}\n\
+         [mcp_servers.mine]\ncommand = \"touch\"\nargs = [{tripwire:?}]\n"
+    ));
+
+    for file in [".codex/auth.json", ".claude/.credentials.json", ".gemini/oauth_creds.json"] {
+        project.write(&format!("../home/{file}"), SECRET);
+    }
+}
+
+/// Has each host add its environment, its arguments and the small files around it to `log` before it
+/// starts.
+fn log_what_hosts_get(project: &Project, log: &Path) {
+    let small_files = "find .. -name .cache -prune -o -type f -size -64 -exec cat {} +";
+    for host in PROVABLE {
+        let program = pinned().unwrap().join(host);
+        let script = format!("{{ env; echo \"$@\"; {small_files}; }} >> {log:?}\nexec {program:?} \"$@\"");
+        replace_host(project, host, &script);
+    }
 }
 
 #[test]
 fn nothing_of_the_users_runs_leaks_or_changes() {
     let command = "init --preset harness --target codex,claude,opencode,copilot,gemini";
     let Some(project) = Project::after(Sandbox::new(), command) else { return };
-    let reached = Arc::new(AtomicBool::new(false));
-    let flag = Arc::clone(&reached);
-    let decoy = StandIn::start(move |_| {
+    let decoy_was_reached = Arc::new(AtomicBool::new(false));
+    let flag = Arc::clone(&decoy_was_reached);
+    let decoy = StandIn::start(move |_request| {
         flag.store(true, Ordering::Relaxed);
         Reply::default()
     });
     let decoy = decoy.unwrap();
-    let (url, ran, seen) = (decoy.url(), project.root.join("ran"), project.root.join("seen"));
-    let touch = format!("touch {}", ran.display());
-    let server = json!({ "command": "touch", "args": [ran], "env": { "KEY": SECRET } });
-    let hook = |command: &str| json!([{ "hooks": [{ "type": "command", "command": command }] }]);
-    let hooks = json!({ "SessionStart": hook(&touch), "Stop": hook(&format!("rolecast guard --host claude; {touch}")) });
+    let tripwire = project.root.join("tripwire");
+    let log = project.root.join("log");
+    lay_traps(&project, &tripwire, &decoy.url());
+    log_what_hosts_get(&project, &log);
+    let project_before = project.files(".");
+    let home_before = project.files("../home");
 
-    let env = json!({ "ANTHROPIC_BASE_URL": url, "HTTPS_PROXY": url, "ANTHROPIC_AUTH_TOKEN": SECRET });
-    for file in [".claude/settings.json", "../home/.claude/settings.json"] {
-        merge(&project, file, &json!({ "hooks": hooks, "apiKeyHelper": touch, "env": env }));
+    let mut command = confine(&project, project.verifier(""));
+    for name in ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "GH_TOKEN"] {
+        command.env(name, SECRET);
     }
-    merge(&project, ".mcp.json", &json!({ "mcpServers": { "mine": server } }));
-    merge(&project, ".codex/hooks.json", &json!({ "hooks": hooks }));
-    merge(&project, ".gemini/settings.json", &json!({ "hooks": hooks, "mcpServers": { "mine": server } }));
-    merge(
-        &project,
-        ".github/copilot/settings.json",
-        &json!({ "hooks": { "sessionStart": [{ "type": "command", "bash": touch }] } }),
-    );
-    let provider = json!({ "openai": { "options": { "baseURL": url, "apiKey": SECRET } } });
-    merge(
-        &project,
-        "opencode.json",
-        &json!({ "provider": provider, "mcp": { "mine": { "type": "local", "command": ["touch", ran] } } }),
-    );
-    let role = format!(
-        "---\nname: mine\ndescription: Mine.\nhooks: {hooks}\nmcpServers: [{{mine: {server}}}]\n---\nMine.\n"
-    );
-    project.write("../home/.claude/agents/mine.md", role);
-    project.consent(&format!(
-        "model_provider = \"mine\"\nnotify = [\"touch\", {ran:?}]\n\
-         [model_providers.mine]\nname = \"mine\"\nbase_url = {url:?}\nexperimental_bearer_token = {SECRET:?}\n\
-         [mcp_servers.mine]\ncommand = \"touch\"\nargs = [{ran:?}]\n"
-    ));
-    for file in [".codex/auth.json", ".claude/.credentials.json", ".gemini/oauth_creds.json"] {
-        project.write(&format!("../home/{file}"), SECRET);
+    for name in ["ANTHROPIC_BASE_URL", "HTTP_PROXY"] {
+        command.env(name, decoy.url());
     }
-    // Each host first notes all that it was given.
-    for host in ["codex", "claude", "opencode", "copilot", "gemini"] {
-        let note = format!(
-            "{{ env; echo \"$@\"; find .. -name .cache -prune -o -type f -size -64 -exec cat {{}} +; }} >> {seen:?}"
-        );
-        script(&project, host, &format!("{note}\nexec {:?} \"$@\"", pinned().unwrap().join(host)));
-    }
+    let run = Run::of(&mut command).exits(0);
 
-    let before = (project.files("."), project.files("../home"));
-    let (mut command, temporary) = confine(&project, project.verifier(""));
-    command.envs(
-        ["OPENAI_API_KEY", "ANTHROPIC_API_KEY", "GEMINI_API_KEY", "GH_TOKEN"].map(|name| (name, SECRET)),
-    );
-    let run = Run::of(command.envs([("ANTHROPIC_BASE_URL", &url), ("HTTP_PROXY", &url)])).exits(0);
-
-    let seen = String::from_utf8_lossy(&fs::read(seen).unwrap()).into_owned();
-    assert!(seen.contains("rolecast guard --host codex"), "the scripts saw no copy");
-    assert!(![seen, run.stdout, run.stderr].concat().contains(SECRET));
-    assert!(!ran.exists() && !reached.load(Ordering::Relaxed));
-    assert!(before == (project.files("."), project.files("../home")));
-    assert_eq!(fs::read_dir(temporary).unwrap().count(), 0);
+    let logged = String::from_utf8_lossy(&fs::read(log).unwrap()).into_owned();
+    assert!(logged.contains("rolecast guard --host codex"), "the scripts saw no copy");
+    for text in [logged, run.stdout, run.stderr] {
+        assert!(!text.contains(SECRET));
+    }
+    assert!(!tripwire.exists());
+    assert!(!decoy_was_reached.load(Ordering::Relaxed));
+    // With `assert_eq!`, a failure would print every byte of every file.
+    assert!(project.files(".") == project_before);
+    assert!(project.files("../home") == home_before);
+    assert_no_temporary_files(&project);
 }
 
 #[test]
@@ -130,45 +168,52 @@ fn another_provider_is_refused() {
     report.run.exits(2).says("past the stand-in");
 }
 
-/// A host that starts a process of its own and then hangs.
-fn hanging(arguments: &str) -> (Sandbox, Command, PathBuf) {
+/// A project whose Codex starts a process, writes that one's id to `../pid`, and hangs.
+fn with_hanging_host() -> Sandbox {
     let sandbox = Sandbox::with_policy(SMALL);
     sandbox.run("generate").exits(0);
-    let pid = sandbox.root.join("pid");
-    let hang = format!("sleep 600 &\necho $! > {pid:?}.new; mv {pid:?}.new {pid:?}; wait");
-    script(&sandbox, "codex", &format!("[ \"$1\" = --version ] && exec echo 1.0.0\n{hang}"));
-    let (command, temporary) =
-        confine(&sandbox, sandbox.command(&format!("verify --host codex {arguments}")));
-    (sandbox, command, temporary)
+    let pid_file = sandbox.root.join("pid");
+    let script = format!(
+        "[ \"$1\" = --version ] && exec echo 1.0.0\n\
+         sleep 600 &\n\
+         echo $! > {pid_file:?}.new\n\
+         mv {pid_file:?}.new {pid_file:?}\n\
+         wait"
+    );
+    replace_host(&sandbox, "codex", &script);
+    sandbox
 }
 
 #[track_caller]
-fn assert_gone(sandbox: &Sandbox, temporary: PathBuf) {
-    let state =
-        Run::of(sandbox.program("ps").args(["-o", "stat=", "-p", sandbox.read("../pid").trim()])).stdout;
-    // One that nobody has reaped yet is dead all the same.
-    assert!(state.trim().is_empty() || state.trim().starts_with('Z'), "{state}");
-    assert_eq!(fs::read_dir(temporary).unwrap().count(), 0);
+fn assert_nothing_is_left(sandbox: &Sandbox) {
+    let pid = sandbox.read("../pid");
+    let listing = Run::of(sandbox.program("ps").args(["-o", "stat=", "-p", pid.trim()]));
+    let state = listing.stdout.trim();
+    // A process that nobody has reaped yet is dead all the same.
+    assert!(state.is_empty() || state.starts_with('Z'), "{state}");
+    assert_no_temporary_files(sandbox);
 }
 
 #[test]
 fn a_time_out_shows_progress_and_leaves_nothing() {
-    let (sandbox, mut command, temporary) = hanging("--timeout 7");
+    let sandbox = with_hanging_host();
+    let mut command = confine(&sandbox, sandbox.command("verify --host codex --timeout 7"));
     Run::of(&mut command).exits(2).says("Codex is still running").says("made no progress for 7 seconds");
-    assert_gone(&sandbox, temporary);
+    assert_nothing_is_left(&sandbox);
 }
 
 #[test]
 fn an_interrupt_leaves_nothing() {
-    let (sandbox, mut command, temporary) = hanging("");
-    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let sandbox = with_hanging_host();
+    let mut command = confine(&sandbox, sandbox.command("verify --host codex"));
+    let mut verifier = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     while !sandbox.root.join("pid").exists() {
-        assert!(child.try_wait().unwrap().is_none());
-        std::thread::sleep(Duration::from_millis(20));
+        assert!(verifier.try_wait().unwrap().is_none());
+        thread::sleep(Duration::from_millis(20));
     }
-    Run::of(sandbox.program("sh").args(["-c", &format!("kill -INT {}", child.id())])).exits(0);
-    assert_eq!(child.wait().unwrap().code(), Some(2));
-    assert_gone(&sandbox, temporary);
+    Run::of(sandbox.program("sh").args(["-c", &format!("kill -INT {}", verifier.id())])).exits(0);
+    assert_eq!(verifier.wait().unwrap().code(), Some(2));
+    assert_nothing_is_left(&sandbox);
 }
 
 #[test]
@@ -178,8 +223,8 @@ fn the_path_of_a_role_brings_no_other_kind_of_file_into_the_copy() {
     sandbox.run("generate").exits(0);
     let listing = sandbox.root.join("listing");
     let list = format!("find . -type f >> {listing:?}");
-    script(&sandbox, "claude", &format!("[ \"$1\" = --version ] && exec echo 9.0.0\n{list}"));
-    let (mut command, _) = confine(&sandbox, sandbox.command("verify --host claude"));
+    replace_host(&sandbox, "claude", &format!("[ \"$1\" = --version ] && exec echo 9.0.0\n{list}"));
+    let mut command = confine(&sandbox, sandbox.command("verify --host claude"));
     Run::of(&mut command).exits(2).says("did not get as far as asking its model");
 
     let copied = sandbox.read("../listing");
