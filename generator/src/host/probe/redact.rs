@@ -177,7 +177,11 @@ mod tests {
 
     #[test]
     fn only_the_listed_keys_are_kept() {
-        let keys = json!({ "model": "m", "key": "secret", "agent": { "a": { "model": "n", "prompt": "p" }, "b": 1 } });
+        let keys = json!({
+            "model": "m",
+            "key": "secret",
+            "agent": { "a": { "model": "n", "prompt": "p" }, "b": 1 },
+        });
         let cases: [(&[&str], Value); 4] = [
             (&[], json!({})),
             (&["model"], json!({ "model": "m" })),

@@ -120,7 +120,10 @@ fn responses_usage(usage: TokenUsage) -> Value {
     let all_input = usage.input + usage.cache_read + usage.cache_write;
     json!({
         "input_tokens": all_input,
-        "input_tokens_details": { "cached_tokens": usage.cache_read, "cache_write_tokens": usage.cache_write },
+        "input_tokens_details": {
+            "cached_tokens": usage.cache_read,
+            "cache_write_tokens": usage.cache_write,
+        },
         "output_tokens": usage.output,
         "output_tokens_details": { "reasoning_tokens": usage.reasoning },
         "total_tokens": all_input + usage.output,
@@ -182,6 +185,9 @@ fn generate_content_event(reply: &Reply) -> Value {
     }
     json!({
         "candidates": [{ "content": { "role": "model", "parts": parts }, "finishReason": "STOP" }],
-        "usageMetadata": { "promptTokenCount": reply.usage.input, "candidatesTokenCount": reply.usage.output },
+        "usageMetadata": {
+            "promptTokenCount": reply.usage.input,
+            "candidatesTokenCount": reply.usage.output,
+        },
     })
 }

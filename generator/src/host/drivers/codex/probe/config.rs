@@ -67,7 +67,8 @@ fn conflicting_keys(config: &HostFile) -> Vec<HostFinding> {
     }
     if has(&["default_permissions"]) && has(&["sandbox_mode"]) {
         let message = format!(
-            "{file} has both `default_permissions` and `sandbox_mode`, and Codex ignores the second in silence"
+            "{file} has both `default_permissions` and `sandbox_mode`, and Codex ignores the second in \
+             silence"
         );
         findings.push(HostFinding::error(Code::BadSettings, message, "keep one of the two"));
     }
