@@ -2,7 +2,6 @@
 //! [`HostSpec`](crate::pack::HostSpec); what cannot be data is in its driver. No code outside this
 //! folder names a host.
 
-#[allow(dead_code)]
 pub mod drivers;
 pub mod foreign;
 pub mod home;

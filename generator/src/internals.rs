@@ -1,8 +1,6 @@
 //! What xtask, the tests and the fuzz targets use of the product. This is no public interface: the
 //! command line is, with its files and its JSON.
 
-pub use self::guard::Approval;
-pub use self::verify::*;
 pub use crate::base::code::Code;
 pub use crate::base::diagnostic::{Diagnostic, Result};
 pub use crate::base::inputs::NoInputs;
@@ -12,6 +10,11 @@ pub use crate::cli::text::Terminal;
 pub use crate::format::Format;
 pub use crate::format::splice::block::Markers;
 pub use crate::format::splice::{Action, Edit};
+pub use crate::host::drivers::claude::probe::Claude;
+pub use crate::host::drivers::codex::approval::Approval;
+pub use crate::host::drivers::codex::probe::Codex;
+pub use crate::host::probe::play::{Play, Trace, cue};
+pub use crate::host::probe::script::{Script, ToolSyntax};
 pub use crate::pack::{HostSpec, Manifest, Pack};
 pub use crate::plan::Plan;
 pub use crate::plan::lock::{Hash, Lock, Record, Unit};
@@ -20,9 +23,13 @@ pub use crate::policy::syntax::Policy as PolicySyntax;
 pub use crate::render::Scope;
 pub use crate::render::context::{Context, MARK};
 pub use crate::render::output::{Block, Desired, Output};
+pub use crate::system::standin::{Call, Reply, StandIn, TokenUsage};
 pub use crate::system::{State, Tree, TreeView};
 
-pub mod audit;
+pub mod audit {
+    pub use crate::host::logs::LogReader;
+    pub use crate::ops::audit::Report;
+}
 
 pub mod builtin {
     pub use crate::pack::builtin::{files, packs, presets, revision, shared};
@@ -41,11 +48,21 @@ pub mod drift {
     pub use crate::ops::drift::summary;
 }
 
-pub mod guard;
+pub mod guard {
+    pub use crate::format::shell::only_reads;
+    pub use crate::host::drivers::codex::approval::{Hook, hooks};
+    pub use crate::host::hook::{HookHost, RULES_FILE};
+    pub use crate::ops::guard::{Registration, answer};
+    pub use crate::system::confine::launcher;
+}
 
-pub mod handoff;
+pub mod handoff {
+    pub use crate::policy::handoff::read;
+}
 
-pub mod import;
+pub mod import {
+    pub use crate::ops::import::{AgentFile, HostFiles, Prover, SourceHost, convert};
+}
 
 pub mod layout {
     pub use crate::format::layout::json_file;
@@ -74,8 +91,15 @@ pub mod render {
 /// The type of each JSON report.
 pub mod reports {
     pub use crate::cli::Failure;
+    pub use crate::ops::audit::Report as AuditReport;
+    pub use crate::ops::explain::ExplainReport;
+    pub use crate::ops::handoff::HandoffReport;
+    pub use crate::ops::import::ImportReport;
     pub use crate::ops::install::UserCheckReport;
+    pub use crate::ops::pack::PackListReport;
+    pub use crate::ops::route::RouteReport;
     pub use crate::ops::sync::{CheckReport, GenerateReport};
+    pub use crate::ops::verify::Report as VerifyReport;
 }
 
 pub mod splice {
@@ -89,5 +113,3 @@ pub mod system {
 pub mod text {
     pub use crate::base::text::decode;
 }
-
-mod verify;

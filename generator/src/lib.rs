@@ -3,32 +3,35 @@
 //! A folder imports only from those listed before it. `docs/architecture.md` has the map and the
 //! invariants.
 
-// These are pure: `clippy.toml` keeps files, the environment, the clock and processes out of them.
+// These are pure: the lists in `clippy.toml` keep files, the environment, the clock and processes out.
+#[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod base;
 
+#[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod format;
 
+#[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod routing;
 
+#[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod pack;
 
+#[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod policy;
 
+#[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod render;
 
+#[deny(clippy::disallowed_methods, clippy::disallowed_types)]
 mod plan;
 
 // These have effects.
-#[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 mod system;
 
-#[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 mod host;
 
-#[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 mod ops;
 
-#[allow(clippy::disallowed_methods, clippy::disallowed_types)]
 mod cli;
 
 #[doc(hidden)]

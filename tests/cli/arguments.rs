@@ -1,21 +1,20 @@
 //! `explain --format args` starts a role on the real hosts as it is declared.
 
-use crate::support::hosts::{Agent, Host, Hosts};
+use crate::support::hosts::{Host, Hosts, Script};
 use crate::support::{SMALL, Sandbox};
 
-#[test]
 fn the_arguments_give_the_roles_model_effort_text_and_access() {
     for (host, name, model) in
         [(Host::Codex, "codex", "gpt-5.6-sol"), (Host::Claude, "claude", "claude-opus-5-6")]
     {
         let sandbox = Sandbox::with_policy(SMALL);
-        let Some(hosts) = Hosts::of(&sandbox) else { return };
+        let hosts = Hosts::of(&sandbox);
         sandbox.run("generate").exits(0);
         let line = sandbox.run(&format!("explain reviewer --host {name} --format args")).exits(0).stdout;
         // The session gives Codex a sandbox of its own unless it sees the short form.
         let words = shlex::split(&line.replace("--sandbox", "-s")).unwrap();
         let session = hosts.session(host).args(&words.iter().map(String::as_str).collect::<Vec<_>>());
-        let played = session.play(Agent::new().write("made.txt", "x\n"));
+        let played = session.play(Script::new().write("made.txt", "x\n"));
 
         let request = &played.main.requests[0];
         assert_eq!((request.model.as_str(), request.effort.as_deref()), (model, Some("high")), "{name}");
@@ -23,4 +22,8 @@ fn the_arguments_give_the_roles_model_effort_text_and_access() {
         assert_eq!(played.main.results.len(), 1, "{name}");
         assert!(!sandbox.project.join("made.txt").exists(), "{name}");
     }
+}
+
+crate::tests! {
+    the_arguments_give_the_roles_model_effort_text_and_access needs Hosts,
 }

@@ -11,11 +11,6 @@ use serde_json::{Map, Value};
 
 const CONTRACT_LOOP: &str = "version: 1\nextends: contract-loop\n";
 
-#[test]
-fn cases() {
-    crate::support::cases::run("audit");
-}
-
 /// Asserts that each member of `expected`, at any depth, is the same in `actual`. Lists must be as long.
 #[track_caller]
 fn assert_has(actual: &Value, expected: &Value) {
@@ -49,4 +44,8 @@ fn narrowed(actual: &Value, expected: &Value) -> Value {
 fn rows_taken(report: &Value) -> Value {
     let rates = report["recovery"].as_array().unwrap();
     rates.iter().filter(|rate| rate["count"] != 0).cloned().collect()
+}
+
+crate::tests! {
+    modules: [goals, hosts, volume],
 }

@@ -2,12 +2,15 @@
 //!
 //! A fenced block whose first line is a comment with only a file's name is written to that file. In a
 //! `console` block each `$ ` line is run, and the lines below it must appear in its output in order.
-//! A line `...` stands for any, and so does `...` at the end of a line.
+//! A line `...` stands for any, and so does `...` at the end of a line. A command must succeed, unless
+//! it ends with a comment such as `# exits 1`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::support::{Run, Sandbox};
+use libtest_mimic::Trial;
+
+use crate::support::{Sandbox, trials};
 
 fn pages() -> Vec<PathBuf> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -17,53 +20,59 @@ fn pages() -> Vec<PathBuf> {
         .collect()
 }
 
-fn file_name(first_line: &str) -> Option<&str> {
-    let name = ["# ", "{# ", "<!-- ", "// "].iter().find_map(|open| first_line.strip_prefix(open))?;
-    Some(name.trim_end_matches(" #}").trim_end_matches(" -->"))
-        .filter(|name| name.contains('.') && !name.contains(' ') && !name.ends_with('.'))
+/// Adds a test for each page that has a command to run.
+pub fn list_pages(trials: &mut Vec<Trial>) {
+    for page in pages() {
+        if fs::read_to_string(&page).unwrap().contains("```console") {
+            let name = format!("docs::{}", page.file_stem().unwrap().display());
+            trials.push(trials::trial(&name, &[], move || run_examples(&page)));
+        }
+    }
 }
 
-#[test]
-fn the_examples_run_as_shown() {
-    let mut commands = 0;
-    for page in pages() {
-        let (sandbox, text) = (Sandbox::new(), fs::read_to_string(&page).unwrap());
-        for block in text.split("\n```").skip(1).step_by(2) {
-            let (language, body) = block.split_once('\n').unwrap_or_default();
-            let (first, rest) = body.split_once('\n').unwrap_or((body, ""));
-            if let Some(name) = file_name(first) {
-                sandbox.write(name, format!("{rest}\n"));
-            }
-            for step in format!("\n{body}").split("\n$ ").skip(1).filter(|_| language == "console") {
-                let (command, expected) = step.split_once('\n').unwrap_or((step, ""));
-                let output =
-                    Run::of(sandbox.program("sh").args(["-c", &format!("exec 2>&1\n{command}")])).stdout;
-                let mut lines = output.lines();
-                for wanted in expected.lines().filter(|line| !line.is_empty() && *line != "...") {
-                    let fits = |line: &str| {
-                        wanted
-                            .strip_suffix("...")
-                            .map_or(line.trim_end() == wanted, |start| line.starts_with(start))
-                    };
-                    assert!(
-                        lines.any(fits),
-                        "{}: `{command}` did not print {wanted:?}:\n{output}",
-                        page.display()
-                    );
-                }
-                assert!(
-                    expected.contains("error") || !output.contains("error:"),
-                    "{}: `{command}` failed:\n{output}",
-                    page.display()
-                );
-                commands += 1;
+fn run_examples(page: &Path) {
+    let sandbox = Sandbox::new();
+    let text = fs::read_to_string(page).unwrap();
+    for block in text.split("\n```").skip(1).step_by(2) {
+        let (language, body) = block.split_once('\n').unwrap_or_default();
+        let (first_line, rest) = body.split_once('\n').unwrap_or((body, ""));
+        if let Some(name) = file_name(first_line) {
+            sandbox.write(name, format!("{rest}\n"));
+        }
+        if language == "console" {
+            for step in format!("\n{body}").split("\n$ ").skip(1) {
+                let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
+                run_example(&sandbox, command, shown);
             }
         }
     }
-    assert!(commands > 10);
 }
 
-#[test]
+fn run_example(sandbox: &Sandbox, command: &str, shown: &str) {
+    let (run, failures) = sandbox.shell(&format!("exec 2>&1\n{command}"));
+    let output = run.stdout;
+    let mut lines = output.lines();
+    for wanted in shown.lines().filter(|line| !line.is_empty() && *line != "...") {
+        let is_found = match wanted.strip_suffix("...") {
+            Some(start) => lines.any(|line| line.starts_with(start)),
+            None => lines.any(|line| line.trim_end() == wanted),
+        };
+        assert!(is_found, "`{command}` did not print {wanted:?}:\n{output}");
+    }
+    let expected_failures: Vec<i32> = match command.split_once("# exits ") {
+        Some((_, code)) => vec![code.parse().unwrap()],
+        None => Vec::new(),
+    };
+    assert_eq!(failures, expected_failures, "`{command}`:\n{output}");
+}
+
+fn file_name(first_line: &str) -> Option<&str> {
+    let comment = ["# ", "{# ", "<!-- ", "// "].iter().find_map(|start| first_line.strip_prefix(start))?;
+    let name = comment.trim_end_matches(" #}").trim_end_matches(" -->");
+    let is_file_name = name.contains('.') && !name.contains(' ') && !name.ends_with('.');
+    if is_file_name { Some(name) } else { None }
+}
+
 fn every_link_leads_somewhere() {
     for page in pages() {
         let text = fs::read_to_string(&page).unwrap();
@@ -74,7 +83,6 @@ fn every_link_leads_somewhere() {
     }
 }
 
-#[test]
 fn every_command_has_an_example_in_its_help_and_a_place_in_the_man_page() {
     let sandbox = Sandbox::new();
     let (help, man) = (sandbox.run("--help").exits(0).stdout, sandbox.run("man").exits(0).stdout);
@@ -87,4 +95,9 @@ fn every_command_has_an_example_in_its_help_and_a_place_in_the_man_page() {
         assert!(man.contains(&format!("ROLECAST {}", command.to_uppercase())), "{command}");
         sandbox.run("completions bash").exits(0).says(command);
     }
+}
+
+crate::tests! {
+    every_link_leads_somewhere,
+    every_command_has_an_example_in_its_help_and_a_place_in_the_man_page,
 }

@@ -21,9 +21,8 @@ fn require_unchanged(sandbox: &Sandbox, programs: &Path) {
     }
 }
 
-#[test]
 fn the_presets_outputs_are_formatted() {
-    let Some(programs) = pinned() else { return };
+    let programs = pinned();
     for (preset, guide) in [("contract-loop", ",base-md"), ("task-aware", ""), ("harness", "")] {
         let sandbox = Sandbox::new();
         sandbox.write("AGENTS.md", "# Ours\n\n- A rule.\n");
@@ -47,9 +46,8 @@ fn value(random: &mut fastrand::Rng, depth: usize) -> Value {
     }
 }
 
-#[test]
 fn any_description_and_any_native_key_is_formatted() {
-    let Some(programs) = pinned() else { return };
+    let programs = pinned();
     let mut random = fastrand::Rng::with_seed(8);
     let mut roles = serde_json::Map::new();
     for index in 0..80 {
@@ -65,4 +63,9 @@ fn any_description_and_any_native_key_is_formatted() {
         Sandbox::with_policy(&json!({ "version": 1, "targets": ["claude"], "roles": roles }).to_string());
     sandbox.run("generate").exits(0);
     require_unchanged(&sandbox, &programs);
+}
+
+crate::tests! {
+    the_presets_outputs_are_formatted needs Hosts,
+    any_description_and_any_native_key_is_formatted needs Hosts,
 }

@@ -11,17 +11,12 @@ use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, cases};
+use crate::support::Sandbox;
 
 const POLICY: &str = include_str!("../cases/guard/policy.yaml");
 
 /// Codex's config in a sandbox's home, from its project.
 const USER_CONFIG: &str = "../home/.codex/config.toml";
-
-#[test]
-fn cases() {
-    cases::run("guard");
-}
 
 /// A project that is generated from [`POLICY`] with some lines added.
 fn project(more_lines: &str) -> Sandbox {
@@ -65,4 +60,8 @@ fn refusal(answer: &Value) -> &str {
     let output = &answer["hookSpecificOutput"];
     assert_eq!(output["permissionDecision"], "deny", "{answer}");
     output["permissionDecisionReason"].as_str().unwrap()
+}
+
+crate::tests! {
+    modules: [approvals, events, real, scripts],
 }

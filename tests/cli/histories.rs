@@ -22,7 +22,6 @@ const SKILL_PLACES: [&str; 4] =
 const INSTRUCTION_FILES: [&str; 4] =
     ["AGENTS.md", "GEMINI.md", "../home/.codex/AGENTS.md", "../home/.gemini/GEMINI.md"];
 
-#[test]
 fn no_history_loses_or_leaks_what_is_the_users() {
     let count = std::env::var("HISTORIES").map_or(24, |count| count.parse().unwrap());
     let seeds: Vec<u64> = (0..count).collect();
@@ -308,4 +307,8 @@ fn regular_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
 
 fn is_private_state(file: &Path) -> bool {
     file.iter().any(|part| part == ".rolecast")
+}
+
+crate::tests! {
+    no_history_loses_or_leaks_what_is_the_users,
 }

@@ -3,16 +3,11 @@
 mod hosts;
 mod round_trip;
 
-use crate::support::{Sandbox, cases};
+use crate::support::Sandbox;
 
 /// An agent file whose description is not valid YAML, and so needs a repair.
 fn agent(name: &str, keys: &str, body: &str) -> String {
     format!("---\nname: {name}\ndescription: Use when: needed.\n{keys}---\n{body}")
-}
-
-#[test]
-fn scenarios() {
-    cases::run("import");
 }
 
 /// The policy for one agent on two hosts, whose files are saved as `save` says.
@@ -31,12 +26,10 @@ fn with_bom_and_crlf(text: &str) -> String {
     format!("\u{feff}{}", text.replace('\n', "\r\n"))
 }
 
-#[test]
 fn a_bom_and_crlf_give_the_same_policy() {
     assert_eq!(policy_from_files_saved_by(with_bom_and_crlf), policy_from_files_saved_by(str::to_owned));
 }
 
-#[test]
 fn every_repair_is_reported_and_every_original_saved() {
     let sandbox = Sandbox::new();
     for number in 0..30 {
@@ -54,7 +47,6 @@ fn every_repair_is_reported_and_every_original_saved() {
     assert_eq!(sandbox.files(&format!("{saved}/.claude")), originals);
 }
 
-#[test]
 fn long_texts_keep_out_of_a_folder_that_is_taken() {
     let sandbox = Sandbox::new();
     let text = "A line.\n".repeat(20);
@@ -65,7 +57,6 @@ fn long_texts_keep_out_of_a_folder_that_is_taken() {
     assert_eq!(sandbox.read("agent-roles/a.md"), text);
 }
 
-#[test]
 fn a_host_keeps_the_agents_that_it_reads_from_anothers_folder() {
     let sandbox = Sandbox::new();
     sandbox.write(".claude/agents/a.md", agent("a", "", "Text.\n"));
@@ -77,7 +68,6 @@ fn a_host_keeps_the_agents_that_it_reads_from_anothers_folder() {
 }
 
 #[cfg(unix)]
-#[test]
 fn nothing_is_written_through_a_link() {
     let sandbox = Sandbox::new();
     let link = |target, path| std::os::unix::fs::symlink(target, sandbox.project.join(path)).unwrap();
@@ -88,4 +78,13 @@ fn nothing_is_written_through_a_link() {
     sandbox.run("import").exits(0).says("1 role from 1 file, 3 skipped");
     assert_eq!(sandbox.read("vendor/shared.md"), agent("shared", "", "Text.\n"));
     sandbox.run("check").exits(0);
+}
+
+crate::tests! {
+    modules: [hosts, round_trip],
+    a_bom_and_crlf_give_the_same_policy,
+    every_repair_is_reported_and_every_original_saved,
+    long_texts_keep_out_of_a_folder_that_is_taken,
+    a_host_keeps_the_agents_that_it_reads_from_anothers_folder,
+    #[cfg(unix)] nothing_is_written_through_a_link,
 }

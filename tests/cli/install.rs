@@ -69,7 +69,6 @@ fn meaning(sandbox: &Sandbox) -> (Value, Value, Vec<String>) {
     (config, settings, content(sandbox, RULES).split_whitespace().map(str::to_owned).collect())
 }
 
-#[test]
 fn uninstall_gives_the_home_that_would_have_been_without_rolecast() {
     for seed in 0..40 {
         // The twin gets the user's edits, and no installation.
@@ -92,7 +91,6 @@ fn uninstall_gives_the_home_that_would_have_been_without_rolecast() {
     }
 }
 
-#[test]
 fn a_killed_install_or_uninstall_is_recovered_by_the_next_run() {
     for (delay, next) in [
         (0, "uninstall"),
@@ -111,4 +109,9 @@ fn a_killed_install_or_uninstall_is_recovered_by_the_next_run() {
         sandbox.run("uninstall").exits(0);
         assert_eq!(sandbox.files("../home"), before, "killed after {delay:?}");
     }
+}
+
+crate::tests! {
+    uninstall_gives_the_home_that_would_have_been_without_rolecast,
+    a_killed_install_or_uninstall_is_recovered_by_the_next_run,
 }

@@ -29,7 +29,6 @@ pub fn kill_while_writing(sandbox: &Sandbox, arguments: &str, marker: &str, dela
     child.wait().unwrap();
 }
 
-#[test]
 fn a_second_run_writes_nothing() {
     let sandbox = Sandbox::with_policy(SMALL);
     sandbox.run("generate").exits(0);
@@ -45,7 +44,6 @@ fn a_second_run_writes_nothing() {
     assert_eq!(times(), before);
 }
 
-#[test]
 fn runs_at_once_all_succeed() {
     let policy = many_roles("a");
     let sandbox = Sandbox::with_policy(&policy);
@@ -55,7 +53,6 @@ fn runs_at_once_all_succeed() {
     assert!(sandbox.files(".") == outputs_of(&policy));
 }
 
-#[test]
 fn after_a_kill_a_plain_generate_finishes_even_if_the_policy_moved_on() {
     let policies = ["a", "b", "c"].map(many_roles);
     let states = policies.each_ref().map(|policy| outputs_of(policy));
@@ -74,7 +71,6 @@ fn after_a_kill_a_plain_generate_finishes_even_if_the_policy_moved_on() {
 }
 
 #[cfg(unix)]
-#[test]
 fn a_full_disk_changes_no_file() {
     let sandbox = Sandbox::with_policy(SMALL);
     sandbox.run("generate").exits(0);
@@ -90,7 +86,6 @@ fn a_full_disk_changes_no_file() {
     sandbox.run("check").exits(0);
 }
 
-#[test]
 fn a_closed_pipe_ends_a_command_quietly_with_its_own_exit_code() {
     let sandbox = Sandbox::with_policy(SMALL);
     for (command, code) in
@@ -104,4 +99,12 @@ fn a_closed_pipe_ends_a_command_quietly_with_its_own_exit_code() {
         }
         assert_eq!(Run::of(sandbox.command(command).stdout(writer)).exits(code).stderr, "");
     }
+}
+
+crate::tests! {
+    a_second_run_writes_nothing,
+    runs_at_once_all_succeed,
+    after_a_kill_a_plain_generate_finishes_even_if_the_policy_moved_on,
+    #[cfg(unix)] a_full_disk_changes_no_file,
+    a_closed_pipe_ends_a_command_quietly_with_its_own_exit_code,
 }

@@ -8,7 +8,6 @@ fn refused(sandbox: &Sandbox, words: &str) {
     Run::of(sandbox.program("sh").args(["-c", &format!("{cap} rolecast check")])).exits(2).says(words);
 }
 
-#[test]
 fn aliases_count_once_expanded() {
     let policy =
         format!("{SMALL}snippets:\n  a: &a {}\n  b: [{}]\n", "x".repeat(100_000), "*a, ".repeat(2000));
@@ -19,7 +18,6 @@ fn aliases_count_once_expanded() {
     refused(&Sandbox::with_policy(&"[".repeat(2000)), "limit of 128 levels");
 }
 
-#[test]
 fn there_is_a_deepest_nesting() {
     for level in ["[", "{a: ", "[\"]\", ", "- ", "[ # ]\n"] {
         refused(&Sandbox::with_policy(&level.repeat(80_000)), "limit of 128 levels");
@@ -33,7 +31,6 @@ fn there_is_a_deepest_nesting() {
     }
 }
 
-#[test]
 fn included_text_counts_each_time_it_is_used() {
     let roles: String = (0..100)
         .map(|n| format!("  r{n}: {{ description: x, instructions: {{ file: big.md }} }}\n"))
@@ -45,13 +42,11 @@ fn included_text_counts_each_time_it_is_used() {
     refused(&sandbox, "limit of 64 MiB");
 }
 
-#[test]
 fn there_is_a_most_of_roles() {
     let roles: String = (0..19_999).map(|n| format!("  r{n}: {{}}\n")).collect();
     refused(&Sandbox::with_policy(&format!("{SMALL}{roles}")), "20001 roles are past the limit of 20000");
 }
 
-#[test]
 fn there_is_a_most_of_layers_facts_and_values() {
     let sandbox = Sandbox::with_policy("extends: 0.yaml");
     (0..32).for_each(|n| sandbox.write(&format!("{n}.yaml"), format!("extends: {}.yaml", n + 1)));
@@ -63,7 +58,6 @@ fn there_is_a_most_of_layers_facts_and_values() {
     refused(&sandbox, "1 to 64 values");
 }
 
-#[test]
 fn a_template_that_grows_or_recurses_without_end_is_stopped() {
     let templates = [
         (
@@ -81,4 +75,13 @@ fn a_template_that_grows_or_recurses_without_end_is_stopped() {
         sandbox.write("p/t.j2", template);
         refused(&sandbox, words);
     }
+}
+
+crate::tests! {
+    aliases_count_once_expanded,
+    there_is_a_deepest_nesting,
+    included_text_counts_each_time_it_is_used,
+    there_is_a_most_of_roles,
+    there_is_a_most_of_layers_facts_and_values,
+    a_template_that_grows_or_recurses_without_end_is_stopped,
 }

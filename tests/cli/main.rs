@@ -12,21 +12,45 @@ mod histories;
 mod import;
 mod install;
 mod interruption;
+mod layout;
 mod limits;
 mod merging;
 mod packaging;
 mod presets;
+mod reports;
 mod routing;
 mod texts;
 mod verify;
 mod watch;
 
-macro_rules! cases {
-    ($($area:ident),*) => {
-        mod cases {
-            $(#[test] fn $area() { crate::support::cases::run(stringify!($area)) })*
-        }
-    };
+tests! {
+    modules: [
+        arguments,
+        audit,
+        docs,
+        formatters,
+        guard,
+        histories,
+        import,
+        install,
+        interruption,
+        layout,
+        limits,
+        merging,
+        packaging,
+        presets,
+        reports,
+        routing,
+        texts,
+        verify,
+        watch,
+    ],
 }
 
-cases!(init, drift, ownership, policy, routing, handoff, explain, packs, mirrors, install, stored);
+fn main() -> std::process::ExitCode {
+    let mut trials = Vec::new();
+    list(&mut trials);
+    support::cases::list(&mut trials);
+    docs::list_pages(&mut trials);
+    libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit_code()
+}

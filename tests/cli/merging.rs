@@ -5,7 +5,6 @@ use crate::support::{SMALL, Sandbox};
 
 const EXAMPLE: &str = "<!-- rolecast:begin -->\nan example\n<!-- rolecast:end -->\n";
 
-#[test]
 fn an_example_of_the_markers_stays_the_users() {
     let sandbox = Sandbox::with_policy(SMALL);
     let users_text = format!("<example>\n```\n{EXAMPLE}```\n</example>\n");
@@ -15,11 +14,15 @@ fn an_example_of_the_markers_stays_the_users() {
     sandbox.run("check").exits(0);
 }
 
-#[test]
 fn markers_that_may_be_an_example_are_refused_even_with_force() {
     let sandbox = Sandbox::with_policy(SMALL);
-    let users_text = format!("1. Like this:\n   ```\n{EXAMPLE}   ```\n");
+    let users_text = format!("Like this:\n```\n{EXAMPLE}");
     sandbox.write("AGENTS.md", &users_text);
     sandbox.run("generate --force").exits(2).says("AGENTS.md:2: a code fence that is never closed");
     assert_eq!(sandbox.read("AGENTS.md"), users_text);
+}
+
+crate::tests! {
+    an_example_of_the_markers_stays_the_users,
+    markers_that_may_be_an_example_are_refused_even_with_force,
 }

@@ -6,7 +6,6 @@ use std::process::Command;
 use crate::support::hosts::Hosts;
 use crate::support::{Run, Sandbox};
 
-#[test]
 fn the_packaged_crate_installs_and_runs() {
     let (sandbox, root) = (Sandbox::new(), Path::new(env!("CARGO_MANIFEST_DIR")));
     // A folder of its own, since the running `cargo test` may hold the usual one.
@@ -44,7 +43,10 @@ fn the_packaged_crate_installs_and_runs() {
     };
     installed("init").exits(0);
     installed("check").exits(0);
-    if Hosts::of(&sandbox).is_some() {
-        installed("verify --host claude").exits(0).says("9 roles verified");
-    }
+    Hosts::of(&sandbox);
+    installed("verify --host claude").exits(0).says("9 roles verified");
+}
+
+crate::tests! {
+    the_packaged_crate_installs_and_runs needs Hosts,
 }

@@ -13,7 +13,6 @@ fn prose(sandbox: &Sandbox) -> String {
     outputs.map(|(_, bytes)| String::from_utf8(bytes).unwrap()).collect()
 }
 
-#[test]
 fn each_preset_starts_on_every_target_with_no_warning() {
     for (preset, _) in builtin::presets() {
         for targets in [String::new(), format!("--target {EVERY_TARGET}")] {
@@ -30,7 +29,6 @@ fn each_preset_starts_on_every_target_with_no_warning() {
     }
 }
 
-#[test]
 fn the_block_of_the_default_preset_fits_its_budget_with_every_role() {
     let sandbox = Sandbox::new();
     sandbox.run(&format!("init --target {EVERY_TARGET}")).exits(0);
@@ -41,7 +39,6 @@ fn the_block_of_the_default_preset_fits_its_budget_with_every_role() {
     );
 }
 
-#[test]
 fn each_adoption_phase_is_sound_and_never_mentions_a_disabled_role() {
     let phases: [(&[&str], &str, &str); 4] = [
         (&["implementer_cheap", "implementer_deep", "code_mapper"], "implementer", "implementer_strong"),
@@ -70,7 +67,6 @@ fn each_adoption_phase_is_sound_and_never_mentions_a_disabled_role() {
     }
 }
 
-#[test]
 fn the_default_preset_recovers_as_its_workflow_says() {
     let sandbox = Sandbox::with_policy("extends: contract-loop");
     let ladders = [
@@ -97,7 +93,6 @@ fn the_default_preset_recovers_as_its_workflow_says() {
     }
 }
 
-#[test]
 fn ejected_packs_render_the_same_bytes() {
     let sandbox = Sandbox::with_policy(&format!("extends: harness\ntargets: [{EVERY_TARGET}]\n"));
     sandbox.run("generate").exits(0);
@@ -111,7 +106,6 @@ fn ejected_packs_render_the_same_bytes() {
     sandbox.run("check").exits(0);
 }
 
-#[test]
 fn japanese_has_every_phrase_and_no_other() {
     let table: std::collections::BTreeMap<String, String> =
         serde_yaml::from_str(builtin::shared("shared/ja.yaml").unwrap()).unwrap();
@@ -134,4 +128,13 @@ fn japanese_has_every_phrase_and_no_other() {
     let prose = prose(&sandbox);
     assert!(prose.contains("同時に動かす子は 3 つまでです。") && prose.contains("STATUS: COMPLETE"));
     assert_eq!(table.keys().find(|phrase| phrase.len() > 30 && prose.contains(*phrase)), None);
+}
+
+crate::tests! {
+    each_preset_starts_on_every_target_with_no_warning,
+    the_block_of_the_default_preset_fits_its_budget_with_every_role,
+    each_adoption_phase_is_sound_and_never_mentions_a_disabled_role,
+    the_default_preset_recovers_as_its_workflow_says,
+    ejected_packs_render_the_same_bytes,
+    japanese_has_every_phrase_and_no_other,
 }

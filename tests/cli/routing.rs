@@ -21,7 +21,6 @@ fn project(fact_count: usize, whens: Vec<Value>) -> Sandbox {
     Sandbox::with_policy(&policy.to_string())
 }
 
-#[test]
 fn forty_facts_and_two_hundred_rows_are_decided() {
     let mut rng = fastrand::Rng::with_seed(8);
     let mut whens = Vec::new();
@@ -40,7 +39,6 @@ fn forty_facts_and_two_hundred_rows_are_decided() {
 
 /// That 13 pigeons do not fit into 12 holes has no short proof by cases. The one row here matches if a
 /// pigeon has no hole or two pigeons share one, so it always matches.
-#[test]
 fn a_table_too_hard_to_decide_is_refused() {
     const PIGEONS: usize = 13;
     const HOLES: usize = 12;
@@ -60,4 +58,9 @@ fn a_table_too_hard_to_decide_is_refused() {
     }
     let sandbox = project(PIGEONS * HOLES, vec![Value::Array(cases)]);
     sandbox.run("explain").exits(2).says("past the limit of what can be proved");
+}
+
+crate::tests! {
+    forty_facts_and_two_hundred_rows_are_decided,
+    a_table_too_hard_to_decide_is_refused,
 }

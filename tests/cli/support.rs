@@ -3,6 +3,7 @@
 pub mod cases;
 pub mod hosts;
 mod sandbox;
+pub mod trials;
 
 pub use self::sandbox::{Run, Sandbox};
 

@@ -67,7 +67,6 @@ fn policy(value: &Value) -> String {
     value.to_string().chars().map(escape).collect()
 }
 
-#[test]
 fn any_text_reaches_every_host_unchanged() {
     let mut rng = fastrand::Rng::with_seed(1);
     let texts: Vec<_> = (0..250).map(|_| (text(&mut rng), text(&mut rng))).collect();
@@ -114,7 +113,6 @@ fn any_text_reaches_every_host_unchanged() {
     assert!(rows.iter().all(|row| cells(row) == cells(rows[0])), "{guide}");
 }
 
-#[test]
 fn a_policy_means_the_same_however_it_was_saved() {
     let outputs = |policy: &str| {
         let sandbox = Sandbox::with_policy(policy);
@@ -146,4 +144,9 @@ fn a_policy_means_the_same_however_it_was_saved() {
     for variant in variants {
         assert!(outputs(&variant) == expected, "{variant}");
     }
+}
+
+crate::tests! {
+    any_text_reaches_every_host_unchanged,
+    a_policy_means_the_same_however_it_was_saved,
 }

@@ -18,18 +18,12 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::support::hosts::Hosts;
-use crate::support::{Run, SMALL, Sandbox, cases};
+use crate::support::{Run, SMALL, Sandbox};
 
 /// The hosts that can be run offline.
 const PROVABLE: [&str; 5] = ["codex", "claude", "opencode", "copilot", "gemini"];
 
 const CODEX_USER_CONFIG: &str = "../home/.codex/config.toml";
-
-/// What needs no real host.
-#[test]
-fn cases() {
-    cases::run("verify");
-}
 
 /// A project whose user has given each host the consent that it asks for.
 struct Project {
@@ -43,21 +37,21 @@ struct Report {
 }
 
 impl Project {
-    /// Runs `command` and gives the consents. Returns `None` where the pinned hosts cannot run.
-    fn after(sandbox: Sandbox, command: &str) -> Option<Project> {
-        Hosts::of(&sandbox)?;
+    /// Runs `command` and gives the consents.
+    fn after(sandbox: Sandbox, command: &str) -> Project {
+        Hosts::of(&sandbox);
         sandbox.run(command).exits(0);
         let project = Project { sandbox };
         project.consent("");
-        Some(project)
+        project
     }
 
-    fn new(policy: &str) -> Option<Project> {
+    fn new(policy: &str) -> Project {
         Project::after(Sandbox::with_policy(policy), "generate")
     }
 
     /// The small policy, with the guard and a main model.
-    fn guarded() -> Option<Project> {
+    fn guarded() -> Project {
         Project::new(&SMALL.replace("enforce: false", "main: { model: frontier, effort: low }"))
     }
 
@@ -101,7 +95,7 @@ impl Project {
     /// `rolecast verify`, with time enough for a loaded machine.
     fn verifier(&self, arguments: &str) -> Command {
         let command = self.command(&format!("verify --timeout 600 {arguments}"));
-        Hosts::of(self).unwrap().reach(command)
+        Hosts::of(self).reach(command)
     }
 
     fn verify(&self, host: &str) -> Report {
@@ -170,4 +164,8 @@ impl Report {
         assert_eq!(self.agent(agent)["checks"][aspect]["held_by"], holder, "{:#}", self.agent(agent));
         self
     }
+}
+
+crate::tests! {
+    modules: [claude, codex, ejected, left_behind, others, presets, safety, standin],
 }

@@ -14,7 +14,6 @@ impl Drop for Watcher {
     }
 }
 
-#[test]
 fn it_survives_atomic_saves_and_a_policy_that_is_briefly_invalid() {
     let sandbox = Sandbox::with_policy(SMALL);
     let log = fs::File::create(sandbox.root.join("log")).unwrap();
@@ -41,4 +40,8 @@ fn it_survives_atomic_saves_and_a_policy_that_is_briefly_invalid() {
         save("later.md", text);
         expect(builder, text);
     }
+}
+
+crate::tests! {
+    it_survives_atomic_saves_and_a_policy_that_is_briefly_invalid,
 }

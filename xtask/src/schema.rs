@@ -30,6 +30,13 @@ pub fn files() -> Vec<(String, String)> {
         ("reports/check", report::<reports::CheckReport>("check")),
         ("reports/check-user", report::<reports::UserCheckReport>("check --user")),
         ("reports/generate", report::<reports::GenerateReport>("generate")),
+        ("reports/audit", report::<reports::AuditReport>("audit")),
+        ("reports/explain", report::<reports::ExplainReport<'_>>("explain")),
+        ("reports/handoff", report::<reports::HandoffReport<'_>>("handoff")),
+        ("reports/import", report::<reports::ImportReport>("import")),
+        ("reports/pack-list", report::<reports::PackListReport>("pack list")),
+        ("reports/route", report::<reports::RouteReport>("route")),
+        ("reports/verify", report::<reports::VerifyReport>("verify")),
         ("reports/failure", report::<reports::Failure<'_>>("COMMAND")),
     ];
     schemas.into_iter().map(|(name, text)| (format!("schemas/{name}.schema.json"), text)).collect()

@@ -16,7 +16,7 @@ impl KeyPath {
     }
 
     /// This path with one more key.
-    pub fn join(&self, key: &str) -> KeyPath {
+    pub fn child(&self, key: &str) -> KeyPath {
         self.iter().map(String::as_str).chain([key]).collect()
     }
 

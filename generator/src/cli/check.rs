@@ -8,7 +8,7 @@ use crate::base::text;
 use crate::ops;
 use crate::ops::drift::{remedies, summary};
 use crate::ops::install::{HomeCheck, KnownHomes};
-use crate::ops::project::{self, Project};
+use crate::ops::project;
 use crate::ops::sync::{self, CheckReport};
 
 /// Report drift between the policy and its outputs, and write nothing
@@ -43,8 +43,7 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
 }
 
 fn check_project(format: Format, session: &Session) -> Result<Exit> {
-    let (project, lock) = Project::open_with_outputs(&session.policy_file()?)?;
-    let report = sync::check(&project, &lock)?;
+    let report = sync::check(&session.project()?)?;
     if format == Format::Json {
         session.terminal.json(&report)?;
     } else {

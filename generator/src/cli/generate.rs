@@ -9,7 +9,6 @@ use crate::ops::project::Project;
 use crate::ops::sync::{self, GenerateReport, WriteOptions};
 use crate::ops::watch::Watcher;
 use crate::plan::Drift;
-use crate::plan::lock::Lock;
 
 /// Bring the outputs up to date
 #[derive(clap::Args)]
@@ -32,8 +31,7 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
     if args.watch {
         return watch(args, session);
     }
-    let project = session.policy_file().and_then(|file| Project::open_with_outputs(&file));
-    let result = project.and_then(|(project, lock)| generate(&project, &lock, args, session));
+    let result = session.project().and_then(|project| generate(&project, args, session));
     session.as_json_if(args.format == Format::Json, result)
 }
 
@@ -43,15 +41,14 @@ fn watch(args: &Args, session: &Session) -> Result<Exit> {
     let mut watcher = Watcher::new(file);
     loop {
         let project = watcher.next_change()?;
-        if let Err(problems) = project.and_then(|project| generate(&project, &Lock::default(), args, session))
-        {
+        if let Err(problems) = project.and_then(|project| generate(&project, args, session)) {
             session.terminal.diagnostics(&problems);
         }
     }
 }
 
-fn generate(project: &Project, lock: &Lock, args: &Args, session: &Session) -> Result<Exit> {
-    let report = sync::generate(project, lock, WriteOptions { dry_run: args.dry_run, force: args.force })?;
+fn generate(project: &Project, args: &Args, session: &Session) -> Result<Exit> {
+    let report = sync::generate(project, WriteOptions { dry_run: args.dry_run, force: args.force })?;
     if args.format == Format::Json {
         session.terminal.json(&report)?;
         print_diagnostics(&report, &session.terminal);

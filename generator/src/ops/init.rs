@@ -77,7 +77,7 @@ pub fn init(file: &Path, preset: &str, targets: &[String]) -> Result<InitReport>
         name,
         unpinned: fit.unpin,
         kept_settings: fit.leave.into_iter().map(|setting| setting.dotted_key).collect(),
-        generated: sync::generate(&Project::open(file)?, &Lock::default(), WriteOptions::default())?,
+        generated: sync::generate(&Project::open(file)?, WriteOptions::default())?,
     })
 }
 
@@ -179,7 +179,7 @@ impl Trial {
             if key.drift == Some(Drift::Foreign)
                 && let Some(host) = self.host_of(key.file)
             {
-                settings.push(Setting { host: host.name.clone(), dotted_key: key.path[..].join(".") });
+                settings.push(Setting { host: host.name.clone(), dotted_key: key.path.join(".") });
             }
         }
         settings

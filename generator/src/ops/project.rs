@@ -81,18 +81,8 @@ impl Project {
         Ok(Project { tree, policy, warnings })
     }
 
-    /// The same for a command that will compare the outputs, with the lock. Parsing YAML takes one
-    /// core, so another reads the outputs meanwhile.
-    pub fn open_with_outputs(policy: &Path) -> Result<(Project, Lock)> {
-        let (tree, name) = project_tree(policy)?;
-        let (loaded, lock) = std::thread::scope(|scope| {
-            let reader = std::thread::Builder::new().spawn_scoped(scope, || tree.read_ahead());
-            (tree.policy(&name), reader.ok().and_then(|reader| reader.join().ok()).unwrap_or_default())
-        });
-        loaded.map(|(policy, warnings)| (Project { tree, policy, warnings }, lock))
-    }
-
-    /// The outputs, with all that loading and rendering had to say. `lock` only saves time.
+    /// The outputs, with all that loading and rendering had to say. A built-in pack's file that comes
+    /// out just as `lock` has it was parsed back when it was written, and is not parsed again.
     pub fn render(&self, lock: &Lock) -> Result<(Desired, Diagnostics)> {
         let real_file = |_: &Pack, path: &RelPath| self.tree.real(path.as_str());
         let mut diagnostics = self.warnings.clone();

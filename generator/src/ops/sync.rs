@@ -11,7 +11,6 @@ use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::text;
 use crate::host::foreign::{self, ForeignFile};
-use crate::plan::lock::Lock;
 use crate::policy::Policy;
 use crate::system::{self, Applied, History, TreePlan};
 
@@ -59,18 +58,19 @@ pub struct GenerateReport {
     pub outputs: usize,
 }
 
-pub fn check(project: &Project, lock: &Lock) -> Result<CheckReport> {
-    let (desired, mut diagnostics) = project.render(lock)?;
-    let plan = project.plan(&desired, History::of_lock(&project.tree)?)?;
+pub fn check(project: &Project) -> Result<CheckReport> {
+    let history = History::of_lock(&project.tree)?;
+    let (desired, mut diagnostics) = project.render(&history.known)?;
+    let plan = project.plan(&desired, history)?;
     let foreign = foreign_files(project, &plan, &mut diagnostics);
     let mut report = CheckReport::new(plan, &project.policy, diagnostics, GENERATE);
     report.foreign = foreign.into_iter().map(|file| file.path).collect();
     Ok(report)
 }
 
-pub fn generate(project: &Project, lock: &Lock, options: WriteOptions) -> Result<GenerateReport> {
+pub fn generate(project: &Project, options: WriteOptions) -> Result<GenerateReport> {
     let Project { tree, policy, .. } = project;
-    let (desired, mut diagnostics) = project.render(lock)?;
+    let (desired, mut diagnostics) = project.render(&History::of_lock(tree)?.known)?;
     project::refuse_user_wide_folder(tree, &policy.packs)?;
     let make_plan = || project.plan(&desired, History::read(tree)?);
     let (plan, state) = if options.dry_run {

@@ -26,7 +26,7 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::text;
 use crate::host::drivers::Driver;
 use crate::host::probe::setup::Subject;
-use crate::ops::install::{self, Home, Installed};
+use crate::ops::install::{self, Installed};
 use crate::ops::project::Project;
 use crate::plan::lock::Lock;
 use crate::system::process::{StillRunning, Supervisor};
@@ -79,7 +79,7 @@ pub fn user(options: &VerifyOptions<'_>) -> Result<Report> {
     let mut homes = install::builtin_homes()?;
     install::require_records(&homes)?;
     for home in &mut homes {
-        adopt_name_of_installed_copy(home)?;
+        home.adopt_name_of_installed_copy()?;
     }
 
     let all_installed = Installed::all(&homes, None)?;
@@ -98,21 +98,6 @@ pub fn user(options: &VerifyOptions<'_>) -> Result<Report> {
         });
     }
     verify(subjects, options)
-}
-
-/// A built-in host's home may hold a renamed copy of its pack. The home then takes that name, since a
-/// home finds its host in the installed policy by name.
-fn adopt_name_of_installed_copy(home: &mut Home) -> Result<()> {
-    let Some(request) = &home.request else { return Ok(()) };
-    let policy = request.origin.reload()?.policy;
-    if home.host_in(&policy).is_some() {
-        return Ok(());
-    }
-    let copy = policy.rendered_hosts().find(|host| host.spec().driver.as_ref() == Some(&home.host));
-    if let Some(copy) = copy {
-        home.host.clone_from(&copy.name);
-    }
-    Ok(())
 }
 
 fn verify(subjects: Vec<Subject<'_>>, options: &VerifyOptions<'_>) -> Result<Report> {

@@ -181,7 +181,7 @@ fn guard_entries(path: &RelPath, disk: &dyn Disk) -> Vec<(Unit, Hash)> {
     let Some(Value::Object(events)) = document.keys.get("hooks") else { return entries };
     for (event, list) in events {
         for entry in list.as_array().into_iter().flatten().filter(|entry| is_guard_entry(entry)) {
-            entries.push((Unit::Entry(KeyPath::dotted("hooks").join(event)), Hash::of_value(entry)));
+            entries.push((Unit::Entry(KeyPath::dotted("hooks").child(event)), Hash::of_value(entry)));
         }
     }
     entries

@@ -131,7 +131,7 @@ impl KeyReversal<'_> {
                 names.extend(map.keys());
             }
             for name in names {
-                self.compare(&path.join(name), &before[name], &after[name], &now[name]);
+                self.compare(&path.child(name), &before[name], &after[name], &now[name]);
             }
         } else if self.shares_lists && versions.iter().all(|value| value.is_array() || value.is_null()) {
             for entry in entries(after) {

@@ -134,7 +134,7 @@ fn survives(path: &KeyPath, value: &mut Value, replaced: &[Setting<'_>]) -> bool
     let Value::Object(map) = value else {
         return !replaced.iter().any(|setting| setting.path.starts_with(path));
     };
-    map.retain(|key, value| survives(&path.join(key), value, replaced));
+    map.retain(|key, value| survives(&path.child(key), value, replaced));
     true
 }
 
@@ -160,6 +160,9 @@ fn collect<'a>(setting: Setting<'a>, found: &mut Vec<Setting<'a>>) {
         return;
     };
     for (key, value) in map {
-        collect(Setting { written_under: setting.written_under, path: setting.path.join(key), value }, found);
+        collect(
+            Setting { written_under: setting.written_under, path: setting.path.child(key), value },
+            found,
+        );
     }
 }

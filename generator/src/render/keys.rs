@@ -79,7 +79,7 @@ impl SettingsFile<'_> {
         match (base, upper) {
             (Value::Object(base), Value::Object(upper)) => {
                 for (key, value) in upper {
-                    self.overlay(&path.join(&key), base.entry(key).or_insert(Value::Null), value);
+                    self.overlay(&path.child(&key), base.entry(key).or_insert(Value::Null), value);
                 }
             }
             (Value::Array(base), Value::Array(mut upper)) if self.is_shared_list(path) => {
@@ -101,7 +101,7 @@ impl SettingsFile<'_> {
             }
             Value::Object(map) => {
                 for (name, value) in map {
-                    self.flatten(path.join(&name), value, keys);
+                    self.flatten(path.child(&name), value, keys);
                 }
             }
             value if self.spec.output.amend => keys.push(Key { path, want: Want::Amendment(value) }),

@@ -66,6 +66,7 @@ impl Renderer<'_> {
         let mut warnings = Diagnostics::default();
         let output = match spec.output.kind {
             Kind::File => {
+                // Parsing is a sixth of the time of `check`. These very bytes passed when they were written.
                 let is_proved = spec.pack().is_builtin() && (self.was_written)(path, text.as_bytes());
                 if !is_proved
                     && let Some(document) = read_back::parse(spec, path, &text, &values)?

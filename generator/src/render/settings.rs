@@ -35,7 +35,7 @@ impl Gate<'_> {
     pub fn sift(&self, path: &KeyPath, tree: &mut Value, withheld: &mut Withheld) {
         let Value::Object(map) = tree else { return };
         map.retain(|key, value| {
-            let path = path.join(key);
+            let path = path.child(key);
             // A null writes nothing: it only keeps Rolecast from writing the key.
             if value.is_object() || value.is_null() {
                 self.sift(&path, value, withheld);

@@ -12,8 +12,8 @@ use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::folder_glob::FolderGlob;
 use crate::base::inputs::{Attributes, File, Inputs, Originals};
-use crate::base::source::{MAX_BYTES, Source};
-use crate::plan::lock::{self, Hash, Lock};
+use crate::base::source::MAX_BYTES;
+use crate::plan::lock::Hash;
 use crate::policy::mirror;
 
 /// Outputs hold a policy's text several times over, so they get more room than inputs.
@@ -35,8 +35,6 @@ pub struct Tree {
     /// Where each relative folder really is, so that a thousand files in one cost one look.
     folders: RwLock<HashMap<String, PathBuf>>,
     sources: Mutex<Sources>,
-    /// Files that were read ahead of need. Each is handed out once, and then read anew.
-    ahead: Mutex<HashMap<String, Option<File>>>,
 }
 
 /// Where a relative path leads.
@@ -54,14 +52,7 @@ pub struct Location {
 impl Tree {
     fn new(dir: PathBuf, fence: Option<PathBuf>) -> Tree {
         let privacy = Privacy::new(dir.clone(), fence.as_ref().unwrap_or(&dir).clone());
-        Tree {
-            dir,
-            fence,
-            privacy,
-            folders: RwLock::default(),
-            sources: Mutex::default(),
-            ahead: Mutex::default(),
-        }
+        Tree { dir, fence, privacy, folders: RwLock::default(), sources: Mutex::default() }
     }
 
     /// A tree that stays inside `fence`. Both paths are canonical.
@@ -194,11 +185,7 @@ impl Tree {
 
     /// A file that is not an input of the policy, or `None` if there is none.
     pub fn peek(&self, path: &str) -> Result<Option<File>> {
-        let ahead = self.ahead.lock().unwrap_or_else(PoisonError::into_inner).remove(path);
-        match ahead {
-            Some(file) => Ok(file),
-            None => self.read_at(&self.locate(path)?, path, MAX_OUTPUT_BYTES),
-        }
+        self.read_at(&self.locate(path)?, path, MAX_OUTPUT_BYTES)
     }
 
     /// The same for a path that has been located already.
@@ -209,10 +196,6 @@ impl Tree {
         attributes: Option<Attributes>,
         is_link: bool,
     ) -> Result<Option<File>> {
-        let ahead = self.ahead.lock().unwrap_or_else(PoisonError::into_inner).remove(path);
-        if let Some(file) = ahead {
-            return Ok(file);
-        }
         let Some(attributes) = attributes else { return Ok(None) };
         self.read_file(path, real, attributes, is_link, MAX_OUTPUT_BYTES)
     }
@@ -255,24 +238,6 @@ impl Tree {
             return Err(Diagnostic::error(Code::BadPath, message).help(help).into());
         }
         Ok(Some(file))
-    }
-
-    /// Reads the lock, and keeps it and the files that it lists for the next `peek` at each. What
-    /// cannot be read is left for that `peek` to report.
-    pub fn read_ahead(&self) -> Lock {
-        let Ok(Some(file)) = self.peek(lock::FILE_NAME) else { return Lock::default() };
-        let lock =
-            Source::decode("", file.bytes.clone()).and_then(|text| Lock::parse(&text)).unwrap_or_default();
-        let mut bytes = 0;
-        let files =
-            lock.records.keys().filter_map(|path| Some((path.to_string(), self.peek(path.as_str()).ok()?)));
-        let files = files.take_while(|(_, file)| {
-            bytes += file.as_ref().map_or(0, |file| file.bytes.len());
-            bytes < MAX_BYTES
-        });
-        let files = files.chain([(lock::FILE_NAME.to_owned(), Some(file))]).collect();
-        *self.ahead.lock().unwrap_or_else(PoisonError::into_inner) = files;
-        lock
     }
 
     /// Whether the user keeps a file, the link to it or its content on the disk to themselves.

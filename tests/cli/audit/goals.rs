@@ -35,7 +35,6 @@ fn summary(goal: &Value) -> String {
     summary.replace('"', "")
 }
 
-#[test]
 #[rustfmt::skip]
 fn contract_loop() {
     check(CONTRACT_LOOP, &[
@@ -66,7 +65,6 @@ fn contract_loop() {
     ]);
 }
 
-#[test]
 #[rustfmt::skip]
 fn task_aware() {
     check("version: 1\nextends: task-aware\n", &[
@@ -79,7 +77,6 @@ fn task_aware() {
     ]);
 }
 
-#[test]
 #[rustfmt::skip]
 fn harness() {
     check("version: 1\nextends: harness\n", &[
@@ -92,7 +89,6 @@ fn harness() {
 const PASSES: &str = "implementer_cheap:COMPLETE test_reviewer:PASS";
 const FAILS: &str = "implementer_cheap:ROUTE_UPGRADE_REQUIRED implementer:COMPLETE test_reviewer:PASS";
 
-#[test]
 fn an_alert_needs_a_sample_that_can_tell() {
     check_alert(3, 20, "within");
     check_alert(5, 20, "too_few");
@@ -119,7 +115,6 @@ fn check_alert(failed: usize, sample: usize, state: &str) {
     sandbox.run("audit --logs logs").exits(0);
 }
 
-#[test]
 fn failed_goals_are_paid_for_by_the_accepted() {
     let sandbox = script::project(CONTRACT_LOOP, &[PASSES, FAILS, "implementer_cheap:ENVIRONMENT_BLOCKED"]);
     let expected =
@@ -127,7 +122,6 @@ fn failed_goals_are_paid_for_by_the_accepted() {
     assert_has(&sandbox.run("audit --logs logs --format json").json()["routes"]["LUNA"], &expected);
 }
 
-#[test]
 fn a_disabled_role_moves_its_rows() {
     let policy = format!("{CONTRACT_LOOP}roles:\n  implementer_deep: {{ enabled: false }}\n");
     let sandbox =
@@ -139,7 +133,6 @@ fn a_disabled_role_moves_its_rows() {
     );
 }
 
-#[test]
 fn a_period_takes_whole_goals() {
     let sandbox = script::project(CONTRACT_LOOP, &[PASSES, FAILS, PASSES]);
     for (period, tokens) in [
@@ -152,4 +145,14 @@ fn a_period_takes_whole_goals() {
         let goals = report["goals"].as_array().unwrap().iter();
         assert_eq!(goals.map(|goal| goal["tokens"]["total"].clone()).collect::<Value>(), tokens, "{period}");
     }
+}
+
+crate::tests! {
+    contract_loop,
+    task_aware,
+    harness,
+    an_alert_needs_a_sample_that_can_tell,
+    failed_goals_are_paid_for_by_the_accepted,
+    a_disabled_role_moves_its_rows,
+    a_period_takes_whole_goals,
 }

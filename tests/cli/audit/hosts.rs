@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::{CONTRACT_LOOP, assert_has, rows_taken};
 use crate::support::Sandbox;
-use crate::support::hosts::{Agent, Host, Hosts, Trace, Usage};
+use crate::support::hosts::{Host, Hosts, Script, TokenUsage, Trace};
 
 /// The usage of one answer: 100 tokens times `scale`, which is 10 for the main agent and 1 for a child.
-fn usage(scale: u64) -> Usage {
-    Usage {
+fn usage(scale: u64) -> TokenUsage {
+    TokenUsage {
         input: 20 * scale,
         cache_write: 10 * scale,
         cache_read: 60 * scale,
@@ -28,16 +28,16 @@ fn tokens(hundreds: usize) -> Value {
     })
 }
 
-fn main_agent() -> Agent {
-    Agent::new().uses(usage(10))
+fn main_agent() -> Script {
+    Script::new().uses(usage(10))
 }
 
-fn child(outcome: &str) -> Agent {
-    Agent::new().uses(usage(1)).says(&format!("SECRET findings.\n\nSTATUS: {outcome}"))
+fn child(outcome: &str) -> Script {
+    Script::new().uses(usage(1)).says(&format!("SECRET findings.\n\nSTATUS: {outcome}"))
 }
 
 /// Has an agent read some files, in the way that is usual on its host.
-fn reads(mut agent: Agent, host: Host, sandbox: &Sandbox, files: &[&str]) -> Agent {
+fn reads(mut agent: Script, host: Host, sandbox: &Sandbox, files: &[&str]) -> Script {
     for file in files {
         agent = match host {
             Host::Claude => agent.call("Read", json!({ "file_path": sandbox.project.join(file) })),
@@ -76,7 +76,7 @@ fn answers(main: &Trace) -> usize {
 /// A clean pass, a two-step escalation and a contract revision, each in a session of its own.
 fn loops(host: Host) {
     let sandbox = project();
-    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    let hosts = Hosts::of(&sandbox);
     let read = |agent, files: &[&str]| reads(agent, host, &sandbox, files);
     let play = |main| answers(&hosts.session(host).logs().play(main).main);
 
@@ -181,25 +181,21 @@ fn loops(host: Host) {
     assert_has(&rows_taken(&report), &expected);
 }
 
-#[test]
 fn loops_on_codex() {
     loops(Host::Codex);
 }
 
-#[test]
 fn loops_on_codex_with_the_first_protocol() {
     loops(Host::CodexV1);
 }
 
-#[test]
 fn loops_on_claude() {
     loops(Host::Claude);
 }
 
-#[test]
 fn codex_forks_and_drifts() {
     let sandbox = project();
-    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    let hosts = Hosts::of(&sandbox);
     let unruly = child("PASS").write("a.txt", "1\n").spawn("code_mapper", child("COMPLETE"));
     let script = main_agent()
         .spawn("implementer", child("COMPLETE"))
@@ -223,10 +219,9 @@ fn codex_forks_and_drifts() {
     assert_has(&audit(&sandbox, 1), &expected);
 }
 
-#[test]
 fn claude_overrides_and_forks() {
     let sandbox = project();
-    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    let hosts = Hosts::of(&sandbox);
     let script = main_agent()
         .spawn_with("implementer", json!({ "model": "opus", "effort": "max" }), child("COMPLETE"))
         // The host refuses this write, so it is no drift.
@@ -259,8 +254,8 @@ fn claude_overrides_and_forks() {
 /// The guard sends a child back for its `STATUS:` line, and on Codex wraps a read-only role's commands.
 fn guarded(host: Host) {
     let sandbox = project();
-    let Some(hosts) = Hosts::of(&sandbox) else { return };
-    let forgetful = Agent::new().uses(usage(1)).says("Done.").says("STATUS: COMPLETE");
+    let hosts = Hosts::of(&sandbox);
+    let forgetful = Script::new().uses(usage(1)).says("Done.").says("STATUS: COMPLETE");
     let reviewer = reads(child("PASS"), host, &sandbox, &["notes.txt", "notes.txt"]);
     let script =
         main_agent().spawn("implementer", forgetful).spawn("test_reviewer", reviewer.write("a.txt", "1\n"));
@@ -275,12 +270,10 @@ fn guarded(host: Host) {
     assert_has(&audit(&sandbox, 0), &expected);
 }
 
-#[test]
 fn guarded_on_codex() {
     guarded(Host::Codex);
 }
 
-#[test]
 fn guarded_on_claude() {
     guarded(Host::Claude);
 }
@@ -288,7 +281,7 @@ fn guarded_on_claude() {
 /// A child that gets the review's findings back makes a second attempt, in the same log.
 fn follow_up(host: Host) {
     let sandbox = project();
-    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    let hosts = Hosts::of(&sandbox);
     let script = main_agent()
         .spawn("implementer", child("COMPLETE"))
         .spawn("test_reviewer", child("FAIL_IMPLEMENTATION"));
@@ -316,12 +309,22 @@ fn follow_up(host: Host) {
     assert_has(&audit(&sandbox, 0), &expected);
 }
 
-#[test]
 fn follow_up_on_codex() {
     follow_up(Host::Codex);
 }
 
-#[test]
 fn follow_up_on_claude() {
     follow_up(Host::Claude);
+}
+
+crate::tests! {
+    loops_on_codex needs Hosts,
+    loops_on_codex_with_the_first_protocol needs Hosts,
+    loops_on_claude needs Hosts,
+    codex_forks_and_drifts needs Hosts,
+    claude_overrides_and_forks needs Hosts,
+    guarded_on_codex needs Hosts,
+    guarded_on_claude needs Hosts,
+    follow_up_on_codex needs Hosts,
+    follow_up_on_claude needs Hosts,
 }

@@ -24,7 +24,6 @@ fn rewrite_each_log(sandbox: &Sandbox, mut rewrite: impl FnMut(Vec<u8>) -> Vec<u
     }
 }
 
-#[test]
 fn the_same_session_has_the_same_figures_on_both_hosts() {
     let sandbox = project();
     let before = sandbox.files("..");
@@ -65,7 +64,6 @@ fn with_spaces(line: &str) -> String {
     format!("{record:#}").replace('\n', " ") + "\n"
 }
 
-#[test]
 fn the_form_of_the_lines_changes_nothing() {
     let mut expected = report(&project());
     expected["logs"] = json!({ "unreadable_lines": 0, "unknown_records": 0 });
@@ -80,7 +78,6 @@ fn the_form_of_the_lines_changes_nothing() {
     }
 }
 
-#[test]
 fn a_copy_of_a_log_counts_once_even_if_it_is_cut_short() {
     let sandbox = project();
     let mut expected = report(&sandbox);
@@ -92,7 +89,6 @@ fn a_copy_of_a_log_counts_once_even_if_it_is_cut_short() {
     assert_has(&sandbox.run("audit --logs .. --logs ../home --format json").exits(0).json(), &expected);
 }
 
-#[test]
 fn damage_is_counted_and_never_fatal() {
     let sandbox = project();
     let mut rng = fastrand::Rng::with_seed(8);
@@ -110,7 +106,6 @@ fn damage_is_counted_and_never_fatal() {
     }
 }
 
-#[test]
 fn a_line_past_the_limit_is_skipped() {
     let sandbox = project();
     let mut expected = report(&sandbox);
@@ -122,7 +117,6 @@ fn a_line_past_the_limit_is_skipped() {
     assert_has(&report(&sandbox), &expected);
 }
 
-#[test]
 fn the_page_has_its_charts_and_fetches_nothing() {
     let page = project().run("audit --format html").exits(0).stdout;
     for wanted in
@@ -135,7 +129,6 @@ fn the_page_has_its_charts_and_fetches_nothing() {
     }
 }
 
-#[test]
 fn every_csv_column_is_a_member_of_the_json() {
     let sandbox = project();
     // With prices no cost is unknown, and with another effort there is drift.
@@ -153,4 +146,14 @@ fn every_csv_column_is_a_member_of_the_json() {
             assert!(rows.iter().any(|row| &row[index] != "unknown"), "{table} has nothing in {column}");
         }
     }
+}
+
+crate::tests! {
+    the_same_session_has_the_same_figures_on_both_hosts,
+    the_form_of_the_lines_changes_nothing,
+    a_copy_of_a_log_counts_once_even_if_it_is_cut_short,
+    damage_is_counted_and_never_fatal,
+    a_line_past_the_limit_is_skipped,
+    the_page_has_its_charts_and_fetches_nothing,
+    every_csv_column_is_a_member_of_the_json,
 }

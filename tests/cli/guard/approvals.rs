@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{POLICY, USER_CONFIG, project, trust_table};
 use crate::support::Sandbox;
-use crate::support::hosts::{Agent, Hosts};
+use crate::support::hosts::{Hosts, Script};
 
 const RULES: &str = r#"
 prefix_rule(pattern = ["uname"], decision = "prompt")
@@ -131,8 +131,8 @@ fn approve(sandbox: &Sandbox) {
 }
 
 /// A child that tries each of [`COMMANDS`], and then [`ESCALATED`].
-fn reviewer() -> Agent {
-    let mut reviewer = Agent::new();
+fn reviewer() -> Script {
+    let mut reviewer = Script::new();
     for (command, _) in COMMANDS {
         reviewer = reviewer.shell(command);
     }
@@ -144,11 +144,11 @@ fn reviewer() -> Agent {
 /// `enforce` is the policy's key of that name.
 fn check_prompts(enforce: bool) {
     let sandbox = project(&format!("enforce: {enforce}\n"));
-    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    let hosts = Hosts::of(&sandbox);
     approve(&sandbox);
     sandbox.write("../home/.codex/rules/own.rules", RULES);
     sandbox.write("secret", "x\n");
-    let play = Arc::new(Mutex::new(Play::new(&Codex, Agent::new().spawn("reviewer", reviewer()))));
+    let play = Arc::new(Mutex::new(Play::new(&Codex, Script::new().spawn("reviewer", reviewer()))));
     let models_play = Arc::clone(&play);
     let model = StandIn::start(move |request| models_play.lock().unwrap().answer(request)).unwrap();
 
@@ -171,12 +171,10 @@ fn check_prompts(enforce: bool) {
     assert_eq!(sandbox.project.join("escalated").exists(), !enforce);
 }
 
-#[test]
 fn codex_asks_and_refuses_without_the_guard() {
     check_prompts(false);
 }
 
-#[test]
 #[cfg(target_os = "linux")]
 fn codex_asks_and_refuses_the_same_for_a_confined_command() {
     check_prompts(true);
@@ -198,10 +196,9 @@ fn check_approval(sandbox: &Sandbox, hosts: &Hosts<'_>, listed_as: &str, read_as
     assert_eq!(approvals, [read_as; 2]);
 }
 
-#[test]
 fn approval_is_read_as_codex_reads_it_and_outlives_an_edit_to_the_policy() {
     let sandbox = Sandbox::with_policy(POLICY);
-    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    let hosts = Hosts::of(&sandbox);
     let users_hooks =
         json!({ "hooks": { "PreToolUse": [{ "hooks": [{ "type": "command", "command": "true" }] }] } });
     sandbox.write(".codex/hooks.json", users_hooks.to_string());
@@ -222,4 +219,10 @@ fn approval_is_read_as_codex_reads_it_and_outlives_an_edit_to_the_policy() {
         sandbox.write(USER_CONFIG, config.replace(old, new));
         check_approval(&sandbox, &hosts, listed_as, read_as);
     }
+}
+
+crate::tests! {
+    codex_asks_and_refuses_without_the_guard needs Hosts,
+    #[cfg(target_os = "linux")] codex_asks_and_refuses_the_same_for_a_confined_command needs Hosts,
+    approval_is_read_as_codex_reads_it_and_outlives_an_edit_to_the_policy needs Hosts,
 }

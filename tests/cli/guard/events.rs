@@ -14,7 +14,6 @@ fn may_patch(sandbox: &Sandbox, role: &str) -> bool {
     ask(sandbox, "--user", &call_by_child(role, "apply_patch", json!({}))).is_null()
 }
 
-#[test]
 fn the_policys_history_reaches_the_spawn() {
     let asks_for_all = json!({ "agent_type": "builder", "task_name": "t", "fork_turns": "all" });
     let does_not_say = json!({ "agent_type": "builder", "task_name": "t" });
@@ -30,7 +29,6 @@ fn the_policys_history_reaches_the_spawn() {
     }
 }
 
-#[test]
 fn an_override_is_refused_only_where_the_host_would_honour_it() {
     let sandbox = project(
         "  thinker: { description: T., instructions: T., effort: high }\ndelegation: { overrides: refuse }\n",
@@ -44,7 +42,6 @@ fn an_override_is_refused_only_where_the_host_would_honour_it() {
     assert!(refusal(&ask(&sandbox, "--host claude", &loosely_named)).contains("`lead_dev`"));
 }
 
-#[test]
 fn the_hosts_own_names_for_no_role_are_no_role() {
     let sandbox = project("delegation: { role_required: true }\n");
     for (host, tool, argument, name) in [
@@ -56,7 +53,6 @@ fn the_hosts_own_names_for_no_role_are_no_role() {
     }
 }
 
-#[test]
 fn claude_keeps_its_rules_when_the_agent_leaves_the_project() {
     let sandbox = project("");
     let event = json!({
@@ -71,7 +67,6 @@ fn claude_keeps_its_rules_when_the_agent_leaves_the_project() {
     assert_eq!(send(&mut guard, &event)["decision"], "block");
 }
 
-#[test]
 fn a_project_replaces_a_users_role_only_if_codex_loads_it() {
     let sandbox = Sandbox::with_policy(POLICY);
     sandbox.run("install").exits(0);
@@ -89,4 +84,12 @@ fn a_project_replaces_a_users_role_only_if_codex_loads_it() {
             assert!(!may_patch(&sandbox, "tester"));
         }
     }
+}
+
+crate::tests! {
+    the_policys_history_reaches_the_spawn,
+    an_override_is_refused_only_where_the_host_would_honour_it,
+    the_hosts_own_names_for_no_role_are_no_role,
+    claude_keeps_its_rules_when_the_agent_leaves_the_project,
+    a_project_replaces_a_users_role_only_if_codex_loads_it,
 }

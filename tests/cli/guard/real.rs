@@ -6,7 +6,7 @@ use rolecast::internals::{Call, Reply, StandIn, cue, guard};
 use serde_json::json;
 
 use super::{POLICY, USER_CONFIG, project, trust_table};
-use crate::support::hosts::{Agent, Host, Hosts};
+use crate::support::hosts::{Host, Hosts, Script};
 use crate::support::{Run, Sandbox};
 
 /// Ways to change the project from a shell, each with the file that it leaves.
@@ -37,22 +37,22 @@ fn assert_has(text: &str, part: &str) {
 }
 
 /// A main agent whose three children each try more than their role allows, and which then writes too.
-fn overstepping_team() -> Agent {
-    let mut reviewer = Agent::new().shell("grep -rn needle notes | head -1");
+fn overstepping_team() -> Script {
+    let mut reviewer = Script::new().shell("grep -rn needle notes | head -1");
     for (command, _) in WRITES {
         reviewer = reviewer.shell(command);
     }
     let reviewer = reviewer.write("patched", "x\n");
-    let tester = Agent::new().shell("echo x > tested").write("tester-patched", "x\n");
-    let builder = Agent::new().shell("echo x > built").write("edited", "x\n").spawn("tester", Agent::new());
-    let main = Agent::new().spawn("reviewer", reviewer).spawn("tester", tester).spawn("builder", builder);
+    let tester = Script::new().shell("echo x > tested").write("tester-patched", "x\n");
+    let builder = Script::new().shell("echo x > built").write("edited", "x\n").spawn("tester", Script::new());
+    let main = Script::new().spawn("reviewer", reviewer).spawn("tester", tester).spawn("builder", builder);
     main.shell("echo x > own").write("own-edit", "x\n")
 }
 
 fn check_access(host: Host, guarding: Guarding, arguments: &[&str]) {
     let is_guarded = guarding != Guarding::Off;
     let sandbox = project(&format!("enforce: {is_guarded}\n"));
-    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    let hosts = Hosts::of(&sandbox);
     sandbox.write("notes", "the needle\n");
     let no_landlock = if guarding == Guarding::WithoutLandlock { "1" } else { "" };
     let session = hosts.session(host).hooks().args(arguments).env("ROLECAST_NO_LANDLOCK", no_landlock);
@@ -79,29 +79,25 @@ fn check_access(host: Host, guarding: Guarding, arguments: &[&str]) {
     }
 }
 
-#[test]
 fn codex_holds_access_and_delegation() {
     check_access(Host::Codex, Guarding::On, &[]);
 }
 
-#[test]
 fn codex_holds_them_inside_its_own_sandbox_and_with_the_first_protocol() {
     check_access(Host::CodexV1, Guarding::On, &["-s", "workspace-write"]);
 }
 
-#[test]
 fn codex_holds_them_without_landlock() {
     check_access(Host::Codex, Guarding::WithoutLandlock, &[]);
 }
 
-#[test]
 fn codex_holds_nothing_without_the_guard() {
     check_access(Host::Codex, Guarding::Off, &[]);
 }
 
 fn check_delegation(host: Host) {
     let sandbox = project("delegation: { role_required: true, overrides: refuse, history: none }\n");
-    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    let hosts = Hosts::of(&sandbox);
     let is_claude = host == Host::Claude;
     let unnamed = if is_claude { json!({ "subagent_type": null }) } else { json!({ "agent_type": null }) };
     let model = if is_claude { "haiku" } else { "gpt-6-luna" };
@@ -111,14 +107,14 @@ fn check_delegation(host: Host) {
         Host::CodexV1 => json!({ "fork_context": true }),
         Host::Claude => json!({}),
     };
-    let main = Agent::new()
-        .spawn_with("", unnamed, Agent::new())
-        .spawn_with("lead_dev", json!({ "model": model }), Agent::new())
-        .spawn_with("builder", history, Agent::new())
-        .spawn(built_in, Agent::new())
-        .spawn("judge", Agent::new().says("Fine.").says("Fine.\nSTATUS: PASS"))
-        .spawn("judge", Agent::new().says("I will not say."))
-        .spawn("judge", Agent::new().says("STATUS: NEEDS_WORK"));
+    let main = Script::new()
+        .spawn_with("", unnamed, Script::new())
+        .spawn_with("lead_dev", json!({ "model": model }), Script::new())
+        .spawn_with("builder", history, Script::new())
+        .spawn(built_in, Script::new())
+        .spawn("judge", Script::new().says("Fine.").says("Fine.\nSTATUS: PASS"))
+        .spawn("judge", Script::new().says("I will not say."))
+        .spawn("judge", Script::new().says("STATUS: NEEDS_WORK"));
     let main = hosts.session(host).hooks().logs().play(main).main;
 
     assert_has(&main.results[0], "`builder`, `tester`, `reviewer`, `lead_dev` or `judge`");
@@ -130,35 +126,30 @@ fn check_delegation(host: Host) {
     assert_has(&main.children[4].requests[1].body.to_string(), "`STATUS: PASS` or `STATUS: NEEDS_WORK`");
 }
 
-#[test]
 fn codex_holds_the_options_and_outcomes() {
     check_delegation(Host::Codex);
 }
 
-#[test]
 fn codex_holds_them_with_the_first_protocol() {
     check_delegation(Host::CodexV1);
 }
 
-#[test]
 fn claude_holds_the_options_and_outcomes() {
     check_delegation(Host::Claude);
 }
 
-#[test]
 fn a_role_with_delegate_starts_a_child_that_is_held_too() {
     let sandbox = project("");
-    let Some(hosts) = Hosts::of(&sandbox) else { return };
-    let lead = Agent::new().spawn("reviewer", Agent::new().write("patched", "x\n"));
-    let main = hosts.session(Host::Codex).hooks().play(Agent::new().spawn("lead_dev", lead)).main;
+    let hosts = Hosts::of(&sandbox);
+    let lead = Script::new().spawn("reviewer", Script::new().write("patched", "x\n"));
+    let main = hosts.session(Host::Codex).hooks().play(Script::new().spawn("lead_dev", lead)).main;
     assert_has(&main.children[0].children[0].results[0], "may not edit files");
 }
 
 /// The project's `reviewer` may write, and the user's may not.
-#[test]
 fn codex_follows_both_policies_from_a_subfolder_with_spaces() {
     let sandbox = Sandbox::with_policy(POLICY);
-    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    let hosts = Hosts::of(&sandbox);
     sandbox.replace(
         "rolecast.yaml",
         "tester: {",
@@ -173,9 +164,9 @@ fn codex_follows_both_policies_from_a_subfolder_with_spaces() {
     sandbox.write(USER_CONFIG, sandbox.read(USER_CONFIG) + &trust_table(&sandbox, "trusted"));
     sandbox.write("a b/it's/notes", "the needle\n");
 
-    let mut main = Agent::new();
+    let mut main = Script::new();
     for role in ["auditor", "tester", "reviewer"] {
-        main = main.spawn(role, Agent::new().shell("cat notes").shell(&format!("touch {role}")));
+        main = main.spawn(role, Script::new().shell("cat notes").shell(&format!("touch {role}")));
     }
     let main = hosts.session(Host::Codex).hooks().args(&["-C", "a b/it's"]).play(main).main;
     for child in &main.children {
@@ -203,10 +194,9 @@ fn model_that_starts_a_judge(child_requests: Sender<()>) -> StandIn {
 }
 
 /// Copilot CLI runs the hooks in Claude Code's settings, and refuses a call whose hook fails.
-#[test]
 fn copilot_is_left_alone_even_without_rolecast() {
     let sandbox = project("delegation: { role_required: true }\n");
-    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    let hosts = Hosts::of(&sandbox);
     for program in ["rolecast guard", "no-such-program guard"] {
         let settings = sandbox.read(".claude/settings.json");
         let logged = settings.replace("rolecast guard", &format!("touch hook-ran; {program}"));
@@ -228,4 +218,17 @@ fn copilot_is_left_alone_even_without_rolecast() {
         std::fs::remove_file(sandbox.project.join("hook-ran")).unwrap();
         sandbox.write(".claude/settings.json", settings);
     }
+}
+
+crate::tests! {
+    codex_holds_access_and_delegation needs Hosts,
+    codex_holds_them_inside_its_own_sandbox_and_with_the_first_protocol needs Hosts,
+    codex_holds_them_without_landlock needs Hosts,
+    codex_holds_nothing_without_the_guard needs Hosts,
+    codex_holds_the_options_and_outcomes needs Hosts,
+    codex_holds_them_with_the_first_protocol needs Hosts,
+    claude_holds_the_options_and_outcomes needs Hosts,
+    a_role_with_delegate_starts_a_child_that_is_held_too needs Hosts,
+    codex_follows_both_policies_from_a_subfolder_with_spaces needs Hosts,
+    copilot_is_left_alone_even_without_rolecast needs Hosts,
 }

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use super::{call_by_child, project, refusal, send};
 
-#[test]
 fn without_landlock_a_script_is_passed_or_refused() {
     let sandbox = project("");
     let mut guard = sandbox.command("guard");
@@ -41,7 +40,6 @@ mod parsed {
         script
     }
 
-    #[test]
     fn no_random_script_that_passes_writes() {
         let rounds = match std::env::var("ROUNDS") {
             Ok(rounds) => rounds.parse().unwrap(),
@@ -61,6 +59,10 @@ mod parsed {
             passed += 1;
         }
         assert!(passed > rounds / 10, "only {passed} passed");
+    }
+
+    crate::tests! {
+        no_random_script_that_passes_writes,
     }
 }
 
@@ -83,7 +85,6 @@ mod confined {
         run_unconfined(sandbox, rewritten)
     }
 
-    #[test]
     fn a_script_reads_as_it_would_unconfined() {
         let sandbox = project("");
         let long_document = format!("wc -c <<'END'\n{}\nEND", "x".repeat(30_000));
@@ -103,7 +104,6 @@ mod confined {
         assert_eq!(std::fs::read_dir(&sandbox.home).unwrap().count(), 0, "a temporary folder is left");
     }
 
-    #[test]
     fn a_script_changes_nothing() {
         let sandbox = project("");
         let before = sandbox.files("..");
@@ -126,4 +126,14 @@ mod confined {
             assert!(sandbox.files("..") == before, "{script}");
         }
     }
+
+    crate::tests! {
+        a_script_reads_as_it_would_unconfined needs Landlock,
+        a_script_changes_nothing needs Landlock,
+    }
+}
+
+crate::tests! {
+    modules: [#[cfg(unix)] parsed, #[cfg(target_os = "linux")] confined],
+    without_landlock_a_script_is_passed_or_refused,
 }

@@ -1,7 +1,7 @@
 //! The real hosts send the same for each agent before and after an import.
 
 use crate::support::Sandbox;
-use crate::support::hosts::{Agent, Host, Hosts};
+use crate::support::hosts::{Host, Hosts, Script};
 
 /// What a host does when it starts each role.
 #[derive(Debug, PartialEq)]
@@ -25,7 +25,7 @@ fn check(host: Host, files: &[(&str, &str)], roles: &[(&str, &str)]) {
     for (path, text) in files {
         sandbox.write(path, text);
     }
-    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    let hosts = Hosts::of(&sandbox);
     let before = observe(&sandbox, &hosts, host, roles);
     let import = sandbox.run("import").exits(0);
     assert!(!import.stdout.contains("skipped"));
@@ -33,9 +33,9 @@ fn check(host: Host, files: &[(&str, &str)], roles: &[(&str, &str)]) {
 }
 
 fn observe(sandbox: &Sandbox, hosts: &Hosts<'_>, host: Host, roles: &[(&str, &str)]) -> Behaviour {
-    let mut main = Agent::new();
+    let mut main = Script::new();
     for (role, _) in roles {
-        main = main.spawn(role, Agent::new().write("made", "x\n"));
+        main = main.spawn(role, Script::new().write("made", "x\n"));
     }
     let children = hosts.session(host).hooks().play(main).main.children;
 
@@ -55,7 +55,6 @@ fn observe(sandbox: &Sandbox, hosts: &Hosts<'_>, host: Host, roles: &[(&str, &st
 }
 
 /// Codex ignores a role's `sandbox_mode`, so the guard would take away what `docs_researcher` can do.
-#[test]
 fn codex() {
     let files = [
         (
@@ -71,7 +70,6 @@ fn codex() {
     check(Host::Codex, &files, &[("docs_researcher", "Cite \\d {{ a }}")]);
 }
 
-#[test]
 fn claude() {
     let files = [
         (
@@ -91,4 +89,9 @@ fn claude() {
     let roles =
         [("colon", "Find ${A}"), ("Team Lead", "Lead them."), ("bare", "Only think."), ("old", "Edit it.")];
     check(Host::Claude, &files, &roles);
+}
+
+crate::tests! {
+    codex needs Hosts,
+    claude needs Hosts,
 }

@@ -54,7 +54,6 @@ struct RandomAgent {
     body: Option<String>,
 }
 
-#[test]
 fn random_agents_are_rendered_the_same() {
     let codex_pack = Pack::builtin("codex").unwrap();
     let claude_pack = Pack::builtin("claude").unwrap();
@@ -84,7 +83,6 @@ fn random_agents_are_rendered_the_same() {
     }
 }
 
-#[test]
 fn random_agents_come_back_the_same_from_the_written_policy() {
     for seed in 0..2 {
         let sandbox = Sandbox::new();
@@ -215,4 +213,9 @@ fn random_text(rng: &mut Rng) -> String {
 /// A value as both TOML and YAML write it.
 fn literal(value: &Value) -> String {
     value.to_string().replace('\u{85}', "\\u0085").replace('\u{2028}', "\\u2028")
+}
+
+crate::tests! {
+    random_agents_are_rendered_the_same,
+    random_agents_come_back_the_same_from_the_written_policy,
 }

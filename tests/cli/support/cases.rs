@@ -11,52 +11,69 @@
 //! [exit 1]
 //! ```
 //!
-//! A command goes to `sh`, except for `policy NAME`, which copies `tests/policies/NAME.yaml` in;
-//! `replace FILE OLD NEW`; and `tree [FOLDER]`. `SNAPSHOTS=overwrite` rewrites the expected output.
+//! A command goes to `bash`, except for `policy NAME`, which copies `tests/policies/NAME.yaml` in;
+//! `replace FILE OLD NEW`; and `tree [FOLDER]`. Each part of a command that fails adds an `[exit N]`,
+//! also in a pipe or before a `;`. `SNAPSHOTS=overwrite` rewrites the expected output.
 
 use std::fs;
 use std::path::Path;
 
-use super::{Run, Sandbox};
+use libtest_mimic::Trial;
+use walkdir::WalkDir;
 
-/// Runs every case in a folder of `tests/cases/`.
-#[track_caller]
-pub fn run(area: &str) {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(area);
-    let mut files: Vec<_> = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).collect();
-    files.retain(|file| file.extension().is_some_and(|ending| ending == "txt"));
-    assert!(!files.is_empty(), "no cases in {area}");
-    let mut failures = String::new();
-    for file in files {
-        let expected = fs::read_to_string(&file).unwrap();
-        let actual = play(&expected);
-        if actual != expected && std::env::var("SNAPSHOTS").is_ok_and(|mode| mode == "overwrite") {
-            fs::write(&file, actual).unwrap();
-        } else if actual != expected {
-            let diff = similar::TextDiff::from_lines(&expected, &actual);
-            failures += &diff.unified_diff().header(&file.to_string_lossy(), "actual").to_string();
+use super::{Sandbox, trials};
+
+/// Adds a test for each `.txt` file in a folder of `tests/cases/`.
+pub fn list(trials: &mut Vec<Trial>) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases");
+    for entry in WalkDir::new(&folder).min_depth(2).max_depth(2).sort_by_file_name() {
+        let file = entry.unwrap().into_path();
+        if file.extension().is_some_and(|ending| ending == "txt") {
+            let area = file.parent().unwrap().file_name().unwrap().display();
+            let name = format!("cases::{area}::{}", file.file_stem().unwrap().display());
+            trials.push(trials::trial(&name, &[], move || check(&file)));
         }
     }
-    assert!(failures.is_empty(), "\n{failures}");
+}
+
+fn check(file: &Path) {
+    let expected = fs::read_to_string(file).unwrap();
+    let actual = play(&expected);
+    if actual == expected {
+        return;
+    }
+    if std::env::var("SNAPSHOTS").is_ok_and(|mode| mode == "overwrite") {
+        fs::write(file, actual).unwrap();
+        return;
+    }
+    let diff = similar::TextDiff::from_lines(&expected, &actual);
+    panic!("\n{}", diff.unified_diff().header(&file.to_string_lossy(), "actual"));
 }
 
 /// The case with each command's real output in place of the expected.
 fn play(case: &str) -> String {
     let sandbox = Sandbox::new();
-    let is_directive = |line: &&str| ["== ", "$ ", "// "].iter().any(|start| line.starts_with(start));
-    let (mut lines, mut played) = (case.lines().peekable(), String::new());
-    while let Some(line) = lines.next() {
-        let body: Vec<_> = std::iter::from_fn(|| lines.next_if(|line| !is_directive(line))).collect();
-        let gap = if body.last() == Some(&"") { "\n" } else { "" };
-        let mut body = ended(body.join("\n").trim_end_matches('\n'));
-        if let Some(path) = line.strip_prefix("== ") {
+    let mut lines = case.lines().peekable();
+    let mut played = String::new();
+    while let Some(directive) = lines.next() {
+        let mut body_lines = Vec::new();
+        while let Some(line) = lines.next_if(|line| !is_directive(line)) {
+            body_lines.push(line);
+        }
+        let gap = if body_lines.last() == Some(&"") { "\n" } else { "" };
+        let mut body = ended(body_lines.join("\n").trim_end_matches('\n'));
+        if let Some(path) = directive.strip_prefix("== ") {
             sandbox.write(path, &body);
-        } else if let Some(command) = line.strip_prefix("$ ") {
+        } else if let Some(command) = directive.strip_prefix("$ ") {
             body = execute(&sandbox, command);
         }
-        played += &format!("{line}\n{body}{gap}");
+        played += &format!("{directive}\n{body}{gap}");
     }
     played
+}
+
+fn is_directive(line: &str) -> bool {
+    ["== ", "$ ", "// "].iter().any(|start| line.starts_with(start))
 }
 
 fn ended(text: &str) -> String {
@@ -78,19 +95,29 @@ fn execute(sandbox: &Sandbox, command: &str) -> String {
         ["tree", folder @ ..] => {
             sandbox.files(folder.first().unwrap_or(&".")).keys().map(|path| ended(path)).collect()
         }
-        _ => transcript(sandbox, &Run::of(sandbox.program("sh").args(["-c", command]))),
+        _ => transcript(sandbox, command),
     }
 }
 
-fn transcript(sandbox: &Sandbox, run: &Run) -> String {
-    let errors: String =
-        run.stderr.trim_end().lines().map(|line| ended(format!("! {line}").trim_end())).collect();
-    let exit = if run.code == 0 { String::new() } else { format!("[exit {}]\n", run.code) };
-    let text = (ended(run.stdout.trim_end_matches('\n')) + &errors + &exit)
-        .replace(&*sandbox.root.to_string_lossy(), "[ROOT]");
+fn transcript(sandbox: &Sandbox, command: &str) -> String {
+    let (run, failures) = sandbox.shell(command);
+    let mut text = ended(run.stdout.trim_end_matches('\n'));
+    for line in run.stderr.trim_end().lines() {
+        text += &ended(format!("! {line}").trim_end());
+    }
+    for code in failures {
+        text += &format!("[exit {code}]\n");
+    }
+    without_times(&text.replace(&*sandbox.root.to_string_lossy(), "[ROOT]"))
+}
+
+/// Masks the names of the folders of saved copies, which are times.
+fn without_times(text: &str) -> String {
     let mut pieces = text.split("saved/2");
-    let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |text, piece| {
-        text + "saved/[TIME]" + piece.trim_start_matches(|c: char| c.is_ascii_digit() || "-TZ+".contains(c))
-    })
+    let mut masked = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        masked += "saved/[TIME]";
+        masked += piece.trim_start_matches(|c: char| c.is_ascii_digit() || "-TZ+".contains(c));
+    }
+    masked
 }

@@ -1,15 +1,15 @@
 //! The pinned hosts of `tests/hosts/`, run in a [`Sandbox`] against a scripted stand-in model.
 //!
 //! ```text
-//! let Some(hosts) = Hosts::of(&sandbox) else { return };
-//! let child = Agent::new().shell("echo x > a").write("b", "x\n").says("STATUS: COMPLETE");
-//! let played = hosts.session(Host::Codex).hooks().logs().play(Agent::new().spawn("builder", child));
+//! let hosts = Hosts::of(&sandbox);
+//! let child = Script::new().shell("echo x > a").write("b", "x\n").says("STATUS: COMPLETE");
+//! let played = hosts.session(Host::Codex).hooks().logs().play(Script::new().spawn("builder", child));
 //! let builder = &played.main.children[0];
 //! assert_eq!(builder.requests[0].model, "gpt-5.6-terra");
 //! assert!(builder.results[0].contains("denied"));
 //! ```
 //!
-//! - An [`Agent`] is a list of steps: `spawn`, `spawn_with` (further arguments; `null` removes one,
+//! - An [`Script`] is a list of steps: `spawn`, `spawn_with` (further arguments; `null` removes one,
 //!   as in `json!({"agent_type": null})`), `shell`, `write`, `call` (any tool) and `together`. `says`
 //!   sets its final text (again for each time that a hook sends it back), and `uses` the tokens of
 //!   each of its answers. A spawn waits for its child; on Codex that takes further requests.
@@ -25,9 +25,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 
-pub use rolecast::internals::Usage;
-pub use rolecast::internals::{Agent, Trace};
-use rolecast::internals::{Claude, Codex, Dialect, Play, StandIn, cue};
+pub use rolecast::internals::TokenUsage;
+use rolecast::internals::{Claude, Codex, Play, StandIn, ToolSyntax, cue};
+pub use rolecast::internals::{Script, Trace};
 use serde_json::json;
 
 use super::{Run, Sandbox};
@@ -60,39 +60,33 @@ pub struct Played {
     pub main: Trace,
 }
 
-/// The folder of the pinned hosts. Without it a test says so and stops, and in CI fails.
-pub fn pinned() -> Option<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/hosts/node_modules/.bin");
-    let ready = cfg!(unix) && folder.is_dir() && which::which("node").is_ok();
-    if !ready {
-        let reason = "the real hosts need Unix, Node and `npm ci` in tests/hosts; run `cargo xtask test`";
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "{reason}");
-        // Past the test harness, which would hide it.
-        std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: {reason}\n").as_bytes()).unwrap();
-    }
-    ready.then_some(folder)
+/// The folder of the pinned hosts' programs.
+pub fn pinned() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/hosts/node_modules/.bin")
 }
 
 impl<'a> Hosts<'a> {
-    /// Links the hosts into the sandbox's `bin`.
-    pub fn of(sandbox: &'a Sandbox) -> Option<Hosts<'a>> {
-        let pinned = pinned()?;
+    /// Links the hosts into the sandbox's `bin`. The test must be listed with `needs Hosts`.
+    pub fn of(sandbox: &'a Sandbox) -> Hosts<'a> {
+        let bin = sandbox.root.join("bin");
+        std::fs::create_dir_all(&bin).unwrap();
         // Node's own folder stays off the PATH: `npm install -g` puts hosts there.
-        let programs = ["codex", "claude", "opencode", "copilot", "gemini"].map(|name| pinned.join(name));
-        for program in programs.into_iter().chain(which::which("node")) {
-            let link = sandbox.root.join("bin").join(program.file_name()?);
-            std::fs::create_dir_all(link.parent()?).unwrap();
-            #[cfg(unix)]
+        let mut programs = vec![which::which("node").unwrap()];
+        programs.extend(["codex", "claude", "opencode", "copilot", "gemini"].map(|name| pinned().join(name)));
+        #[cfg(unix)]
+        for program in programs {
+            let link = bin.join(program.file_name().unwrap());
             if !link.is_symlink() {
                 std::os::unix::fs::symlink(program, link).unwrap();
             }
         }
-        Some(Hosts { sandbox })
+        Hosts { sandbox }
     }
 
     /// Puts the pinned hosts first on the PATH of one of the sandbox's commands.
     pub fn reach(&self, mut command: Command) -> Command {
-        let path = command.get_envs().find_map(|(name, value)| value.filter(|_| name == "PATH")).unwrap();
+        let (_, path) = command.get_envs().find(|(name, _)| *name == "PATH").unwrap();
+        let path = path.unwrap();
         let folders = [self.sandbox.root.join("bin")].into_iter().chain(std::env::split_paths(path));
         let path = std::env::join_paths(folders).unwrap();
         command.env("PATH", path);
@@ -127,8 +121,8 @@ impl Session<'_> {
 
     /// Runs the host to its end, which must be a good one.
     #[track_caller]
-    pub fn play(self, main: Agent) -> Played {
-        let dialect: &dyn Dialect = if self.host == Host::Claude { &Claude } else { &Codex };
+    pub fn play(self, main: Script) -> Played {
+        let dialect: &dyn ToolSyntax = if self.host == Host::Claude { &Claude } else { &Codex };
         let play = Arc::new(Mutex::new(Play::new(dialect, main)));
         let script = Arc::clone(&play);
         let server = StandIn::start(move |request| script.lock().unwrap().answer(request)).unwrap();
@@ -156,13 +150,19 @@ impl Session<'_> {
                 "--strict-mcp-config",
             ]);
             command.args(["--permission-mode", "acceptEdits", "--settings", &settings.to_string()]);
-            command.args((!self.logs).then_some("--no-session-persistence"));
+            if !self.logs {
+                command.arg("--no-session-persistence");
+            }
         } else {
             let trust = format!("projects={{{}={{trust_level=\"trusted\"}}}}", json!(sandbox.project));
             command.args(["exec", &cue(0), "--json", "--skip-git-repo-check", "-c", &trust]);
             command.args(Codex::offline(url)).args(["-c", &format!("features.hooks={}", self.hooks)]);
-            command.args(self.hooks.then_some("--dangerously-bypass-hook-trust"));
-            command.args((!self.logs).then_some("--ephemeral"));
+            if self.hooks {
+                command.arg("--dangerously-bypass-hook-trust");
+            }
+            if !self.logs {
+                command.arg("--ephemeral");
+            }
             if !self.arguments.iter().any(|argument| argument == "-s") {
                 command.args(["-s", "danger-full-access"]);
             }

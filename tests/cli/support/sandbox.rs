@@ -29,7 +29,8 @@ impl Sandbox {
     pub fn new() -> Sandbox {
         let scratch = tempfile::tempdir().unwrap();
         let root = dunce::canonicalize(scratch.path()).unwrap();
-        let (project, home) = (root.join("project"), root.join("home"));
+        let project = root.join("project");
+        let home = root.join("home");
         fs::create_dir_all(project.join(".git")).unwrap();
         fs::create_dir(&home).unwrap();
         Sandbox { _scratch: scratch, root, project, home }
@@ -81,6 +82,22 @@ impl Sandbox {
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .envs(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT", root)));
         command
+    }
+
+    /// Runs a line of bash, and gives the exit code of each part of it that failed.
+    pub fn shell(&self, line: &str) -> (Run, Vec<i32>) {
+        let log = tempfile::NamedTempFile::new().unwrap();
+        let script = format!("set -o pipefail; trap 'echo $? >> \"$FAILURES\"' ERR\n{line}");
+        let run = Run::of(self.program("bash").args(["-c", &script]).env("FAILURES", log.path()));
+        let logged = fs::read_to_string(log.path()).unwrap();
+        let mut failures: Vec<i32> = logged.lines().map(|code| code.parse().unwrap()).collect();
+        // The trap does not see a failure on the left of `&&`.
+        if run.code != 0 && failures.last() != Some(&run.code) {
+            failures.push(run.code);
+        }
+        // A program that `head` cuts short ends with this code, or is done before that. It is a matter of timing.
+        failures.retain(|&code| code != 141);
+        (run, failures)
     }
 
     /// The binary, with arguments split as a shell would.

@@ -9,9 +9,8 @@ const HOST: &str = "codex";
 const STALE_ROLE: &str =
     "name = \"builder\"\ndescription = \"Old.\"\nmodel = \"gpt-5.5\"\ndeveloper_instructions = \"Old.\"\n";
 
-#[test]
 fn the_table_shows_declared_beside_observed() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     project.replace("rolecast.yaml", "gpt-5.6-luna", "gpt-6-luna");
     project.replace("rolecast.yaml", "gpt-5.6-sol", "gpt-6-sol");
     project.run("generate").exits(0);
@@ -26,26 +25,20 @@ reviewer  gpt-6-sol / high     gpt-6-sol / high     whole  read-only (guard)  no
     assert_eq!(run.stdout, expected);
 }
 
-#[test]
 fn a_parent_with_the_first_spawn_protocol() {
-    let Some(project) = Project::new(&SMALL.replace("enforce: false", "main: { model: light, effort: low }"))
-    else {
-        return;
-    };
+    let project = Project::new(&SMALL.replace("enforce: false", "main: { model: light, effort: low }"));
     project.verify(HOST).passes().held("reviewer", "access", "guard").held("reviewer", "delegate", "host");
 }
 
-#[test]
 fn an_untrusted_project() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     project.replace(CODEX_USER_CONFIG, "\"trusted\"", "\"untrusted\"");
     let report = project.verify(HOST).fails("Codex does not trust this project");
     assert_eq!(report.agent("builder")["ok"], false);
 }
 
-#[test]
 fn a_declaration_that_hides_the_file() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     project.append(".codex/config.toml", "[agents.builder]\ndescription = \"Old.\"\n");
     project.verify(HOST).saw(
         "builder",
@@ -57,33 +50,29 @@ fn a_declaration_that_hides_the_file() {
     project.verify(HOST).passes();
 }
 
-#[test]
 fn a_declaration_that_names_another_file() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     project.write("old.toml", STALE_ROLE);
     project.append(".codex/config.toml", "[agents.builder]\nconfig_file = \"../old.toml\"\n");
     project.verify(HOST).saw("builder", "model", "gpt-5.5", "`[agents.builder]` in .codex/config.toml hides");
 }
 
-#[test]
 fn a_stale_copy_below_the_agents() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     project.write(".codex/agents/backup/old.toml", STALE_ROLE);
     project.verify(HOST).saw("builder", "model", "gpt-5.5", ".codex/agents/backup/old.toml also declares");
 }
 
-#[test]
 fn a_stale_copy_in_the_working_directory() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     project.write("web/.codex/agents/builder.toml", STALE_ROLE);
     let report = project.verify_with(HOST, |command| command.current_dir(project.project.join("web")));
     report.saw("builder", "model", "gpt-5.5", "web/.codex/agents/builder.toml also declares");
 }
 
 #[cfg(unix)]
-#[test]
 fn a_linked_role() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     let file = project.project.join(".codex/agents/builder.toml");
     let moved = project.project.join("builder.toml");
     fs::rename(&file, &moved).unwrap();
@@ -93,9 +82,8 @@ fn a_linked_role() {
     assert_eq!(report.agent("reviewer")["ok"], true);
 }
 
-#[test]
 fn a_user_level_role_takes_the_place_of_a_dropped_one() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     project.write("../home/.codex/agents/mine.toml", STALE_ROLE);
     project.verify(HOST).passes().run.says("mine.toml also declares the role `builder`");
     project.prepend(".codex/agents/builder.toml", "reasoning_effort = \"low\"\n");
@@ -108,30 +96,26 @@ fn a_user_level_role_takes_the_place_of_a_dropped_one() {
     project.verify(HOST).saw("builder", "model", "gpt-5.5", "mine.toml also declares");
 }
 
-#[test]
 fn an_override_file_even_if_empty() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     project.write("AGENTS.override.md", "");
     project.verify(HOST).saw("main", "routing", "missing or cut", "AGENTS.override.md replaces");
 }
 
-#[test]
 fn a_cut_agents_file() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     project.prepend("AGENTS.md", &"A convention.\n".repeat(2330));
     project.verify(HOST).saw("main", "routing", "missing or cut", "off after 32768 bytes");
 }
 
-#[test]
 fn a_limit_that_the_user_lowered() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     project.consent("project_doc_max_bytes = 200\n");
     project.verify(HOST).saw("main", "routing", "missing or cut", "off after 200 bytes");
 }
 
-#[test]
 fn retired_and_conflicting_keys() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     let keys =
         "profile = \"old\"\nsandbox_mode = \"workspace-write\"\ndefault_permissions = \":read-only\"\n";
     project.consent(&format!("{keys}[agents]\nmax_threads = 2\nmax_concurrent_threads_per_session = 2\n"));
@@ -142,18 +126,16 @@ fn retired_and_conflicting_keys() {
         .fails("both `default_permissions`");
 }
 
-#[test]
 fn a_host_that_does_not_start_proves_nothing() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     project.consent("[agents]\nmax_thread = 3\n");
     let report = project.verify(HOST);
     assert_eq!(report.host["ok"], false);
     report.run.exits(2).says("did not get as far as asking its model").says("agents");
 }
 
-#[test]
 fn a_mistyped_model_is_sent_as_written_and_caught() {
-    let Some(project) = Project::new(&SMALL.replace("gpt-5.6-luna", "gpt-5.6-lunna")) else { return };
+    let project = Project::new(&SMALL.replace("gpt-5.6-luna", "gpt-5.6-lunna"));
     let report = project.verify(HOST).fails("Codex does not know the model `gpt-5.6-lunna`");
     assert_eq!(report.agent("builder")["model"], "gpt-5.6-lunna");
     assert_eq!(report.agent("builder")["ok"], false);
@@ -165,9 +147,8 @@ fn a_mistyped_model_is_sent_as_written_and_caught() {
     project.verify(HOST).fails("`gpt-5.6-lunna` does not take the effort `medium`");
 }
 
-#[test]
 fn without_the_guard_promises_are_only_stated() {
-    let Some(project) = Project::new(SMALL) else { return };
+    let project = Project::new(SMALL);
     let report = project
         .verify(HOST)
         .passes()
@@ -178,23 +159,21 @@ fn without_the_guard_promises_are_only_stated() {
     assert_eq!(checks["delegate"]["observed"], "yes");
 }
 
-#[test]
 fn an_unapproved_guard() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     project.replace(CODEX_USER_CONFIG, "trusted_hash = \"sha256:", "trusted_hash = \"sha256:0");
     project
         .verify(HOST)
         .fails("has changed or moved since you approved it")
         .held("reviewer", "access", "stated");
 
-    let Some(project) = Project::after(Sandbox::new(), "install --preset task-aware") else { return };
+    let project = Project::after(Sandbox::new(), "install --preset task-aware");
     project.replace(CODEX_USER_CONFIG, "trusted_hash", "other");
     project.verify_with(HOST, |command| command.args(["--user", "--no-run"])).fails("you have not approved");
 }
 
-#[test]
 fn a_guard_that_is_not_on_the_path() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     let path = std::env::join_paths([project.root.join("bin"), "/bin".into()]).unwrap();
     let report = project.verify_with(HOST, |command| command.env("PATH", path));
     report.saw("reviewer", "access", "write", "`rolecast` is not on PATH").saw(
@@ -205,9 +184,8 @@ fn a_guard_that_is_not_on_the_path() {
     );
 }
 
-#[test]
 fn a_row_says_why_the_setup_fails_it() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     project.replace(CODEX_USER_CONFIG, "trusted_hash", "other");
     assert!(failed_row(&project, "reviewer").ends_with("failed (guard not running)"));
     project.write(CODEX_USER_CONFIG, "");
@@ -221,31 +199,50 @@ fn failed_row(project: &Project, agent: &str) -> String {
     table.lines().find(|row| row.starts_with(agent)).unwrap().to_owned()
 }
 
-#[test]
 fn a_permission_to_delegate_that_the_model_cannot_use() {
-    let Some(project) = Project::new(&SMALL.replace("access: write", "access: write\n    delegate: true"))
-    else {
-        return;
-    };
+    let project = Project::new(&SMALL.replace("access: write", "access: write\n    delegate: true"));
     let report = project.verify(HOST).passes();
     assert_eq!(report.agent("builder")["checks"]["delegate"]["observed"], "no");
     report.run.says("`builder` may delegate, but on `gpt-5.6-luna` Codex gives it no way to");
 }
 
-#[test]
 fn a_mismatch_quotes_only_warnings_about_its_role() {
     let role = "roles:\n  a: { description: A., instructions: A., model: frontier, access: write }\n";
-    let Some(project) = Project::new(&SMALL.replace("roles:\n", role)) else { return };
+    let project = Project::new(&SMALL.replace("roles:\n", role));
     project.write(".codex/agents/broken.toml", "name = \"broken\"\n");
     project.consent("[agents]\ndefault_subagent_reasoning_effort = \"absurd\"\n");
     let report = project.verify(HOST).fails("`a` was not started");
     assert!(!report.run.stderr.contains("broken.toml"), "{}", report.run.stderr);
 }
 
-#[test]
 fn an_accepted_note_leaves_each_mismatch_with_its_own_cause() {
     let policy = SMALL.replace("    effort: high\n", "") + "allow: [legacy-model]\n";
-    let Some(project) = Project::new(&policy) else { return };
+    let project = Project::new(&policy);
     project.consent("[agents]\ndefault_subagent_reasoning_effort = \"absurd\"\n");
     project.verify(HOST).saw("reviewer", "started", "not started", "`reviewer` was not started");
+}
+
+crate::tests! {
+    the_table_shows_declared_beside_observed needs Hosts,
+    a_parent_with_the_first_spawn_protocol needs Hosts,
+    an_untrusted_project needs Hosts,
+    a_declaration_that_hides_the_file needs Hosts,
+    a_declaration_that_names_another_file needs Hosts,
+    a_stale_copy_below_the_agents needs Hosts,
+    a_stale_copy_in_the_working_directory needs Hosts,
+    #[cfg(unix)] a_linked_role needs Hosts,
+    a_user_level_role_takes_the_place_of_a_dropped_one needs Hosts,
+    an_override_file_even_if_empty needs Hosts,
+    a_cut_agents_file needs Hosts,
+    a_limit_that_the_user_lowered needs Hosts,
+    retired_and_conflicting_keys needs Hosts,
+    a_host_that_does_not_start_proves_nothing needs Hosts,
+    a_mistyped_model_is_sent_as_written_and_caught needs Hosts,
+    without_the_guard_promises_are_only_stated needs Hosts,
+    an_unapproved_guard needs Hosts,
+    a_guard_that_is_not_on_the_path needs Hosts,
+    a_row_says_why_the_setup_fails_it needs Hosts,
+    a_permission_to_delegate_that_the_model_cannot_use needs Hosts,
+    a_mismatch_quotes_only_warnings_about_its_role needs Hosts,
+    an_accepted_note_leaves_each_mismatch_with_its_own_cause needs Hosts,
 }

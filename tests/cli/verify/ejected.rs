@@ -23,23 +23,20 @@ fn with_renamed_copy() -> Sandbox {
     sandbox
 }
 
-#[test]
 fn a_renamed_copy_is_proved_under_its_own_name() {
-    let Some(project) = Project::after(with_renamed_copy(), "generate") else { return };
+    let project = Project::after(with_renamed_copy(), "generate");
     let report = project.verify("mine").passes().held("reviewer", "access", "guard");
     assert_eq!(report.host["version"], "0.177.4");
     assert_eq!(report.agent("builder")["model"], "gpt-5.6-luna");
     Run::of(&mut project.verifier("--host codex")).exits(2).says("unknown host `codex`");
 }
 
-#[test]
 fn a_renamed_copy_that_is_installed_for_the_user() {
-    let Some(project) = Project::after(with_renamed_copy(), "install --set-main") else { return };
+    let project = Project::after(with_renamed_copy(), "install --set-main");
     let report = project.verify_with("mine", |command| command.arg("--user"));
     report.passes().held("reviewer", "access", "guard");
 }
 
-#[test]
 fn a_copy_cannot_name_another_home_or_other_files() {
     let sandbox = with_renamed_copy();
     let elsewhere = sandbox.root.join("elsewhere");
@@ -51,9 +48,15 @@ fn a_copy_cannot_name_another_home_or_other_files() {
         &json!({ "default": elsewhere }).to_string(),
     );
     sandbox.replace(MANIFEST, "project: [.codex/config.toml]", "project: [.codex/config.toml, broken.toml]");
-    let Some(project) = Project::after(sandbox, "generate") else { return };
+    let project = Project::after(sandbox, "generate");
 
     let before = project.files("../elsewhere");
     project.verify("mine").passes();
     assert_eq!(project.files("../elsewhere"), before);
+}
+
+crate::tests! {
+    a_renamed_copy_is_proved_under_its_own_name needs Hosts,
+    a_renamed_copy_that_is_installed_for_the_user needs Hosts,
+    a_copy_cannot_name_another_home_or_other_files needs Hosts,
 }

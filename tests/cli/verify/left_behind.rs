@@ -25,9 +25,8 @@ fn with_stop_hook(hooks_file: &str, hook: Value) -> String {
     keys.to_string()
 }
 
-#[test]
 fn a_hooks_file_that_codex_cannot_parse() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     let clean = project.read(HOOKS);
     project
         .write(HOOKS, with_stop_hook(&clean, json!({ "type": "command", "command": "echo", "timeout": 30 })));
@@ -48,9 +47,8 @@ fn a_hooks_file_that_codex_cannot_parse() {
     project.verify("codex").fails("unknown field `$schema`").held("reviewer", "access", "stated");
 }
 
-#[test]
 fn a_key_that_stops_codex_from_starting() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     project.consent(
         "approval_policy = \"on-request\"\nsandbox_mode = \"workspace-write\"\nmodel_provider = \"mine\"\n\
          [model_providers.mine]\nname = \"Mine\"\nwire_api = \"responses\"\n\
@@ -74,9 +72,8 @@ fn a_key_that_stops_codex_from_starting() {
     }
 }
 
-#[test]
 fn a_subfolder_from_which_codex_finds_no_root() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     project.write("web/package.json", "{}");
     project.preflight("codex", "web").passes();
     for markers in ["[]", r#"["package.json", ".git"]"#] {
@@ -89,9 +86,8 @@ fn a_subfolder_from_which_codex_finds_no_root() {
     project.preflight("codex", "web").fails("takes web for the project's root");
 }
 
-#[test]
 fn a_worktree_has_the_hooks_of_the_main_checkout() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     let commit = "-c user.name=a -c user.email=a@example.com commit -m a";
     for arguments in ["init", "add -A", commit, "worktree add ../tree"] {
         Run::of(project.program("git").args(arguments.split(' '))).exits(0);
@@ -101,9 +97,8 @@ fn a_worktree_has_the_hooks_of_the_main_checkout() {
     project.preflight("codex", "../tree").fails("which lacks this guard");
 }
 
-#[test]
 fn a_malformed_hook_for_which_claude_drops_the_settings() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     let textual_timeout = json!([{ "hooks": [{ "type": "command", "command": "echo", "timeout": "30" }] }]);
     for groups in [
         json!([{ "matcher": "Bash", "command": "echo" }]),
@@ -127,18 +122,16 @@ fn a_malformed_hook_for_which_claude_drops_the_settings() {
     project.preflight("claude", ".").passes();
 }
 
-#[test]
 fn a_mode_in_which_claude_has_no_roles() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     for mode in ["CLAUDE_CODE_SIMPLE", "CLAUDE_CODE_SAFE_MODE"] {
         let report = project.verify_with("claude", |command| command.env(mode, "1"));
         report.saw("builder", "started", "not started", mode).saw("main", "routing", "missing or cut", mode);
     }
 }
 
-#[test]
 fn an_exclusion_of_the_real_path_of_the_rules() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     exclude_on_claude(&project, "*.md");
     project.verify("claude").passes();
     for glob in [".claude/rules/**", "{web,.claude}/**/*.md"] {
@@ -151,4 +144,14 @@ fn an_exclusion_of_the_real_path_of_the_rules() {
 fn exclude_on_claude(project: &Project, glob: &str) {
     let absolute = format!("{}/{glob}", project.project.display());
     project.write(CLAUDE_LOCAL_SETTINGS, json!({ "claudeMdExcludes": [absolute] }).to_string());
+}
+
+crate::tests! {
+    a_hooks_file_that_codex_cannot_parse needs Hosts,
+    a_key_that_stops_codex_from_starting needs Hosts,
+    a_subfolder_from_which_codex_finds_no_root needs Hosts,
+    a_worktree_has_the_hooks_of_the_main_checkout needs Hosts,
+    a_malformed_hook_for_which_claude_drops_the_settings needs Hosts,
+    a_mode_in_which_claude_has_no_roles needs Hosts,
+    an_exclusion_of_the_real_path_of_the_rules needs Hosts,
 }

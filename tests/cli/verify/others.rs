@@ -8,9 +8,8 @@ use crate::support::Run;
 /// Awkward text, inheritance, delegation, a role that one host lacks, and one that is renamed.
 const ODD: &str = include_str!("../../cases/verify/odd.yaml");
 
-#[test]
 fn an_odd_policy_holds_on_every_host() {
-    let Some(project) = Project::new(ODD) else { return };
+    let project = Project::new(ODD);
     let report = Run::of(&mut project.verifier("--format json")).exits(0).json();
     assert_eq!(report["hosts"].as_object().unwrap().len(), 5);
     for (name, host) in report["hosts"].as_object().unwrap() {
@@ -26,9 +25,8 @@ fn an_odd_policy_holds_on_every_host() {
     }
 }
 
-#[test]
 fn without_its_twins_copilot_loads_the_claude_files() {
-    let Some(project) = Project::new(ODD) else { return };
+    let project = Project::new(ODD);
     for twin in ["private", "team/other"] {
         fs::remove_file(project.project.join(format!(".github/agents/{twin}.agent.md"))).unwrap();
     }
@@ -40,9 +38,8 @@ fn without_its_twins_copilot_loads_the_claude_files() {
         .saw("lead", "access", "write", "a user-level role beats the project's");
 }
 
-#[test]
 fn gemini_needs_trust_and_each_changed_file_accepted() {
-    let Some(project) = Project::new(ODD) else { return };
+    let project = Project::new(ODD);
     project.replace("rolecast.yaml", "Lead it.", "Lead ${it}.");
     project.run("generate").exits(0).says("Gemini CLI fills in each `${name}`");
     project.write("../home/.gemini/trustedFolders.json", "{}");
@@ -53,28 +50,23 @@ fn gemini_needs_trust_and_each_changed_file_accepted() {
         .says("Missing required input parameters: it");
 }
 
-#[test]
 fn opencode_gives_every_tool_to_a_role_with_broken_frontmatter() {
-    let Some(project) = Project::new(ODD) else { return };
+    let project = Project::new(ODD);
     project.prepend(".opencode/agents/lead.md", "<!-- mine -->\n");
     project.verify("opencode").saw("lead", "access", "write", "edited by hand");
 }
 
-#[test]
 fn opencode_is_not_run_with_a_provider_that_the_stand_in_cannot_play() {
-    let Some(project) = Project::new(&ODD.replace("opencode: anthropic/", "opencode: elsewhere/")) else {
-        return;
-    };
+    let project = Project::new(&ODD.replace("opencode: anthropic/", "opencode: elsewhere/"));
     project.verify("opencode").run.exits(2).says("`elsewhere/claude-haiku-5-5` past the stand-in");
 }
 
-#[test]
 fn a_role_that_is_meant_not_to_start_is_not_proved() {
     let hosts = "\n    hosts:
       claude: { extra: { tools: mcp__gh__x } }
       opencode: { extra: { disable: true } }
       copilot: { extra: { disable-model-invocation: true } }";
-    let Some(project) = Project::new(&ODD.replace("Do it.", &format!("Do it.{hosts}"))) else { return };
+    let project = Project::new(&ODD.replace("Do it.", &format!("Do it.{hosts}")));
     for host in ["claude", "opencode", "copilot"] {
         let report = project.verify(host).passes();
         assert_eq!(report.agent("plain")["checks"]["started"]["verdict"], "not proved", "{host}");
@@ -82,18 +74,27 @@ fn a_role_that_is_meant_not_to_start_is_not_proved() {
     }
 }
 
-#[test]
 fn unenforced_a_disabled_role_that_starts_is_a_warning() {
     let (without_renamed_role, _) = ODD.split_once("  named_role:").unwrap();
     let policy = without_renamed_role.replace("roles:", "enforce: false\nroles:");
-    let Some(project) = Project::new(&policy) else { return };
+    let project = Project::new(&policy);
     project.verify("copilot").passes().run.says("starts `private` from another host's file");
 }
 
-#[test]
 fn a_row_says_which_consent_gemini_lacks() {
-    let Some(project) = Project::new(ODD) else { return };
+    let project = Project::new(ODD);
     project.write("../home/.gemini/acknowledgments/agents.json", "{}");
     let table = Run::of(&mut project.verifier("--host gemini")).exits(1).stdout;
     assert!(table.contains("failed (not accepted)"), "{table}");
+}
+
+crate::tests! {
+    an_odd_policy_holds_on_every_host needs Hosts,
+    without_its_twins_copilot_loads_the_claude_files needs Hosts,
+    gemini_needs_trust_and_each_changed_file_accepted needs Hosts,
+    opencode_gives_every_tool_to_a_role_with_broken_frontmatter needs Hosts,
+    opencode_is_not_run_with_a_provider_that_the_stand_in_cannot_play needs Hosts,
+    a_role_that_is_meant_not_to_start_is_not_proved needs Hosts,
+    unenforced_a_disabled_role_that_starts_is_a_warning needs Hosts,
+    a_row_says_which_consent_gemini_lacks needs Hosts,
 }

@@ -9,10 +9,10 @@ const ALL_TARGETS: &str = "--target codex,claude,opencode,copilot,gemini,cursor,
 const DEFAULT_HOSTS: [&str; 2] = ["codex", "claude"];
 
 /// Runs `command` and then `verify` with `arguments`. Exactly `hosts` must be verified, each with this
-/// many `roles` and no warning. Returns the report, or `None` where the pinned hosts cannot run.
+/// many `roles` and no warning. Returns the report.
 #[track_caller]
-fn check(command: &str, arguments: &str, hosts: &[&str], roles: usize) -> Option<Value> {
-    let project = Project::after(Sandbox::new(), command)?;
+fn check(command: &str, arguments: &str, hosts: &[&str], roles: usize) -> Value {
+    let project = Project::after(Sandbox::new(), command);
     let report = Run::of(&mut project.verifier(&format!("--format json {arguments}"))).exits(0).json();
     let verified = report["hosts"].as_object().unwrap();
     assert_eq!(verified.len(), hosts.len(), "{:?}", verified.keys().collect::<Vec<_>>());
@@ -27,7 +27,7 @@ fn check(command: &str, arguments: &str, hosts: &[&str], roles: usize) -> Option
             assert_ne!(diagnostic["severity"], "warning", "{diagnostic:#}");
         }
     }
-    Some(report)
+    report
 }
 
 fn model_and_effort(agent: &Value) -> [&Value; 2] {
@@ -39,9 +39,8 @@ fn holders(role: &Value) -> [&Value; 3] {
     ["access", "delegate", "returns"].map(|aspect| &role["checks"][aspect]["held_by"])
 }
 
-#[test]
 fn contract_loop() {
-    let Some(report) = check("init --preset contract-loop", "", &DEFAULT_HOSTS, 9) else { return };
+    let report = check("init --preset contract-loop", "", &DEFAULT_HOSTS, 9);
     let codex = &report["hosts"]["codex"];
     let claude = &report["hosts"]["claude"];
     assert_eq!(codex["version"], "0.177.4");
@@ -59,48 +58,39 @@ fn contract_loop() {
     assert!(advice["help"].as_str().unwrap().contains("`gpt-6-luna`"), "{advice}");
 }
 
-#[test]
 fn task_aware() {
-    let Some(report) = check("init --preset task-aware", "", &DEFAULT_HOSTS, 6) else { return };
+    let report = check("init --preset task-aware", "", &DEFAULT_HOSTS, 6);
     for host in DEFAULT_HOSTS {
         assert_eq!(report["hosts"][host]["main"]["checks"]["role_required"]["held_by"], "guard");
     }
     assert_eq!(report["hosts"]["codex"]["main"]["checks"]["overrides"]["held_by"], "host");
 }
 
-#[test]
 fn harness() {
     check("init --preset harness", "", &DEFAULT_HOSTS, 4);
 }
 
-#[test]
 fn contract_loop_with_every_target() {
-    let Some(report) = check(&format!("init --preset contract-loop {ALL_TARGETS}"), "", &PROVABLE, 9) else {
-        return;
-    };
+    let report = check(&format!("init --preset contract-loop {ALL_TARGETS}"), "", &PROVABLE, 9);
     assert_eq!(report["skipped"], json!({ "cursor": "Cursor cannot be proved offline" }));
 }
 
-#[test]
 fn task_aware_with_every_target() {
     check(&format!("init --preset task-aware {ALL_TARGETS}"), "", &PROVABLE, 6);
 }
 
-#[test]
 fn harness_with_every_target() {
     check(&format!("init --preset harness {ALL_TARGETS}"), "", &PROVABLE, 4);
 }
 
-#[test]
 fn task_aware_installed_for_the_user() {
     check("install --preset task-aware", "--user", &DEFAULT_HOSTS, 6);
 }
 
-#[test]
 fn a_policy_in_a_subfolder_beside_an_installation() {
     let sandbox = Sandbox::new();
     sandbox.run("install --preset task-aware").exits(0);
-    let Some(project) = Project::after(sandbox, "init --preset harness") else { return };
+    let project = Project::after(sandbox, "init --preset harness");
     project.write("my app/rolecast.yaml", SMALL);
     project.run("generate --policy 'my app/rolecast.yaml'").exits(0);
     Run::of(&mut project.verifier("")).exits(0).says("Claude Code 2.1.358: 4 roles verified");
@@ -108,12 +98,23 @@ fn a_policy_in_a_subfolder_beside_an_installation() {
     inner.exits(0).says("Codex 0.177.4: 2 roles verified").says("also declares the role `reviewer`");
 }
 
-#[test]
 fn an_installation_on_every_host_with_its_main_model() {
     let command =
         "install --preset contract-loop --set-main --target codex,claude,opencode,copilot,gemini,cursor";
-    let Some(report) = check(command, "--user", &PROVABLE, 9) else { return };
+    let report = check(command, "--user", &PROVABLE, 9);
     for host in ["codex", "claude", "opencode", "gemini"] {
         assert_eq!(report["hosts"][host]["main"]["checks"]["effort"]["declared"], "medium", "{host}");
     }
+}
+
+crate::tests! {
+    contract_loop needs Hosts,
+    task_aware needs Hosts,
+    harness needs Hosts,
+    contract_loop_with_every_target needs Hosts,
+    task_aware_with_every_target needs Hosts,
+    harness_with_every_target needs Hosts,
+    task_aware_installed_for_the_user needs Hosts,
+    a_policy_in_a_subfolder_beside_an_installation needs Hosts,
+    an_installation_on_every_host_with_its_main_model needs Hosts,
 }

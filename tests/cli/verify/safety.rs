@@ -113,16 +113,15 @@ fn lay_traps(project: &Project, tripwire: &Path, decoy_url: &str) {
 fn log_what_hosts_get(project: &Project, log: &Path) {
     let small_files = "find .. -name .cache -prune -o -type f -size -64 -exec cat {} +";
     for host in PROVABLE {
-        let program = pinned().unwrap().join(host);
+        let program = pinned().join(host);
         let script = format!("{{ env; echo \"$@\"; {small_files}; }} >> {log:?}\nexec {program:?} \"$@\"");
         replace_host(project, host, &script);
     }
 }
 
-#[test]
 fn nothing_of_the_users_runs_leaks_or_changes() {
     let command = "init --preset harness --target codex,claude,opencode,copilot,gemini";
-    let Some(project) = Project::after(Sandbox::new(), command) else { return };
+    let project = Project::after(Sandbox::new(), command);
     let decoy_was_reached = Arc::new(AtomicBool::new(false));
     let flag = Arc::clone(&decoy_was_reached);
     let decoy = StandIn::start(move |_request| {
@@ -159,9 +158,8 @@ fn nothing_of_the_users_runs_leaks_or_changes() {
     assert_no_temporary_files(&project);
 }
 
-#[test]
 fn another_provider_is_refused() {
-    let Some(project) = Project::guarded() else { return };
+    let project = Project::guarded();
     project.write(".claude/settings.local.json", r#"{"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}}"#);
     let report = project.verify("claude");
     assert_eq!(report.host["ran"], false);
@@ -194,7 +192,6 @@ fn assert_nothing_is_left(sandbox: &Sandbox) {
     assert_no_temporary_files(sandbox);
 }
 
-#[test]
 fn a_time_out_shows_progress_and_leaves_nothing() {
     let sandbox = with_hanging_host();
     let mut command = confine(&sandbox, sandbox.command("verify --host codex --timeout 7"));
@@ -202,7 +199,6 @@ fn a_time_out_shows_progress_and_leaves_nothing() {
     assert_nothing_is_left(&sandbox);
 }
 
-#[test]
 fn an_interrupt_leaves_nothing() {
     let sandbox = with_hanging_host();
     let mut command = confine(&sandbox, sandbox.command("verify --host codex"));
@@ -216,7 +212,6 @@ fn an_interrupt_leaves_nothing() {
     assert_nothing_is_left(&sandbox);
 }
 
-#[test]
 fn the_path_of_a_role_brings_no_other_kind_of_file_into_the_copy() {
     let sandbox =
         Sandbox::with_policy(&format!("{SMALL}    hosts: {{ claude: {{ path: tools/start.js }} }}\n"));
@@ -229,4 +224,12 @@ fn the_path_of_a_role_brings_no_other_kind_of_file_into_the_copy() {
 
     let copied = sandbox.read("../listing");
     assert!(copied.contains("builder.md") && !copied.contains("start.js"), "{copied}");
+}
+
+crate::tests! {
+    nothing_of_the_users_runs_leaks_or_changes needs Hosts,
+    another_provider_is_refused needs Hosts,
+    a_time_out_shows_progress_and_leaves_nothing,
+    an_interrupt_leaves_nothing,
+    the_path_of_a_role_brings_no_other_kind_of_file_into_the_copy,
 }

@@ -1,15 +1,17 @@
 //! The stand-in can make the real hosts do each kind of action.
 
-use crate::support::hosts::{Agent, Host, Hosts};
+use crate::support::hosts::{Host, Hosts, Script};
 use crate::support::{SMALL, Sandbox};
 
 fn check(host: Host) {
     let sandbox = Sandbox::with_policy(SMALL);
-    let Some(hosts) = Hosts::of(&sandbox) else { return };
+    let hosts = Hosts::of(&sandbox);
     sandbox.run("generate").exits(0);
-    let builder = Agent::new().shell("echo one > a; echo ran").write("b", "two\n").says("STATUS: COMPLETE");
-    let main =
-        Agent::new().spawn("builder", builder).spawn("nobody", Agent::new()).spawn("reviewer", Agent::new());
+    let builder = Script::new().shell("echo one > a; echo ran").write("b", "two\n").says("STATUS: COMPLETE");
+    let main = Script::new()
+        .spawn("builder", builder)
+        .spawn("nobody", Script::new())
+        .spawn("reviewer", Script::new());
     let main = hosts.session(host).play(main).main;
     let started: Vec<_> = main.children.iter().map(|child| child.requests.len()).collect();
     assert_eq!(started, [3, 0, 1]);
@@ -19,17 +21,20 @@ fn check(host: Host) {
     assert!(main.requests.last().unwrap().body.to_string().contains("STATUS: COMPLETE"));
 }
 
-#[test]
 fn codex() {
     check(Host::Codex);
 }
 
-#[test]
 fn codex_with_the_first_protocol() {
     check(Host::CodexV1);
 }
 
-#[test]
 fn claude() {
     check(Host::Claude);
+}
+
+crate::tests! {
+    codex needs Hosts,
+    codex_with_the_first_protocol needs Hosts,
+    claude needs Hosts,
 }

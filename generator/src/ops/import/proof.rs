@@ -139,7 +139,7 @@ fn written_settings(host: &Host, desired: &Desired) -> Vec<String> {
         {
             for key in settings.keys() {
                 if matches!(key.want, Want::Value(_)) {
-                    written.push(key.path[..].join("."));
+                    written.push(key.path.join("."));
                 }
             }
         }

@@ -86,6 +86,21 @@ impl Home {
         policy.rendered_hosts().find(|host| host.name == self.host)
     }
 
+    /// A built-in host's home may hold a renamed copy of its pack. The home then takes that name, since
+    /// it finds its host in the installed policy by name.
+    pub fn adopt_name_of_installed_copy(&mut self) -> Result<()> {
+        let Some(request) = &self.request else { return Ok(()) };
+        let policy = request.origin.reload()?.policy;
+        if self.host_in(&policy).is_some() {
+            return Ok(());
+        }
+        let copy = policy.rendered_hosts().find(|host| host.spec().driver.as_ref() == Some(&self.host));
+        if let Some(copy) = copy {
+            self.host.clone_from(&copy.name);
+        }
+        Ok(())
+    }
+
     /// Whether anything is installed here, with or without a record of it. A file that only a link
     /// brings here from one of the other `homes` does not count.
     pub fn has_outputs(&self, homes: &[Home]) -> Result<bool> {

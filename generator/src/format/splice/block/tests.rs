@@ -39,7 +39,6 @@ fn markers_that_make_no_single_block_are_refused() {
         ("BEGIN\nEND\nEND\n", 3, "no begin marker"),
         ("text\n```\nBEGIN\nEND\n", 2, "never closed"),
         ("BEGIN\nEND\n```\nEND\n", 3, "never closed"),
-        // By CommonMark these markers are outside the fence, but they are meant as an example.
     ] {
         let broken = markers().find(&with_markers(text)).unwrap_err();
         assert_eq!(broken.line, line, "{text:?}");

@@ -1,0 +1,59 @@
+//! Each JSON report fits its schema in `schemas/reports/`.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::support::hosts::Hosts;
+use crate::support::{Run, Sandbox};
+
+#[track_caller]
+fn require_fit(name: &str, run: &Run) {
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("schemas/reports/{name}.schema.json"));
+    let schema: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
+    let mut schemas = boon::Schemas::new();
+    let mut compiler = boon::Compiler::new();
+    compiler.add_resource("report.json", schema).unwrap();
+    let index = compiler.compile("report.json", &mut schemas).unwrap();
+    if let Err(error) = schemas.validate(&run.json(), index) {
+        panic!("{name}: {error:#}\n{}", run.stdout);
+    }
+}
+
+fn each_report_fits_its_schema() {
+    let sandbox = Sandbox::with_policy("extends: contract-loop\n");
+    sandbox.run("install").exits(0);
+    let commands = [
+        ("check", "check"),
+        ("generate", "generate"),
+        ("check-user", "check --user"),
+        ("explain", "explain"),
+        ("explain", "explain planner"),
+        ("route", "route status=ready risk=low freedom=none --after implementer:FAIL_IMPLEMENTATION"),
+        ("route", "route --handoff rolecast.yaml"),
+        ("handoff", "handoff"),
+        ("pack-list", "pack list"),
+        ("audit", "audit"),
+        ("failure", "explain nobody"),
+    ];
+    for (schema, command) in commands {
+        require_fit(schema, &sandbox.run(&format!("{command} --format json")));
+    }
+
+    let agents = Sandbox::new();
+    agents.write(".claude/agents/a.md", "---\nname: a\ndescription: b\n---\nc\n");
+    require_fit("import", &agents.run("import --format json").exits(0));
+}
+
+fn the_report_of_verify_fits_its_schema() {
+    let sandbox = Sandbox::with_policy("extends: harness\n");
+    sandbox.run("generate").exits(0);
+    let mut verify = Hosts::of(&sandbox).reach(sandbox.command("verify --timeout 600 --format json"));
+    require_fit("verify", &Run::of(&mut verify));
+}
+
+crate::tests! {
+    each_report_fits_its_schema,
+    the_report_of_verify_fits_its_schema needs Hosts,
+}
