@@ -8,3 +8,4 @@ pub mod home;
 pub mod hook;
 pub mod logs;
 pub mod probe;
+pub mod view;

@@ -93,10 +93,15 @@ impl Tree {
         if real.strip_prefix(&self.dir).is_ok_and(|below| below == Path::new(path)) {
             return None;
         }
-        let shared = self.dir.iter().zip(real).take_while(|(one, other)| one == other).count();
+        Some(Hash::of(self.relative(real).as_bytes()))
+    }
+
+    /// The way from the tree's folder to an absolute path.
+    pub fn relative(&self, path: &Path) -> String {
+        let shared = self.dir.iter().zip(path).take_while(|(one, other)| one == other).count();
         let up = "../".repeat(self.dir.iter().count() - shared);
-        let down = with_slashes(&real.iter().skip(shared).collect::<PathBuf>());
-        Some(Hash::of(format!("{up}{down}").as_bytes()))
+        let down = with_slashes(&path.iter().skip(shared).collect::<PathBuf>());
+        format!("{up}{down}")
     }
 
     pub fn locate(&self, path: &str) -> Result<Location> {
@@ -185,10 +190,15 @@ impl Tree {
 
     /// A file that is not an input of the policy, or `None` if there is none.
     pub fn peek(&self, path: &str) -> Result<Option<File>> {
-        self.read_at(&self.locate(path)?, path, MAX_OUTPUT_BYTES)
+        self.peek_at(&self.locate(path)?, path)
     }
 
     /// The same for a path that has been located already.
+    pub fn peek_at(&self, location: &Location, path: &str) -> Result<Option<File>> {
+        self.read_at(location, path, MAX_OUTPUT_BYTES)
+    }
+
+    /// The same with what a plan knows of the path.
     pub(super) fn peek_located(
         &self,
         path: &str,

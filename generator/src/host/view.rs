@@ -1,0 +1,51 @@
+//! What one host loads when it starts in a given folder.
+//!
+//! The rules are facts of the host's pack. The files come from a [`Reader`], so the same rules serve
+//! for the disk, and for the disk as a plan would leave it. Nothing else reads a host's files.
+
+mod reader;
+mod settings;
+mod site;
+
+use std::path::PathBuf;
+
+pub use self::reader::{DiskReader, Overlay, Reader, SeenFile};
+pub use self::settings::{SettingInForce, SettingsFile};
+pub use self::site::{Layer, Level, Site};
+use crate::pack::HostSpec;
+
+pub struct HostView<'a> {
+    pub spec: &'a HostSpec,
+    pub site: &'a Site,
+    reader: &'a dyn Reader,
+    /// Every other part depends on these, so they are read at once. The weakest is first.
+    pub settings: Vec<SettingsFile>,
+}
+
+/// What a host makes of a file that it finds.
+#[derive(Clone, Debug, PartialEq)]
+pub enum State {
+    Loaded,
+    /// Only so many of its first bytes arrive.
+    Cut {
+        bytes: usize,
+    },
+    /// It arrives when the work reaches the files that it is about.
+    OnDemand,
+    /// Another file takes its place.
+    Hidden {
+        by: PathBuf,
+    },
+    /// The host passes over it. The reason is a clause, such as "it has no description".
+    Dropped {
+        reason: String,
+    },
+    /// It is one of several files of one name, among which the host picks in no known order.
+    Contested,
+}
+
+impl<'a> HostView<'a> {
+    pub fn new(spec: &'a HostSpec, site: &'a Site, reader: &'a dyn Reader) -> HostView<'a> {
+        HostView { spec, site, reader, settings: settings::read(spec, site, reader) }
+    }
+}
