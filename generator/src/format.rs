@@ -1,6 +1,7 @@
 //! Reading, quoting and splicing each format that a policy or a host uses.
 
 pub mod document;
+pub mod gitignore;
 pub mod layout;
 mod markdown;
 pub mod quote;

@@ -197,6 +197,12 @@ impl Pack {
             problems
                 .push(Diagnostic::error(Code::BadPack, "an output needs `path` or `user`").at(place("path")));
         }
+        let has_fixed_path = !output.path.iter().chain(&output.user).any(|path| path.contains('{'));
+        if output.movable && !(output.is_standing_text() && output.when.is_none() && has_fixed_path) {
+            let message = "`movable` needs a standing text from `shared/`, a plain path and no `when`";
+            let help = "remove `movable`, and the text stays at its `path`";
+            problems.push(Diagnostic::error(Code::BadPack, message).at(place("movable").key()).help(help));
+        }
         let keys_of_one_kind = [
             ("within", output.within.is_some(), Kind::Block),
             ("no_link", output.no_link, Kind::File),

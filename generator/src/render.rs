@@ -13,22 +13,23 @@ mod read_back;
 mod renderer;
 mod routing;
 mod settings;
+mod singles;
+mod standing;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
-
 use self::contexts::Contexts;
-use self::engine::{Engine, OutputSpec};
+use self::engine::Engine;
 use self::gather::Outputs;
 use self::output::{Desired, Output};
 use self::renderer::Renderer;
+use self::singles::Single;
+pub use self::standing::{Arrange, Form, TextPlace};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::base::parallel;
 use crate::base::path::RelPath;
-use crate::pack::{Each, Kind, Pack, template};
+use crate::pack::{Each, Pack, template};
 use crate::policy::{Host, Policy, Role};
 
 /// The JSON Schema of a policy, as `cargo xtask generate` derives it.
@@ -71,18 +72,22 @@ pub type RealFile<'a> = &'a dyn Fn(&Pack, &RelPath) -> Option<PathBuf>;
 /// Whether these very bytes were last written to a path.
 pub type WasWritten<'a> = &'a (dyn Fn(&RelPath, &[u8]) -> bool + Sync);
 
-/// The outputs, and what the packs had to say. Each has been parsed back if it has a format.
-pub fn render(policy: &Policy, scope: Scope<'_>) -> Result<(Desired, Diagnostics)> {
-    render_on_disk(policy, scope, &|_, _| false, &|_, _| None)
+/// What a rendering needs to know of the place where its outputs go.
+pub struct OnDisk<'a> {
+    pub was_written: WasWritten<'a>,
+    pub real_file: RealFile<'a>,
+    pub arrange: Arrange<'a>,
 }
 
-/// The same for a place where links may give one file several names.
-pub fn render_on_disk(
-    policy: &Policy,
-    scope: Scope<'_>,
-    was_written: WasWritten<'_>,
-    real_file: RealFile<'_>,
-) -> Result<(Desired, Diagnostics)> {
+impl OnDisk<'_> {
+    /// Nothing is known, so each output stays at its pack's own path.
+    pub const UNKNOWN: OnDisk<'static> =
+        OnDisk { was_written: &|_, _| false, real_file: &|_, _| None, arrange: &|_, _| Ok(Vec::new()) };
+}
+
+/// The outputs, and what the packs had to say. Each has been parsed back if it has a format.
+pub fn render(policy: &Policy, scope: Scope<'_>, disk: &OnDisk<'_>) -> Result<(Desired, Diagnostics)> {
+    let OnDisk { was_written, real_file, arrange } = *disk;
     let packs = scope.packs(policy);
     let environment = &template::environment(policy.language, &packs, policy.common.roles.len());
     let engines: Vec<_> = packs.iter().map(|pack| Engine { pack, environment }).collect();
@@ -94,17 +99,20 @@ pub fn render_on_disk(
     problems.stop_on_error()?;
 
     let mut outputs = Outputs::new(problems);
+    let specs: Vec<_> = engines.iter().flat_map(|engine| engine.output_specs(scope)).collect();
     let mut singles = Vec::new();
-    for spec in engines.iter().flat_map(|engine| engine.output_specs(scope)) {
+    for spec in &specs {
         if spec.output.each != Some(Each::Role) {
-            if let Some(Some(path)) = outputs.problems.keep(renderer.path(&spec)) {
-                singles.push(Single { path, spec });
+            if let Some(Some(path)) = outputs.problems.keep(renderer.path(spec)) {
+                singles.push(Single { path, spec, reader: spec.pack(), form: None });
             }
         } else if scope.is_target(spec.pack()) {
-            outputs.add_all(spec.pack(), renderer.each_role(&spec));
+            outputs.add_all(spec.pack(), renderer.each_role(spec));
         }
     }
-    add_singles(&renderer, &singles, real_file, &mut outputs);
+    let (texts, singles): (Vec<_>, Vec<_>) =
+        singles.into_iter().partition(|single| single.spec.output.is_standing_text());
+    singles::add(&renderer, &singles, real_file, &mut outputs);
 
     for Engine { pack, .. } in targets {
         let copies = mirrors::copies(policy, pack, scope, &mut outputs.problems);
@@ -115,6 +123,13 @@ pub fn render_on_disk(
             warn_of_unused_settings(policy, pack, &mut outputs.problems);
         }
     }
+    outputs.problems.accept(&policy.allow);
+    outputs.problems.stop_on_error()?;
+
+    // The settings decide which files a host reads, so the standing texts come after them.
+    let places = arrange(&mut outputs.desired, &standing::fixed_paths(&texts))?;
+    singles::add(&renderer, &standing::arranged(&texts, &places), real_file, &mut outputs);
+
     let names_schema = policy.layers.top().text.lines().take(5).any(|line| line.trim_end() == SCHEMA_LINE);
     if names_schema && scope.is_project() {
         outputs.desired.insert(RelPath::new(SCHEMA_FILE)?, Output::text(SCHEMA));
@@ -146,55 +161,6 @@ impl Scope<'_> {
         match self {
             Scope::Project => true,
             Scope::User(user) => user.host.name == pack.name,
-        }
-    }
-}
-
-/// An output that is rendered once, and not for each role.
-struct Single<'a> {
-    path: RelPath,
-    spec: OutputSpec<'a>,
-}
-
-/// Hosts that put a shared template into the same file get one text, which is addressed to them all.
-fn add_singles<'a>(
-    renderer: &Renderer<'_>,
-    singles: &[Single<'a>],
-    real_file: RealFile<'_>,
-    outputs: &mut Outputs<'a>,
-) {
-    let scope = renderer.scope;
-    let mut groups: IndexMap<_, Vec<&Single<'a>>> = IndexMap::new();
-    for single in singles {
-        let Single { path, spec } = single;
-        let template = spec.pack().template_name(&spec.output.template);
-        let real = if spec.output.kind == Kind::Block { real_file(spec.pack(), path) } else { None };
-        let file = match real {
-            Some(real) => real,
-            None if scope.is_project() => PathBuf::from(path.as_str()),
-            None => PathBuf::from(&spec.pack().name).join(path.as_str()),
-        };
-        groups.entry((file, template)).or_default().push(single);
-    }
-
-    // Making a context can take all cores, so each is made before the cores are given to rendering.
-    let mut jobs = Vec::new();
-    for group in groups.into_values() {
-        let packs: Vec<_> = group.iter().map(|single| single.spec.pack()).collect();
-        if packs.iter().any(|pack| scope.is_target(pack)) {
-            jobs.push((renderer.contexts.of_packs(&packs), group));
-        }
-    }
-    let results = parallel::map_of_size(renderer.policy.common.roles.len(), &jobs, |(values, group)| {
-        renderer.output(&group[0].spec, &group[0].path, values.clone(), None)
-    });
-    for ((_, group), result) in jobs.iter().zip(results) {
-        let Some((output, warnings)) = outputs.problems.keep(result) else { continue };
-        outputs.problems.extend(warnings);
-        for Single { path, spec } in group {
-            if scope.is_target(spec.pack()) {
-                outputs.add(spec.pack(), path.clone(), output.clone());
-            }
         }
     }
 }

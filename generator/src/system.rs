@@ -4,6 +4,7 @@ mod apply;
 pub mod confine;
 mod git;
 mod history;
+mod ignored;
 mod originals;
 mod privacy;
 pub mod process;
@@ -15,8 +16,9 @@ mod tree_plan;
 mod view;
 
 pub use self::apply::{Applied, apply_steps, clear_partials, remove_empty_folders};
-pub use self::git::{is_repository, main_checkout};
+pub use self::git::{IgnoredBy, is_repository, main_checkout};
 pub use self::history::History;
+pub use self::ignored::IgnoredFile;
 pub use self::sources::Sources;
 pub use self::state::{State, private};
 pub use self::tree::{Tree, if_present, with_slashes};

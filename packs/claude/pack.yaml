@@ -54,7 +54,23 @@ host:
     {% if role.access == "read-only" and "tools" not in role.extra %}, "--tools=Read,Grep,Glob"{% endif %}
     {% if not role.delegate %}, "--disallowedTools=Agent,Skill"{% endif %}
     , "--permission-mode", {{ ("acceptEdits" if role.access == "write" else "default")|json }}]
-  instructions: { project: [.claude/rules/rolecast.md], user: [rules/rolecast.md] }
+  instructions:
+    project:
+      - { files: [CLAUDE.md, .claude/CLAUDE.md, CLAUDE.local.md], once_by: file }
+      - { files: [".claude/rules/**/*.md"], once_by: file, scoped_by: [paths], unscoped: ["**"] }
+      - files: [AGENTS.md, .claude/AGENTS.md]
+        unless: [CLAUDE.md, .claude/CLAUDE.md, CLAUDE.local.md]
+        skips_blank: true
+        once_by: file
+    user:
+      - { files: [CLAUDE.md], once_by: file }
+      - { files: ["rules/**/*.md"], once_by: file, scoped_by: [paths], unscoped: ["**"] }
+    beyond_repository: true
+    excludes: claudeMdExcludes
+    imports:
+      { hops: 4, counts_as: file, below_start: true, home_roams: true, trims_punctuation: true, skips_comments: true, from_target: true }
+  skills: { project: [.claude/skills], user: [skills], by_folder: true, user_wins: true }
+  personal: [CLAUDE.local.md, .claude/settings.local.json]
   above: roles
   tools: { edit: [Write, Edit, NotebookEdit], narrow: [NotebookEdit], shell: [Bash, PowerShell], spawn: [Agent, Task] }
   spawn: { role: subagent_type, effort: effort, unnamed: [general-purpose, fork] }
@@ -64,6 +80,9 @@ host:
   settings:
     project: [.claude/settings.json, .claude/settings.local.json]
     user: [settings.json]
+    outermost_wins: [.claude/settings.local.json]
+    joined: [claudeMdExcludes]
+    plain_json: true
     harmless:
       [permissions.deny, permissions.ask, env.CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS, outputStyle, language, attribution,
        includeCoAuthoredBy, alwaysThinkingEnabled, spinnerTipsEnabled, showTurnDuration, disabledMcpjsonServers]
@@ -106,6 +125,8 @@ outputs:
   - path: .claude/rules/rolecast.md
     user: rules/rolecast.md
     template: shared/rules.md.j2
+    movable: true
+    shares: [AGENTS.md]
     budget: 4000
   - when: style is not none
     path: .claude/output-styles/{{ style.name }}.md

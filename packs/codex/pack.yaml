@@ -43,8 +43,19 @@ host:
     "--sandbox", {{ ("read-only" if role.access == "read-only" else "workspace-write")|json }},
     {% if not role.delegate %}"-c", "agents.enabled=false",{% endif %}
     "-c", {{ ("developer_instructions=" ~ role.prompt|toml_line)|json }}]
-  instructions: { project: [AGENTS.md, AGENTS.override.md], user: [AGENTS.md, AGENTS.override.md] }
-  hooks: { project: [.codex/hooks.json], user: [hooks.json] }
+  instructions:
+    project:
+      - { files: [AGENTS.override.md, AGENTS.md, "{project_doc_fallback_filenames}"], first: true, names: bare }
+    user:
+      - { files: [AGENTS.override.md, AGENTS.md], first: true, skips_blank: true }
+    limit: { bytes: 32768, setting: project_doc_max_bytes }
+  skills:
+    project: [.agents/skills, .codex/skills]
+    user: [~/.agents/skills, skills]
+    nested: true
+    needs: [description]
+    repeated: twice
+  hooks: { project: [.codex/hooks.json], user: [hooks.json], one_form: true }
   above: everything
   tools: { edit: [apply_patch], shell: [Bash], spawn: [spawn_agent], always_offered: true }
   spawn: { role: agent_type, effort: reasoning_effort, unnamed: [default] }
@@ -107,6 +118,7 @@ outputs:
     path: AGENTS.md
     user: AGENTS.md
     template: shared/standing.md.j2
+    movable: true
     budget: 4000
     within: 32768
     within_key: .codex/config.toml#project_doc_max_bytes

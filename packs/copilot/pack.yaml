@@ -42,12 +42,39 @@ host:
         alone: { tools: [read, search], include-custom-instructions: true }
         delegating: { tools: [read, search, agent], include-custom-instructions: true }
   start: '{{ t("call `task` with `agent_type` set to the role.") }}'
-  instructions: { project: [AGENTS.md, .claude/rules/rolecast.md], user: [copilot-instructions.md] }
+  instructions:
+    project:
+      - { files: [.github/copilot-instructions.md, AGENTS.md, CLAUDE.md], once_by: content }
+      - { files: [GEMINI.md], once_by: content, no_imports: true }
+      - { files: [.claude/CLAUDE.md], folders: between, once_by: content }
+      - files: [".github/instructions/**/*.instructions.md", ".claude/rules/**/*.md"]
+        folders: ends
+        once_by: file
+        scoped_by: [applyTo, paths]
+        unscoped: ["**", "**/*", "*"]
+        opt_out: { excludeAgent: coding-agent }
+        no_imports: true
+    user:
+      - { files: [copilot-instructions.md], once_by: content }
+      - files: ["instructions/**/*.instructions.md"]
+        once_by: file
+        scoped_by: [applyTo]
+        unscoped: ["**", "**/*", "*"]
+        opt_out: { excludeAgent: coding-agent }
+        no_imports: true
+    imports: { hops: 8, trims_punctuation: true }
+  skills:
+    project: [.claude/skills, .agents/skills, .github/skills]
+    user: [~/.agents/skills, skills]
+    nested: true
+    needs_frontmatter: true
+  personal: [.github/copilot/settings.local.json]
   above: everything
   tools: { edit: [apply_patch, create, edit], shell: [bash, powershell], spawn: [task] }
   settings:
     project: [.github/copilot/settings.json, .github/copilot/settings.local.json]
     user: [settings.json]
+    plain_json: true
     harmless: [theme, banner, renderMarkdown, includeCoAuthoredBy, deniedUrls]
     main: [model, effortLevel, contextTier]
     access: [allowedUrls, trustedFolders]
@@ -92,14 +119,11 @@ outputs:
     settings: true
   # Copilot joins every instruction file that it finds, so it shares one that is there anyway.
   - kind: block
-    when: '"claude" not in targets or targets|select("in", ["codex", "opencode", "cursor", "gemini"])|list'
     path: AGENTS.md
     user: copilot-instructions.md
     template: shared/standing.md.j2
-    budget: 4000
-  - when: '"claude" in targets and not targets|select("in", ["codex", "opencode", "cursor", "gemini"])|list'
-    path: .claude/rules/rolecast.md
-    template: shared/rules.md.j2
+    movable: true
+    shares: [.claude/rules/rolecast.md, .github/copilot-instructions.md]
     budget: 4000
 
 checks:

@@ -17,7 +17,12 @@ host:
     access:
       read-only: { alone: { readonly: true }, delegating: { readonly: true } }
   start: '{{ t("start the subagent of the same name.") }}'
-  instructions: { project: [AGENTS.md] }
+  instructions:
+    project:
+      - files: [AGENTS.md, CLAUDE.md]
+  skills:
+    project: [.codex/skills, .claude/skills, .agents/skills, .cursor/skills]
+    user: [skills]
   mirrors:
     skills: { path: .cursor/skills, user: skills }
   supports:
@@ -49,6 +54,7 @@ outputs:
   - kind: block
     path: AGENTS.md
     template: shared/standing.md.j2
+    movable: true
     budget: 4000
 
 checks:

@@ -35,7 +35,21 @@ host:
         alone: { tools: [read_file, grep_search, glob, list_directory] }
         delegating: { tools: [read_file, grep_search, glob, list_directory] }
   start: '{{ t("call `invoke_agent` with `agent_name` set to the role.") }}'
-  instructions: { project: [GEMINI.md, AGENTS.md], user: [GEMINI.md] }
+  instructions:
+    project:
+      - { files: [GEMINI.md, "{context.fileName}"], once_by: file }
+    user:
+      - { files: [GEMINI.md, "{context.fileName}"], once_by: file }
+    list: context.fileName
+    # Older versions take the list in the place of this name.
+    list_starts: [GEMINI.md]
+    imports: { hops: 5, counts_as: text }
+  skills:
+    project: [.gemini/skills, .agents/skills]
+    user: [skills, ../.agents/skills]
+    only_at_start: true
+    needs: [name, description]
+    repeated: warns
   tools: { edit: [write_file, replace], shell: [run_shell_command] }
   settings:
     project: [.gemini/settings.json]
@@ -65,17 +79,13 @@ outputs:
     format: jsonc
     settings: true
     lists: [modelConfigs.customOverrides, context.fileName, hooks.*]
-  # Copilot CLI reads GEMINI.md as well as AGENTS.md, and would get the text twice.
   - kind: block
-    when: '"copilot" in targets'
-    path: AGENTS.md
-    template: shared/standing.md.j2
-    budget: 4000
-  - kind: block
-    when: '"copilot" not in targets'
     path: GEMINI.md
     user: GEMINI.md
     template: shared/standing.md.j2
+    movable: true
+    # Copilot CLI reads GEMINI.md as well as AGENTS.md, and would get the text twice.
+    shares: [AGENTS.md]
     budget: 4000
 
 checks:

@@ -4,7 +4,10 @@ description: OpenCode
 host:
   title: OpenCode
   driver: opencode
-  home: { env: [$XDG_CONFIG_HOME/opencode], default: .config/opencode }
+  home:
+    env: [$OPENCODE_CONFIG_DIR, $XDG_CONFIG_HOME/opencode]
+    default: .config/opencode
+    stronger: [~/.opencode, $OPENCODE_CONFIG_DIR]
   efforts: [none, minimal, low, medium, high, xhigh, max]
   models: # from `opencode models --verbose`, 1.19.5, which drops a variant that a model lacks and says nothing
     - ids:
@@ -49,12 +52,36 @@ host:
         alone: { mode: subagent, permission: { "*": deny, read: { "*": allow, "*.env": deny, "*.env.*": deny }, grep: allow, glob: allow, edit: deny, bash: deny, task: deny } }
         delegating: { mode: subagent, permission: { "*": deny, read: { "*": allow, "*.env": deny, "*.env.*": deny }, grep: allow, glob: allow, edit: deny, bash: deny, task: allow } }
   start: '{{ t("call `task` with `subagent_type` set to the role.") }}'
-  instructions: { project: [AGENTS.md], user: [AGENTS.md] }
+  instructions:
+    project:
+      - { files: [AGENTS.md], once_by: path }
+      - files: [CLAUDE.md]
+        unless: [AGENTS.md]
+        once_by: path
+        off_by: [OPENCODE_DISABLE_CLAUDE_CODE, OPENCODE_DISABLE_CLAUDE_CODE_PROMPT]
+      - { files: [CONTEXT.md], unless: [AGENTS.md, CLAUDE.md], once_by: path }
+      - { files: ["{instructions}"], once_by: path }
+    user:
+      - { files: [AGENTS.md], once_by: path }
+      - files: [~/.claude/CLAUDE.md]
+        unless: [AGENTS.md]
+        once_by: path
+        off_by: [OPENCODE_DISABLE_CLAUDE_CODE, OPENCODE_DISABLE_CLAUDE_CODE_PROMPT]
+      - { files: ["{instructions}"], names: absolute, once_by: path }
+    list: instructions
+  skills:
+    project: [.claude/skills, .agents/skills, .opencode/skill, .opencode/skills]
+    user: [~/.claude/skills, ~/.agents/skills, skill, skills]
+    nested: true
+    needs: [name, description]
+    repeated: contested
   above: everything
   tools: { edit: [apply_patch, edit, write], shell: [bash], spawn: [task] }
   settings:
     project: [opencode.json, opencode.jsonc, .opencode/opencode.json, .opencode/opencode.jsonc]
-    user: [config.json, opencode.json, opencode.jsonc]
+    user: [config.json, opencode.json, opencode.jsonc, $OPENCODE_CONFIG]
+    outermost_wins: [.opencode/opencode.json, .opencode/opencode.jsonc]
+    joined: [instructions]
     harmless: [$schema, theme, keybinds, tui, username, subagent_depth, compaction]
     main: [model, small_model, agent.build.model, agent.build.variant]
     access: [permission, tools, agent.*.permission, agent.*.tools]
@@ -84,6 +111,7 @@ outputs:
     path: AGENTS.md
     user: AGENTS.md
     template: shared/standing.md.j2
+    movable: true
     budget: 4000
 
 checks:

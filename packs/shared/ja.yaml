@@ -117,3 +117,5 @@
   "既定値と異なるそのほかの事実を、`name: value` の形で書きます。"
 "The host's tool for starting a sub-agent lists the roles.":
   "ロールの一覧は、サブエージェントを起動するホストのツールに表示されます。"
+"{file} says how work is divided among sub-agents. Read it first if you have not been given it.":
+  "サブエージェントへの作業の振り分け方は {file} にあります。まだ渡されていなければ、最初に読んでください。"

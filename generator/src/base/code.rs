@@ -49,6 +49,7 @@ codes! {
     HiddenRole "hidden-role" "Another agent of the same name may run in a role's place.",
     HostFailed "host-failed" "A host is missing, too old, or did not finish its run.",
     IgnoredCopy "ignored-copy" "Git tracks a mirrored file, and ignores its copies.",
+    IgnoredOutput "ignored-output" "Git ignores an output, so teammates do not get it.",
     ImportRepair "import-repair" "`import` read a file in the one way that makes sense, or set a key aside.",
     ImportSkipped "import-skipped" "`import` left a file as it is.",
     Interrupted "interrupted" "The run was stopped, or a file changed under it.",

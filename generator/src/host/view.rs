@@ -3,15 +3,22 @@
 //! The rules are facts of the host's pack. The files come from a [`Reader`], so the same rules serve
 //! for the disk, and for the disk as a plan would leave it. Nothing else reads a host's files.
 
+mod globs;
+mod imports;
+mod instructions;
 mod reader;
 mod settings;
 mod site;
+mod skills;
 
 use std::path::PathBuf;
 
-pub use self::reader::{DiskReader, Overlay, Reader, SeenFile};
-pub use self::settings::{SettingInForce, SettingsFile};
+pub use self::globs::Search;
+pub use self::instructions::Instruction;
+pub use self::reader::{DiskReader, Memo, Overlay, Reader, SeenFile};
+pub use self::settings::{HOOKS_KEY, SettingsFile};
 pub use self::site::{Layer, Level, Site};
+pub use self::skills::{SKILL_FILE, Skill};
 use crate::pack::HostSpec;
 
 pub struct HostView<'a> {

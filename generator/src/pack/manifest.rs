@@ -58,6 +58,13 @@ pub struct Output {
     pub within: Option<usize>,
     /// For a block: the setting, as `FILE#DOTTED.KEY`, by which a project changes `within`.
     pub within_key: Option<String>,
+    /// For a standing text from `shared/`: Rolecast puts it wherever the host gets it once and loses
+    /// nothing by it, going by `host.instructions`. `path` is tried first.
+    #[serde(default)]
+    pub movable: bool,
+    /// With `movable`: other hosts' files in a project that are tried next.
+    #[serde(default)]
+    pub shares: Vec<String>,
     /// For a file: the host cannot use it through a symbolic link.
     #[serde(default)]
     pub no_link: bool,
@@ -67,7 +74,7 @@ pub struct Output {
     /// For keys: `hosts.<host>.settings` goes into this file.
     #[serde(default)]
     pub settings: bool,
-    /// For keys in JSON: lists in which Rolecast owns only its own entries. `*` matches any one key.
+    /// For keys: lists in which Rolecast owns only its own entries. `*` matches any one key.
     #[serde(default)]
     pub lists: Vec<String>,
     /// For keys: set each only where the user's file already has its table.
@@ -129,6 +136,13 @@ pub enum Level {
     Error,
     Warning,
     Note,
+}
+
+impl Output {
+    /// Whether it is the text that a main agent reads on every turn, as every pack can have it.
+    pub fn is_standing_text(&self) -> bool {
+        self.each.is_none() && ["shared/standing.md.j2", "shared/rules.md.j2"].contains(&self.template.as_str())
+    }
 }
 
 impl Kind {

@@ -1,11 +1,16 @@
 //! All that is known of a host: the `host` section of its pack's manifest. The doc comments here are
 //! the JSON Schema's descriptions and the reference's text.
 
+mod instructions;
+mod skills;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use self::instructions::*;
+pub use self::skills::*;
 use crate::base::key_path::KeyPath;
 use crate::base::text;
 use crate::format::Format;
@@ -35,11 +40,15 @@ pub struct HostSpec {
     /// A template of the arguments that run `role` in a process of its own, as a JSON list.
     pub args: Option<String>,
     /// The files that it takes standing instructions from.
-    pub instructions: Files,
+    pub instructions: Instructions,
+    /// Where it finds skills.
+    pub skills: Skills,
+    /// The files in a project that each person keeps to themselves. Outputs never depend on them.
+    pub personal: Vec<String>,
     /// Its settings files, and what their keys can do.
     pub settings: Settings,
-    /// The files that hold only hooks, beside any in its settings.
-    pub hooks: Files,
+    /// Where it finds hooks.
+    pub hooks: Hooks,
     /// What it also reads in the folders between its working directory and the repository's root.
     /// Default `nothing`.
     pub above: Above,
@@ -79,13 +88,15 @@ pub enum Promise {
     InheritedChoice,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Files {
-    /// Their paths in a project, weakest first.
+pub struct Hooks {
+    /// The files in a project that hold only hooks, beside any in its settings.
     pub project: Vec<String>,
-    /// Their paths in the host's home, weakest first.
+    /// The same in the host's home.
     pub user: Vec<String>,
+    /// It warns where both these and the settings have hooks, so Rolecast's go where the user's are.
+    pub one_form: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -129,8 +140,14 @@ pub struct Spawn {
 pub struct Settings {
     /// The files in a project, weakest first.
     pub project: Vec<String>,
-    /// The files in the host's home, weakest first.
+    /// The files in the host's home, weakest first. `$NAME` is the file that a variable names.
     pub user: Vec<String>,
+    /// Those of a project's that are read in every folder, beat the others, and are strongest at the root.
+    pub outermost_wins: Vec<String>,
+    /// Dotted keys whose lists add up across the files. Default: the strongest file's list counts.
+    pub joined: Vec<String>,
+    /// It drops a file that has comments or trailing commas.
+    pub plain_json: bool,
     /// Dotted keys that `install` writes without a flag, since they run nothing, send nothing
     /// elsewhere and grant nothing. A key stands for all below it, and `*` for any one key. One that
     /// no list here has takes `--all-settings`.
@@ -149,6 +166,10 @@ pub struct Home {
     pub env: Vec<String>,
     /// The folder otherwise, relative to the user's home.
     pub default: String,
+    /// Folders that it reads like its home and that beat a project's, weakest first. Each starts with
+    /// `~/` or a variable. Where `env` has one of them, the next place is read too.
+    #[serde(default)]
+    pub stronger: Vec<String>,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]

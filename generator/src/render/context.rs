@@ -71,6 +71,18 @@ pub struct Context<'a> {
     pub(super) guide: Option<&'a str>,
     /// True in the second rendering of an output that was past its `budget`.
     pub(super) brief: bool,
+    /// For a `movable` file: keys for its frontmatter, which keep it from a host that has the text already.
+    pub(super) frontmatter: serde_json::Map<String, serde_json::Value>,
+    /// For a `movable` file whose host can get the text from another: that one. Else none.
+    pub(super) imported: Option<Imported<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Imported<'a> {
+    /// Its path in the project.
+    pub path: &'a str,
+    /// The way to it from the folder of the file that imports it.
+    pub way: &'a str,
 }
 
 #[derive(Serialize, JsonSchema)]

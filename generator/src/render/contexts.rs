@@ -142,6 +142,8 @@ impl<'a> Contexts<'a> {
             routings: routing::distinct(&readers, team),
             guide: self.guide,
             brief: false,
+            frontmatter: serde_json::Map::new(),
+            imported: None,
         }))
     }
 }

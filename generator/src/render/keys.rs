@@ -33,11 +33,6 @@ impl SettingsFile<'_> {
                 Diagnostic::error(Code::BadPack, "keys need a file that ends in .toml, .json or .jsonc");
             return Err(problem.at(self.spec.place("kind")).into());
         };
-        if format == Format::Toml && !output.lists.is_empty() {
-            let problem = Diagnostic::error(Code::BadPack, "`lists` works only in JSON");
-            return Err(problem.at(self.spec.place("lists")).into());
-        }
-
         let mut tree = Value::Object(document.keys);
         let mut withheld = Withheld::default();
         if output.settings {

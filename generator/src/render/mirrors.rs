@@ -1,6 +1,5 @@
 //! The copies that a policy's mirrors make for one host.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Scope;
@@ -9,6 +8,7 @@ use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::path::{self, RelPath};
 use crate::base::text;
+use crate::format::gitignore::Exceptions;
 use crate::pack::Pack;
 use crate::policy::Policy;
 use crate::policy::mirror::{Copied, Mirror};
@@ -65,8 +65,9 @@ fn copies_in(
             }
         }
     }
-    if !exceptions.lines.is_empty() {
-        let block = Block { text: exceptions.lines.into_values().collect(), ..Block::default() };
+    let text = exceptions.lines.text();
+    if !text.is_empty() {
+        let block = Block { text, ..Block::default() };
         outputs.push((RelPath::new(&format!("{place}/.gitignore"))?, Output::Block(block)));
     }
     if !exceptions.out_of_reach.is_empty() {
@@ -85,8 +86,7 @@ fn copies_in(
 /// The `.gitignore` lines that let git see the copies of files that it tracks against a rule.
 #[derive(Default)]
 struct IgnoreExceptions {
-    /// By path, which puts a folder's lines before those of the files in it.
-    lines: BTreeMap<String, String>,
+    lines: Exceptions,
     /// The copies that no line here can help, since a `.gitignore` nearer to them wins.
     out_of_reach: Vec<String>,
 }
@@ -95,24 +95,14 @@ impl IgnoreExceptions {
     fn add(&mut self, folder: &str, file: &Copied) {
         let Some(ignored) = file.ignored else { return };
         let path = format!("{folder}/{}", file.path);
-        let parts: Vec<_> = path.split('/').map(escape_pattern).collect();
-        if ignored.parts_below_rule < parts.len() {
+        let parts = path.split('/').count();
+        if ignored.parts_below_rule < parts {
             self.out_of_reach.push(path);
             return;
         }
         // A rule for a folder above the mirrored one is about that place, and does not follow the copy.
-        let Some(first_ignored) = parts.len().checked_sub(ignored.parts) else { return };
-        for end in first_ignored + 1..parts.len() {
-            // Git looks for exceptions only in folders that it does not ignore.
-            let folder = parts[..end].join("/");
-            self.lines.insert(folder.clone(), format!("!/{folder}/\n/{folder}/*\n"));
+        if let Some(ignored_part) = parts.checked_sub(ignored.parts) {
+            self.lines.add(&path, ignored_part);
         }
-        let file = parts.join("/");
-        self.lines.insert(file.clone(), format!("!/{file}\n"));
     }
-}
-
-/// `[` is the only character that is special in a pattern and allowed in an output's path.
-fn escape_pattern(name: &str) -> String {
-    name.replace('[', "\\[")
 }

@@ -23,6 +23,7 @@ pub struct Repository {
     shared_rules: Mutex<HashMap<PathBuf, Arc<Gitignore>>>,
     /// `info/exclude`, and the user's own ignore file.
     personal_rules: OnceLock<Gitignore>,
+    usual_personal_rules: OnceLock<Gitignore>,
     /// The index below each top-level name, so that a large repository is never listed whole.
     index: Mutex<HashMap<String, Arc<Index>>>,
 }
@@ -49,6 +50,30 @@ pub enum IgnoredBy {
     File(PathBuf),
     /// A rule that other checkouts do not have.
     PersonalRule,
+}
+
+/// The ignore rules for the names in one folder.
+pub struct Rules<'a> {
+    /// The nearest `.gitignore` is first.
+    shared: Vec<Arc<Gitignore>>,
+    personal: &'a Gitignore,
+}
+
+impl Rules<'_> {
+    pub fn is_empty(&self) -> bool {
+        self.shared.is_empty() && self.personal.is_empty()
+    }
+
+    pub fn ignore(&self, path: &Path, is_dir: bool) -> Option<IgnoredBy> {
+        for rules in &self.shared {
+            match rules.matched(path, is_dir) {
+                ignore::Match::Ignore(_) => return Some(IgnoredBy::File(rules.path().to_owned())),
+                ignore::Match::Whitelist(_) => return None,
+                ignore::Match::None => {}
+            }
+        }
+        if self.personal.matched(path, is_dir).is_ignore() { Some(IgnoredBy::PersonalRule) } else { None }
+    }
 }
 
 pub fn is_repository(dir: &Path) -> bool {
@@ -85,21 +110,35 @@ impl Repository {
             root,
             shared_rules: Mutex::default(),
             personal_rules: OnceLock::new(),
+            usual_personal_rules: OnceLock::new(),
             index: Mutex::default(),
         }
     }
 
     /// The rule that ignores this very name. The folders above it are the caller's to ask about.
     pub fn ignores(&self, path: &Path, is_dir: bool) -> Option<IgnoredBy> {
+        let personal = self.personal_rules.get_or_init(|| {
+            let configured = self.git(&["config", "--path", "--get", "core.excludesFile"]).ok();
+            self.read_personal_rules(configured.map(|path| self.root.join(path.trim_end())))
+        });
+        self.rules_for(path, personal).ignore(path, is_dir)
+    }
+
+    /// The rules for the names in the folder of `path`, found without starting git. They lack an ignore
+    /// file that only the repository's settings or an included file names.
+    pub fn usual_rules_for(&self, path: &Path) -> Rules<'_> {
+        self.rules_for(path, self.usual_personal_rules.get_or_init(|| self.read_personal_rules(None)))
+    }
+
+    fn rules_for<'a>(&self, path: &Path, personal: &'a Gitignore) -> Rules<'a> {
+        let mut shared = Vec::new();
         for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root)) {
-            match self.shared_rules_in(folder).matched(path, is_dir) {
-                ignore::Match::Ignore(_) => return Some(IgnoredBy::File(folder.to_owned())),
-                ignore::Match::Whitelist(_) => return None,
-                ignore::Match::None => {}
+            let rules = self.shared_rules_in(folder);
+            if !rules.is_empty() {
+                shared.push(rules);
             }
         }
-        let personal = self.personal_rules.get_or_init(|| self.read_personal_rules());
-        if personal.matched(path, is_dir).is_ignore() { Some(IgnoredBy::PersonalRule) } else { None }
+        Rules { shared, personal }
     }
 
     fn shared_rules_in(&self, folder: &Path) -> Arc<Gitignore> {
@@ -115,10 +154,7 @@ impl Repository {
         rules
     }
 
-    fn read_personal_rules(&self) -> Gitignore {
-        let configured = self.git(&["config", "--path", "--get", "core.excludesFile"]).ok();
-        let users_file = configured.map(|path| self.root.join(path.trim_end()));
-
+    fn read_personal_rules(&self, users_file: Option<PathBuf>) -> Gitignore {
         // The later file wins, and one that is not there adds nothing.
         let mut builder = GitignoreBuilder::new(&self.root);
         if let Some(file) = users_file.or_else(gitignore::gitconfig_excludes_path) {

@@ -12,9 +12,15 @@ use crate::plan::lock::{self, Lock};
 /// and lets the next tell that run's files from hand edits.
 pub(super) const JOURNAL: &str = "journal";
 
+/// The records of the outputs that are kept out of git. A committed record would tell of another
+/// checkout's file, and make this one's look edited by hand.
+pub(super) const UNSHARED: &str = "unshared.lock";
+
 pub struct History {
     pub known: Lock,
     pub(super) lock_file: Option<File>,
+    /// What this checkout last wrote of the outputs that are kept out of git.
+    pub(super) unshared: Lock,
     /// A run was cut short.
     pub(super) interrupted: bool,
     /// There is no lock, though Rolecast has plainly written here.
@@ -22,14 +28,19 @@ pub struct History {
 }
 
 impl History {
-    /// By the lock alone, which needs no private state.
+    /// By the records of finished runs.
     pub fn of_lock(tree: &Tree) -> Result<History> {
         let lock_file = tree.peek(lock::FILE_NAME)?;
-        let known = match &lock_file {
+        let mut known = match &lock_file {
             Some(file) => parse(lock::FILE_NAME, file)?,
             None => Lock::default(),
         };
-        Ok(History { known, lock_file, interrupted: false, lock_is_lost: false })
+        let unshared = match tree.peek(&private(UNSHARED))? {
+            Some(file) => parse(&private(UNSHARED), &file)?,
+            None => Lock::default(),
+        };
+        known.absorb(unshared.clone());
+        Ok(History { known, lock_file, unshared, interrupted: false, lock_is_lost: false })
     }
 
     /// By the lock and the journal.

@@ -13,7 +13,7 @@ pub struct Privacy {
     /// The policy's folder. It and the folders above it make nothing private, since the outputs are
     /// in them as well.
     project: PathBuf,
-    outermost: Arc<Repository>,
+    pub outermost: Arc<Repository>,
     folders: Mutex<HashMap<PathBuf, Inherited>>,
 }
 

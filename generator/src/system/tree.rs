@@ -6,6 +6,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
+use super::git::Repository;
 use super::privacy::Privacy;
 use super::{Sources, originals};
 use crate::base::code::Code;
@@ -68,6 +69,11 @@ impl Tree {
         Ok(Tree::new(dir, None))
     }
 
+    /// Where links lead a folder, which need not exist.
+    pub fn real_folder(folder: &Path) -> PathBuf {
+        std::path::absolute(folder).and_then(|folder| resolve(&folder)).unwrap_or_else(|_| folder.to_owned())
+    }
+
     pub fn dir(&self) -> &Path {
         &self.dir
     }
@@ -75,6 +81,10 @@ impl Tree {
     /// The repository's root, or the folder itself outside a repository.
     pub fn root(&self) -> &Path {
         self.fence.as_deref().unwrap_or(&self.dir)
+    }
+
+    pub(super) fn repository(&self) -> &Repository {
+        &self.privacy.outermost
     }
 
     /// What has been asked for through [`Inputs`] so far.
@@ -274,6 +284,25 @@ impl Tree {
         self.walk(folder, "", &mut Vec::new(), &mut files)?;
         files.sort();
         Ok(files)
+    }
+
+    /// The names of the folders in a folder, sorted. Links count as what they lead to.
+    pub fn folders_in(&self, folder: &str) -> Result<Vec<String>> {
+        let unreadable = |error| Diagnostic::io("read", folder, &error);
+        let mut names = Vec::new();
+        let Some(entries) = if_present(fs::read_dir(self.locate(folder)?.real)).map_err(unreadable)? else {
+            return Ok(names);
+        };
+        for entry in entries {
+            let entry = entry.map_err(unreadable)?;
+            let kind = entry.file_type().map_err(unreadable)?;
+            if kind.is_dir() || kind.is_symlink() && entry.path().is_dir() {
+                names.push(entry.file_name().to_string_lossy().into_owned());
+            }
+        }
+        names.retain(|name| !mirror::is_litter(name));
+        names.sort();
+        Ok(names)
     }
 
     fn walk(

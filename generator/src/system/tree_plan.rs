@@ -1,10 +1,12 @@
 //! A plan for one tree, with the lock file's own part in it, and the order in which it is applied.
 
+use std::collections::HashSet;
+
 use super::apply::{self, Applied};
-use super::history::JOURNAL;
+use super::history::{JOURNAL, UNSHARED};
 use super::{History, State, Tree, TreeView};
 use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::inputs::File;
 use crate::base::path::RelPath;
 use crate::pack::builtin;
@@ -16,6 +18,10 @@ use crate::render::output::Desired;
 pub struct TreePlan {
     pub plan: Plan,
     pub history: History,
+    /// What a host would lose, or run in a role's place, once the plan is carried out. Each is an error.
+    pub harm: Diagnostics,
+    /// The part of the plan's lock that is for the outputs which are kept out of git.
+    unshared: Lock,
     /// `None` if the lock file is as it should be.
     lock_step: Option<Step>,
     /// Another policy in the folder, which the outputs belong to.
@@ -40,12 +46,19 @@ impl TreePlan {
         }
         let other_policy = policy.and_then(|name| other_policy(view.tree, &history, name));
 
+        let mut unshared = Lock { revision: plan.lock.revision, ..Lock::default() };
+        for path in &view.unshared {
+            if let Some(records) = plan.lock.records.remove(path) {
+                unshared.records.insert(path.clone(), records);
+            }
+        }
         let mut lock_step = lock_step(history.lock_file.as_ref(), &plan.lock)?;
+        plan.lock.records.extend(unshared.records.clone());
         // A read-only lock file is a conflict, and conflicts are looked for among the plan's steps.
         if let Some(step) = lock_step.take_if(|step| step.has_conflict()) {
             plan.steps.push(step);
         }
-        Ok(TreePlan { plan, history, lock_step, other_policy })
+        Ok(TreePlan { plan, history, harm: Diagnostics::default(), unshared, lock_step, other_policy })
     }
 
     /// Makes a plan for a run that means to write. If there is anything to write and `proceed` agrees,
@@ -78,12 +91,24 @@ impl TreePlan {
 
     /// Whether there is anything to write, or to clear up after a run that was cut short.
     pub fn has_work(&self) -> bool {
-        !self.is_clean() || self.history.interrupted
+        !self.is_clean() || self.history.interrupted || self.unshared.records != self.history.unshared.records
+    }
+
+    /// In a fresh clone, the outputs that are kept out of git are missing through nobody's fault.
+    pub fn excuse_missing(&mut self, unshared: &HashSet<RelPath>) {
+        if !self.history.unshared.records.is_empty() {
+            return;
+        }
+        let is_excused = |step: &Step| {
+            unshared.contains(&step.path) && step.findings.iter().all(|finding| finding.drift == Drift::Missing)
+        };
+        self.plan.steps.retain(|step| !is_excused(step));
+        self.lock_step.take_if(|step| is_excused(step));
     }
 
     /// Whether it takes `--force` to carry out the plan.
     pub fn is_blocked(&self) -> bool {
-        self.plan.has_conflict() || self.would_downgrade() || self.other_policy.is_some()
+        self.plan.has_conflict() || self.harm.has_errors() || self.would_downgrade() || self.other_policy.is_some()
     }
 
     /// The steps to tell the user of. The lock changes whenever an output does, so it is named only
@@ -142,6 +167,11 @@ impl TreePlan {
         journal.policy = Some(self.plan.lock.policy.as_deref().unwrap_or(policy::FILE_NAME).to_owned());
         state.write(JOURNAL, journal.to_string().as_bytes())?;
         let applied = apply::apply_steps(state, &self.plan.steps, self.lock_step.as_ref())?;
+        if self.unshared.records.is_empty() {
+            state.remove(UNSHARED)?;
+        } else {
+            state.write(UNSHARED, self.unshared.to_string().as_bytes())?;
+        }
         state.remove(JOURNAL)?;
         Ok(applied)
     }

@@ -17,12 +17,14 @@ pub struct TreeView<'a> {
     pub sources: Sources,
     /// The real files that installations in other homes need.
     pub held_elsewhere: HashSet<PathBuf>,
+    /// The outputs that are kept out of git.
+    pub unshared: HashSet<RelPath>,
 }
 
 impl<'a> TreeView<'a> {
     /// The view of a tree that the policy was loaded from.
     pub fn of(tree: &'a Tree) -> TreeView<'a> {
-        TreeView { tree, sources: tree.sources().clone(), held_elsewhere: HashSet::new() }
+        TreeView { tree, sources: tree.sources().clone(), held_elsewhere: HashSet::new(), unshared: HashSet::new() }
     }
 
     /// The files in a folder that stands where a file is needed.

@@ -122,3 +122,42 @@ fn the_last_key_goes_from_a_file_with_mixed_line_endings() {
     let remove = Edit { path: KeyPath::dotted("k"), action: Action::Remove };
     assert_eq!(keys(Format::Toml, "# mixed\n\r\nk = 1", &[remove]).unwrap(), "# mixed\n");
 }
+
+#[test]
+fn an_entry_comes_and_goes_in_each_form_of_toml_list() {
+    let entry = json!({ "matcher": "a \"b\"", "hooks": [{ "type": "command", "timeout": 30 }] });
+    let path = KeyPath::dotted("hooks.Start");
+    let append = Edit { path: path.clone(), action: Action::Append(entry.clone()) };
+    let remove = Edit { path: path.clone(), action: Action::RemoveEntry(entry.clone()) };
+    let mut random = fastrand::Rng::with_seed(5);
+    for text in [
+        "",
+        "a = 1",
+        "[[hooks.Start]]\nmatcher = 'x'\n\n[[hooks.Start.hooks]]\ntype = 'command'\n\n[last]\nk = 1 # note\n",
+        "[[hooks.Other]]\nmatcher = 'x'\n",
+        "[hooks]\nStart = [\n  { matcher = 'x' }, # mine\n]\n",
+        "[hooks]\nOther = []\n",
+        "hooks.Other = [{ matcher = 'x' }]\n",
+        "hooks = { Other = [] }\n",
+        "hooks = { Start = [{ matcher = 'x' }] }\n",
+        "[hooks.state.'a:b']\ntrusted_hash = 'x'\n",
+    ] {
+        let text = as_some_editor_saves_it(&mut random, text);
+        let edited = keys(Format::Toml, &text, std::slice::from_ref(&append)).expect(&text);
+        let found = read_toml(split_bom(&edited).1);
+        assert_eq!(path.get(&found).unwrap().as_array().unwrap().last(), Some(&entry), "{edited}");
+        assert_eq!(keys(Format::Toml, &edited, std::slice::from_ref(&remove)).unwrap(), text);
+    }
+}
+
+#[test]
+fn an_entry_goes_from_among_others_with_the_tables_below_it() {
+    let remove =
+        Edit { path: KeyPath::dotted("l"), action: Action::RemoveEntry(json!({ "s": [{ "n": 1 }] })) };
+    for (text, rest) in [
+        ("[[l]]\n[[l.s]]\nn = 1\n\n[[l]]\nn = 2\n", "[[l]]\nn = 2\n"),
+        ("l = [{ s = [{ n = 1 }] }, 2]\n", "l = [2]\n"),
+    ] {
+        assert_eq!(keys(Format::Toml, text, std::slice::from_ref(&remove)).unwrap(), rest);
+    }
+}

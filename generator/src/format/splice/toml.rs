@@ -1,5 +1,6 @@
 //! Splices keys into TOML, in whichever way the file writes its tables.
 
+mod lists;
 mod remove;
 mod set;
 
@@ -27,6 +28,7 @@ pub(super) fn edit(text: &str, edits: &[Edit]) -> Result<String, Malformed> {
 
 fn edit_whole_lines(text: &str, edits: &[Edit]) -> Result<String, Malformed> {
     let text = set::set_keys(text, edits)?;
+    let text = lists::edit_lists(text, edits)?;
     remove::remove_keys(text, edits)
 }
 

@@ -1,8 +1,11 @@
 //! Where a view gets its files from. Paths are absolute, and name a file as its host would.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use serde_json::{Map, Value};
 
 use crate::base::diagnostic::Result;
 use crate::format::Format;
@@ -15,6 +18,9 @@ pub trait Reader: Sync {
 
     /// The files below a folder, relative to it and sorted. Links are followed.
     fn list(&self, folder: &Path) -> Result<Vec<String>>;
+
+    /// The names of the folders in a folder, sorted.
+    fn folders(&self, folder: &Path) -> Vec<String>;
 
     /// Where links lead a path, which need not exist.
     fn real(&self, path: &Path) -> PathBuf;
@@ -37,6 +43,16 @@ impl SeenFile {
         SeenFile { real, is_link: false, text, failure: None, document: OnceLock::new() }
     }
 
+    /// A file of settings that is not written yet, and so has only keys.
+    pub fn of_keys(real: PathBuf, keys: Map<String, Value>) -> SeenFile {
+        let document = OnceLock::from(Ok(Document { keys, body: String::new() }));
+        SeenFile { document, ..SeenFile::new(real, String::new()) }
+    }
+
+    pub fn has_frontmatter(&self) -> bool {
+        self.text.trim_start_matches('\u{feff}').starts_with("---")
+    }
+
     /// It is parsed once, so every caller must give the same format.
     pub fn document(&self, format: Format) -> std::result::Result<&Document, &Malformed> {
         self.document.get_or_init(|| document::parse(format, &self.text)).as_ref()
@@ -47,16 +63,38 @@ impl SeenFile {
 pub struct DiskReader<'a> {
     /// With a project, nothing outside its repository is read.
     project: Option<&'a Tree>,
-    known: Mutex<HashMap<PathBuf, Option<Arc<SeenFile>>>>,
+    files: Memo<Option<Arc<SeenFile>>>,
+    listings: Memo<Result<Vec<String>>>,
+    real_paths: Memo<PathBuf>,
+}
+
+/// Answers that are worked out once for each path.
+pub struct Memo<T>(Mutex<HashMap<OsString, T>>);
+
+impl<T> Default for Memo<T> {
+    fn default() -> Memo<T> {
+        Memo(Mutex::default())
+    }
+}
+
+impl<T: Clone> Memo<T> {
+    pub fn get(&self, path: &Path, work_out: impl FnOnce() -> T) -> T {
+        if let Some(known) = self.0.lock().unwrap_or_else(PoisonError::into_inner).get(path.as_os_str()) {
+            return known.clone();
+        }
+        let answer = work_out();
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into(), answer.clone());
+        answer
+    }
 }
 
 impl<'a> DiskReader<'a> {
     pub fn within(project: &'a Tree) -> DiskReader<'a> {
-        DiskReader { project: Some(project), known: Mutex::default() }
+        DiskReader { project: Some(project), ..DiskReader::anywhere() }
     }
 
     pub fn anywhere() -> DiskReader<'a> {
-        DiskReader { project: None, known: Mutex::default() }
+        DiskReader { project: None, files: Memo::default(), listings: Memo::default(), real_paths: Memo::default() }
     }
 
     /// Calls `use_tree` with a tree that reaches `path`, and the path relative to that.
@@ -96,27 +134,27 @@ impl<'a> DiskReader<'a> {
 
 impl Reader for DiskReader<'_> {
     fn read(&self, path: &Path) -> Option<Arc<SeenFile>> {
-        if let Some(known) = self.known.lock().unwrap_or_else(PoisonError::into_inner).get(path) {
-            return known.clone();
-        }
-        let file = self.read_from_disk(path).map(Arc::new);
-        self.known.lock().unwrap_or_else(PoisonError::into_inner).insert(path.to_owned(), file.clone());
-        file
+        self.files.get(path, || self.read_from_disk(path).map(Arc::new))
     }
 
     fn list(&self, folder: &Path) -> Result<Vec<String>> {
-        self.reach(folder, Tree::files)
+        self.listings.get(folder, || self.reach(folder, Tree::files))
+    }
+
+    fn folders(&self, folder: &Path) -> Vec<String> {
+        self.reach(folder, Tree::folders_in).unwrap_or_default()
     }
 
     fn real(&self, path: &Path) -> PathBuf {
-        match self.reach(path, Tree::locate) {
+        self.real_paths.get(path, || match self.reach(path, Tree::locate) {
             Ok(location) => location.real,
             Err(_) => path.to_owned(),
-        }
+        })
     }
 }
 
 /// Another reader's files, with some of them written or deleted.
+#[derive(Clone)]
 pub struct Overlay<'a> {
     base: &'a dyn Reader,
     /// By real path. `None` stands for a deleted file.
@@ -129,8 +167,11 @@ impl<'a> Overlay<'a> {
     }
 
     pub fn write(&mut self, path: &Path, text: String) {
-        let real = self.base.real(path);
-        self.changes.insert(real.clone(), Some(Arc::new(SeenFile::new(real, text))));
+        self.put(Arc::new(SeenFile::new(self.base.real(path), text)));
+    }
+
+    pub fn put(&mut self, file: Arc<SeenFile>) {
+        self.changes.insert(file.real.clone(), Some(file));
     }
 
     pub fn delete(&mut self, path: &Path) {
@@ -140,6 +181,9 @@ impl<'a> Overlay<'a> {
 
 impl Reader for Overlay<'_> {
     fn read(&self, path: &Path) -> Option<Arc<SeenFile>> {
+        if self.changes.is_empty() {
+            return self.base.read(path);
+        }
         match self.changes.get(&self.base.real(path)) {
             Some(changed) => changed.clone(),
             None => self.base.read(path),
@@ -158,6 +202,20 @@ impl Reader for Overlay<'_> {
             }
         }
         Ok(files.into_iter().collect())
+    }
+
+    fn folders(&self, folder: &Path) -> Vec<String> {
+        let mut names = BTreeSet::from_iter(self.base.folders(folder));
+        let real_folder = self.base.real(folder);
+        for real in self.changes.keys() {
+            if let Some(parent) = real.parent()
+                && let Ok(below) = parent.strip_prefix(&real_folder)
+                && let Some(name) = below.iter().next()
+            {
+                names.insert(name.to_string_lossy().into_owned());
+            }
+        }
+        names.into_iter().collect()
     }
 
     fn real(&self, path: &Path) -> PathBuf {

@@ -3,17 +3,20 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use crate::host::home::host_home;
+use super::globs;
+use crate::host::home;
 use crate::pack::HostSpec;
 use crate::system::Tree;
 
 #[derive(Clone, Default)]
 pub struct Site {
     /// The host's user-wide folder, and then each folder from the repository's root to where the host
-    /// starts. So the weakest is first.
+    /// starts, and last any user-wide folders that beat a project's. So the weakest is first.
     pub layers: Vec<Layer>,
     /// What `~` stands for. `None` where only the repository counts.
     pub users_home: Option<PathBuf>,
+    /// The user-wide folder that holds the host's instructions.
+    main_home: Option<Layer>,
 }
 
 #[derive(Clone)]
@@ -39,16 +42,47 @@ impl Site {
             layers.push(Layer { folder: folder.to_owned(), level });
         }
         layers.reverse();
-        Site { layers, users_home: None }
+        Site { layers, ..Site::default() }
     }
 
     /// The same with this user's own files for the host. `Site::default()` stands for an empty project.
     pub fn with_home(mut self, spec: &HostSpec) -> Site {
-        if let Some(folder) = host_home(spec) {
-            self.layers.insert(0, Layer { folder, level: Level::Home });
+        self.users_home = env::home_dir().map(|home| Tree::real_folder(&home));
+        let as_layer = |folder: PathBuf| Layer { folder: Tree::real_folder(&folder), level: Level::Home };
+        self.main_home = home::host_home(spec).map(as_layer);
+        if let Some(folder) = home::weakest_home(spec) {
+            self.layers.insert(0, as_layer(folder));
         }
-        self.users_home = env::home_dir();
+        for place in spec.home.iter().flat_map(|home| &home.stronger) {
+            if let Some(layer) = self.resolve(Path::new(""), place).map(as_layer)
+                && !self.layers.iter().any(|other| other.folder == layer.folder)
+            {
+                self.layers.push(layer);
+            }
+        }
         self
+    }
+
+    pub fn main_home(&self) -> Option<&Layer> {
+        self.main_home.as_ref()
+    }
+
+    /// The path for a name that is relative to `folder`, or starts with `~/` or a variable. `None` if
+    /// that leads out of the repository where only the repository counts.
+    pub fn resolve(&self, folder: &Path, name: &str) -> Option<PathBuf> {
+        let path = if let Some(below) = name.strip_prefix("~/") {
+            self.users_home.as_ref()?.join(below)
+        } else if name.starts_with('$') {
+            self.users_home.as_ref()?;
+            home::by_variable(name)?
+        } else {
+            folder.join(name)
+        };
+        Some(globs::normalized(&path))
+    }
+
+    pub fn is_switched_on(&self, variable: &str) -> bool {
+        self.users_home.is_some() && env::var(variable).is_ok_and(|value| value == "1" || value == "true")
     }
 }
 

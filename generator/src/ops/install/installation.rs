@@ -99,7 +99,7 @@ impl<'a> Installation<'a> {
     }
 
     fn view<'h>(&self, home: &'h Home, sources: &Sources) -> TreeView<'h> {
-        TreeView { tree: &home.tree, sources: sources.clone(), held_elsewhere: self.needed.clone() }
+        TreeView { sources: sources.clone(), held_elsewhere: self.needed.clone(), ..TreeView::of(&home.tree) }
     }
 }
 

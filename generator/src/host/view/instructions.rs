@@ -1,0 +1,272 @@
+//! The standing instructions that a host sends, with their fallbacks and their limit.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::globs::{self, Search};
+use super::{HostView, Layer, Level, SeenFile, State};
+use crate::base::key_path::KeyPath;
+use crate::format::Format;
+use crate::pack::{Folders, InstructionFiles, Names, Sameness};
+
+/// One time that a host comes upon an instruction file. A file that is sent twice has two.
+#[derive(Clone)]
+pub struct Instruction<'a> {
+    pub path: PathBuf,
+    pub file: Arc<SeenFile>,
+    pub state: State,
+    pub imported_by: Option<PathBuf>,
+    /// The pack's entry that leads to it, or to the file that imports it.
+    pub source: &'a InstructionFiles,
+    pub in_home: bool,
+}
+
+/// What has arrived so far, as each kind of sameness knows it.
+#[derive(Default)]
+pub(super) struct Arrived {
+    paths: HashSet<PathBuf>,
+    pub files: HashSet<PathBuf>,
+    contents: Vec<(Vec<Arc<SeenFile>>, PathBuf)>,
+}
+
+impl Instruction<'_> {
+    /// The part of the file that is sent at the start.
+    pub fn sent_text(&self) -> &str {
+        match self.state {
+            State::Loaded => &self.file.text,
+            State::Cut { bytes } => &self.file.text[..self.file.text.floor_char_boundary(bytes)],
+            _ => "",
+        }
+    }
+}
+
+impl<'a> HostView<'a> {
+    /// In the order of the folders, the home first.
+    pub fn instructions(&self, search: Search<'_>) -> Vec<Instruction<'a>> {
+        let mut found = self.instructions_without_limit(search);
+        if let Some(limit) = self.instruction_limit() {
+            cut(&mut found, limit);
+        }
+        found
+    }
+
+    /// How many bytes of a project's files it reads.
+    pub fn instruction_limit(&self) -> Option<usize> {
+        let limit = self.spec.instructions.limit.as_ref()?;
+        let set = self.setting(&KeyPath::dotted(&limit.setting)).and_then(|setting| setting.value.as_u64());
+        Some(set.map_or(limit.bytes, |bytes| bytes as usize))
+    }
+
+    pub fn instructions_without_limit(&self, search: Search<'_>) -> Vec<Instruction<'a>> {
+        let facts = &self.spec.instructions;
+        let folders = self.project_folders();
+        let mut found = Vec::new();
+        let mut arrived = Arrived::default();
+        if let Some(home) = self.site.main_home() {
+            for source in &facts.user {
+                let mut files = self.files_of(source, home, search);
+                hide(&mut files, self.hider(source, std::slice::from_ref(home)).as_ref());
+                self.admit(files, &mut arrived, &mut found);
+            }
+        }
+        let hiders: Vec<_> = facts.project.iter().map(|source| self.hider(source, &folders)).collect();
+        for (index, layer) in folders.iter().enumerate() {
+            let is_at_an_end = index == 0 || index == folders.len() - 1;
+            for (source, hider) in facts.project.iter().zip(&hiders) {
+                if source.folders != Folders::All && is_at_an_end != (source.folders == Folders::Ends) {
+                    continue;
+                }
+                let mut files = self.files_of(source, layer, search);
+                hide(&mut files, hider.as_ref());
+                self.admit(files, &mut arrived, &mut found);
+            }
+        }
+        // A file that is hidden under one name may well arrive by an import or a setting.
+        let sent: HashSet<_> =
+            found.iter().filter(|file| file.state == State::Loaded).map(|file| file.path.clone()).collect();
+        found.retain(|file| !matches!(file.state, State::Hidden { .. }) || !sent.contains(&file.path));
+        found
+    }
+
+    fn project_folders(&self) -> Vec<Layer> {
+        let mut folders: Vec<_> = self.site.layers.iter().filter(|layer| !layer.is_home()).cloned().collect();
+        if self.spec.instructions.beyond_repository
+            && self.site.users_home.is_some()
+            && let Some(root) = folders.first().map(|layer| layer.folder.clone())
+        {
+            for folder in root.ancestors().skip(1) {
+                folders.insert(0, Layer { folder: folder.to_owned(), level: Level::Above });
+            }
+        }
+        folders
+    }
+
+    /// The file that keeps the host from reading a source at all.
+    fn hider(&self, source: &InstructionFiles, folders: &[Layer]) -> Option<PathBuf> {
+        for layer in folders {
+            for name in &source.unless {
+                let path = layer.folder.join(name);
+                if self.find(source, layer, &path).is_some() && !self.is_excluded(&path) {
+                    return Some(path);
+                }
+            }
+        }
+        None
+    }
+
+    fn find(&self, source: &InstructionFiles, layer: &Layer, path: &Path) -> Option<Arc<SeenFile>> {
+        // A repository may lie below the user's home, where the host's own folder is no project's.
+        if layer.level == Level::Above
+            && let (Some(users_home), Some(home)) = (&self.site.users_home, &self.spec.home)
+            && layer.folder == *users_home
+            && path.starts_with(users_home.join(&home.default))
+        {
+            return None;
+        }
+        let file = self.reader.read(path)?;
+        if source.skips_blank && file.failure.is_none() && file.text.trim().is_empty() { None } else { Some(file) }
+    }
+
+    /// What one of the pack's entries finds in one folder.
+    fn files_of(&self, source: &'a InstructionFiles, layer: &Layer, search: Search<'_>) -> Vec<Instruction<'a>> {
+        let mut files: Vec<Instruction<'a>> = Vec::new();
+        for path in self.paths_of(source, layer, search) {
+            let Some(file) = self.find(source, layer, &path) else { continue };
+            let state = match files.first() {
+                Some(first) if source.first => State::Hidden { by: first.path.clone() },
+                _ => self.state_of(source, &path, &file),
+            };
+            files.push(Instruction { path, file, state, imported_by: None, source, in_home: layer.is_home() });
+        }
+        files
+    }
+
+    fn paths_of(&self, source: &InstructionFiles, layer: &Layer, search: Search<'_>) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        for name in &source.files {
+            let Some(key) = name.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) else {
+                paths.extend(globs::expand(self, &layer.folder, name, Search::Everywhere));
+                continue;
+            };
+            for name in self.names_in(key) {
+                let counts = match source.names {
+                    Names::Any => true,
+                    Names::Bare => !name.contains('/'),
+                    Names::Absolute => name.starts_with("~/") || Path::new(name).is_absolute(),
+                };
+                if counts {
+                    paths.extend(globs::expand(self, &layer.folder, name, search));
+                }
+            }
+        }
+        paths
+    }
+
+    fn state_of(&self, source: &InstructionFiles, path: &Path, file: &SeenFile) -> State {
+        if let Some(variable) = source.off_by.iter().find(|variable| self.site.is_switched_on(variable)) {
+            return State::Dropped { reason: format!("`{variable}` is set") };
+        }
+        if self.is_excluded(path) {
+            let setting = self.spec.instructions.excludes.as_deref().unwrap_or_default();
+            return State::Dropped { reason: format!("`{setting}` leaves it out") };
+        }
+        if source.scoped_by.is_empty() && source.opt_out.is_empty() || !file.has_frontmatter() {
+            return State::Loaded;
+        }
+        let Ok(document) = file.document(Format::Frontmatter) else { return State::Loaded };
+        for (key, value) in &source.opt_out {
+            if document.keys.get(key) == Some(value) {
+                return State::Dropped { reason: format!("its `{key}` says so") };
+            }
+        }
+        for key in &source.scoped_by {
+            let globs = document.keys.get(key).map(texts).unwrap_or_default();
+            if globs.iter().any(|glob| !glob.is_empty() && !source.unscoped.iter().any(|all| all == glob)) {
+                return State::OnDemand;
+            }
+        }
+        State::Loaded
+    }
+
+    pub(super) fn is_excluded(&self, path: &Path) -> bool {
+        let Some(key) = &self.spec.instructions.excludes else { return false };
+        self.names_in(key).iter().any(|glob| globs::matches(glob, path))
+    }
+
+    /// Adds files with all that they import, less what has arrived already.
+    fn admit(&self, files: Vec<Instruction<'a>>, arrived: &mut Arrived, found: &mut Vec<Instruction<'a>>) {
+        for mut file in files {
+            if file.state != State::Loaded {
+                found.push(file);
+                continue;
+            }
+            let is_new = match file.source.once_by {
+                Sameness::Path => arrived.paths.insert(file.path.clone()),
+                Sameness::File => arrived.files.insert(file.file.real.clone()),
+                Sameness::Nothing | Sameness::Content => true,
+            };
+            if !is_new {
+                continue;
+            }
+            let mut imported = self.imports_of(&file, arrived);
+            if file.source.once_by == Sameness::Content
+                && let Some(twin) = arrived.twin(&file, &imported)
+            {
+                file.state = State::Hidden { by: twin };
+                imported.clear();
+            }
+            found.push(file);
+            found.extend(imported);
+        }
+    }
+}
+
+impl Arrived {
+    /// An earlier file that came to the same text with its imports. If there is none, this one is noted.
+    fn twin(&mut self, file: &Instruction<'_>, imported: &[Instruction<'_>]) -> Option<PathBuf> {
+        let mut parts = vec![Arc::clone(&file.file)];
+        for import in imported.iter().filter(|import| import.state == State::Loaded) {
+            parts.push(Arc::clone(&import.file));
+        }
+        for (other_parts, path) in &self.contents {
+            if other_parts.iter().map(|part| &part.text).eq(parts.iter().map(|part| &part.text)) {
+                return Some(path.clone());
+            }
+        }
+        self.contents.push((parts, file.path.clone()));
+        None
+    }
+}
+
+fn hide(files: &mut [Instruction<'_>], hider: Option<&PathBuf>) {
+    let Some(hider) = hider else { return };
+    for file in files {
+        file.state = State::Hidden { by: hider.clone() };
+    }
+}
+
+/// The project's files share one limit, and the last are cut first.
+fn cut(files: &mut [Instruction<'_>], limit: usize) {
+    let mut left = limit;
+    for file in files.iter_mut().filter(|file| file.state == State::Loaded && !file.in_home) {
+        let text = &file.file.text;
+        if text.len() > left {
+            file.state = State::Cut { bytes: left };
+        }
+        if !file.sent_text().trim().is_empty() {
+            left = left.saturating_sub(text.len());
+        }
+    }
+}
+
+/// A text, or the texts in a list.
+pub(super) fn texts(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) => vec![text],
+        Value::Array(items) => items.iter().filter_map(Value::as_str).collect(),
+        _ => Vec::new(),
+    }
+}

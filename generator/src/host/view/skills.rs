@@ -1,0 +1,135 @@
+//! The skills that a host lists.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::{HostView, Level, SeenFile, State};
+use crate::format::document;
+use crate::pack::Repeated;
+
+/// The file that makes a folder a skill.
+pub const SKILL_FILE: &str = "SKILL.md";
+
+/// No host is known to look deeper, and a link back up would never end.
+const MAX_DEPTH: usize = 6;
+
+pub struct Skill {
+    /// The path of its `SKILL.md`.
+    pub path: PathBuf,
+    pub name: String,
+    pub file: Arc<SeenFile>,
+    pub state: State,
+}
+
+impl HostView<'_> {
+    /// The weakest is first. A skill's folder for which `pass_over` is true is not looked into.
+    pub fn skills(&self, pass_over: &dyn Fn(&Path) -> bool) -> Vec<Skill> {
+        let mut skills = Vec::new();
+        for folder in self.skill_folders() {
+            self.add_skills_in(&folder, 1, pass_over, &mut skills);
+        }
+        // Two names of one file are one skill.
+        let mut real_files = HashSet::new();
+        skills.reverse();
+        skills.retain(|skill| real_files.insert(skill.file.real.clone()));
+        skills.reverse();
+
+        let mut by_name: IndexMap<String, Vec<usize>> = IndexMap::new();
+        for (index, skill) in skills.iter().enumerate().filter(|(_, skill)| skill.state == State::Loaded) {
+            by_name.entry(skill.name.clone()).or_default().push(index);
+        }
+        for rivals in by_name.values().filter(|rivals| rivals.len() > 1) {
+            self.settle(rivals, &mut skills);
+        }
+        skills
+    }
+
+    /// The folders that hold a folder for each skill, weakest first.
+    pub fn skill_folders(&self) -> Vec<PathBuf> {
+        let facts = &self.spec.skills;
+        let mut in_homes = Vec::new();
+        for layer in self.site.layers.iter().filter(|layer| layer.is_home()) {
+            in_homes.extend(facts.user.iter().filter_map(|name| self.site.resolve(&layer.folder, name)));
+        }
+        let mut in_project = Vec::new();
+        for name in &facts.project {
+            for layer in &self.site.layers {
+                if layer.level == Level::Start || layer.level == Level::Above && !facts.only_at_start {
+                    in_project.push(layer.folder.join(name));
+                }
+            }
+        }
+        if facts.user_wins { [in_project, in_homes].concat() } else { [in_homes, in_project].concat() }
+    }
+
+    fn add_skills_in(
+        &self,
+        folder: &Path,
+        depth: usize,
+        pass_over: &dyn Fn(&Path) -> bool,
+        skills: &mut Vec<Skill>,
+    ) {
+        for name in self.reader.folders(folder) {
+            let folder = folder.join(&name);
+            if pass_over(&folder) || name.starts_with('.') && !self.spec.skills.by_folder {
+                continue;
+            }
+            let path = folder.join(SKILL_FILE);
+            if let Some(file) = self.reader.read(&path) {
+                let state = self.skill_state(&file.text);
+                skills.push(Skill { path, name: self.skill_name(&name, &file.text), file, state });
+            }
+            if self.spec.skills.nested && depth < MAX_DEPTH {
+                self.add_skills_in(&folder, depth + 1, pass_over, skills);
+            }
+        }
+    }
+
+    /// The name by which the host knows a skill with this folder and this `SKILL.md`.
+    pub fn skill_name(&self, folder: &str, text: &str) -> String {
+        match field(text, "name") {
+            Some(name) if !self.spec.skills.by_folder && !name.is_empty() => name.to_owned(),
+            _ => folder.to_owned(),
+        }
+    }
+
+    fn skill_state(&self, text: &str) -> State {
+        let facts = &self.spec.skills;
+        if facts.needs_frontmatter && frontmatter(text).is_none() {
+            return State::Dropped { reason: "it has no frontmatter".to_owned() };
+        }
+        match facts.needs.iter().find(|key| field(text, key).is_none()) {
+            Some(key) => State::Dropped { reason: format!("it has no `{key}`") },
+            None => State::Loaded,
+        }
+    }
+
+    /// Decides among the skills of one name. `rivals` are their indexes, the strongest last.
+    fn settle(&self, rivals: &[usize], skills: &mut [Skill]) {
+        let strongest = rivals[rivals.len() - 1];
+        let winner = skills[strongest].path.clone();
+        for &index in rivals {
+            match self.spec.skills.repeated {
+                Repeated::Contested => skills[index].state = State::Contested,
+                Repeated::Strongest | Repeated::Warns if index != strongest => {
+                    skills[index].state = State::Hidden { by: winner.clone() };
+                }
+                Repeated::Strongest | Repeated::Warns | Repeated::Twice => {}
+            }
+        }
+    }
+}
+
+fn frontmatter(text: &str) -> Option<&str> {
+    let (frontmatter, _) = document::split_frontmatter(text.trim_start_matches('\u{feff}'))?;
+    Some(frontmatter)
+}
+
+/// Hosts load frontmatter that is not valid YAML, so the key's one line is read by itself.
+fn field<'t>(text: &'t str, key: &str) -> Option<&'t str> {
+    let value = frontmatter(text)?.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?;
+    Some(value.trim().trim_matches(['"', '\'']))
+}

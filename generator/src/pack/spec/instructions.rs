@@ -1,0 +1,128 @@
+//! How a host finds its standing instructions.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Instructions {
+    /// What it reads in each folder from the repository's root to where it starts.
+    pub project: Vec<InstructionFiles>,
+    /// What it reads in its home.
+    pub user: Vec<InstructionFiles>,
+    /// It also reads the folders above the repository.
+    pub beyond_repository: bool,
+    /// The setting that lists globs for absolute paths which it leaves out.
+    pub excludes: Option<String>,
+    /// How much of a project's files it reads, all together.
+    pub limit: Option<Limit>,
+    /// The setting to which Rolecast may add a file's name, so that the host reads that file.
+    pub list: Option<String>,
+    /// The names that Rolecast puts first where it starts that list.
+    pub list_starts: Vec<String>,
+    /// How it follows `@path`. Default: it does not.
+    pub imports: Option<Imports>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct InstructionFiles {
+    /// Paths or globs, which may start with `~/`. `{dotted.key}` stands for the names in that setting.
+    pub files: Vec<String>,
+    /// In each folder, only the first that is there is read.
+    pub first: bool,
+    /// None is read if one of these files is there, in any of the folders.
+    pub unless: Vec<String>,
+    /// A file with no text counts as absent, also under `unless`.
+    pub skips_blank: bool,
+    /// Which names of a setting count. Default `any`.
+    pub names: Names,
+    /// In which of a project's folders these are read. Default `all`.
+    pub folders: Folders,
+    /// What makes two arrivals one. Default `nothing`.
+    pub once_by: Sameness,
+    /// Keys of the frontmatter that list globs, and so keep a file back until the work reaches those.
+    pub scoped_by: Vec<String>,
+    /// The globs there that stand for every file.
+    pub unscoped: Vec<String>,
+    /// Frontmatter that makes the host pass over a file.
+    pub opt_out: Map<String, Value>,
+    /// The host follows no import in these.
+    pub no_imports: bool,
+    /// Variables that switch these off.
+    pub off_by: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Names {
+    #[default]
+    Any,
+    /// Those with no `/`.
+    Bare,
+    /// Those that start with `/` or `~/`.
+    Absolute,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Folders {
+    #[default]
+    All,
+    /// The repository's root, and the folder in which the host starts.
+    Ends,
+    /// All but those two.
+    Between,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Sameness {
+    #[default]
+    Nothing,
+    Path,
+    /// The real file behind any links.
+    File,
+    Content,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Limit {
+    /// The number of bytes, unless the setting gives another.
+    pub bytes: usize,
+    /// The setting, which Rolecast raises where its block would push out the user's text.
+    pub setting: String,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Imports {
+    /// How many imports in a row it follows.
+    pub hops: usize,
+    /// A project's imports must stay below the folder in which it starts. Default: in the repository.
+    pub below_start: bool,
+    /// The home's imports may lead anywhere, and start with `~/`. Default: they stay in the home.
+    pub home_roams: bool,
+    /// Punctuation after a path is no part of it.
+    pub trims_punctuation: bool,
+    /// It passes over imports in HTML comments.
+    pub skips_comments: bool,
+    /// The imports of a linked file start from the folder of the link's target.
+    pub from_target: bool,
+    /// What an import counts as. Default `part`.
+    pub counts_as: ImportKind,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ImportKind {
+    /// A part of the file that it stands in, once for each such file.
+    #[default]
+    Part,
+    /// Text that is pasted in at every mention.
+    Text,
+    /// A file like any other, which arrives once in all.
+    File,
+}

@@ -1,0 +1,59 @@
+//! Which paths git would keep out of a commit, whether or not they exist yet.
+
+use std::path::PathBuf;
+
+use super::Tree;
+use super::git::IgnoredBy;
+use crate::base::diagnostic::Result;
+
+/// A file that git ignores and does not track.
+pub struct IgnoredFile {
+    /// As it was asked about.
+    pub path: String,
+    /// Where it is, behind any linked folder.
+    pub entry: PathBuf,
+    /// The file itself, or the outermost of its folders that a rule matches.
+    pub matched: PathBuf,
+    pub rule: IgnoredBy,
+}
+
+impl Tree {
+    /// Those of `paths` that git ignores. The policy's folder and those above it do not count. Paths
+    /// in one folder should follow each other, and git is started only if a rule matches.
+    pub fn ignored<'p>(&self, paths: impl IntoIterator<Item = &'p str>) -> Result<Vec<IgnoredFile>> {
+        let repository = self.repository();
+        let paths: Vec<_> = paths.into_iter().collect();
+        let mut ignored = Vec::new();
+        for neighbours in paths.chunk_by(|one, other| split(one).0 == split(other).0) {
+            let Some(folder) = self.real(split(neighbours[0]).0) else { continue };
+            let mut ignored_folder = None;
+            for outer in folder.ancestors().take_while(|outer| !self.dir().starts_with(outer)) {
+                if let Some(rule) = repository.usual_rules_for(outer).ignore(outer, true) {
+                    ignored_folder = Some((outer.to_owned(), rule));
+                }
+            }
+            let rules = repository.usual_rules_for(&folder.join("any"));
+            if ignored_folder.is_none() && rules.is_empty() {
+                continue;
+            }
+            for &path in neighbours {
+                let entry = folder.join(split(path).1);
+                let found = match &ignored_folder {
+                    Some(found) => Some(found.clone()),
+                    None => rules.ignore(&entry, false).map(|rule| (entry.clone(), rule)),
+                };
+                if let Some((matched, rule)) = found
+                    && !repository.tracks(&entry)?
+                {
+                    ignored.push(IgnoredFile { path: path.to_owned(), entry, matched, rule });
+                }
+            }
+        }
+        Ok(ignored)
+    }
+}
+
+/// A path's folder and its last part.
+fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
