@@ -35,6 +35,14 @@ host:
     keys:
       [tools, disallowedTools, permissionMode, maxTurns, skills, hooks, memory, isolation, background, omitClaudeMd, color,
        mcpServers, initialPrompt, experimental, observer, autoCompactWindow]
+    skips: ["node_modules/*", "*/node_modules/*"]
+    loading:
+      frontmatter: quoting
+      optional: [instructions]
+      ties: last
+      faults:
+        - when: '":" in name or name is startingwith("-") or name|length > 256'
+          reason: its name holds `:`, starts with `-` or is past 256 characters
     mistaken: { allowedTools: tools, allowed-tools: tools, allowed_tools: tools, effortLevel: effort }
     tools: tools
     delegates: >-

@@ -25,7 +25,20 @@ host:
        strict-tools-list, deferred-tool-loading,
        argument-hint, handoffs, agents, target, metadata] # The last five are for VS Code and github.com, which read the same files.
     mistaken: { reasoningEffort: reasoning-effort, effort: reasoning-effort }
-    nameless: stem
+    nameless: path
+    skips: [".*", "*/.*"]
+    loading:
+      optional: [description, instructions] # An empty description passes, and a missing one does not.
+      ties: first
+      ids: { ending: .agent.md, separator: "--" }
+      folders_setting: agentDirectories
+      fixed_names: [explore, task, general-purpose, code-review, research, security-review, rubber-duck]
+      faults:
+        - when: keys.description is not string
+          reason: it has no `description`
+      natures:
+        - { is: user-only, has: { disable-model-invocation: true } }
+        - { is: user-only, has: { infer: false }, lacks: disable-model-invocation }
     tools: tools
     delegates: keys.tools|default("*")|words|map("lower")|select("in", ["*", "agent", "custom-agent", "task", "runsubagent"])|list
     access:

@@ -14,6 +14,7 @@ host:
     fields: { name: name, description: description }
     keys: [model, readonly, is_background]
     nameless: stem
+    loading: { optional: [description, instructions] }
     access:
       read-only: { alone: { readonly: true }, delegating: { readonly: true } }
   start: '{{ t("start the subagent of the same name.") }}'

@@ -22,7 +22,22 @@ host:
     suffix: .md
     fields: { name: name, description: description, model: model }
     # One key that Gemini CLI does not know makes it drop the whole role.
-    keys: [kind, display_name, tools, mcp_servers, temperature, max_turns, timeout_mins]
+    keys: [kind, display_name, tools, mcp_servers, temperature, max_turns, timeout_mins, agent_card_url, agent_card_json, auth]
+    loading:
+      optional: [instructions] # A remote agent has none.
+      closed: true
+      skips_links: true
+      ties: first
+      fixed_names: [generalist, codebase_investigator, cli_help]
+      switch: agents.overrides.*.enabled
+      faults:
+        - when: name|reject("in", "abcdefghijklmnopqrstuvwxyz0123456789_-")|list
+          reason: its name has something other than a-z, 0-9, `_` and `-`
+        - when: keys.tools is string
+          reason: its `tools` is not a list
+        - when: not body|trim and "agent_card_url" not in keys and "agent_card_json" not in keys
+          reason: it has no instructions
+          hides: true
     mistaken: { mcpServers: mcp_servers }
     skips: ["*/*", "_*"]
     tools: tools

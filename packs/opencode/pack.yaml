@@ -31,6 +31,23 @@ host:
     suffix: .md
     fields: { name: name, description: description, model: model, effort: variant }
     keys: [mode, permission, tools, temperature, top_p, steps, maxSteps, hidden, disable, color, options, reasoningEffort]
+    loading:
+      frontmatter: forgiving
+      optional: [description, instructions]
+      merges: true
+      outer_wins: true
+      inline: { table: agent, instructions: prompt }
+      modes: { folders: [.opencode/modes, .opencode/mode], user_folders: [modes, mode], table: mode, keys: { mode: primary } }
+      faults:
+        - when: keys.tools is defined and keys.tools is not mapping
+          reason: its `tools` is not a map, which keeps OpenCode from starting
+      natures:
+        - { is: disabled, has: { disable: true } }
+        - { is: primary, has: { mode: primary } }
+        - { is: primary, names: [build, plan, compaction, summary, title], lacks: mode }
+        # These two bring a description of their own. Of any other that has none, a model is told to leave it to the user.
+        - { is: subagent, names: [general, explore] }
+        - { is: user-only, lacks: description }
     mistaken: { permissions: permission, effort: variant }
     nameless: path
     gathers: options

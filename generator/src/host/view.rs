@@ -3,12 +3,14 @@
 //! The rules are facts of the host's pack. The files come from a [`Reader`], so the same rules serve
 //! for the disk, and for the disk as a plan would leave it. Nothing else reads a host's files.
 
+mod agents;
 mod reader;
 mod settings;
 mod site;
 
 use std::path::PathBuf;
 
+pub use self::agents::{Addition, Agent, Clash, ClashKind, Flaw, OwnFile, RoleFile};
 pub use self::reader::{DiskReader, Overlay, Reader, SeenFile};
 pub use self::settings::{SettingInForce, SettingsFile};
 pub use self::site::{Layer, Level, Site};

@@ -1,14 +1,19 @@
 //! All that is known of a host: the `host` section of its pack's manifest. The doc comments here are
 //! the JSON Schema's descriptions and the reference's text.
 
+mod agents;
+mod ignored;
+mod loading;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
+pub use self::agents::*;
+pub use self::ignored::*;
+pub use self::loading::*;
 use crate::base::key_path::KeyPath;
 use crate::base::text;
-use crate::format::Format;
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -162,102 +167,6 @@ pub struct Models {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Agents {
-    /// The project folders that the host searches.
-    pub folders: Vec<String>,
-    /// The folders of its home that it searches.
-    #[serde(default)]
-    pub user_folders: Vec<String>,
-    /// Other hosts' project folders that it reads too, after its own.
-    #[serde(default)]
-    pub also_reads: Vec<String>,
-    /// A user-level role beats the project's role of the same name.
-    #[serde(default)]
-    pub user_wins: bool,
-    /// It cannot start a role whose file is a symbolic link.
-    #[serde(default)]
-    pub no_links: bool,
-    /// How a role file's name ends.
-    pub suffix: String,
-    /// Where a role's values stand in its file. Rendered files are checked against this, and
-    /// `import` reads by it.
-    #[serde(default)]
-    pub fields: Fields,
-    /// The other keys that the host knows, which `extra` may set. Default: any.
-    pub keys: Option<Vec<String>>,
-    /// Keys that people write by mistake, to the key that they mean.
-    #[serde(default)]
-    pub mistaken: IndexMap<String, String>,
-    /// For `import`: the native keys that the pack writes for each `access`. Default: they are
-    /// learnt by rendering a role of each kind.
-    #[serde(default)]
-    pub access: IndexMap<String, AccessKeys>,
-    /// Globs, relative to a folder, for files that the host passes over.
-    #[serde(default)]
-    pub skips: Vec<String>,
-    /// For `import`: what the host calls a role whose file gives no name. Default: it drops the role.
-    pub nameless: Option<Nameless>,
-    /// For `import`: the key that lists a role's tools, in any order. Left empty, it allows none.
-    pub tools: Option<String>,
-    /// For `import`: an expression that says whether a file with these `keys` may start children.
-    /// Default: it may.
-    pub delegates: Option<String>,
-    /// For `import`: the key of a map into which the host gathers the keys that it does not know.
-    /// Default: they have no effect.
-    pub gathers: Option<String>,
-    /// For `import`: a settings file that can declare roles too.
-    pub declared: Option<Declared>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct AccessKeys {
-    /// For a role that may not start children.
-    pub alone: Map<String, Value>,
-    /// For a role that may.
-    pub delegating: Map<String, Value>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Nameless {
-    /// The file's name, less its ending.
-    Stem,
-    /// The file's path below the folder, less its ending.
-    Path,
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Declared {
-    /// The settings file, in a project.
-    pub file: String,
-    /// Its table that holds a table for each role, by name.
-    pub table: String,
-    /// The key there for the role's file, relative to the settings file.
-    pub path: String,
-    /// The keys there that count where the role's file lacks them. No other key is read.
-    #[serde(default)]
-    pub keys: Vec<String>,
-}
-
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Fields {
-    /// The key for the role's name.
-    pub name: Option<String>,
-    /// The key for its description.
-    pub description: Option<String>,
-    /// The key for its model id.
-    pub model: Option<String>,
-    /// The key for its effort.
-    pub effort: Option<String>,
-    /// The key for its instructions. Default: the text below the frontmatter.
-    pub instructions: Option<String>,
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub struct Paths {
     /// The folder in a project.
     pub path: Option<String>,
@@ -324,35 +233,5 @@ impl Settings {
 
     pub fn is_access(&self, key: &KeyPath) -> bool {
         self.access.iter().any(|pattern| key.is_within(pattern))
-    }
-}
-
-impl Agents {
-    /// The format of a role's file.
-    pub fn format(&self) -> Format {
-        match Format::of(&self.suffix) {
-            Format::Text => Format::Frontmatter,
-            format => format,
-        }
-    }
-
-    /// Whether the host passes over a file, given its path below one of the folders.
-    pub fn skips(&self, file: &str) -> bool {
-        self.skips.iter().any(|glob| glob::Pattern::new(glob).is_ok_and(|glob| glob.matches(file)))
-    }
-}
-
-impl Fields {
-    /// The keys that hold the role's own fields, by field.
-    pub fn keys(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        [
-            ("name", &self.name),
-            ("description", &self.description),
-            ("model", &self.model),
-            ("effort", &self.effort),
-            ("instructions", &self.instructions),
-        ]
-        .into_iter()
-        .filter_map(|(field, key)| Some((field, key.as_deref()?)))
     }
 }

@@ -1,0 +1,180 @@
+//! How a host finds and reads role files: the `host.agents` section of a manifest. The doc comments
+//! here are the JSON Schema's descriptions and the reference's text.
+
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{Ignored, Loading, Nature};
+use crate::format::Format;
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Agents {
+    /// The project folders that the host searches.
+    pub folders: Vec<String>,
+    /// The folders of its home that it searches.
+    #[serde(default)]
+    pub user_folders: Vec<String>,
+    /// Other hosts' project folders that it reads too, after its own.
+    #[serde(default)]
+    pub also_reads: Vec<String>,
+    /// A user-level role beats the project's role of the same name.
+    #[serde(default)]
+    pub user_wins: bool,
+    /// It cannot start a role whose file is a symbolic link.
+    #[serde(default)]
+    pub no_links: bool,
+    /// How a role file's name ends.
+    pub suffix: String,
+    /// Where a role's values stand in its file. Rendered files are checked against this, and
+    /// `import` reads by it.
+    #[serde(default)]
+    pub fields: Fields,
+    /// The other keys that the host knows, which `extra` may set. Default: any.
+    pub keys: Option<Vec<String>>,
+    /// Keys that the host accepts in a role's file, and that have no effect there.
+    #[serde(default)]
+    pub ignored: Ignored,
+    /// What the host makes of the files that it finds.
+    #[serde(default)]
+    pub loading: Loading,
+    /// Keys that people write by mistake, to the key that they mean.
+    #[serde(default)]
+    pub mistaken: IndexMap<String, String>,
+    /// For `import`: the native keys that the pack writes for each `access`. Default: they are
+    /// learnt by rendering a role of each kind.
+    #[serde(default)]
+    pub access: IndexMap<String, AccessKeys>,
+    /// Globs, relative to a folder, for files that the host passes over.
+    #[serde(default)]
+    pub skips: Vec<String>,
+    /// What the host calls a role whose file gives no name. Default: it drops the role.
+    pub nameless: Option<Nameless>,
+    /// For `import`: the key that lists a role's tools, in any order. Left empty, it allows none.
+    pub tools: Option<String>,
+    /// For `import`: an expression that says whether a file with these `keys` may start children.
+    /// Default: it may.
+    pub delegates: Option<String>,
+    /// For `import`: the key of a map into which the host gathers the keys that it does not know.
+    /// Default: they have no effect.
+    pub gathers: Option<String>,
+    /// A table of the host's settings that can name a role's file.
+    pub declared: Option<Declared>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct AccessKeys {
+    /// For a role that may not start children.
+    pub alone: Map<String, Value>,
+    /// For a role that may.
+    pub delegating: Map<String, Value>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Nameless {
+    /// The file's name, less its ending.
+    Stem,
+    /// The file's path below the folder, less its ending.
+    Path,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Declared {
+    /// The settings file, in a project. The table counts in the host's other settings files too.
+    pub file: String,
+    /// Its table that holds a table for each role, by name.
+    pub table: String,
+    /// The key there for the role's file, relative to the settings file.
+    pub path: String,
+    /// The keys there that count where the role's file lacks them. No other key is read.
+    #[serde(default)]
+    pub keys: Vec<String>,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Fields {
+    /// The key for the role's name.
+    pub name: Option<String>,
+    /// The key for its description.
+    pub description: Option<String>,
+    /// The key for its model id.
+    pub model: Option<String>,
+    /// The key for its effort.
+    pub effort: Option<String>,
+    /// The key for its instructions. Default: the text below the frontmatter.
+    pub instructions: Option<String>,
+}
+
+impl Agents {
+    /// The format of a role's file.
+    pub fn format(&self) -> Format {
+        match Format::of(&self.suffix) {
+            Format::Text => Format::Frontmatter,
+            format => format,
+        }
+    }
+
+    /// Whether the host passes over a file, given its path below one of the folders.
+    pub fn skips(&self, file: &str) -> bool {
+        self.skip_patterns().iter().any(|glob| glob.matches(file))
+    }
+
+    pub fn skip_patterns(&self) -> Vec<glob::Pattern> {
+        self.skips.iter().filter_map(|glob| glob::Pattern::new(glob).ok()).collect()
+    }
+
+    /// Whether a role's file may have this key, with or without effect.
+    pub fn accepts(&self, key: &str) -> bool {
+        let Some(keys) = &self.keys else { return true };
+        keys.iter().any(|known| known == key)
+            || self.fields.keys().any(|(_, native)| native == key)
+            || self.ignored.lists(key)
+    }
+
+    /// The native keys of a role's file, less those of its `fields`. `access` is the name of the
+    /// role's access, and `extra` is laid over what the pack writes for that.
+    pub fn written_keys(
+        &self,
+        access: &str,
+        delegates: bool,
+        extra: &Map<String, Value>,
+    ) -> Map<String, Value> {
+        let mut keys = match self.access.get(access) {
+            Some(keys) if delegates => keys.delegating.clone(),
+            Some(keys) => keys.alone.clone(),
+            None => Map::new(),
+        };
+        keys.extend(extra.clone());
+        keys.retain(|_, value| !value.is_null());
+        keys
+    }
+
+    /// What an agent with this name and these keys is to the host.
+    pub fn nature(&self, name: &str, keys: &Map<String, Value>) -> Nature {
+        match self.loading.natures.iter().find(|rule| rule.matches(name, keys)) {
+            Some(rule) => rule.is,
+            None => Nature::Subagent,
+        }
+    }
+}
+
+impl Fields {
+    /// The keys that hold the role's own fields, by field.
+    pub fn keys(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        [
+            ("name", &self.name),
+            ("description", &self.description),
+            ("model", &self.model),
+            ("effort", &self.effort),
+            ("instructions", &self.instructions),
+        ]
+        .into_iter()
+        .filter_map(|(field, key)| Some((field, key.as_deref()?)))
+    }
+}
