@@ -6,6 +6,7 @@
 mod globs;
 mod imports;
 mod instructions;
+mod agents;
 mod reader;
 mod settings;
 mod site;
@@ -17,6 +18,7 @@ pub use self::globs::Search;
 pub use self::instructions::Instruction;
 pub use self::reader::{DiskReader, Memo, Overlay, Reader, SeenFile};
 pub use self::settings::{HOOKS_KEY, SettingsFile};
+pub use self::agents::{Addition, Agent, Clash, ClashKind, Flaw, OwnFile, RoleFile};
 pub use self::site::{Layer, Level, Site};
 pub use self::skills::{SKILL_FILE, Skill};
 use crate::pack::HostSpec;
