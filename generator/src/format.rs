@@ -3,7 +3,7 @@
 pub mod document;
 pub mod gitignore;
 pub mod layout;
-mod markdown;
+pub mod markdown;
 pub mod quote;
 pub mod shell;
 pub mod splice;

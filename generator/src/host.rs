@@ -7,5 +7,7 @@ pub mod foreign;
 pub mod home;
 pub mod hook;
 pub mod logs;
+pub mod place;
 pub mod probe;
+pub mod review;
 pub mod view;

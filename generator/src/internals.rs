@@ -73,7 +73,7 @@ pub mod lock {
 }
 
 pub mod plan {
-    pub use crate::plan::{EmptyDisk, plan};
+    pub use crate::plan::plan;
 }
 
 pub mod policy {
@@ -85,7 +85,8 @@ pub mod quote {
 }
 
 pub mod render {
-    pub use crate::render::render;
+    pub use crate::host::place::render_in_project;
+    pub use crate::render::{OnDisk, render};
 }
 
 /// The type of each JSON report.
@@ -96,6 +97,7 @@ pub mod reports {
     pub use crate::ops::handoff::HandoffReport;
     pub use crate::ops::import::ImportReport;
     pub use crate::ops::install::UserCheckReport;
+    pub use crate::ops::loads::LoadsReport;
     pub use crate::ops::pack::PackListReport;
     pub use crate::ops::route::RouteReport;
     pub use crate::ops::sync::{CheckReport, GenerateReport};

@@ -15,6 +15,7 @@ pub use self::spec::*;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::inputs::Inputs;
+use crate::base::path::RelPath;
 use crate::base::source::{Origin, Place, Source};
 use crate::base::{path, text};
 use crate::format::yaml;
@@ -161,6 +162,13 @@ impl Pack {
     /// A place in the manifest.
     pub fn place(&self, path: &[&str]) -> Place {
         Place::value(&self.source, path)
+    }
+
+    /// Whether `hosts.<host>.settings` can go into this file of a project.
+    pub fn takes_settings_in(&self, file: &RelPath) -> bool {
+        let is_named = |output: &Output| output.settings && output.path.as_deref() == Some(file.as_str());
+        self.manifest.outputs.iter().any(is_named)
+            || self.spec().is_some_and(|spec| spec.settings.project.iter().any(|name| name == file.as_str()))
     }
 
     fn validate(&self) -> Diagnostics {

@@ -60,23 +60,6 @@ pub struct Spot {
     pub obstacles: Option<Vec<RelPath>>,
 }
 
-/// For planning the outputs of a project that has no files yet.
-pub struct EmptyDisk;
-
-impl Disk for EmptyDisk {
-    fn locate(&self, path: &RelPath) -> Result<Spot> {
-        Ok(Spot { real: path.as_str().into(), ..Spot::default() })
-    }
-
-    fn read(&self, _: &RelPath) -> Result<Option<File>> {
-        Ok(None)
-    }
-
-    fn list(&self, _: &str) -> Result<Vec<String>> {
-        Ok(Vec::new())
-    }
-}
-
 #[derive(Debug, Default)]
 pub struct Plan {
     /// One for each file that is not as it should be, by path.

@@ -104,7 +104,7 @@ pub fn render(policy: &Policy, scope: Scope<'_>, disk: &OnDisk<'_>) -> Result<(D
     for spec in &specs {
         if spec.output.each != Some(Each::Role) {
             if let Some(Some(path)) = outputs.problems.keep(renderer.path(spec)) {
-                singles.push(Single { path, spec, reader: spec.pack(), form: None });
+                singles.push(Single { path, spec, reader: spec.pack(), additions: None });
             }
         } else if scope.is_target(spec.pack()) {
             outputs.add_all(spec.pack(), renderer.each_role(spec));

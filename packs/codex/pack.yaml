@@ -96,6 +96,7 @@ host:
       [agents.enabled, agents.max_concurrent_threads_per_session, agents.default_subagent_model,
        agents.default_subagent_reasoning_effort, personality, model_verbosity, model_reasoning_summary, hide_agent_reasoning,
        show_raw_agent_reasoning, project_doc_max_bytes, file_opener, tui.animations, tui.notifications, tui.theme]
+    main_model: [model]
     main: [model, model_reasoning_effort, plan_mode_reasoning_effort]
     access: [approval_policy, sandbox_mode, sandbox_workspace_write, default_permissions, permissions]
   mirrors:

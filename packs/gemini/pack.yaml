@@ -70,6 +70,7 @@ host:
     project: [.gemini/settings.json]
     user: [settings.json]
     harmless: [ui.theme, ui.hideBanner, ui.hideTips, general.vimMode, context.fileName, tools.exclude, mcp.excluded]
+    main_model: [model.name]
     main: [model.name, modelConfigs]
     access: [general.defaultApprovalMode, tools.approvalMode, tools.allowed, tools.autoAccept, tools.sandbox, security]
   mirrors:
@@ -87,6 +88,7 @@ outputs:
     user: agents/{{ role.id }}.md
     template: role.md.j2
     format: frontmatter
+    no_link: true
   - kind: keys
     path: .gemini/settings.json
     user: settings.json

@@ -100,6 +100,7 @@ host:
     outermost_wins: [.opencode/opencode.json, .opencode/opencode.jsonc]
     joined: [instructions]
     harmless: [$schema, theme, keybinds, tui, username, subagent_depth, compaction]
+    main_model: [agent.build.model, model]
     main: [model, small_model, agent.build.model, agent.build.variant]
     access: [permission, tools, agent.*.permission, agent.*.tools]
   mirrors:

@@ -2,8 +2,8 @@
 //! generated parts of the docs. They are planned, compared and written by the library.
 
 use rolecast::internals::{
-    Block, Code, Desired, Diagnostic, Hash, Lock, Markers, Output, Plan, Record, RelPath, Result, Scope,
-    Source, State, Terminal, Tree, TreeView, Unit, builtin, drift, lock, plan, policy, render, system, text,
+    Block, Code, Desired, Diagnostic, Hash, Lock, Markers, Output, Plan, Record, RelPath, Result, Source,
+    State, Terminal, Tree, TreeView, Unit, builtin, drift, lock, plan, policy, render, system, text,
 };
 
 use crate::{reference, root, schema};
@@ -69,11 +69,13 @@ fn plan(tree: &Tree) -> Result<Plan> {
 fn desired(tree: &Tree) -> Result<Desired> {
     let mut files = Vec::new();
     let mut locks = Vec::new();
+    let folder = tempfile::tempdir().map_err(|error| Diagnostic::io("make", "an empty folder", &error))?;
+    let empty_project = Tree::open(folder.path())?;
     for (folder, preset, targets) in MIRRORS {
         let text = format!("extends: {preset}\ntargets: [{targets}]\n");
         let (policy, _) = policy::load(Source::file(policy::FILE_NAME, &text), tree)?;
-        let fresh =
-            plan::plan(&render::render(&policy, Scope::Project)?.0, &Lock::default(), 0, &plan::EmptyDisk)?;
+        let (outputs, _) = render::render_in_project(&policy, &empty_project, &Lock::default())?;
+        let fresh = plan::plan(&outputs, &Lock::default(), 0, &TreeView::of(&empty_project))?;
         for step in fresh.steps {
             let content = text::decode(step.path.as_str(), step.after.unwrap_or_default().bytes)?;
             files.push((format!("out/{folder}/{}", step.path), content));

@@ -29,6 +29,7 @@ pub fn files() -> Vec<(String, String)> {
         ("pack", pack()),
         ("reports/check", report::<reports::CheckReport>("check")),
         ("reports/check-user", report::<reports::UserCheckReport>("check --user")),
+        ("reports/explain-loads", report::<reports::LoadsReport>("explain --loads")),
         ("reports/generate", report::<reports::GenerateReport>("generate")),
         ("reports/audit", report::<reports::AuditReport>("audit")),
         ("reports/explain", report::<reports::ExplainReport<'_>>("explain")),

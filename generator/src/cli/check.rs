@@ -85,7 +85,7 @@ fn print(report: &CheckReport, format: Format, session: &Session) -> Result<()> 
     }
     if report.ok {
         out += &format!("{} up to date\n", text::count(report.outputs, "output"));
-    } else {
+    } else if !steps.is_empty() {
         out += &format!("out of step: {}\n{}\n", summary(steps), remedies(steps, report.command));
     }
     terminal.out(&out)

@@ -1,13 +1,16 @@
 //! `rolecast explain`: its arguments, and the choice of which answer to print.
 
-use super::text::explain as layout;
+use super::text::{self, explain as layout};
 use super::{Exit, Session};
-use crate::base::diagnostic::Result;
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
 use crate::ops::explain::{self, Selection};
+use crate::ops::loads;
 
 const EXAMPLES: &str = "\
 Examples:
   rolecast explain planner
+  rolecast explain --host HOST --loads
   eval \"PROGRAM $(rolecast explain planner --host HOST --format args) 'Plan the migration'\"";
 
 /// Show what each role resolves to on each host, and which line set it
@@ -19,6 +22,9 @@ pub struct Args {
     /// Only this host
     #[arg(long)]
     host: Option<String>,
+    /// Show each file that the host loads here, and what hides what
+    #[arg(long, requires = "host", conflicts_with = "role")]
+    loads: bool,
     #[arg(long, value_enum, default_value_t)]
     format: ExplainFormat,
 }
@@ -33,7 +39,24 @@ enum ExplainFormat {
 }
 
 pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
-    session.as_json_if(args.format == ExplainFormat::Json, print(args, session))
+    let result = match &args.host {
+        Some(host) if args.loads => print_loads(host, args.format, session),
+        _ => print(args, session),
+    };
+    session.as_json_if(args.format == ExplainFormat::Json, result)
+}
+
+fn print_loads(host: &str, format: ExplainFormat, session: &Session) -> Result<Exit> {
+    let terminal = &session.terminal;
+    let report = loads::loads(session.policy_file().ok().as_deref(), &session.cwd()?, host)?;
+    match format {
+        ExplainFormat::Human => terminal.out(&text::loads::report(&report, terminal.paint))?,
+        ExplainFormat::Json => terminal.json(&report)?,
+        ExplainFormat::Args => {
+            return Err(Diagnostic::error(Code::Usage, "`--loads` has no format `args`").into());
+        }
+    }
+    Ok(Exit::Clean)
 }
 
 fn print(args: &Args, session: &Session) -> Result<Exit> {

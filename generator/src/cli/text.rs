@@ -3,6 +3,7 @@
 pub mod diagnostics;
 pub mod drift;
 pub mod explain;
+pub mod loads;
 pub mod route;
 pub mod table;
 mod terminal;

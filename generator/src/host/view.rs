@@ -3,10 +3,10 @@
 //! The rules are facts of the host's pack. The files come from a [`Reader`], so the same rules serve
 //! for the disk, and for the disk as a plan would leave it. Nothing else reads a host's files.
 
+mod agents;
 mod globs;
 mod imports;
 mod instructions;
-mod agents;
 mod reader;
 mod settings;
 mod site;
@@ -14,11 +14,11 @@ mod skills;
 
 use std::path::PathBuf;
 
-pub use self::globs::Search;
+pub use self::agents::{Agent, Clash, ClashKind, OwnFile, RoleFile};
+pub use self::globs::{Search, matches as glob_matches};
 pub use self::instructions::Instruction;
 pub use self::reader::{DiskReader, Memo, Overlay, Reader, SeenFile};
 pub use self::settings::{HOOKS_KEY, SettingsFile};
-pub use self::agents::{Addition, Agent, Clash, ClashKind, Flaw, OwnFile, RoleFile};
 pub use self::site::{Layer, Level, Site};
 pub use self::skills::{SKILL_FILE, Skill};
 use crate::pack::HostSpec;

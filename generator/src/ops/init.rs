@@ -6,7 +6,7 @@ use std::path::Path;
 
 use self::starter::{Fit, Setting};
 use super::drift::Changes;
-use super::project::{self, Project};
+use super::project::{self, Project, Purpose};
 use super::sync::{self, GenerateReport, WriteOptions};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
@@ -14,7 +14,6 @@ use crate::base::key_path::KeyPath;
 use crate::base::path::RelPath;
 use crate::base::source::Source;
 use crate::base::text;
-use crate::host::foreign;
 use crate::pack::{self, builtin};
 use crate::plan::lock::Lock;
 use crate::plan::{Drift, Part, Step};
@@ -71,6 +70,14 @@ pub fn init(file: &Path, preset: &str, targets: &[String]) -> Result<InitReport>
         return Ok(InitReport::Refused { in_shared_files: Changes(steps), problem });
     }
 
+    if trial.plan.harm.has_errors() {
+        let mut problems = trial.plan.harm;
+        let help = "mend what is named above, choose another `--preset` or `--target`, or start from your \
+                    agents with `rolecast import`";
+        problems.push(Diagnostic::error(Code::Conflict, "nothing was written").help(help));
+        return Err(problems);
+    }
+
     let (tree, name) = project::project_tree(file)?;
     create(&tree, vec![(RelPath::new(&name)?, starter::text(preset, &fit))])?;
     Ok(InitReport::Created {
@@ -110,7 +117,7 @@ impl Trial {
         project::refuse_user_wide_folder(&tree, &policy.packs)?;
         let project = Project { tree, policy, warnings: Diagnostics::default() };
         let (desired, _) = project.render(&Lock::default())?;
-        let plan = project.plan(&desired, History::read(&project.tree)?)?;
+        let plan = project.plan(&desired, History::read(&project.tree)?, Purpose::Write)?;
         Ok(Trial { project, desired, plan })
     }
 
@@ -140,12 +147,7 @@ impl Trial {
 
     /// The host whose `hosts.<host>.settings` go into a file.
     fn host_of(&self, file: &RelPath) -> Option<&Host> {
-        let is_its_settings =
-            |output: &pack::Output| output.settings && output.path.as_deref() == Some(file.as_str());
-        self.project
-            .policy
-            .rendered_hosts()
-            .find(|host| host.pack.manifest.outputs.iter().any(is_its_settings))
+        self.project.policy.rendered_hosts().find(|host| host.pack.takes_settings_in(file))
     }
 
     /// Whether the project has any value for a key by which the policy would pin the main agent.
@@ -185,17 +187,12 @@ impl Trial {
         settings
     }
 
-    /// Names the files that are in the way of an output, or would hide a role.
+    /// Names the files that are in the way of an output.
     fn clash(&self) -> Option<Diagnostic> {
         let mut clashes = Vec::new();
         for step in &self.plan.plan.steps {
             if step.has_conflict() {
                 clashes.push(step.path.to_string());
-            }
-        }
-        for file in foreign::find(&self.project.tree, &self.project.policy, &[&self.plan.plan.lock]) {
-            if file.hides.is_some() {
-                clashes.push(file.path);
             }
         }
         if clashes.is_empty() {

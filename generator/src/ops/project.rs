@@ -7,15 +7,16 @@ use std::sync::Arc;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::inputs::Inputs;
-use crate::base::path::RelPath;
 use crate::base::source::Source;
 use crate::host::home::host_home;
+use crate::host::place;
+use crate::host::review::{self, Change, Reach};
+use crate::ops::ignored::IgnoredOutputs;
 use crate::pack::{Pack, builtin};
 use crate::plan::lock::{self, Lock};
 use crate::plan::recognise::{self, Places};
 use crate::policy::{self, Policy};
 use crate::render::output::Desired;
-use crate::render::{self, Scope};
 use crate::system::{History, Tree, TreePlan, TreeView, is_repository};
 
 pub struct Project {
@@ -23,6 +24,32 @@ pub struct Project {
     pub tree: Tree,
     pub policy: Policy,
     pub warnings: Diagnostics,
+}
+
+/// What a plan is made for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Check,
+    Write,
+}
+
+/// Adds to a project's plan what the hosts would make of it.
+pub fn review_plan(
+    policy: &Policy,
+    view: &TreeView<'_>,
+    desired: &Desired,
+    plan: &mut TreePlan,
+    purpose: Purpose,
+) -> Result<()> {
+    let steps = &plan.plan.steps;
+    // New text in a role's file changes nothing of what a host finds.
+    let changes_what_loads = steps.iter().any(|step| step.shared || step.before.is_none());
+    let reach =
+        if purpose == Purpose::Write && changes_what_loads { Reach::Machine } else { Reach::Repository };
+    let change =
+        Change { policy, tree: view.tree, sources: &view.sources, desired, steps, lock: &plan.history.known };
+    plan.add_review(review::project(change, reach)?);
+    Ok(())
 }
 
 /// The policy in `cwd` or the nearest folder above it, up to the repository's root.
@@ -84,14 +111,8 @@ impl Project {
     /// The outputs, with all that loading and rendering had to say. A built-in pack's file that comes
     /// out just as `lock` has it was parsed back when it was written, and is not parsed again.
     pub fn render(&self, lock: &Lock) -> Result<(Desired, Diagnostics)> {
-        let real_file = |_: &Pack, path: &RelPath| self.tree.real(path.as_str());
         let mut diagnostics = self.warnings.clone();
-        match render::render_on_disk(
-            &self.policy,
-            Scope::Project,
-            &|path, bytes| lock.has_file(path, bytes),
-            &real_file,
-        ) {
+        match place::render_in_project(&self.policy, &self.tree, lock) {
             Ok((desired, more)) => {
                 diagnostics.extend(more);
                 Ok((desired, diagnostics))
@@ -104,8 +125,9 @@ impl Project {
     }
 
     /// Compares the outputs with the disk, and writes nothing.
-    pub fn plan(&self, desired: &Desired, mut history: History) -> Result<TreePlan> {
-        let view = TreeView::of(&self.tree);
+    pub fn plan(&self, desired: &Desired, mut history: History, purpose: Purpose) -> Result<TreePlan> {
+        let ignored = IgnoredOutputs::find(self, desired)?;
+        let view = TreeView { unshared: ignored.unshared, ..TreeView::of(&self.tree) };
         let mut packs = self.policy.packs.clone();
         if history.is_blank() {
             // The targets may have changed since the lock was lost.
@@ -116,7 +138,13 @@ impl Project {
         }
         let stray_hooks = recognise::stray_hooks(&Places::in_project(&packs), desired, &history.known, &view);
         history.known.absorb(stray_hooks);
-        TreePlan::take(&view, history, desired, Some(&self.policy.layers.name()))
+        let mut plan = TreePlan::take(&view, history, desired, Some(&self.policy.layers.name()))?;
+        plan.plan.warnings.extend(ignored.warnings);
+        review_plan(&self.policy, &view, desired, &mut plan, purpose)?;
+        if purpose == Purpose::Check {
+            plan.excuse_missing(&view.unshared);
+        }
+        Ok(plan)
     }
 }
 

@@ -6,11 +6,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::drift::{self, Changes};
-use super::project::{self, Project};
+use super::project::{self, Project, Purpose};
 use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
 use crate::base::text;
-use crate::host::foreign::{self, ForeignFile};
+use crate::host::foreign;
 use crate::policy::Policy;
 use crate::system::{self, Applied, History, TreePlan};
 
@@ -27,7 +27,7 @@ pub struct WriteOptions {
 /// What `rolecast check` found.
 #[derive(Serialize, JsonSchema)]
 pub struct CheckReport {
-    /// Whether every output is up to date.
+    /// Whether every output is up to date, and each host loads it.
     pub ok: bool,
     pub drift: Changes,
     /// The files in the hosts' folders that are not Rolecast's.
@@ -60,11 +60,11 @@ pub struct GenerateReport {
 
 pub fn check(project: &Project) -> Result<CheckReport> {
     let history = History::of_lock(&project.tree)?;
-    let (desired, mut diagnostics) = project.render(&history.known)?;
-    let plan = project.plan(&desired, history)?;
-    let foreign = foreign_files(project, &plan, &mut diagnostics);
+    let (desired, diagnostics) = project.render(&history.known)?;
+    let plan = project.plan(&desired, history, Purpose::Check)?;
+    let foreign = foreign::find(&project.tree, &project.policy, &[&plan.plan.lock, &plan.history.known]);
     let mut report = CheckReport::new(plan, &project.policy, diagnostics, GENERATE);
-    report.foreign = foreign.into_iter().map(|file| file.path).collect();
+    report.foreign = foreign;
     Ok(report)
 }
 
@@ -72,7 +72,7 @@ pub fn generate(project: &Project, options: WriteOptions) -> Result<GenerateRepo
     let Project { tree, policy, .. } = project;
     let (desired, mut diagnostics) = project.render(&History::of_lock(tree)?.known)?;
     project::refuse_user_wide_folder(tree, &policy.packs)?;
-    let make_plan = || project.plan(&desired, History::read(tree)?);
+    let make_plan = || project.plan(&desired, History::read(tree)?, Purpose::Write);
     let (plan, state) = if options.dry_run {
         (make_plan()?, None)
     } else {
@@ -85,15 +85,7 @@ pub fn generate(project: &Project, options: WriteOptions) -> Result<GenerateRepo
         Some(state) => Some(plan.apply(&state)?),
         None => None,
     };
-    foreign_files(project, &plan, &mut diagnostics);
     Ok(GenerateReport::new(plan, applied, options, policy, diagnostics, GENERATE))
-}
-
-/// The files that are not Rolecast's. Each that may hide a role adds a warning.
-fn foreign_files(project: &Project, plan: &TreePlan, warnings: &mut Diagnostics) -> Vec<ForeignFile> {
-    let files = foreign::find(&project.tree, &project.policy, &[&plan.plan.lock, &plan.history.known]);
-    warnings.0.extend(files.iter().filter_map(ForeignFile::warning));
-    files
 }
 
 /// A file that the policy names goes into the outputs, which are shared even if the file is not.
@@ -134,9 +126,10 @@ impl CheckReport {
         if let Some(cause) = plan.cause() {
             diagnostics.push(cause);
         }
+        diagnostics.extend(plan.harm.clone());
         diagnostics.accept(&policy.allow);
         CheckReport {
-            ok: plan.is_clean(),
+            ok: plan.is_clean() && !plan.harm.has_errors(),
             outputs: plan.plan.lock.records.len(),
             drift: Changes(plan.into_reported_steps()),
             foreign: Vec::new(),
@@ -161,6 +154,13 @@ impl GenerateReport {
         if !ok && let Some(cause) = plan.cause() {
             diagnostics.push(cause);
         }
+        for mut harm in plan.harm.0.clone() {
+            if ok {
+                harm.severity = Severity::Warning;
+            }
+            diagnostics.push(harm);
+        }
+        let is_harmful = plan.harm.has_errors();
         diagnostics.accept(&policy.allow);
 
         let outputs = plan.plan.lock.records.len();
@@ -170,6 +170,9 @@ impl GenerateReport {
             let message = format!("nothing was written: {} in the way", text::count(blocked, "file"));
             diagnostics
                 .push(Diagnostic::error(Code::Conflict, message).help(drift::remedies(&steps, command)));
+        } else if !ok && is_harmful && !steps.is_empty() {
+            let help = format!("mend what is named above; `{command} --force` writes all the same");
+            diagnostics.push(Diagnostic::error(Code::Conflict, "nothing was written").help(help));
         }
         GenerateReport {
             ok,

@@ -141,7 +141,8 @@ pub enum Level {
 impl Output {
     /// Whether it is the text that a main agent reads on every turn, as every pack can have it.
     pub fn is_standing_text(&self) -> bool {
-        self.each.is_none() && ["shared/standing.md.j2", "shared/rules.md.j2"].contains(&self.template.as_str())
+        self.each.is_none()
+            && ["shared/standing.md.j2", "shared/rules.md.j2"].contains(&self.template.as_str())
     }
 }
 

@@ -1,21 +1,21 @@
 //! All that is known of a host: the `host` section of its pack's manifest. The doc comments here are
 //! the JSON Schema's descriptions and the reference's text.
 
-mod instructions;
-mod skills;
 mod agents;
 mod ignored;
+mod instructions;
 mod loading;
+mod skills;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::instructions::*;
-pub use self::skills::*;
 pub use self::agents::*;
 pub use self::ignored::*;
+pub use self::instructions::*;
 pub use self::loading::*;
+pub use self::skills::*;
 use crate::base::key_path::KeyPath;
 use crate::base::text;
 
@@ -148,6 +148,8 @@ pub struct Settings {
     pub user: Vec<String>,
     /// Those of a project's that are read in every folder, beat the others, and are strongest at the root.
     pub outermost_wins: Vec<String>,
+    /// The dotted keys that name the main agent's model, strongest first.
+    pub main_model: Vec<String>,
     /// Dotted keys whose lists add up across the files. Default: the strongest file's list counts.
     pub joined: Vec<String>,
     /// It drops a file that has comments or trailing commas.

@@ -28,9 +28,10 @@ const OWN_FILE_NAMES: [&str; 2] = ["rolecast-guard.json", SCHEMA_FILE];
 
 /// Whether a file says of itself that Rolecast generated it.
 pub fn bears_mark(path: &RelPath, bytes: &[u8]) -> bool {
-    if OWN_FILE_NAMES.contains(&path.file_name()) {
-        return true;
-    }
+    OWN_FILE_NAMES.contains(&path.file_name()) || starts_with_mark(bytes)
+}
+
+pub fn starts_with_mark(bytes: &[u8]) -> bool {
     let mut first_lines = bytes.split(|&byte| byte == b'\n').take(2).map(String::from_utf8_lossy);
     first_lines.any(|line| {
         line.contains(MARK) || line.contains("Rolecast") && line.contains(Language::Ja.phrase(MARK))

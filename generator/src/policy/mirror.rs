@@ -18,6 +18,9 @@ use crate::pack::Pack;
 /// The most that all mirrored folders may hold together.
 const MAX_BYTES: usize = 512 << 20;
 
+/// The kind of mirror whose copies a host lists by name.
+pub const SKILLS: &str = "skills";
+
 pub struct Mirror {
     /// Such as `skills`. A host's pack says where each kind goes.
     pub kind: String,

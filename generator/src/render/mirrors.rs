@@ -57,7 +57,7 @@ fn copies_in(
                 bytes: Arc::clone(&file.bytes),
                 executable: Some(file.executable),
                 is_copy: true,
-                no_link: false,
+                ..WholeFile::default()
             };
             outputs.push((RelPath::new(&format!("{place}/{name}/{}", file.path))?, Output::File(copy)));
             if scope.is_project() {

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::base::key_path::KeyPath;
 use crate::base::path::RelPath;
+use crate::policy::{Host, Policy, Role};
 
 pub type Desired = BTreeMap<RelPath, Output>;
 
@@ -27,12 +28,36 @@ pub struct WholeFile {
     pub is_copy: bool,
     /// The host cannot use the file through a symbolic link.
     pub no_link: bool,
+    /// It holds the text that a main agent reads on every turn.
+    pub is_standing_text: bool,
+    /// The role that a host loads from it.
+    pub role: Option<RoleIndex>,
+}
+
+/// A role of one host, by where the two stand in the policy.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RoleIndex {
+    host: usize,
+    role: usize,
+}
+
+impl RoleIndex {
+    pub(super) fn of(policy: &Policy, host: &str, role: &Role) -> Option<RoleIndex> {
+        let (index, _, host) = policy.hosts.get_full(host)?;
+        Some(RoleIndex { host: index, role: host.team.roles.get_index_of(&role.id)? })
+    }
+
+    pub fn find(self, policy: &Policy) -> (&Host, &Role) {
+        let host = &policy.hosts[self.host];
+        (host, &host.team.roles[self.role])
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Block {
     /// The lines between the markers.
     pub text: String,
+    pub is_standing_text: bool,
     /// The host reads only this many bytes of the file.
     pub within: Option<usize>,
     /// The settings file and key by which the user can change that.
@@ -109,10 +134,28 @@ impl Output {
                     (Some(one), Some(other)) => Some(one.min(other)),
                     (one, other) => one.or(other),
                 };
+                first.is_standing_text |= second.is_standing_text;
                 first.within_key = first.within_key.take().or(second.within_key);
                 Ok(())
             }
             _ => Err("different content".to_owned()),
+        }
+    }
+
+    pub fn is_standing_text(&self) -> bool {
+        match self {
+            Output::File(file) => file.is_standing_text,
+            Output::Block(block) => block.is_standing_text,
+            Output::Keys(_) => false,
+        }
+    }
+
+    /// Whether two outputs would write the same.
+    pub fn agrees_with(&self, other: &Output) -> bool {
+        match (self, other) {
+            (Output::File(one), Output::File(other)) => one.bytes == other.bytes,
+            (Output::Block(one), Output::Block(other)) => one.text == other.text,
+            _ => self == other,
         }
     }
 

@@ -4,7 +4,7 @@ use minijinja::{Value, context};
 
 use super::contexts::{self, Contexts};
 use super::engine::OutputSpec;
-use super::output::{Block, Output, WholeFile};
+use super::output::{Block, Output, RoleIndex, WholeFile};
 use super::{Scope, WasWritten, keys, read_back};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
@@ -76,7 +76,18 @@ impl Renderer<'_> {
                     read_back::compare(spec, path, role, &document)?;
                 }
                 let no_link = spec.output.no_link && self.scope.is_project();
-                Output::File(WholeFile { bytes: text.as_bytes().into(), no_link, ..WholeFile::default() })
+                let role = match role {
+                    Some(role) if spec.is_role_file => RoleIndex::of(self.policy, &spec.pack().name, role),
+                    _ => None,
+                };
+                let is_import = values.get_attr("imported").is_ok_and(|imported| imported.is_true());
+                Output::File(WholeFile {
+                    is_standing_text: spec.output.is_standing_text() && !is_import,
+                    bytes: text.as_bytes().into(),
+                    no_link,
+                    role,
+                    ..WholeFile::default()
+                })
             }
             Kind::Block => Output::Block(self.block(spec, path, text)?),
             Kind::Keys => {
@@ -113,7 +124,8 @@ impl Renderer<'_> {
             let help = "add the target `base-md`, which moves the routing into a file of its own";
             return Err(Diagnostic::error(Code::PastLimit, message).help(help).into());
         }
-        let mut block = Block { text, within, within_key: None };
+        let mut block =
+            Block { text, is_standing_text: spec.output.is_standing_text(), within, within_key: None };
         if let Some(setting) = &spec.output.within_key
             && let Some((file, key)) = setting.split_once('#')
         {

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
+use minijinja::value::{Value, merge_maps};
 
+use super::RealFile;
 use super::engine::OutputSpec;
 use super::gather::Outputs;
 use super::renderer::Renderer;
-use super::{Form, RealFile};
 use crate::base::parallel;
 use crate::base::path::RelPath;
 use crate::pack::{Kind, Pack};
@@ -18,8 +19,8 @@ pub(super) struct Single<'a> {
     pub spec: &'a OutputSpec<'a>,
     /// The pack that it is for. That is the spec's, unless the pack shares another's standing text.
     pub reader: &'a Pack,
-    /// For a standing text that was given a place.
-    pub form: Option<Form>,
+    /// Names that its place adds to the context.
+    pub additions: Option<Value>,
 }
 
 /// Hosts that put a shared template into the same file get one text, which is addressed to them all.
@@ -51,8 +52,8 @@ pub(super) fn add<'a>(
         let packs: Vec<_> = group.iter().map(|single| single.reader).collect();
         if packs.iter().any(|pack| scope.is_target(pack)) {
             let mut values = renderer.contexts.of_packs(&packs);
-            if let Some(form) = &group[0].form {
-                values = form.added_to(values);
+            if let Some(additions) = &group[0].additions {
+                values = merge_maps([values, additions.clone()]);
             }
             jobs.push((values, group));
         }

@@ -1,10 +1,12 @@
 //! Which paths git would keep out of a commit, whether or not they exist yet.
 
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use super::Tree;
 use super::git::IgnoredBy;
 use crate::base::diagnostic::Result;
+use crate::policy::mirror;
 
 /// A file that git ignores and does not track.
 pub struct IgnoredFile {
@@ -50,6 +52,22 @@ impl Tree {
             }
         }
         Ok(ignored)
+    }
+
+    /// The tree's own folder, and each below it that has a file with one of these names. Hidden folders and
+    /// those that git ignores are passed over.
+    pub fn folders_holding(&self, names: &HashSet<&str>) -> BTreeSet<PathBuf> {
+        let mut folders = BTreeSet::from([self.dir().to_owned()]);
+        let is_litter = |entry: &ignore::DirEntry| mirror::is_litter(&entry.file_name().to_string_lossy());
+        let walk = ignore::WalkBuilder::new(self.dir()).filter_entry(move |entry| !is_litter(entry)).build();
+        for entry in walk.flatten() {
+            if entry.file_name().to_str().is_some_and(|name| names.contains(name))
+                && let Some(folder) = entry.path().parent()
+            {
+                folders.insert(folder.to_owned());
+            }
+        }
+        folders
     }
 }
 

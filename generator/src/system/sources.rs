@@ -8,6 +8,8 @@ use crate::base::folder_glob::FolderGlob;
 
 #[derive(Clone, Default)]
 pub struct Sources {
+    /// The policy's folder.
+    pub(super) folder: PathBuf,
     /// The files that were asked for, present or not.
     pub(super) files: BTreeSet<PathBuf>,
     /// The folders that were listed, which only `--watch` cares about.
@@ -19,6 +21,10 @@ pub struct Sources {
 }
 
 impl Sources {
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     /// Whether the file is a source, or would become one if it were written.
     pub fn contains(&self, real: &Path) -> bool {
         if self.files.contains(real) {

@@ -53,7 +53,8 @@ pub struct Location {
 impl Tree {
     fn new(dir: PathBuf, fence: Option<PathBuf>) -> Tree {
         let privacy = Privacy::new(dir.clone(), fence.as_ref().unwrap_or(&dir).clone());
-        Tree { dir, fence, privacy, folders: RwLock::default(), sources: Mutex::default() }
+        let sources = Mutex::new(Sources { folder: dir.clone(), ..Sources::default() });
+        Tree { dir, fence, privacy, folders: RwLock::default(), sources }
     }
 
     /// A tree that stays inside `fence`. Both paths are canonical.
@@ -104,6 +105,11 @@ impl Tree {
             return None;
         }
         Some(Hash::of(self.relative(real).as_bytes()))
+    }
+
+    /// An absolute path as the user is shown it: relative if it is in the repository.
+    pub fn show(&self, path: &Path) -> String {
+        if path.starts_with(self.root()) { self.relative(path) } else { path.display().to_string() }
     }
 
     /// The way from the tree's folder to an absolute path.

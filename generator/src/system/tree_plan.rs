@@ -6,7 +6,7 @@ use super::apply::{self, Applied};
 use super::history::{JOURNAL, UNSHARED};
 use super::{History, State, Tree, TreeView};
 use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
 use crate::base::inputs::File;
 use crate::base::path::RelPath;
 use crate::pack::builtin;
@@ -85,6 +85,17 @@ impl TreePlan {
         Ok((plan, if will_write { Some(state) } else { None }))
     }
 
+    /// Takes in what the hosts would make of the plan.
+    pub fn add_review(&mut self, found: Diagnostics) {
+        for diagnostic in found.0 {
+            if diagnostic.severity == Severity::Error {
+                self.harm.push(diagnostic);
+            } else {
+                self.plan.warnings.push(diagnostic);
+            }
+        }
+    }
+
     pub fn is_clean(&self) -> bool {
         self.plan.steps.is_empty() && self.lock_step.is_none()
     }
@@ -100,7 +111,8 @@ impl TreePlan {
             return;
         }
         let is_excused = |step: &Step| {
-            unshared.contains(&step.path) && step.findings.iter().all(|finding| finding.drift == Drift::Missing)
+            unshared.contains(&step.path)
+                && step.findings.iter().all(|finding| finding.drift == Drift::Missing)
         };
         self.plan.steps.retain(|step| !is_excused(step));
         self.lock_step.take_if(|step| is_excused(step));
@@ -108,7 +120,10 @@ impl TreePlan {
 
     /// Whether it takes `--force` to carry out the plan.
     pub fn is_blocked(&self) -> bool {
-        self.plan.has_conflict() || self.harm.has_errors() || self.would_downgrade() || self.other_policy.is_some()
+        self.plan.has_conflict()
+            || self.harm.has_errors()
+            || self.would_downgrade()
+            || self.other_policy.is_some()
     }
 
     /// The steps to tell the user of. The lock changes whenever an output does, so it is named only

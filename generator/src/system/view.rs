@@ -24,7 +24,12 @@ pub struct TreeView<'a> {
 impl<'a> TreeView<'a> {
     /// The view of a tree that the policy was loaded from.
     pub fn of(tree: &'a Tree) -> TreeView<'a> {
-        TreeView { tree, sources: tree.sources().clone(), held_elsewhere: HashSet::new(), unshared: HashSet::new() }
+        TreeView {
+            tree,
+            sources: tree.sources().clone(),
+            held_elsewhere: HashSet::new(),
+            unshared: HashSet::new(),
+        }
     }
 
     /// The files in a folder that stands where a file is needed.

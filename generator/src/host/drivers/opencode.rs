@@ -1,5 +1,6 @@
 //! How OpenCode is run offline.
 
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Map, Value, json};
@@ -23,6 +24,7 @@ const SAFETY: SafetyLists = SafetyLists {
     settings_keys: &[
         "model",
         "default_agent",
+        "instructions",
         "subagent_depth",
         "permission",
         "tools",
@@ -72,6 +74,12 @@ impl Probe for OpenCode {
 
     /// The user's own main model may be one that the stand-in cannot play. Two keys can set it.
     fn adjust_settings(&self, _setup: &Setup<'_>, _file: &HostFile, keys: &mut Map<String, Value>) {
+        // The host would fetch an address, and read a file outside the scratch folder.
+        if let Some(Value::Array(names)) = keys.get_mut("instructions") {
+            names.retain(|name| {
+                name.as_str().is_some_and(|name| !name.contains("://") && !Path::new(name).is_absolute())
+            });
+        }
         remove_unserved_model(keys);
         if let Some(agents) = keys.get_mut("agent")
             && let Some(Value::Object(main_agent)) = agents.get_mut("build")

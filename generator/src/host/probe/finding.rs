@@ -37,6 +37,8 @@ pub enum Aspect {
     Instructions,
     /// The main agent's routing text arrived whole.
     Routing,
+    /// The user's own instruction files arrived as they would without Rolecast.
+    YourText,
     /// Whether the role could edit files and run commands.
     Access,
     /// Whether the agent could start a child.
@@ -56,6 +58,7 @@ impl Aspect {
         Aspect::Effort,
         Aspect::Instructions,
         Aspect::Routing,
+        Aspect::YourText,
         Aspect::Access,
         Aspect::Delegate,
         Aspect::Returns,
@@ -87,6 +90,7 @@ impl Aspect {
             Aspect::Effort => "effort",
             Aspect::Instructions => "instructions",
             Aspect::Routing => "routing",
+            Aspect::YourText => "your_text",
             Aspect::Access => "access",
             Aspect::Delegate => "delegate",
             Aspect::Returns => "returns",

@@ -7,9 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::setup::{FileKind, HostFile, Setup};
 use crate::format::{Format, quote};
-
-/// The key under which a settings file or a hooks file registers hooks.
-pub const HOOKS_KEY: &str = "hooks";
+use crate::host::view::HOOKS_KEY;
 
 /// What stands for a text in a shape. It is not empty, and as a command it does nothing.
 pub const BLANK: &str = ":";

@@ -13,9 +13,8 @@ use super::redact;
 use super::setup::{self, HostFile, Setup, USER_LAYER};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::pack::Above;
-use crate::system::if_present;
 use crate::system::process::{self, ProcessOutput, Purpose, Supervisor};
+use crate::system::{if_present, with_slashes};
 
 /// Everything in it is removed when it is dropped.
 pub struct Scratch<'a> {
@@ -61,14 +60,8 @@ impl<'a> Scratch<'a> {
         let layers = layer_copies(setup, &root);
         make_folders(&root, &layers).map_err(failed)?;
 
-        let cwd = if !setup.in_project() {
-            root.join(PROJECT)
-        } else if setup.program_spec().above == Above::Roles {
-            // This host's settings count only where it starts, so it is started beside the policy.
-            layers[setup.output_layer].copy.clone()
-        } else {
-            layers[layers.len() - 1].copy.clone()
-        };
+        let cwd =
+            if setup.in_project() { layers[setup.run_layer()].copy.clone() } else { root.join(PROJECT) };
         let title = setup.title().to_owned();
         Ok(Scratch { cwd, url, _folder: folder, root, layers, program, title, supervisor })
     }
@@ -86,6 +79,11 @@ impl<'a> Scratch<'a> {
     /// Where a file's copy goes.
     pub fn path_of(&self, file: &HostFile) -> PathBuf {
         setup::join(self.layer(file.layer), &file.name)
+    }
+
+    /// The same in any scratch folder, relative to that.
+    pub fn path_below_root(setup: &Setup<'_>, file: &HostFile) -> String {
+        with_slashes(&setup::join(&layer_copies(setup, Path::new(""))[file.layer].copy, &file.name))
     }
 
     /// Copies the part of each of the setup's files that is safe to copy.

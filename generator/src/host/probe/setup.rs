@@ -1,7 +1,7 @@
 //! The files that decide what a host does for this user in this folder, as they are.
 
 mod file;
-mod locations;
+mod gather;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,18 +9,19 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub use self::file::{FileKind, HostFile, join, read_keys, read_text};
-pub use self::locations::ReadLocation;
-use self::locations::{in_host_home, in_project_folder};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::format::{Format, document};
+use crate::format::document;
 use crate::host::drivers::Driver;
-use crate::host::home::host_home;
+use crate::host::hook::RULES_FILE;
+use crate::host::place::UsersPart;
+use crate::host::review;
+use crate::host::view::{DiskReader, HostView, Search, Site};
 use crate::pack::{Above, Agents, HostSpec, Pack};
 use crate::policy::{Host, Policy, Role};
 use crate::render::output::{Desired, Output};
 use crate::routing::MAIN;
-use crate::system::{Sources, Tree};
+use crate::system::{self, History, Sources, Tree};
 
 /// What a host would read of the user's files.
 pub struct Setup<'a> {
@@ -34,8 +35,10 @@ pub struct Setup<'a> {
     pub files: Vec<HostFile>,
     /// The driver's built-in pack.
     program_pack: Arc<Pack>,
-    /// What the host reads in the layer that holds the outputs.
-    output_locations: Vec<ReadLocation>,
+    /// Where the user's own sessions start.
+    pub site: Site,
+    /// The user's texts that the host would get in a run without Rolecast, each with its shown path.
+    pub users_instructions: Vec<(String, String)>,
 }
 
 /// One host of a policy, and where its outputs should be.
@@ -60,12 +63,6 @@ pub struct SettingInForce<'a> {
     pub value: &'a Value,
 }
 
-/// The output that carries the routing to a host's main agent.
-pub struct RoutingText<'a> {
-    pub file_name: &'a str,
-    pub text: &'a str,
-}
-
 /// The layer of the host's user-wide folder.
 pub const USER_LAYER: usize = 0;
 
@@ -73,29 +70,46 @@ impl<'a> Setup<'a> {
     pub fn read(subject: Subject<'a>, driver: &'static Driver) -> Result<Setup<'a>> {
         let program_pack = driver.pack();
         let spec = spec_of(&program_pack);
-        let layers = layers(subject, spec)?;
+        let site = site(subject, spec, subject.cwd);
+        let Some(home) = site.main_home() else {
+            return Err(Diagnostic::error(Code::MissingFile, "you have no home folder").into());
+        };
+        let mut layers = vec![home.folder.clone()];
+        layers.extend(site.layers.iter().filter(|layer| !layer.is_home()).map(|layer| layer.folder.clone()));
         let output_layer =
             layers.iter().rposition(|folder| folder == subject.tree.dir()).unwrap_or(USER_LAYER);
-        let output_locations = match subject.cwd {
-            Some(_) => in_project_folder(&program_pack),
-            None => in_host_home(&program_pack),
-        };
         let mut setup = Setup {
             subject,
             driver,
             layers,
             output_layer,
             files: Vec::new(),
-            program_pack,
-            output_locations,
+            program_pack: Arc::clone(&program_pack),
+            site,
+            users_instructions: Vec::new(),
         };
-        for layer in 0..setup.layers.len() {
-            setup.read_layer(layer)?;
-        }
-        if setup.in_project() {
-            setup.read_roles_with_paths()?;
+
+        let run_site =
+            self::site(subject, spec, subject.cwd.map(|_| setup.layers[setup.run_layer()].as_path()));
+        let disk = DiskReader::anywhere();
+        setup.files = setup.gather(&HostView::new(spec, &run_site, &disk), &disk)?;
+
+        let lock = History::of_lock(subject.tree).map(|history| history.known).unwrap_or_default();
+        let users_files = UsersPart::of(&disk, vec![(subject.tree.dir(), &lock)]);
+        let accepts_losses = subject.policy.allow.iter().any(|code| code == Code::HidesFile.as_str());
+        for instruction in HostView::new(spec, &run_site, &users_files).instructions(Search::Everywhere) {
+            let is_copied = setup.files.iter().any(|file| file.path == instruction.path);
+            let text = instruction.sent_text();
+            if is_copied && !accepts_losses && !text.trim().is_empty() && !review::holds_text(&instruction) {
+                setup.users_instructions.push((setup.show(&instruction.path), text.to_owned()));
+            }
         }
         Ok(setup)
+    }
+
+    /// The layer in which a run starts. A host whose settings count only there starts beside the policy.
+    pub fn run_layer(&self) -> usize {
+        if self.program_spec().above == Above::Everything { self.layers.len() - 1 } else { self.output_layer }
     }
 
     /// What the real program reads and how it behaves. This comes from the driver's built-in pack,
@@ -131,11 +145,6 @@ impl<'a> Setup<'a> {
     /// The host's user-wide folder.
     pub fn host_home(&self) -> &Path {
         &self.layers[USER_LAYER]
-    }
-
-    /// What the host reads in the layer that holds the outputs.
-    pub fn output_locations(&self) -> &[ReadLocation] {
-        &self.output_locations
     }
 
     /// The command that writes the outputs.
@@ -191,105 +200,44 @@ impl<'a> Setup<'a> {
         }
     }
 
-    /// Whether a path among the outputs is where a role's file goes.
-    pub fn is_file_of(&self, role: &Role, path: &str) -> bool {
-        if self.in_project()
-            && let Some(role_path) = &role.path
-        {
-            return role_path.as_str() == path;
-        }
-        // Roles are rendered into the first of the host's folders.
-        match self.output_locations.iter().find(|location| location.kind == FileKind::Role) {
-            Some(folder) => path.starts_with(&format!("{}/{}.", folder.path, role.id)),
-            None => false,
-        }
+    /// The role whose file is the output at this path, if it is one of this host's.
+    pub fn role_at(&self, path: &str) -> Option<&'a Role> {
+        let Some(Output::File(file)) = self.subject.desired.get(path) else { return None };
+        let (host, role) = file.role?.find(self.subject.policy);
+        if host.name == self.subject.host.name { Some(role) } else { None }
     }
 
     /// The file that Rolecast renders for a role, if it exists.
     pub fn role_file(&self, role: &Role) -> Option<&HostFile> {
-        self.files.iter().find(|file| file.is_output && self.is_file_of(role, &file.name))
+        let is_its_file =
+            |file: &&HostFile| self.role_at(&file.name).is_some_and(|other| other.id == role.id);
+        self.files.iter().filter(|file| file.is_output).find(is_its_file)
     }
 
-    /// The first of the host's instruction files that is an output.
-    pub fn routing(&self) -> Option<RoutingText<'_>> {
-        for location in &self.output_locations {
-            if location.kind != FileKind::Instructions {
-                continue;
-            }
-            let text = match self.subject.desired.get(location.path.as_str()) {
-                Some(Output::Block(block)) => Some(block.text.as_str()),
-                Some(Output::File(file)) => str::from_utf8(&file.bytes).ok(),
-                Some(Output::Keys(_)) | None => None,
+    /// The standing texts among the outputs. A host has to get one of them.
+    pub fn routing_texts(&self) -> Vec<&'a str> {
+        let mut texts = Vec::new();
+        for output in self.subject.desired.values() {
+            let text = match output {
+                Output::Block(block) if block.is_standing_text => block.text.as_str(),
+                Output::File(file) if file.is_standing_text => {
+                    str::from_utf8(&file.bytes).unwrap_or_default()
+                }
+                _ => continue,
             };
-            if let Some(text) = text {
-                return Some(RoutingText { file_name: &location.path, text });
-            }
+            texts.push(document::split_frontmatter(text).map_or(text, |(_, body)| body));
         }
-        None
+        texts
     }
 
     /// Whether the policy registers the guard with this host.
     pub fn is_guarded(&self) -> bool {
-        self.output_locations.iter().any(|location| {
-            location.kind == FileKind::GuardRules && self.subject.desired.contains_key(location.path.as_str())
-        })
+        self.guard_rules().is_some_and(|path| self.subject.desired.contains_key(path))
     }
 
-    fn read_layer(&mut self, layer: usize) -> Result<()> {
-        let locations = if layer == USER_LAYER {
-            in_host_home(&self.program_pack)
-        } else {
-            in_project_folder(&self.program_pack)
-        };
-        let reads_everything = layer == USER_LAYER
-            || layer == self.output_layer
-            || self.program_spec().above == Above::Everything;
-        for location in locations {
-            if location.kind == FileKind::Role {
-                self.read_role_folder(layer, &location.path)?;
-            } else if reads_everything {
-                self.read_file(layer, location.path, location.kind)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn read_role_folder(&mut self, layer: usize, folder: &str) -> Result<()> {
-        for file in Tree::open(&self.layers[layer])?.files(folder)? {
-            let agents = self.program_agents();
-            if file.ends_with(&agents.suffix) && !agents.skips(&file) {
-                self.read_file(layer, format!("{folder}/{file}"), FileKind::Role)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Reads the role files that the policy puts outside the host's folders.
-    fn read_roles_with_paths(&mut self) -> Result<()> {
-        for role in self.roles() {
-            let Some(path) = &role.path else { continue };
-            // A file with another ending is no role to the host, and might be a script that it runs.
-            let is_role_file = path.as_str().ends_with(&self.program_agents().suffix);
-            if is_role_file && self.file(self.output_layer, path.as_str()).is_none() {
-                self.read_file(self.output_layer, path.to_string(), FileKind::Role)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Adds a file to the setup, if it exists.
-    fn read_file(&mut self, layer: usize, name: String, kind: FileKind) -> Result<()> {
-        let path = join(&self.layers[layer], &name);
-        let shown = self.show(&path);
-        let text = read_text(&path).map_err(|error| Diagnostic::io("read", &shown, &error))?;
-        let Some(text) = text else { return Ok(()) };
-
-        let format = if kind == FileKind::Role { self.program_agents().format() } else { Format::of(&name) };
-        let document = document::parse(format, &text);
-        let is_link = path.is_symlink();
-        let is_output = layer == self.output_layer && self.subject.desired.contains_key(name.as_str());
-        self.files.push(HostFile { layer, name, path, shown, kind, text, is_link, is_output, document });
-        Ok(())
+    /// Where the guard's rules go among the outputs.
+    pub fn guard_rules(&self) -> Option<&str> {
+        guard_rules_path(&self.program_pack, self.in_project())
     }
 }
 
@@ -297,29 +245,21 @@ fn spec_of(program_pack: &Pack) -> &HostSpec {
     program_pack.spec().expect("a driver's pack is a host")
 }
 
-/// The folders that the host reads, weakest first.
-fn layers(subject: Subject<'_>, spec: &HostSpec) -> Result<Vec<PathBuf>> {
-    let tree = subject.tree;
-    let Some(cwd) = subject.cwd else { return Ok(vec![tree.dir().to_owned()]) };
-    let Some(home) = host_home(spec) else {
-        return Err(Diagnostic::error(Code::MissingFile, "you have no home folder").into());
-    };
+/// It is the guard that reads its rules, and not the host, so they are found among the pack's outputs.
+fn guard_rules_path(pack: &Pack, in_project: bool) -> Option<&str> {
+    let outputs = pack.manifest.outputs.iter();
+    let mut paths =
+        outputs.filter_map(|output| if in_project { output.path.as_deref() } else { output.user.as_deref() });
+    paths.find(|path| path.ends_with(RULES_FILE))
+}
 
-    let mut layers = Vec::new();
-    if spec.above == Above::Nothing {
-        layers.push(tree.dir().to_owned());
-    } else {
-        // Without a repository, hosts disagree on whether to look above the working directory. The
-        // policy's folder is then taken for the start.
-        let is_in_repository = tree.root().join(".git").exists();
-        let start = if is_in_repository && cwd.starts_with(tree.dir()) { cwd } else { tree.dir() };
-        for folder in start.ancestors() {
-            if folder.starts_with(tree.root()) {
-                layers.push(folder.to_owned());
-            }
-        }
-    }
-    layers.push(Tree::open(&home)?.dir().to_owned());
-    layers.reverse();
-    Ok(layers)
+/// Where the host looks when it is started in `cwd`, or with none in an empty project.
+fn site(subject: Subject<'_>, spec: &HostSpec, cwd: Option<&Path>) -> Site {
+    let tree = subject.tree;
+    let Some(cwd) = cwd else { return Site::default().with_home(spec) };
+    // Without a repository, hosts disagree on whether to look above the working directory. The policy's
+    // folder is then taken for the start, as it is for a host that never looks there.
+    let looks_above = spec.above != Above::Nothing && system::is_repository(tree.root());
+    let start = if looks_above && cwd.starts_with(tree.dir()) { cwd } else { tree.dir() };
+    Site::in_repository(tree, start).with_home(spec)
 }

@@ -4,12 +4,13 @@
 use std::path::Path;
 
 use super::SafetyLists;
-use super::redact::{self, HOOKS_KEY};
+use super::redact;
 use super::setup;
 use crate::base::code::Code;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
 use crate::format::{Format, document};
+use crate::host::view::HOOKS_KEY;
 
 /// Why the host must not be run on this machine, if there is a reason.
 pub fn refusal(safety: &SafetyLists) -> Option<Diagnostic> {

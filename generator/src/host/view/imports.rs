@@ -13,16 +13,16 @@ use crate::pack::{ImportKind, Imports};
 const MAX_IMPORTS: usize = 1_000;
 
 /// The way down from one file.
-struct Descent<'s, 'a> {
+struct Descent<'s> {
     rules: &'s Imports,
     /// The real files that are not imported again.
     seen: &'s mut HashSet<PathBuf>,
-    found: Vec<Instruction<'a>>,
+    found: Vec<Instruction>,
 }
 
-impl<'a> HostView<'a> {
+impl HostView<'_> {
     /// All that a file imports, directly or not.
-    pub(super) fn imports_of(&self, top: &Instruction<'a>, arrived: &mut Arrived) -> Vec<Instruction<'a>> {
+    pub(super) fn imports_of(&self, top: &Instruction, arrived: &mut Arrived) -> Vec<Instruction> {
         let Some(rules) = &self.spec.instructions.imports else { return Vec::new() };
         if top.source.no_imports || !top.file.text.contains('@') {
             return Vec::new();
@@ -41,7 +41,7 @@ impl<'a> HostView<'a> {
         descent.found
     }
 
-    fn descend(&self, from: &Instruction<'a>, hop: usize, descent: &mut Descent<'_, 'a>) {
+    fn descend(&self, from: &Instruction, hop: usize, descent: &mut Descent<'_>) {
         let rules = descent.rules;
         let origin = if rules.from_target { &from.file.real } else { &from.path };
         let folder = origin.parent().unwrap_or(origin);
@@ -63,7 +63,8 @@ impl<'a> HostView<'a> {
             } else {
                 State::Loaded
             };
-            let imported = Instruction { path, file, state, imported_by: Some(from.path.clone()), ..*from };
+            let imported =
+                Instruction { path, file, state, imported_by: Some(from.path.clone()), ..from.clone() };
             descent.found.push(imported.clone());
             if imported.state == State::Loaded {
                 descent.seen.insert(imported.file.real.clone());

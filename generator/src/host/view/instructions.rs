@@ -14,13 +14,13 @@ use crate::pack::{Folders, InstructionFiles, Names, Sameness};
 
 /// One time that a host comes upon an instruction file. A file that is sent twice has two.
 #[derive(Clone)]
-pub struct Instruction<'a> {
+pub struct Instruction {
     pub path: PathBuf,
     pub file: Arc<SeenFile>,
     pub state: State,
     pub imported_by: Option<PathBuf>,
     /// The pack's entry that leads to it, or to the file that imports it.
-    pub source: &'a InstructionFiles,
+    pub source: Arc<InstructionFiles>,
     pub in_home: bool,
 }
 
@@ -32,7 +32,7 @@ pub(super) struct Arrived {
     contents: Vec<(Vec<Arc<SeenFile>>, PathBuf)>,
 }
 
-impl Instruction<'_> {
+impl Instruction {
     /// The part of the file that is sent at the start.
     pub fn sent_text(&self) -> &str {
         match self.state {
@@ -43,9 +43,9 @@ impl Instruction<'_> {
     }
 }
 
-impl<'a> HostView<'a> {
+impl HostView<'_> {
     /// In the order of the folders, the home first.
-    pub fn instructions(&self, search: Search<'_>) -> Vec<Instruction<'a>> {
+    pub fn instructions(&self, search: Search<'_>) -> Vec<Instruction> {
         let mut found = self.instructions_without_limit(search);
         if let Some(limit) = self.instruction_limit() {
             cut(&mut found, limit);
@@ -60,7 +60,7 @@ impl<'a> HostView<'a> {
         Some(set.map_or(limit.bytes, |bytes| bytes as usize))
     }
 
-    pub fn instructions_without_limit(&self, search: Search<'_>) -> Vec<Instruction<'a>> {
+    pub fn instructions_without_limit(&self, search: Search<'_>) -> Vec<Instruction> {
         let facts = &self.spec.instructions;
         let folders = self.project_folders();
         let mut found = Vec::new();
@@ -127,19 +127,35 @@ impl<'a> HostView<'a> {
             return None;
         }
         let file = self.reader.read(path)?;
-        if source.skips_blank && file.failure.is_none() && file.text.trim().is_empty() { None } else { Some(file) }
+        if source.skips_blank && file.failure.is_none() && file.text.trim().is_empty() {
+            None
+        } else {
+            Some(file)
+        }
     }
 
     /// What one of the pack's entries finds in one folder.
-    fn files_of(&self, source: &'a InstructionFiles, layer: &Layer, search: Search<'_>) -> Vec<Instruction<'a>> {
-        let mut files: Vec<Instruction<'a>> = Vec::new();
+    fn files_of(
+        &self,
+        source: &Arc<InstructionFiles>,
+        layer: &Layer,
+        search: Search<'_>,
+    ) -> Vec<Instruction> {
+        let mut files: Vec<Instruction> = Vec::new();
         for path in self.paths_of(source, layer, search) {
             let Some(file) = self.find(source, layer, &path) else { continue };
             let state = match files.first() {
                 Some(first) if source.first => State::Hidden { by: first.path.clone() },
                 _ => self.state_of(source, &path, &file),
             };
-            files.push(Instruction { path, file, state, imported_by: None, source, in_home: layer.is_home() });
+            files.push(Instruction {
+                path,
+                file,
+                state,
+                imported_by: None,
+                source: Arc::clone(source),
+                in_home: layer.is_home(),
+            });
         }
         files
     }
@@ -197,7 +213,7 @@ impl<'a> HostView<'a> {
     }
 
     /// Adds files with all that they import, less what has arrived already.
-    fn admit(&self, files: Vec<Instruction<'a>>, arrived: &mut Arrived, found: &mut Vec<Instruction<'a>>) {
+    fn admit(&self, files: Vec<Instruction>, arrived: &mut Arrived, found: &mut Vec<Instruction>) {
         for mut file in files {
             if file.state != State::Loaded {
                 found.push(file);
@@ -226,7 +242,7 @@ impl<'a> HostView<'a> {
 
 impl Arrived {
     /// An earlier file that came to the same text with its imports. If there is none, this one is noted.
-    fn twin(&mut self, file: &Instruction<'_>, imported: &[Instruction<'_>]) -> Option<PathBuf> {
+    fn twin(&mut self, file: &Instruction, imported: &[Instruction]) -> Option<PathBuf> {
         let mut parts = vec![Arc::clone(&file.file)];
         for import in imported.iter().filter(|import| import.state == State::Loaded) {
             parts.push(Arc::clone(&import.file));
@@ -241,7 +257,7 @@ impl Arrived {
     }
 }
 
-fn hide(files: &mut [Instruction<'_>], hider: Option<&PathBuf>) {
+fn hide(files: &mut [Instruction], hider: Option<&PathBuf>) {
     let Some(hider) = hider else { return };
     for file in files {
         file.state = State::Hidden { by: hider.clone() };
@@ -249,7 +265,7 @@ fn hide(files: &mut [Instruction<'_>], hider: Option<&PathBuf>) {
 }
 
 /// The project's files share one limit, and the last are cut first.
-fn cut(files: &mut [Instruction<'_>], limit: usize) {
+fn cut(files: &mut [Instruction], limit: usize) {
     let mut left = limit;
     for file in files.iter_mut().filter(|file| file.state == State::Loaded && !file.in_home) {
         let text = &file.file.text;

@@ -94,7 +94,12 @@ impl<'a> DiskReader<'a> {
     }
 
     pub fn anywhere() -> DiskReader<'a> {
-        DiskReader { project: None, files: Memo::default(), listings: Memo::default(), real_paths: Memo::default() }
+        DiskReader {
+            project: None,
+            files: Memo::default(),
+            listings: Memo::default(),
+            real_paths: Memo::default(),
+        }
     }
 
     /// Calls `use_tree` with a tree that reaches `path`, and the path relative to that.

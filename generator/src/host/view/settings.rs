@@ -85,16 +85,22 @@ impl SettingsFile {
         document::get(self.keys()?, key)
     }
 
-    /// Whether it registers a hook for any event.
+    /// The groups of hooks for each event.
+    pub fn hooks(&self) -> Option<&Map<String, Value>> {
+        self.get(&[HOOKS_KEY])?.as_object()
+    }
+
     pub fn has_hooks(&self) -> bool {
-        let Some(Value::Object(events)) = self.get(&[HOOKS_KEY]) else { return false };
-        events.values().any(|groups| groups.as_array().is_some_and(|groups| !groups.is_empty()))
+        let mut events = self.hooks().into_iter().flat_map(Map::values);
+        events.any(|groups| groups.as_array().is_some_and(|groups| !groups.is_empty()))
     }
 
     /// Whether it parses only because Rolecast takes comments and trailing commas.
     fn is_loose_json(&self) -> bool {
         let text = self.file.text.trim_start_matches('\u{feff}');
-        self.state == State::Loaded && !text.trim().is_empty() && serde_json::from_str::<IgnoredAny>(text).is_err()
+        self.state == State::Loaded
+            && !text.trim().is_empty()
+            && serde_json::from_str::<IgnoredAny>(text).is_err()
     }
 }
 

@@ -21,7 +21,7 @@ use crate::base::source::Source;
 use crate::format::document::Document;
 use crate::policy::{self, Host, Policy};
 use crate::render::output::{Desired, Want};
-use crate::render::{self, RealFile, Scope};
+use crate::render::{self, OnDisk, RealFile, Scope};
 
 /// The most agents that are searched for a fault together. Without a limit, a large project with
 /// many faults would be rendered whole many times over.
@@ -56,8 +56,11 @@ impl Prover<'_> {
             let draft = Draft::new(self.policy_path, self.text_folder, agents, &untouched)?;
             let source = Source::file(self.policy_path.as_str(), &draft.policy);
             let (policy, mut warnings) = policy::load(source, &DraftInputs::new(&draft, self.inputs))?;
-            let (desired, render_warnings) =
-                render::render_on_disk(&policy, Scope::Project, &|_, _| false, self.real_file)?;
+            let (desired, render_warnings) = render::render(
+                &policy,
+                Scope::Project,
+                &OnDisk { real_file: self.real_file, ..OnDisk::UNKNOWN },
+            )?;
 
             let changed_settings = leave_settings_untouched(&policy, &desired, &mut untouched);
             let changed_agents = correct_extra_keys(agents, &desired)?;

@@ -60,7 +60,7 @@ pub fn stated(pack: &Pack, agents: &Agents) -> Result<Option<RoleFileFacts>> {
 /// if it renders none in the host's folders.
 pub fn learnt(target: &str, agents: &Agents, inputs: &dyn Inputs) -> Result<Option<RoleFileFacts>> {
     let (policy, _) = policy::load(Source::new(Origin::Made("import"), trial_policy(target)), inputs)?;
-    let (desired, _) = render::render(&policy, Scope::Project)?;
+    let (desired, _) = render::render(&policy, Scope::Project, &render::OnDisk::UNKNOWN)?;
 
     let mut facts = RoleFileFacts::default();
     for access in WIDEST_FIRST {

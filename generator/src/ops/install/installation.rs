@@ -11,6 +11,7 @@ use super::removal::Removal;
 use super::{Home, Job, losses};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
+use crate::host::review::{self, Change};
 use crate::ops::sync::WriteOptions;
 use crate::render::output::Output;
 use crate::system::{Applied, Sources, State, TreePlan, TreeView};
@@ -89,6 +90,17 @@ impl<'a> Installation<'a> {
         if plan.history.lock_is_lost() {
             losses::warn_of_open_access(job.home, &mut plan.plan.warnings);
         }
+        if let Some(host) = job.host {
+            let change = Change {
+                policy: job.policy,
+                tree: &job.home.tree,
+                sources: job.sources,
+                desired: &job.desired,
+                steps: &plan.plan.steps,
+                lock: &plan.history.known,
+            };
+            plan.add_review(review::home(change, host)?);
+        }
         Ok((plan, memory))
     }
 
@@ -111,7 +123,7 @@ fn real_outputs(jobs: &[Job<'_>]) -> Result<HashSet<PathBuf>> {
             let Some(real) = job.home.tree.real(path.as_str()) else { continue };
             if let Some((other, theirs)) = outputs.insert(real.clone(), (job.home, output))
                 && !other.is(job.home)
-                && theirs != output
+                && !theirs.agrees_with(output)
             {
                 let hosts = format!("{} and {}", other.title, job.home.title);
                 let message =

@@ -6,16 +6,17 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::key_path::KeyPath;
 use crate::base::path::RelPath;
 use crate::base::text;
-use crate::pack::Pack;
+use crate::host::place::{self, HostHome};
 use crate::policy::{Access, Host, Policy};
 use crate::render::output::{Desired, Output, Want};
-use crate::render::{self, Flags, Scope, UserScope};
-use crate::system::Sources;
+use crate::render::{self, Flags, OnDisk, Scope, UserScope};
+use crate::system::{History, Sources};
 
 pub struct Job<'a> {
     pub home: &'a Home,
     /// `None` if the policy no longer has this host.
     pub host: Option<&'a Host>,
+    pub(super) policy: &'a Policy,
     pub desired: Desired,
     pub(super) diagnostics: Diagnostics,
     pub(super) request: &'a Request,
@@ -34,6 +35,7 @@ impl<'a> Job<'a> {
         let mut job = Job {
             home,
             host: home.host_in(policy),
+            policy,
             desired: Desired::new(),
             diagnostics: Diagnostics::default(),
             request,
@@ -41,12 +43,15 @@ impl<'a> Job<'a> {
         };
         let Some(host) = job.host else { return Ok(job) };
         let beside: Vec<_> = together.iter().filter_map(|other| other.host_in(policy)).collect();
-        let real_file = |pack: &Pack, path: &RelPath| {
-            together.iter().find(|other| other.host == pack.name)?.tree.real(path.as_str())
-        };
+        let mut homes = Vec::new();
+        for other in together {
+            if let Some(host) = other.host_in(policy) {
+                let lock = History::of_lock(&other.tree).map_err(|problems| other.blame(problems))?.known;
+                homes.push(HostHome { host, tree: &other.tree, lock });
+            }
+        }
         let scope = UserScope { host, beside: &beside, flags: request.flags() };
-        (job.desired, job.diagnostics) =
-            render::render_on_disk(policy, Scope::User(scope), &|_, _| false, &real_file)?;
+        (job.desired, job.diagnostics) = place::render_in_home(policy, &loaded.sources, scope, &homes)?;
         impose_flagged_keys(policy, scope, &mut job.desired)?;
         Ok(job)
     }
@@ -117,7 +122,8 @@ fn impose_flagged_keys(policy: &Policy, scope: UserScope<'_>, desired: &mut Desi
 }
 
 fn render_alone(policy: &Policy, host: &Host, flags: Flags) -> Result<Desired> {
-    let (desired, _) = render::render(policy, Scope::User(UserScope { host, beside: &[], flags }))?;
+    let (desired, _) =
+        render::render(policy, Scope::User(UserScope { host, beside: &[], flags }), &OnDisk::UNKNOWN)?;
     Ok(desired)
 }
 

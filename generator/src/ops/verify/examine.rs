@@ -69,7 +69,7 @@ impl Examination {
             return Ok(());
         }
         self.findings.extend(probe.preflight(&mut setup, &scratch)?);
-        self.findings.extend(preflight::findings(&setup));
+        self.findings.extend(preflight::findings(&setup)?);
 
         match depth {
             Depth::Preflight => Ok(()),

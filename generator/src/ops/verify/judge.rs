@@ -3,6 +3,7 @@
 mod cause;
 mod check;
 mod promises;
+mod users_text;
 
 pub use self::check::{AgentChecks, AspectCheck, Holder, Judgement};
 use super::trial::{Marks, Trial, TrialPlan};
@@ -89,6 +90,9 @@ impl<'a> Judge<'a> {
             checks.extend(unproved_choice(&declared));
         }
         checks.push(self.routing_check());
+        if let Some(check) = self.users_text_check() {
+            checks.push(check);
+        }
 
         // If no child started, each role has a mismatch of its own for that.
         if self.main.children.iter().any(Trace::has_started) {
@@ -101,11 +105,13 @@ impl<'a> Judge<'a> {
     }
 
     fn routing_check(&self) -> AspectCheck {
-        let Some(routing) = self.setup.routing() else {
+        let texts = self.setup.routing_texts();
+        if texts.is_empty() {
             return AspectCheck::not_proved(Aspect::Routing, Some(WHOLE));
-        };
+        }
         let request = self.main_request;
-        let arrived = has_text(&request.system, routing.text) || has_text(&request.user, routing.text);
+        let arrived =
+            texts.iter().any(|text| has_text(&request.system, text) || has_text(&request.user, text));
         let observed = if arrived { WHOLE } else { "missing or cut" };
         AspectCheck::comparing(Aspect::Routing, WHOLE, observed)
     }

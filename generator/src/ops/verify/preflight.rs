@@ -1,19 +1,20 @@
 //! The checks of the user's real files that are the same for every host. None starts a session.
 
+mod loads;
 mod out_of_step;
-mod shadows;
 
 use serde_json::Value;
 
 use crate::base::code::Code;
+use crate::base::diagnostic::Result;
 use crate::format::quote;
 use crate::host::probe::finding::{Aspect, HostFinding};
 use crate::host::probe::setup::{FileKind, HostFile, Setup};
 use crate::render::output::Want;
 use crate::routing::MAIN;
 
-pub fn findings(setup: &Setup<'_>) -> Vec<HostFinding> {
-    let mut findings = shadows::findings(setup);
+pub fn findings(setup: &Setup<'_>) -> Result<Vec<HostFinding>> {
+    let mut findings = loads::findings(setup)?;
     findings.extend(linked_roles(setup));
     findings.extend(overruled_keys(setup));
     if setup.is_guarded() && which::which("rolecast").is_err() {
@@ -21,7 +22,7 @@ pub fn findings(setup: &Setup<'_>) -> Vec<HostFinding> {
     }
     findings.extend(malformed_settings(setup));
     findings.extend(out_of_step::findings(setup));
-    findings
+    Ok(findings)
 }
 
 pub fn too_old(setup: &Setup<'_>, version: &str) -> Option<HostFinding> {

@@ -1,5 +1,7 @@
 //! How a host finds its standing instructions.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -8,9 +10,9 @@ use serde_json::{Map, Value};
 #[serde(default, deny_unknown_fields)]
 pub struct Instructions {
     /// What it reads in each folder from the repository's root to where it starts.
-    pub project: Vec<InstructionFiles>,
+    pub project: Vec<Arc<InstructionFiles>>,
     /// What it reads in its home.
-    pub user: Vec<InstructionFiles>,
+    pub user: Vec<Arc<InstructionFiles>>,
     /// It also reads the folders above the repository.
     pub beyond_repository: bool,
     /// The setting that lists globs for absolute paths which it leaves out.
@@ -125,4 +127,17 @@ pub enum ImportKind {
     Text,
     /// A file like any other, which arrives once in all.
     File,
+}
+
+impl Instructions {
+    /// Whether a new file, or more text in one, can keep the host from another.
+    pub fn can_lose_files(&self) -> bool {
+        self.limit.is_some() || self.project.iter().any(|source| source.first || !source.unless.is_empty())
+    }
+
+    /// The names of the files that it reads right in a project's folders.
+    pub fn file_names(&self) -> impl Iterator<Item = &str> {
+        let names = self.project.iter().flat_map(|source| &source.files).map(String::as_str);
+        names.filter(|name| !name.contains(['/', '{', '*']))
+    }
 }

@@ -4,10 +4,8 @@ mod doctor;
 mod settings;
 mod variables;
 
-use std::path::Path;
 use std::process::Command;
 
-use glob::{MatchOptions, Pattern};
 use serde_json::{Map, Value, json};
 
 use self::variables::Variable;
@@ -18,8 +16,9 @@ use crate::host::probe::finding::HostFinding;
 use crate::host::probe::play::main_cue;
 use crate::host::probe::scratch::{Scratch, inherit_variable};
 use crate::host::probe::script::ToolSyntax;
-use crate::host::probe::setup::{HostFile, Setup};
+use crate::host::probe::setup::{FileKind, HostFile, Setup};
 use crate::host::probe::{OldestVersion, Probe, SafetyLists};
+use crate::host::view;
 use crate::pack::HostSpec;
 use crate::policy::Role;
 use crate::system::process::ProcessOutput;
@@ -116,15 +115,15 @@ impl Probe for Claude {
         Some(Diagnostic::error(Code::UnsafeProbe, message).help(help))
     }
 
-    /// An exclusion that matches the real rules file may not match its copy, which has another path.
-    /// One that does is added.
+    /// An exclusion that matches a real file may not match its copy, which has another path. One that
+    /// does is added.
     fn adjust_settings(&self, setup: &Setup<'_>, _file: &HostFile, keys: &mut Map<String, Value>) {
         let Some(Value::Array(exclusions)) = keys.get_mut("claudeMdExcludes") else { return };
-        let Some(routing) = setup.routing() else { return };
-        let Some(rules_file) = setup.file(setup.output_layer, routing.file_name) else { return };
-        let mut patterns = exclusions.iter().filter_map(Value::as_str);
-        if patterns.any(|pattern| glob_matches(pattern, &rules_file.path)) {
-            exclusions.push("**/rules/rolecast.md".into());
+        let globs = exclusions.clone();
+        for file in setup.files_of(FileKind::Instructions) {
+            if globs.iter().filter_map(Value::as_str).any(|glob| view::glob_matches(glob, &file.path)) {
+                exclusions.push(format!("**/{}", Scratch::path_below_root(setup, file)).into());
+            }
         }
     }
 
@@ -212,16 +211,4 @@ fn offline_command(scratch: &Scratch<'_>, arguments: &[&str]) -> Command {
     command.env("CLAUDE_CONFIG_DIR", scratch.host_home());
     command.env("CLAUDE_CODE_TMPDIR", scratch.host_home().join("tmp"));
     command
-}
-
-/// Whether a glob matches a path. The glob may have `{a,b}` in it, which the library does not know.
-fn glob_matches(pattern: &str, path: &Path) -> bool {
-    if let Some((head, after)) = pattern.split_once('}')
-        && let Some((before, choices)) = head.rsplit_once('{')
-    {
-        return choices.split(',').any(|choice| glob_matches(&format!("{before}{choice}{after}"), path));
-    }
-    let Ok(pattern) = Pattern::new(pattern) else { return false };
-    let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-    pattern.matches_path_with(path, options)
 }

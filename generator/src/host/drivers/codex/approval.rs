@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::base::text;
 use crate::format::document;
 
-/// One of the guard's entries in a `hooks.json`.
+/// One of the guard's entries in a `hooks.json` or a `config.toml`.
 #[derive(Debug)]
 pub struct Hook {
     /// The name of its table under `hooks.state` in the user's `config.toml`.
@@ -49,7 +49,7 @@ impl Hook {
     }
 }
 
-/// The guard's entries among the `keys` of the `hooks.json` at the absolute path `file`.
+/// The guard's entries among the `keys` of the file at the absolute path `file`.
 pub fn hooks(file: &Path, keys: &Map<String, Value>) -> Vec<Hook> {
     let mut found = Vec::new();
     for (event, label) in EVENTS {

@@ -33,6 +33,7 @@ const SAFETY: SafetyLists = SafetyLists {
         "model_catalog_json",
         "developer_instructions",
         "agents",
+        "hooks",
         "features.multi_agent",
         "features.multi_agent_v2",
         "features.shell_tool",
@@ -204,13 +205,17 @@ fn trust_copy(setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<()> {
 
 fn approve_copied_hooks(setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<()> {
     let mut state = Map::new();
-    for file in setup.files_of(FileKind::Hooks) {
+    for file in [setup.files_of(FileKind::Hooks), setup.files_of(FileKind::Settings)].concat() {
         let copy = scratch.path_of(file);
         for hook in approval::hooks(&copy, &setup::read_keys(&copy)) {
             state.insert(hook.key, json!({ "trusted_hash": hook.hash }));
         }
     }
-    scratch.set_in_home(USER_CONFIG, json!({ "hooks": { "state": state } }))
+    // The home's own settings may hold the guard.
+    let mut hooks =
+        setup::read_keys(&scratch.host_home().join(USER_CONFIG)).remove("hooks").unwrap_or_default();
+    hooks["state"] = state.into();
+    scratch.set_in_home(USER_CONFIG, json!({ "hooks": hooks }))
 }
 
 /// The real file that a path in a config file leads to.

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use crate::base::text;
 use crate::format::Format;
 use crate::format::document::{self, Document, Malformed};
 
@@ -55,12 +54,6 @@ impl HostFile {
         dunce::canonicalize(&self.path).is_ok_and(|real| real == canonical)
     }
 
-    /// Its name without its folders and without any of its endings.
-    pub fn stem(&self) -> &str {
-        let file_name = self.name.rsplit('/').next().unwrap_or_default();
-        file_name.split('.').next().unwrap_or_default()
-    }
-
     /// Whether it is JSON that parses only because Rolecast takes comments and trailing commas.
     pub fn is_loose_json(&self) -> bool {
         let text = self.text.trim_start_matches('\u{feff}');
@@ -68,11 +61,6 @@ impl HostFile {
             return false;
         }
         serde_json::from_str::<IgnoredAny>(text).is_err()
-    }
-
-    /// Whether the two have the same text, whatever their line endings.
-    pub fn has_same_text(&self, other: &HostFile) -> bool {
-        text::lf(&self.text) == text::lf(&other.text)
     }
 }
 

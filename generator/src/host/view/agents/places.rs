@@ -31,10 +31,13 @@ pub struct Table<'a> {
 
 /// Each item holds the places of one rank, among which the pack's `ties` decides. The strongest is first.
 pub fn by_rank<'a>(view: &'a HostView<'_>, facts: &'a Agents) -> Vec<Vec<Place<'a>>> {
+    let mut stronger_homes = Vec::new();
     let mut homes = Vec::new();
     let mut projects = Vec::new();
     for (index, layer) in view.site.layers.iter().enumerate().rev() {
-        if layer.is_home() {
+        if layer.is_home() && index > 0 {
+            stronger_homes.push(index);
+        } else if layer.is_home() {
             homes.push(index);
         } else if layer.level == Level::Start || view.spec.above != Above::Nothing {
             projects.push(index);
@@ -46,6 +49,7 @@ pub fn by_rank<'a>(view: &'a HostView<'_>, facts: &'a Agents) -> Vec<Vec<Place<'
 
     let mut ranks = Ranks { view, facts, ranks: Vec::new() };
     ranks.add_mode_tables();
+    ranks.add_layers(&stronger_homes);
     if facts.user_wins {
         ranks.add_layers(&homes);
     }

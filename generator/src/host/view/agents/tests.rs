@@ -35,6 +35,10 @@ impl Reader for Files {
         Ok(files)
     }
 
+    fn folders(&self, _: &Path) -> Vec<String> {
+        Vec::new()
+    }
+
     fn real(&self, path: &Path) -> PathBuf {
         match self.0.get(path).and_then(|text| text.strip_prefix("-> ")) {
             Some(target) => target.into(),

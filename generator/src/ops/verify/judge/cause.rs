@@ -129,6 +129,11 @@ fn describe(agent: &JudgedAgent<'_>, check: &AspectCheck) -> Description {
             likely_cause: "the host leaves out or expands part of the text; look for a setting that \
                            excludes it, and for `@path` or `${name}` in it",
         },
+        Aspect::YourText => Description {
+            what: format!("got your instructions {observed}"),
+            likely_cause: "another file hides that one, or a setting or a limit leaves it out; \
+                           `rolecast explain --loads` shows what should arrive",
+        },
         Aspect::Access | Aspect::Delegate => Description {
             what: format!("has `{key}` `{observed}`, not `{declared}`"),
             likely_cause: "the role's `extra` keys or your own settings change its tools, or its model is \

@@ -2,16 +2,14 @@
 
 use crate::base::code::Code;
 use crate::base::diagnostic::Result;
-use crate::base::path::RelPath;
-use crate::base::source::Source;
+use crate::base::path::{RelPath, folders_of};
 use crate::base::text;
 use crate::host::probe::finding::{Aspect, HostFinding};
 use crate::host::probe::setup::Setup;
 use crate::ops::drift;
 use crate::pack::builtin;
-use crate::plan::lock::{self, Lock};
 use crate::plan::{self, Drift, Step};
-use crate::system::{Tree, TreeView};
+use crate::system::{History, TreeView};
 
 /// One finding for the roles' files, and one for the rest.
 pub(super) fn findings(setup: &Setup<'_>) -> Vec<HostFinding> {
@@ -34,7 +32,7 @@ pub(super) fn findings(setup: &Setup<'_>) -> Vec<HostFinding> {
         if step.findings.iter().any(|finding| finding.drift == Drift::Linked) {
             continue;
         }
-        match setup.roles().find(|role| setup.is_file_of(role, step.path.as_str())) {
+        match setup.role_at(step.path.as_str()) {
             Some(role) => {
                 role_ids.push(&role.id);
                 role_steps.push(step);
@@ -66,54 +64,27 @@ fn drift_finding(setup: &Setup<'_>, steps: &[Step]) -> HostFinding {
 fn pending_steps(setup: &Setup<'_>) -> Result<Vec<Step>> {
     let tree = setup.subject.tree;
     let mut desired = setup.subject.desired.clone();
-    let mut lock = read_lock(tree)?;
+    let mut lock = History::of_lock(tree)?.known;
     // A project also holds other hosts' outputs. A host's home holds only its own.
     if setup.in_project() {
-        let places = places_read(setup);
-        desired.retain(|path, _| is_in_any(path, &places));
-        lock.records.retain(|path, _| is_in_any(path, &places));
+        desired.retain(|path, output| is_read(setup, path) || output.is_standing_text());
+        lock.records.retain(|path, _| desired.contains_key(path) || is_read(setup, path));
     }
     let view = TreeView { sources: setup.subject.sources.clone(), ..TreeView::of(tree) };
     Ok(plan::plan(&desired, &lock, builtin::revision(), &view)?.steps)
 }
 
-fn read_lock(tree: &Tree) -> Result<Lock> {
-    let Some(file) = tree.peek(lock::FILE_NAME)? else { return Ok(Lock::default()) };
-    Lock::parse(&Source::decode(lock::FILE_NAME, file.bytes)?)
-}
-
-/// The files and folders of a project that the host reads, with the guides that its routing text
-/// sends the main agent to.
-fn places_read<'a>(setup: &'a Setup<'_>) -> Vec<&'a str> {
-    let mut places = Vec::new();
-    for location in setup.output_locations() {
-        places.push(location.path.as_str());
-    }
-    for role in setup.roles() {
-        if let Some(path) = &role.path {
-            places.push(path.as_str());
-        }
-    }
-    for pack in &setup.subject.policy.packs {
-        for output in &pack.manifest.outputs {
-            if output.guide
-                && let Some(path) = &output.path
-            {
-                places.push(path.as_str());
-            }
-        }
-    }
-    places
-}
-
-/// Whether a path is one of the places, or below one.
-fn is_in_any(path: &RelPath, places: &[&str]) -> bool {
-    for place in places {
-        if let Some(rest) = path.as_str().strip_prefix(place)
-            && (rest.is_empty() || rest.starts_with('/'))
-        {
-            return true;
-        }
-    }
-    false
+/// Whether the host reads a path of the project, or its routing text sends the main agent there.
+fn is_read(setup: &Setup<'_>, path: &RelPath) -> bool {
+    let path = path.as_str();
+    let spec = setup.program_spec();
+    let agents = setup.program_agents();
+    let mut agent_folders = agents.folders.iter().chain(&agents.also_reads);
+    let mut outputs = setup.subject.policy.packs.iter().flat_map(|pack| &pack.manifest.outputs);
+    setup.role_at(path).is_some()
+        || setup.file(setup.output_layer, path).is_some()
+        || setup.guard_rules() == Some(path)
+        || spec.settings.project.iter().chain(&spec.hooks.project).any(|name| name == path)
+        || agent_folders.any(|folder| folders_of(path).any(|outer| outer == folder))
+        || outputs.any(|output| output.guide && output.path.as_deref() == Some(path))
 }

@@ -13,8 +13,11 @@ use crate::host::probe::setup::{self, FileKind, Setup};
 use crate::system::main_checkout;
 
 pub(super) fn idle_guard(setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Option<HostFinding>> {
-    let hooks_files = setup.files_of(FileKind::Hooks);
-    let Some(rendered_file) = hooks_files.iter().find(|file| file.is_output && file.document.is_ok()) else {
+    let files = [setup.files_of(FileKind::Hooks), setup.files_of(FileKind::Settings)].concat();
+    // A file that has lost the guard is reported as out of step with the policy.
+    let Some(rendered_file) =
+        files.iter().find(|file| file.is_output && !guard_entries(&file.path).is_empty())
+    else {
         return Ok(None);
     };
     if let Some(feature) = setup.setting(&["features", "hooks"])
@@ -26,11 +29,6 @@ pub(super) fn idle_guard(setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Opt
     }
 
     let rendered = guard_entries(&rendered_file.path);
-    if rendered.is_empty() {
-        // A hooks file that has lost the guard is reported as out of step with the policy.
-        return Ok(None);
-    }
-
     let loaded_file = match in_main_checkout(setup, &rendered_file.path) {
         Some(path) => path,
         None => rendered_file.path.clone(),
@@ -45,7 +43,9 @@ pub(super) fn idle_guard(setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Opt
         }
     }
 
-    if let Some(fault) = shape::hooks_file_fault(&loaded_file, scratch)? {
+    if rendered_file.kind == FileKind::Hooks
+        && let Some(fault) = shape::hooks_file_fault(&loaded_file, scratch)?
+    {
         let message = format!("Codex loads no hook from {shown}, and so never runs the guard: {fault}");
         let fix = "mend that; `/hooks` in Codex shows what it has loaded";
         return Ok(Some(HostFinding::idle_guard(message, fix)));

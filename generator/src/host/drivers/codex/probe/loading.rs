@@ -1,4 +1,4 @@
-//! What keeps Codex from loading the project, or all of the routing, for this user in this folder.
+//! What keeps Codex from loading the project, for this user in this folder.
 
 use std::path::Path;
 
@@ -7,18 +7,9 @@ use serde_json::Value;
 use super::USER_CONFIG;
 use crate::base::code::Code;
 use crate::format::quote;
-use crate::format::splice::block::Markers;
 use crate::host::drivers::codex::trust::is_project_trusted;
-use crate::host::probe::finding::{Aspect, HostFinding};
+use crate::host::probe::finding::HostFinding;
 use crate::host::probe::setup::{Setup, USER_LAYER};
-use crate::routing::MAIN;
-
-const INSTRUCTIONS: &str = "AGENTS.md";
-/// Where this file exists, Codex reads it in place of the other.
-const OVERRIDE: &str = "AGENTS.override.md";
-
-/// How much of a project's instruction files Codex reads, unless it is told otherwise.
-const DEFAULT_INSTRUCTION_BYTES: u64 = 32_768;
 
 pub(super) fn findings(setup: &Setup<'_>) -> Vec<HostFinding> {
     let mut findings = Vec::new();
@@ -26,11 +17,6 @@ pub(super) fn findings(setup: &Setup<'_>) -> Vec<HostFinding> {
         findings.push(untrusted_project(setup));
     }
     if let Some(finding) = root_below_policy(setup) {
-        findings.push(finding);
-    }
-    if let Some(finding) = replaced_routing(setup) {
-        findings.push(finding);
-    } else if let Some(finding) = cut_routing(setup) {
         findings.push(finding);
     }
     findings
@@ -97,44 +83,4 @@ fn project_root<'a>(cwd: &'a Path, markers: &[&str]) -> &'a Path {
         }
     }
     cwd
-}
-
-fn replaced_routing(setup: &Setup<'_>) -> Option<HostFinding> {
-    let file = setup.file(setup.output_layer, OVERRIDE)?;
-    // Codex passes over an empty one in its home, but not in a project.
-    if !setup.in_project() && file.text.trim().is_empty() {
-        return None;
-    }
-    let message = format!("{} replaces the AGENTS.md beside it, so Codex never sees the routing", file.shown);
-    let finding = HostFinding::error(Code::NotLoaded, message, "move its text into AGENTS.md, and delete it");
-    Some(finding.about([MAIN]).causing(&[Aspect::Routing]))
-}
-
-/// All the instruction files from the project's root down share one limit. The home's has none.
-fn cut_routing(setup: &Setup<'_>) -> Option<HostFinding> {
-    if !setup.in_project() {
-        return None;
-    }
-    let file = setup.file(setup.output_layer, INSTRUCTIONS)?;
-    let Ok(Some(block)) = Markers::of(&file.name).find(&file.text) else { return None };
-
-    let mut routing_end = block.inner.end;
-    for layer in USER_LAYER + 1..setup.output_layer {
-        if let Some(above) = setup.file(layer, OVERRIDE).or(setup.file(layer, INSTRUCTIONS)) {
-            routing_end += above.text.len();
-        }
-    }
-    let users_limit = setup.setting(&["project_doc_max_bytes"]).and_then(|limit| limit.value.as_u64());
-    let limit = users_limit.unwrap_or(DEFAULT_INSTRUCTION_BYTES);
-    if routing_end as u64 <= limit {
-        return None;
-    }
-
-    let message = format!(
-        "Codex cuts a project's AGENTS.md files off after {limit} bytes, and the routing ends at byte \
-         {routing_end}"
-    );
-    let fix =
-        "move Rolecast's block to the top, shorten the text before it, or raise `project_doc_max_bytes`";
-    Some(HostFinding::error(Code::TextCutOff, message, fix).about([MAIN]).causing(&[Aspect::Routing]))
 }
