@@ -23,7 +23,7 @@ pub use crate::policy::syntax::Policy as PolicySyntax;
 pub use crate::render::Scope;
 pub use crate::render::context::{Context, MARK};
 pub use crate::render::output::{Block, Desired, Output};
-pub use crate::system::standin::{Call, Reply, StandIn, TokenUsage};
+pub use crate::system::standin::{Call, ModelRequest, Reply, StandIn, TokenUsage};
 pub use crate::system::{State, Tree, TreeView};
 
 pub mod audit {

@@ -14,6 +14,8 @@ mod install;
 mod interruption;
 mod layout;
 mod limits;
+#[cfg(unix)]
+mod loads;
 mod merging;
 mod packaging;
 mod presets;
@@ -36,6 +38,8 @@ tests! {
         interruption,
         layout,
         limits,
+        #[cfg(unix)]
+        loads,
         merging,
         packaging,
         presets,
