@@ -71,7 +71,7 @@ impl<'a> Setup<'a> {
         let program_pack = driver.pack();
         let spec = spec_of(&program_pack);
         let site = site(subject, spec, subject.cwd);
-        let Some(home) = site.main_home() else {
+        let Some(home) = site.main_home.as_ref() else {
             return Err(Diagnostic::error(Code::MissingFile, "you have no home folder").into());
         };
         let mut layers = vec![home.folder.clone()];

@@ -82,7 +82,7 @@ impl HostView<'_> {
             if rules.home_roams {
                 return true;
             }
-            self.site.main_home()
+            self.site.main_home.as_ref()
         } else if rules.below_start {
             self.site.layers.iter().find(|layer| layer.level == Level::Start)
         } else {

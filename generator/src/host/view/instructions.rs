@@ -65,7 +65,7 @@ impl HostView<'_> {
         let folders = self.project_folders();
         let mut found = Vec::new();
         let mut arrived = Arrived::default();
-        if let Some(home) = self.site.main_home() {
+        if let Some(home) = self.site.main_home.as_ref() {
             for source in &facts.user {
                 let mut files = self.files_of(source, home, search);
                 hide(&mut files, self.hider(source, std::slice::from_ref(home)).as_ref());

@@ -16,7 +16,7 @@ pub struct Site {
     /// What `~` stands for. `None` where only the repository counts.
     pub users_home: Option<PathBuf>,
     /// The user-wide folder that holds the host's instructions.
-    main_home: Option<Layer>,
+    pub main_home: Option<Layer>,
 }
 
 #[derive(Clone)]
@@ -61,10 +61,6 @@ impl Site {
             }
         }
         self
-    }
-
-    pub fn main_home(&self) -> Option<&Layer> {
-        self.main_home.as_ref()
     }
 
     /// The path for a name that is relative to `folder`, or starts with `~/` or a variable. `None` if
