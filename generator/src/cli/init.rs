@@ -23,9 +23,9 @@ pub struct Args {
 pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
     let terminal = &session.terminal;
     match init::init(&session.new_policy_file()?, &args.preset, &args.targets)? {
-        InitReport::Refused { in_shared_files, problem } => {
+        InitReport::Refused { in_shared_files, problems } => {
             terminal.out(&drift::diffs(&in_shared_files.0, Drift::is_conflict, terminal.paint))?;
-            Err(problem.into())
+            Err(problems)
         }
         InitReport::Created { name, unpinned, kept_settings, generated } => {
             terminal.out(&format!("{} {name}\n", terminal.paint.good("created")))?;

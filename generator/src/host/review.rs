@@ -126,7 +126,7 @@ pub fn sessions(change: Change<'_>, target: &Target<'_>, spec: &HostSpec) -> Res
 
 fn review_on_machine(change: Change<'_>, targets: &[Target<'_>], found: &mut Diagnostics) -> Result<()> {
     let tree = change.tree;
-    let now = DiskReader::anywhere();
+    let now = DiskReader::around(tree);
     let users = UsersPart::of(&now, vec![(tree.dir(), change.lock)]);
     let after = change.laid_over(&now);
     for target in targets {

@@ -35,7 +35,7 @@ pub enum InitReport {
     Refused {
         /// The steps for the files that are partly the user's, to show what is in the way there.
         in_shared_files: Changes,
-        problem: Diagnostic,
+        problems: Diagnostics,
     },
 }
 
@@ -65,17 +65,11 @@ pub fn init(file: &Path, preset: &str, targets: &[String]) -> Result<InitReport>
         return Err(cause.help("move that away first, or start in another folder").into());
     }
     if let Some(problem) = trial.clash() {
+        let mut problems = trial.plan.harm;
+        problems.push(problem);
         let mut steps = trial.plan.plan.steps;
         steps.retain(|step| step.shared);
-        return Ok(InitReport::Refused { in_shared_files: Changes(steps), problem });
-    }
-
-    if trial.plan.harm.has_errors() {
-        let mut problems = trial.plan.harm;
-        let help = "mend what is named above, choose another `--preset` or `--target`, or start from your \
-                    agents with `rolecast import`";
-        problems.push(Diagnostic::error(Code::Conflict, "nothing was written").help(help));
-        return Err(problems);
+        return Ok(InitReport::Refused { in_shared_files: Changes(steps), problems });
     }
 
     let (tree, name) = project::project_tree(file)?;
@@ -187,7 +181,7 @@ impl Trial {
         settings
     }
 
-    /// Names the files that are in the way of an output.
+    /// Says that the preset cannot be written, with the files that are in the way of an output.
     fn clash(&self) -> Option<Diagnostic> {
         let mut clashes = Vec::new();
         for step in &self.plan.plan.steps {
@@ -195,10 +189,13 @@ impl Trial {
                 clashes.push(step.path.to_string());
             }
         }
-        if clashes.is_empty() {
+        if clashes.is_empty() && !self.plan.harm.has_errors() {
             return None;
         }
-        let message = format!("nothing was written: the preset clashes with {}", text::names(&clashes));
+        let mut message = "nothing was written".to_owned();
+        if !clashes.is_empty() {
+            message += &format!(": the preset clashes with {}", text::names(&clashes));
+        }
         let help = "`rolecast import` makes a policy from the agents that you have; or remove what is in the way, \
                     or choose another `--preset` or `--target`";
         Some(Diagnostic::error(Code::Conflict, message).help(help))

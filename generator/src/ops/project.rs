@@ -127,6 +127,9 @@ impl Project {
     /// Compares the outputs with the disk, and writes nothing.
     pub fn plan(&self, desired: &Desired, mut history: History, purpose: Purpose) -> Result<TreePlan> {
         let ignored = IgnoredOutputs::find(self, desired)?;
+        if purpose == Purpose::Check && !ignored.unshared.is_empty() {
+            history.add_unshared(&self.tree)?;
+        }
         let view = TreeView { unshared: ignored.unshared, ..TreeView::of(&self.tree) };
         let mut packs = self.policy.packs.clone();
         if history.is_blank() {

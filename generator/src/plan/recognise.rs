@@ -16,7 +16,7 @@ use crate::base::path::RelPath;
 use crate::base::text;
 use crate::format::splice::block::Markers;
 use crate::format::{Format, document};
-use crate::pack::{self, Kind, Language, Pack};
+use crate::pack::{self, HostSpec, InstructionFiles, Kind, Language, Pack};
 use crate::render::SCHEMA_FILE;
 use crate::render::context::MARK;
 use crate::render::output::{Desired, Output, Want};
@@ -62,6 +62,9 @@ impl Places {
         for output in packs.iter().flat_map(|pack| &pack.manifest.outputs) {
             places.add(output, output.path.as_deref());
         }
+        for spec in packs.iter().filter_map(|pack| pack.spec()) {
+            places.add_alternatives(spec, &spec.instructions.project, &spec.settings.project);
+        }
         places
     }
 
@@ -70,7 +73,19 @@ impl Places {
         for output in &pack.manifest.outputs {
             places.add(output, output.user.as_deref());
         }
+        if let Some(spec) = pack.spec() {
+            places.add_alternatives(spec, &spec.instructions.user, &spec.settings.user);
+        }
         places
+    }
+
+    /// Adds the files of the user's to which a block or a hook may have been moved.
+    fn add_alternatives(&mut self, spec: &HostSpec, instructions: &[Arc<InstructionFiles>], settings: &[String]) {
+        let names = instructions.iter().flat_map(|source| &source.files).filter(|name| !name.contains(['{', '~']));
+        self.blocks.extend(names.filter_map(|name| RelPath::new(name).ok()));
+        if spec.hooks.one_form {
+            self.hooks.extend(settings.iter().filter_map(|name| RelPath::new(name).ok()));
+        }
     }
 
     fn add(&mut self, output: &pack::Output, path_template: Option<&str>) {

@@ -28,28 +28,33 @@ pub struct History {
 }
 
 impl History {
-    /// By the records of finished runs.
+    /// By the lock alone, which needs no private state.
     pub fn of_lock(tree: &Tree) -> Result<History> {
         let lock_file = tree.peek(lock::FILE_NAME)?;
-        let mut known = match &lock_file {
+        let known = match &lock_file {
             Some(file) => parse(lock::FILE_NAME, file)?,
             None => Lock::default(),
         };
-        let unshared = match tree.peek(&private(UNSHARED))? {
-            Some(file) => parse(&private(UNSHARED), &file)?,
-            None => Lock::default(),
-        };
-        known.absorb(unshared.clone());
-        Ok(History { known, lock_file, unshared, interrupted: false, lock_is_lost: false })
+        Ok(History { known, lock_file, unshared: Lock::default(), interrupted: false, lock_is_lost: false })
     }
 
-    /// By the lock and the journal.
+    /// Adds the records of the outputs that are kept out of git.
+    pub fn add_unshared(&mut self, tree: &Tree) -> Result<()> {
+        if let Some(file) = tree.peek(&private(UNSHARED))? {
+            self.unshared = parse(&private(UNSHARED), &file)?;
+            self.known.absorb(self.unshared.clone());
+        }
+        Ok(())
+    }
+
+    /// By the lock and all private state.
     pub fn read(tree: &Tree) -> Result<History> {
         let mut history = History::of_lock(tree)?;
         if let Some(journal) = tree.peek(&private(JOURNAL))? {
             history.known.absorb(parse(&private(JOURNAL), &journal)?);
             history.interrupted = true;
         }
+        history.add_unshared(tree)?;
         Ok(history)
     }
 

@@ -148,7 +148,7 @@ fn without_own_keys(keys: &Map<String, Value>, records: &[&Record]) -> Map<Strin
             (Unit::Entry(_), Value::Array(entries)) => {
                 entries.retain(|entry| Hash::of_value(entry) != record.hash)
             }
-            (Unit::Key(_), value) => *value = Value::Null,
+            (Unit::Key(_), value) if Hash::of_value(value) == record.hash => *value = Value::Null,
             _ => {}
         }
     }

@@ -61,8 +61,10 @@ impl SeenFile {
 
 /// The files as they are. Each is read once.
 pub struct DiskReader<'a> {
-    /// With a project, nothing outside its repository is read.
+    /// Its files are read as Rolecast writes them, also through a link that git checked out as text.
     project: Option<&'a Tree>,
+    /// Whether anything outside the project's repository is read.
+    may_leave: bool,
     files: Memo<Option<Arc<SeenFile>>>,
     listings: Memo<Result<Vec<String>>>,
     real_paths: Memo<PathBuf>,
@@ -90,12 +92,17 @@ impl<T: Clone> Memo<T> {
 
 impl<'a> DiskReader<'a> {
     pub fn within(project: &'a Tree) -> DiskReader<'a> {
+        DiskReader { may_leave: false, ..DiskReader::around(project) }
+    }
+
+    pub fn around(project: &'a Tree) -> DiskReader<'a> {
         DiskReader { project: Some(project), ..DiskReader::anywhere() }
     }
 
     pub fn anywhere() -> DiskReader<'a> {
         DiskReader {
             project: None,
+may_leave: true,
             files: Memo::default(),
             listings: Memo::default(),
             real_paths: Memo::default(),
@@ -103,14 +110,15 @@ impl<'a> DiskReader<'a> {
     }
 
     /// Calls `use_tree` with a tree that reaches `path`, and the path relative to that.
-    fn reach<T>(&self, path: &Path, use_tree: impl FnOnce(&Tree, &str) -> Result<T>) -> Result<T> {
-        match self.project {
-            Some(tree) => use_tree(tree, &tree.relative(path)),
-            None => {
-                let tree = Tree::open(path.parent().unwrap_or(path))?;
-                use_tree(&tree, &path.file_name().unwrap_or_default().to_string_lossy())
+    fn reach<T>(&self, path: &Path, use_tree: impl Fn(&Tree, &str) -> Result<T>) -> Result<T> {
+        if let Some(tree) = self.project {
+            let result = use_tree(tree, &tree.relative(path));
+            if result.is_ok() || !self.may_leave {
+                return result;
             }
         }
+        let tree = Tree::open(path.parent().unwrap_or(path))?;
+        use_tree(&tree, &path.file_name().unwrap_or_default().to_string_lossy())
     }
 
     fn read_from_disk(&self, path: &Path) -> Option<SeenFile> {
