@@ -65,7 +65,7 @@ host:
   instructions:
     project:
       - { files: [CLAUDE.md, .claude/CLAUDE.md, CLAUDE.local.md], once_by: file }
-      - { files: [".claude/rules/**/*.md"], once_by: file, scoped_by: [paths], unscoped: ["**"] }
+      - { files: [".claude/rules/**/*.md"], once_by: file, links_below_start: true, scoped_by: [paths], unscoped: ["**"] }
       - files: [AGENTS.md, .claude/AGENTS.md]
         unless: [CLAUDE.md, .claude/CLAUDE.md, CLAUDE.local.md]
         skips_blank: true
@@ -77,7 +77,7 @@ host:
     excludes: claudeMdExcludes
     imports:
       { hops: 4, counts_as: file, below_start: true, home_roams: true, trims_punctuation: true, skips_comments: true, from_target: true }
-  skills: { project: [.claude/skills], user: [skills], by_folder: true, user_wins: true }
+  skills: { project: [.claude/skills], user: [skills], by_folder: true, user_wins: true, user_only: disable-model-invocation }
   personal: [CLAUDE.local.md, .claude/settings.local.json]
   above: roles
   tools: { edit: [Write, Edit, NotebookEdit], narrow: [NotebookEdit], shell: [Bash, PowerShell], spawn: [Agent, Task] }

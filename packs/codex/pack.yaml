@@ -81,7 +81,9 @@ host:
     project: [.agents/skills, .codex/skills]
     user: [~/.agents/skills, skills]
     nested: true
+    frontmatter: first-byte
     needs: [description]
+    no_links: true
     repeated: twice
   hooks: { project: [.codex/hooks.json], user: [hooks.json], one_form: true }
   above: everything

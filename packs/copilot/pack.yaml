@@ -71,16 +71,17 @@ host:
       - { files: [copilot-instructions.md], once_by: content }
       - files: ["instructions/**/*.instructions.md"]
         once_by: file
-        scoped_by: [applyTo]
+        scoped_by: [applyTo, paths]
         unscoped: ["**", "**/*", "*"]
         opt_out: { excludeAgent: coding-agent }
         no_imports: true
-    imports: { hops: 8, trims_punctuation: true }
+    imports: { hops: 8, after_bracket: true, trims_punctuation: true }
   skills:
     project: [.claude/skills, .agents/skills, .github/skills]
-    user: [~/.agents/skills, skills]
+    user: [../.agents/skills, skills]
     nested: true
-    needs_frontmatter: true
+    frontmatter: yaml
+    user_only: disable-model-invocation
   personal: [.github/copilot/settings.local.json]
   above: everything
   tools: { edit: [apply_patch, create, edit], shell: [bash, powershell], spawn: [task] }

@@ -90,7 +90,12 @@ host:
     project: [.claude/skills, .agents/skills, .opencode/skill, .opencode/skills]
     user: [~/.claude/skills, ~/.agents/skills, skill, skills]
     nested: true
-    needs: [name, description]
+    needs: [name]
+    listed_with: description
+    off_by:
+      OPENCODE_DISABLE_CLAUDE_CODE: [.claude/skills, ~/.claude/skills]
+      OPENCODE_DISABLE_CLAUDE_CODE_SKILLS: [.claude/skills, ~/.claude/skills]
+      OPENCODE_DISABLE_EXTERNAL_SKILLS: [.claude/skills, ~/.claude/skills, .agents/skills, ~/.agents/skills]
     repeated: contested
   above: everything
   tools: { edit: [apply_patch, edit, write], shell: [bash], spawn: [task] }

@@ -12,8 +12,8 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::key_path::KeyPath;
 use crate::base::text;
 use crate::format::splice::block::Markers;
-use crate::host::view::{Agent, DiskReader, HostView, Instruction, Search, SettingsFile, Site, State};
-use crate::pack::{Nature, Pack, builtin};
+use crate::host::view::{Agent, DiskReader, HostView, Instruction, Search, SettingsFile, Site, Skill, State};
+use crate::pack::{HostSpec, Nature, Pack, builtin};
 use crate::plan::recognise;
 use crate::policy;
 use crate::system::{Tree, with_slashes};
@@ -38,6 +38,10 @@ pub struct LoadedFile {
     pub path: String,
     /// The name of an agent or a skill.
     pub name: Option<String>,
+    /// An agent's description, as the host has it after any merging.
+    pub description: Option<String>,
+    /// Whether the model is told of this agent or skill. A host can list an agent that it cannot start.
+    pub listed: bool,
     /// The size of the file.
     pub bytes: usize,
     /// How many of its first bytes the host takes in at the start.
@@ -105,16 +109,13 @@ pub fn loads(policy_file: Option<&Path>, cwd: &Path, host: &str) -> Result<Loads
     let disk = DiskReader::anywhere();
     let view = HostView::new(spec, &site, &disk);
 
-    let lister = Lister { tree: &tree };
+    let lister = Lister { tree: &tree, spec };
     let mut files = Vec::new();
     files.extend(view.instructions(Search::Everywhere).iter().map(|file| lister.instruction(file)));
     files.extend(view.settings.iter().map(|file| lister.settings(FileRole::Settings, file)));
     files.extend(view.hook_files().iter().map(|file| lister.settings(FileRole::Hooks, file)));
     files.extend(view.agents(&[])?.iter().map(|agent| lister.agent(agent)));
-    for skill in view.skills(&|_| false).into_iter().rev() {
-        let file = lister.file(FileRole::Skill, &skill.path, &skill.file.text, &skill.state);
-        files.push(LoadedFile { name: Some(skill.name), ..file });
-    }
+    files.extend(view.skills(&|_| false).iter().rev().map(|skill| lister.skill(skill)));
 
     let mut models = spec.settings.main_model.iter().filter_map(|key| view.setting(&KeyPath::dotted(key)));
     let model = models.find_map(|setting| setting.value.as_str()).map(str::to_owned);
@@ -127,8 +128,17 @@ fn pick_host(mut packs: Vec<Arc<Pack>>, host: &str) -> Result<Arc<Pack>> {
     Ok(Arc::clone(packs.iter().find(|pack| pack.name == name).expect("the name is one of theirs")))
 }
 
+impl LoadedFile {
+    fn wait(&mut self, reason: &str) {
+        self.state = FileState::OnDemand;
+        self.loaded_bytes = 0;
+        self.reason = Some(reason.to_owned());
+    }
+}
+
 struct Lister<'a> {
     tree: &'a Tree,
+    spec: &'a HostSpec,
 }
 
 impl Lister<'_> {
@@ -148,6 +158,16 @@ impl Lister<'_> {
         }
     }
 
+    fn skill(&self, skill: &Skill) -> LoadedFile {
+        let mut file = self.file(FileRole::Skill, &skill.path, &skill.file.text, &skill.state);
+        file.name = Some(skill.name.clone());
+        file.listed = skill.is_for_model && matches!(skill.state, State::Loaded | State::Contested);
+        if skill.state == State::Loaded && !skill.is_for_model {
+            file.wait("only a person starts it");
+        }
+        file
+    }
+
     fn agent(&self, agent: &Agent) -> LoadedFile {
         let text = match (&agent.source, &agent.body) {
             (Some((_, file)), _) => &file.text,
@@ -158,14 +178,24 @@ impl Lister<'_> {
         if !agent.name.is_empty() {
             file.name = Some(agent.name.clone());
         }
-        let (state, reason) = match agent.nature {
-            _ if agent.state != State::Loaded => return file,
-            Nature::Subagent => return file,
-            Nature::Primary => (FileState::OnDemand, "it is a main agent, which only a person starts"),
-            Nature::UserOnly => (FileState::OnDemand, "only a person starts it"),
-            Nature::Disabled => (FileState::Dropped, "it is switched off"),
-        };
-        LoadedFile { state, reason: Some(reason.to_owned()), loaded_bytes: 0, ..file }
+        let description_key = self.spec.agents.as_ref().and_then(|agents| agents.fields.description.as_ref());
+        if let Some(key) = description_key
+            && let Some(description) = agent.keys.get(key)
+        {
+            file.description = description.as_str().map(str::to_owned);
+        }
+        file.listed = agent.is_listed;
+        match agent.nature {
+            _ if agent.state != State::Loaded => {}
+            Nature::Subagent => {}
+            Nature::Primary => file.wait("it is a main agent, which only a person starts"),
+            Nature::UserOnly => file.wait("only a person starts it"),
+            Nature::Disabled => {
+                file.wait("it is switched off");
+                file.state = FileState::Dropped;
+            }
+        }
+        file
     }
 
     fn file(&self, kind: FileRole, path: &Path, text: &str, state: &State) -> LoadedFile {
@@ -174,6 +204,8 @@ impl Lister<'_> {
             kind,
             path: self.tree.show(path),
             name: None,
+            description: None,
+            listed: false,
             bytes: text.len(),
             loaded_bytes: 0,
             state: FileState::Loaded,
@@ -192,8 +224,7 @@ impl Lister<'_> {
                 (file.state, file.reason) = (FileState::Dropped, Some(reason.clone()))
             }
             State::OnDemand => {
-                file.state = FileState::OnDemand;
-                file.reason = Some("it arrives when the work reaches the files that it is about".to_owned());
+                file.wait("it arrives when the work reaches the files that it is about");
             }
         }
         file

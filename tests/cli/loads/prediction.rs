@@ -24,6 +24,9 @@ pub struct File {
     pub kind: String,
     pub path: String,
     pub name: Option<String>,
+    pub description: Option<String>,
+    #[serde(default)]
+    pub listed: bool,
     pub loaded_bytes: usize,
     pub state: String,
     pub by: Option<String>,
@@ -39,6 +42,10 @@ impl Prediction {
     pub fn read(report: &str, project: &Path) -> Result<Prediction, String> {
         let mut prediction: Prediction = serde_json::from_str(report).map_err(|error| error.to_string())?;
         for file in &mut prediction.files {
+            if file.kind == "agent" {
+                file.markers = marker::find(file.description.as_deref().unwrap_or_default());
+                continue;
+            }
             if !["loaded", "cut", "contested"].contains(&file.state.as_str()) {
                 continue;
             }
@@ -106,7 +113,7 @@ impl Prediction {
         }
         for file in &self.files {
             if file.kind == file_kind
-                && (file.state == "loaded" || file.state == "contested")
+                && (file.listed || file.state == "contested")
                 && let Some(name) = &file.name
                 && kind.is_from_layout(name)
             {
@@ -131,10 +138,10 @@ impl Prediction {
 
 impl File {
     /// An entry with no marker comes from a file without a description, or from one whose
-    /// frontmatter the host did not see. OpenCode fills a missing description from a weaker file.
+    /// frontmatter the host did not see.
     fn may_give(&self, offer: &Offer) -> bool {
         match &offer.marker {
-            Some(marker) => self.markers.is_empty() || self.markers.contains(marker),
+            Some(marker) => self.markers.contains(marker),
             None => true,
         }
     }
@@ -149,7 +156,7 @@ fn explains(files: &[&File], mut offers: Vec<&Offer>) -> bool {
         offers.remove(index);
     }
     match offers[..] {
-        [] => contested.is_empty(),
+        [] => contested.is_empty() || contested.iter().any(|file| !file.listed),
         [offer] => contested.iter().any(|file| file.may_give(offer)),
         _ => false,
     }
@@ -158,8 +165,6 @@ fn explains(files: &[&File], mut offers: Vec<&Offer>) -> bool {
 fn each_kind_of_wrong_prediction_is_noticed() {
     let sandbox = Sandbox::new();
     sandbox.write("text.md", "MARK001 MARK002");
-    sandbox.write("first.md", "MARK003");
-    sandbox.write("second.md", "MARK004");
     let seen = Observation {
         text: BTreeMap::from([("MARK001".to_owned(), 1)]),
         offers: vec![Offer { kind: Kind::Agent, name: "fixer".into(), marker: Some("MARK003".into()) }],
@@ -174,19 +179,23 @@ fn each_kind_of_wrong_prediction_is_noticed() {
     };
     let text =
         |bytes| json!({ "kind": "instructions", "path": "text.md", "state": "cut", "loaded_bytes": bytes });
-    let agent = |path, state| json!({ "kind": "agent", "name": "fixer", "path": path, "state": state, "loaded_bytes": 7 });
-    let (cut, first, second) = (text(14), agent("first.md", "loaded"), agent("second.md", "loaded"));
+    let agent = |description, state| {
+        let listed = state != "hidden";
+        json!({ "kind": "agent", "name": "fixer", "path": "a.md", "description": description, "state": state,
+                "listed": listed, "loaded_bytes": 7 })
+    };
+    let (cut, first, second) = (text(14), agent("MARK003", "loaded"), agent("MARK004", "loaded"));
     let mine = Some("openai/mine");
 
-    check(mine, &[&cut, &first, &agent("second.md", "hidden")], &[]);
-    check(mine, &[&cut, &agent("second.md", "contested"), &agent("first.md", "contested")], &[]);
+    check(mine, &[&cut, &first, &agent("MARK004", "hidden")], &[]);
+    check(mine, &[&cut, &agent("MARK004", "contested"), &agent("MARK003", "contested")], &[]);
     check(mine, &[&text(15), &first], &["text mispredicted"]);
     check(mine, &[&cut, &cut, &first], &["text mispredicted"]);
     check(mine, &[&first], &["text mispredicted"]);
     check(mine, &[&cut], &["agent mispredicted"]);
     check(mine, &[&cut, &second], &["agent mispredicted"]);
     check(mine, &[&cut, &first, &second], &["agent mispredicted"]);
-    check(mine, &[&cut, &agent("second.md", "contested")], &["agent mispredicted"]);
+    check(mine, &[&cut, &agent("MARK004", "contested")], &["agent mispredicted"]);
     check(None, &[&cut, &first], &["model mispredicted"]);
     check(Some("other"), &[&cut, &first], &["model mispredicted"]);
 }

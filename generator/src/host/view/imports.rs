@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::instructions::Arrived;
-use super::{HostView, Instruction, Level, State};
+use super::{HostView, Instruction, State};
 use crate::format::markdown;
 use crate::pack::{ImportKind, Imports};
 
@@ -84,7 +84,7 @@ impl HostView<'_> {
             }
             self.site.main_home.as_ref()
         } else if rules.below_start {
-            self.site.layers.iter().find(|layer| layer.level == Level::Start)
+            self.site.start()
         } else {
             self.site.layers.iter().find(|layer| !layer.is_home())
         };
@@ -97,7 +97,7 @@ fn mentions<'t>(text: &'t str, rules: &Imports) -> Vec<&'t str> {
     let mut starts = Vec::new();
     for (at, _) in text.match_indices('@') {
         let before = text[..at].trim_start_matches('\u{feff}');
-        if before.is_empty() || before.ends_with(char::is_whitespace) {
+        if before.is_empty() || before.ends_with(char::is_whitespace) || rules.after_bracket && before.ends_with('(') {
             starts.push(at);
         }
     }

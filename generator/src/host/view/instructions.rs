@@ -189,6 +189,12 @@ impl HostView<'_> {
             let setting = self.spec.instructions.excludes.as_deref().unwrap_or_default();
             return State::Dropped { reason: format!("`{setting}` leaves it out") };
         }
+        if source.links_below_start
+            && file.is_link
+            && self.site.start().is_some_and(|start| !file.real.starts_with(&start.folder))
+        {
+            return State::Dropped { reason: "it links outside the folder in which the host starts".to_owned() };
+        }
         if source.scoped_by.is_empty() && source.opt_out.is_empty() || !file.has_frontmatter() {
             return State::Loaded;
         }

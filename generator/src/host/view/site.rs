@@ -63,6 +63,10 @@ impl Site {
         self
     }
 
+    pub fn start(&self) -> Option<&Layer> {
+        self.layers.iter().find(|layer| layer.level == Level::Start)
+    }
+
     /// The path for a name that is relative to `folder`, or starts with `~/` or a variable. `None` if
     /// that leads out of the repository where only the repository counts.
     pub fn resolve(&self, folder: &Path, name: &str) -> Option<PathBuf> {

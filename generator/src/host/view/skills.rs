@@ -7,8 +7,8 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::{HostView, Level, SeenFile, State};
-use crate::format::document;
-use crate::pack::Repeated;
+use crate::format::{Format, document};
+use crate::pack::{Repeated, SkillFrontmatter};
 
 /// The file that makes a folder a skill.
 pub const SKILL_FILE: &str = "SKILL.md";
@@ -22,6 +22,8 @@ pub struct Skill {
     pub name: String,
     pub file: Arc<SeenFile>,
     pub state: State,
+    /// The model is told of it, if the host takes it.
+    pub is_for_model: bool,
 }
 
 impl HostView<'_> {
@@ -34,7 +36,7 @@ impl HostView<'_> {
         // Two names of one file are one skill.
         let mut real_files = HashSet::new();
         skills.reverse();
-        skills.retain(|skill| real_files.insert(skill.file.real.clone()));
+        skills.retain(|skill| skill.state != State::Loaded || real_files.insert(skill.file.real.clone()));
         skills.reverse();
 
         let mut by_name: IndexMap<String, Vec<usize>> = IndexMap::new();
@@ -50,12 +52,15 @@ impl HostView<'_> {
     /// The folders that hold a folder for each skill, weakest first.
     pub fn skill_folders(&self) -> Vec<PathBuf> {
         let facts = &self.spec.skills;
+        let is_on = |name: &&String| {
+            !facts.off_by.iter().any(|(variable, names)| names.contains(name) && self.site.is_switched_on(variable))
+        };
         let mut in_homes = Vec::new();
         for layer in self.site.layers.iter().filter(|layer| layer.is_home()) {
-            in_homes.extend(facts.user.iter().filter_map(|name| self.site.resolve(&layer.folder, name)));
+            in_homes.extend(facts.user.iter().filter(is_on).filter_map(|name| self.site.resolve(&layer.folder, name)));
         }
         let mut in_project = Vec::new();
-        for name in &facts.project {
+        for name in facts.project.iter().filter(is_on) {
             for layer in &self.site.layers {
                 if layer.level == Level::Start || layer.level == Level::Above && !facts.only_at_start {
                     in_project.push(layer.folder.join(name));
@@ -79,8 +84,9 @@ impl HostView<'_> {
             }
             let path = folder.join(SKILL_FILE);
             if let Some(file) = self.reader.read(&path) {
-                let state = self.skill_state(&file.text);
-                skills.push(Skill { path, name: self.skill_name(&name, &file.text), file, state });
+                let state = self.skill_state(&file);
+                let is_for_model = self.is_for_model(&file.text);
+                skills.push(Skill { path, name: self.skill_name(&name, &file.text), file, state, is_for_model });
             }
             if self.spec.skills.nested && depth < MAX_DEPTH {
                 self.add_skills_in(&folder, depth + 1, pass_over, skills);
@@ -96,15 +102,26 @@ impl HostView<'_> {
         }
     }
 
-    fn skill_state(&self, text: &str) -> State {
+    fn skill_state(&self, file: &SeenFile) -> State {
         let facts = &self.spec.skills;
-        if facts.needs_frontmatter && frontmatter(text).is_none() {
-            return State::Dropped { reason: "it has no frontmatter".to_owned() };
-        }
-        match facts.needs.iter().find(|key| field(text, key).is_none()) {
-            Some(key) => State::Dropped { reason: format!("it has no `{key}`") },
-            None => State::Loaded,
-        }
+        let reason = if facts.no_links && file.is_link {
+            "it is a symbolic link".to_owned()
+        } else if facts.frontmatter == SkillFrontmatter::FirstByte && file.text.starts_with('\u{feff}') {
+            "it starts with a byte order mark".to_owned()
+        } else if facts.frontmatter == SkillFrontmatter::Yaml && file.document(Format::Frontmatter).is_err() {
+            "it has no frontmatter that is valid YAML".to_owned()
+        } else if let Some(key) = facts.needs.iter().find(|key| field(&file.text, key).is_none()) {
+            format!("it has no `{key}`")
+        } else {
+            return State::Loaded;
+        };
+        State::Dropped { reason }
+    }
+
+    fn is_for_model(&self, text: &str) -> bool {
+        let facts = &self.spec.skills;
+        let is_user_only = facts.user_only.as_ref().is_some_and(|key| field(text, key) == Some("true"));
+        !is_user_only && facts.listed_with.as_ref().is_none_or(|key| field(text, key).is_some())
     }
 
     /// Decides among the skills of one name. `rivals` are their indexes, the strongest last.

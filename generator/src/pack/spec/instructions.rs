@@ -50,6 +50,8 @@ pub struct InstructionFiles {
     pub unscoped: Vec<String>,
     /// Frontmatter that makes the host pass over a file.
     pub opt_out: Map<String, Value>,
+    /// A link to a file outside the folder in which the host starts is passed over.
+    pub links_below_start: bool,
     /// The host follows no import in these.
     pub no_imports: bool,
     /// Variables that switch these off.
@@ -109,6 +111,8 @@ pub struct Imports {
     pub home_roams: bool,
     /// Punctuation after a path is no part of it.
     pub trims_punctuation: bool,
+    /// An import may follow `(` as well as white space.
+    pub after_bracket: bool,
     /// It passes over imports in HTML comments.
     pub skips_comments: bool,
     /// The imports of a linked file start from the folder of the link's target.

@@ -1,5 +1,6 @@
 //! How a host finds its skills.
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -18,8 +19,16 @@ pub struct Skills {
     pub by_folder: bool,
     /// The keys of the frontmatter without which it drops a skill.
     pub needs: Vec<String>,
-    /// It drops a skill with no frontmatter.
-    pub needs_frontmatter: bool,
+    /// What it asks of the frontmatter. Default `any`.
+    pub frontmatter: SkillFrontmatter,
+    /// It passes over a `SKILL.md` that is a symbolic link.
+    pub no_links: bool,
+    /// The key that keeps a skill from the model if it is `true`.
+    pub user_only: Option<String>,
+    /// The key without which the model is not told of a skill.
+    pub listed_with: Option<String>,
+    /// Variables, each with the folders that it switches off.
+    pub off_by: IndexMap<String, Vec<String>>,
     /// A user-level skill beats the project's.
     pub user_wins: bool,
     /// What comes of one name in two places. Default `strongest`.
@@ -37,4 +46,15 @@ pub enum Repeated {
     Contested,
     /// Both are listed, and neither can be called by name.
     Twice,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum SkillFrontmatter {
+    #[default]
+    Any,
+    /// It starts at the file's first byte, with no byte order mark before it.
+    FirstByte,
+    /// It is there, and is valid YAML.
+    Yaml,
 }
