@@ -4,15 +4,14 @@
 use std::sync::{Arc, LazyLock};
 
 use rolecast::internals::import::{AgentFile, HostFiles, Prover, SourceHost, convert};
-use rolecast::internals::{NoInputs, Pack, RelPath, Source};
+use rolecast::internals::{NoInputs, Pack, RelPath};
 
 const SOUND_AGENT: &str = "---\nname: sound\ndescription: x\n---\nx\n";
 
 static PACK: LazyLock<Arc<Pack>> = LazyLock::new(|| Pack::builtin("claude").unwrap());
 
 fn agent_file(path: &str, text: &str) -> AgentFile {
-    let text = Source::file(path, text).text.clone();
-    AgentFile { path: RelPath::new(path).unwrap(), text, declaration: None }
+    AgentFile { path: RelPath::new(path).unwrap(), text: text.to_owned() }
 }
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

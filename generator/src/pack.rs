@@ -110,6 +110,9 @@ impl Pack {
         let builtin = Pack::builtin(&self.name)?;
         if let Some(original) = builtin.spec() {
             host.driver.clone_from(&original.driver);
+            if let (Some(agents), Some(original_agents)) = (&mut host.agents, &original.agents) {
+                agents.inherit_loading(original_agents);
+            }
             if host.settings.is_unstated() {
                 host.settings = original.settings.clone();
             }

@@ -3,11 +3,13 @@
 //! [`load`] is the only way to make one, so a name in a [`Policy`] never dangles.
 
 mod choice;
+mod defaults;
 pub mod handoff;
 mod hosts;
 mod layers;
 mod load;
 pub mod mirror;
+mod native;
 mod overlay;
 mod prose;
 mod resolve;
@@ -23,6 +25,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
+pub use self::defaults::{DefaultSource, DefaultValue, Defaults};
 pub use self::layers::Layers;
 pub use self::load::{load, load_packs};
 pub use self::syntax::{Access, Field, History, Limits, Overrides, Price};
@@ -30,7 +33,7 @@ use crate::base::diagnostic::Result;
 use crate::base::path::RelPath;
 use crate::base::source::Place;
 use crate::base::text;
-use crate::pack::{HostSpec, Language, Pack};
+use crate::pack::{Agents, HostSpec, Language, Nature, Pack};
 use crate::routing::Routing;
 
 /// The name of a policy file, unless `--policy` gives another.
@@ -138,6 +141,8 @@ pub struct Role {
     pub delegate: bool,
     pub returns: Vec<String>,
     pub judges: Option<String>,
+    /// What its native keys make of it. In the common team it is a subagent if it is one on some host.
+    pub nature: Nature,
     /// Native keys for the role's file.
     pub extra: Map<String, Value>,
     /// The fields that `hosts.<host>` set.
@@ -161,6 +166,33 @@ impl fmt::Display for Choice {
                 write!(f, "{} / {}", model.unwrap_or("inherited"), effort.unwrap_or("inherited"))
             }
         }
+    }
+}
+
+impl Role {
+    /// Whether a model can start it, and so whether work can be routed to it.
+    pub fn is_subagent(&self) -> bool {
+        self.nature == Nature::Subagent
+    }
+
+    /// The keys of its file, as the pack states them.
+    pub fn native_keys(&self, agents: &Agents) -> Map<String, Value> {
+        let access = self.access.unwrap_or(Access::Inherit);
+        let mut keys = agents.written_keys(access.as_str(), self.delegate, &self.extra);
+        let fields = [
+            (&agents.fields.name, Some(self.name.as_str())),
+            (&agents.fields.description, Some(&*self.description)),
+            (&agents.fields.model, self.choice.model.as_deref()),
+            (&agents.fields.effort, self.choice.effort.as_deref()),
+        ];
+        for field in fields {
+            if let (Some(key), Some(value)) = field
+                && !value.is_empty()
+            {
+                keys.insert(key.clone(), value.into());
+            }
+        }
+        keys
     }
 }
 

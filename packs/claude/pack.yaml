@@ -40,9 +40,11 @@ host:
       frontmatter: quoting
       optional: [instructions]
       ties: last
+      replaceable: [fork]
       faults:
         - when: '":" in name or name is startingwith("-") or name|length > 256'
           reason: its name holds `:`, starts with `-` or is past 256 characters
+    defaults: { model: env.CLAUDE_CODE_SUBAGENT_MODEL, inherit_wins: true }
     mistaken: { allowedTools: tools, allowed-tools: tools, allowed_tools: tools, effortLevel: effort }
     tools: tools
     delegates: >-
@@ -79,6 +81,7 @@ host:
     access:
       [permissions.defaultMode, permissions.allow, permissions.additionalDirectories, sandbox, enableAllProjectMcpServers,
        enabledMcpjsonServers, skipDangerousModePermissionPrompt]
+    ignored: { keys: [pluginConfigs] }
   mirrors:
     skills: { path: .claude/skills, user: skills }
   supports:

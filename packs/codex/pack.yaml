@@ -23,13 +23,10 @@ host:
     fields:
       { name: name, description: description, model: model, effort: model_reasoning_effort, instructions: developer_instructions }
     # One key that Codex does not know makes it drop the whole role.
-    keys:
-      [nickname_candidates, sandbox_mode, sandbox_workspace_write, default_permissions, approval_policy, model_verbosity,
-       model_reasoning_summary, model_provider, model_context_window, model_auto_compact_token_limit, personality, service_tier,
-       web_search, tools, features, skills, mcp_servers, agents, project_doc_max_bytes, shell_environment_policy]
+    keys: [nickname_candidates, model_verbosity, model_reasoning_summary, personality, service_tier, features, skills]
     ignored: # the rest of what config.toml takes, from `config/read` of `codex app-server`, 0.177.4
       rerouting:
-        [model_provider, model_providers, oss_provider, openai_base_url, chatgpt_base_url, profile, profiles,
+        [model_provider, model_providers, oss_provider, openai_base_url, chatgpt_base_url, profile,
          experimental_realtime_ws_base_url, experimental_realtime_webrtc_call_base_url]
       keys:
         [agents, allow_login_shell, allow_symlinked_codex_home, analytics, approval_policy, approvals_reviewer, apps,
@@ -55,6 +52,7 @@ host:
       faults:
         - when: keys.sandbox_mode|default(none) not in [none, "read-only", "workspace-write", "danger-full-access"]
           reason: its `sandbox_mode` is not one that Codex has
+    defaults: { model: agents.default_subagent_model, effort: agents.default_subagent_reasoning_effort, unnamed: true }
     mistaken: { reasoning_effort: model_reasoning_effort, effort: model_reasoning_effort, sandbox: sandbox_mode }
     declared: { file: .codex/config.toml, table: agents, path: config_file, keys: [description, nickname_candidates] }
     access:
@@ -87,6 +85,11 @@ host:
        show_raw_agent_reasoning, project_doc_max_bytes, file_opener, tui.animations, tui.notifications, tui.theme]
     main: [model, model_reasoning_effort, plan_mode_reasoning_effort]
     access: [approval_policy, sandbox_mode, sandbox_workspace_write, default_permissions, permissions]
+    ignored: # as Codex 0.177.4 names them when it starts
+      rerouting:
+        [model_provider, model_providers, openai_base_url, chatgpt_base_url, profile, experimental_realtime_ws_base_url,
+         experimental_realtime_webrtc_call_base_url]
+      keys: [notify, otel, profiles, apps_mcp_product_sku, responses_api_metadata, features.respect_system_proxy]
   mirrors:
     # Other hosts read .agents/skills too, and would get the variants meant for Codex.
     skills: { path: .codex/skills, user: skills }

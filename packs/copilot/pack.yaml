@@ -32,7 +32,6 @@ host:
       ties: first
       ids: { ending: .agent.md, separator: "--" }
       folders_setting: agentDirectories
-      fixed_names: [explore, task, general-purpose, code-review, research, security-review, rubber-duck]
       faults:
         - when: keys.description is not string
           reason: it has no `description`
@@ -40,7 +39,7 @@ host:
         - { is: user-only, has: { disable-model-invocation: true } }
         - { is: user-only, has: { infer: false }, lacks: disable-model-invocation }
     tools: tools
-    delegates: keys.tools|default("*")|words|map("lower")|select("in", ["*", "agent", "custom-agent", "task", "runsubagent"])|list
+    delegates: not body or keys.tools|default("*")|words|map("lower")|select("in", ["*", "agent", "custom-agent", "task", "runsubagent"])|list
     access:
       inherit:
         alone: { tools: [read, search, edit, execute, todo, web], include-custom-instructions: true }
@@ -64,6 +63,11 @@ host:
     harmless: [theme, banner, renderMarkdown, includeCoAuthoredBy, deniedUrls]
     main: [model, effortLevel, contextTier]
     access: [allowedUrls, trustedFolders]
+    ignored: # as `copilot config --repo` names them, 1.0.102
+      all_but:
+        [$schema, agentDirectories, autoTier, companyAnnouncements, contextTier, deniedUrls, disableAllHooks, disabledMcpServers,
+         disabledSkills, effortLevel, enabledPlugins, extraKnownMarketplaces, hookDirectories, hooks, includeCoAuthoredBy,
+         instructionDirectories, mergeStrategy, model, modelProviderId, respectGitignore, skillDirectories]
   mirrors:
     skills: { path: .github/skills, user: skills }
   supports:
@@ -116,6 +120,19 @@ outputs:
     budget: 4000
 
 checks:
+  - each: role
+    when: not role.prompt and (role.access in ["read-only", "run"] or not role.delegate)
+    at: instructions
+    code: access-conflict
+    message: Copilot CLI gives every tool to a role that has no instructions, whatever its file says
+    help: give it `instructions` under `hosts.copilot`
+  - each: role
+    when: not role.prompt and "tools" in role.extra
+    level: warning
+    at: hosts.copilot.extra.tools
+    code: ignored-key
+    message: Copilot CLI ignores `tools` in a role that has no instructions
+    help: give it `instructions`
   - each: role
     of: claude
     when: not enforce and "claude" in targets and role.id not in roles

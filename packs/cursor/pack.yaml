@@ -22,7 +22,7 @@ host:
   mirrors:
     skills: { path: .cursor/skills, user: skills }
   supports:
-    Effort: "`[effort=…]` in the model id; needs a model"
+    Effort: "`[effort=…]` or `[reasoning=…]` in the model id; needs a model"
     Read-only: "`readonly: true`"
     No delegation: only stated
     Main model: only recommended
@@ -53,6 +53,23 @@ outputs:
     budget: 4000
 
 checks:
+  - each: role
+    when: >-
+      role.effort and role.model and role.model is not startingwith("claude-") and role.model is not startingwith("gpt-")
+      and "effort=" not in role.model and "reasoning=" not in role.model
+    level: warning
+    at: effort
+    code: cursor-effort-option
+    message: "`{{ role.model }}` may not take the option `effort`, and Cursor would then fall back in silence"
+    help: >-
+      write the model's own option into the tier's id, as in `ID[reasoning_effort=low]`, and each role's effort takes its place;
+      if it has none, say `effort: inherit` under the role's `hosts.cursor`
+  - each: role
+    when: role.effort == "max" and role.model and role.model[:7] in ["gpt-5.2", "gpt-5.3", "gpt-5.4", "gpt-5.5"]
+    at: effort
+    code: unsupported-effort
+    message: "`{{ role.model }}` on Cursor has no effort `max`"
+    help: "say `effort: xhigh` under the role's `hosts.cursor`"
   - each: role
     when: role.effort and not role.model
     at: effort

@@ -28,7 +28,7 @@ host:
       closed: true
       skips_links: true
       ties: first
-      fixed_names: [generalist, codebase_investigator, cli_help]
+      replaceable: [core]
       switch: agents.overrides.*.enabled
       faults:
         - when: name|reject("in", "abcdefghijklmnopqrstuvwxyz0123456789_-")|list
@@ -94,6 +94,16 @@ outputs:
     budget: 4000
 
 checks:
+  - each: role
+    when: not role.prompt and "agent_card_url" not in role.extra and "agent_card_json" not in role.extra
+    at: instructions
+    code: host-refuses-role
+    message: Gemini CLI cannot start a role that has no instructions
+  - each: role
+    when: role.name == "core" and (role.effort or main.pin and main.effort)
+    at: name
+    code: host-refuses-role
+    message: Gemini CLI cannot tell the effort of a role called `core` from the main agent's
   - each: role
     when: role.name|reject("in", "abcdefghijklmnopqrstuvwxyz0123456789_-")|list
     at: name

@@ -29,3 +29,8 @@ checks:
     message: a profile in hosts.toml needs both a model and an effort
     at: model
     help: give the role both, or drop the target `hosts-toml`
+  - when: enforce and "codex" in targets
+    level: note
+    code: harness-replaces-hooks
+    message: "`harness gen` replaces .codex/hooks.json, where the guard is registered"
+    help: run `rolecast generate` after it

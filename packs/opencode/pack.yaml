@@ -34,6 +34,7 @@ host:
     loading:
       frontmatter: forgiving
       optional: [description, instructions]
+      replaceable: [build, plan, general, explore, compaction, summary, title]
       merges: true
       outer_wins: true
       inline: { table: agent, instructions: prompt }
@@ -51,7 +52,13 @@ host:
     mistaken: { permissions: permission, effort: variant }
     nameless: path
     gathers: options
-    delegates: keys.permission is defined and keys.permission is mapping and keys.permission.task|default("deny") != "deny"
+    # Only a rule that names `task` gives a child that tool. The built-in `plan` has one.
+    delegates: >-
+      keys.permission.task != "deny" if keys.permission|default({}) is mapping and "task" in keys.permission|default({})
+      else keys.tools.task if keys.tools|default({}) is mapping and "task" in keys.tools|default({})
+      else settings.permission.task != "deny" if settings.permission|default({}) is mapping and "task" in settings.permission|default({})
+      else settings.tools.task if settings.tools|default({}) is mapping and "task" in settings.tools|default({})
+      else name == "plan"
     access:
       inherit:
         alone: { mode: subagent, permission: { task: deny } }

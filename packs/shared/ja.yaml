@@ -57,6 +57,8 @@
 "Returns": "返す結果"
 "Use it for": "用途"
 "not available": "利用不可"
+"not a sub-agent": "サブエージェントではない"
+"No role can be started as a sub-agent here.": "ここでサブエージェントとして起動できるロールはありません。"
 "This section is for the main agent. If you were started as one of these roles, follow your own instructions and skip it.":
   "この節はメインエージェント向けです。いずれかのロールとして起動された場合は、この節を読み飛ばし、自分の指示に従ってください。"
 "Before you work on a goal, read {guide}. It says which role does what, what to hand over, and what follows a failure. You are asked to start these roles as sub-agents whenever it routes work to them.":

@@ -5,7 +5,7 @@ mod round_trip;
 
 use crate::support::Sandbox;
 
-/// An agent file whose description is not valid YAML, and so needs a repair.
+/// An agent file whose description is not valid YAML, and so draws a warning.
 fn agent(name: &str, keys: &str, body: &str) -> String {
     format!("---\nname: {name}\ndescription: Use when: needed.\n{keys}---\n{body}")
 }
@@ -38,7 +38,7 @@ fn every_repair_is_reported_and_every_original_saved() {
     let originals = sandbox.files(".claude");
 
     let dry_run = sandbox.run("import --dry-run").exits(0);
-    assert_eq!(dry_run.stderr.matches("read as plain text").count(), 30);
+    assert_eq!(dry_run.stderr.matches("read as Claude Code reads it").count(), 30);
 
     let report = sandbox.run("import --format json").exits(0).json();
     assert_eq!(report["diagnostics"].as_array().unwrap().len(), 30);
@@ -75,9 +75,38 @@ fn nothing_is_written_through_a_link() {
     sandbox.write("vendor/shared.md", agent("shared", "", "Text.\n"));
     link("../../vendor/shared.md", ".claude/agents/shared.md");
     link(".claude", ".cursor");
-    sandbox.run("import").exits(0).says("1 role from 1 file, 3 skipped");
+    sandbox.run("import").exits(0).says("2 roles from 2 files, 2 skipped");
+    assert!(!sandbox.project.join(".claude/agents/shared.md").is_symlink());
+    sandbox.replace("rolecast.yaml", "Text.", "Other.");
+    sandbox.run("generate").exits(0);
     assert_eq!(sandbox.read("vendor/shared.md"), agent("shared", "", "Text.\n"));
+}
+
+/// With so many files, the links and the files behind them are replaced on several threads.
+#[cfg(unix)]
+fn links_to_another_hosts_agents_become_files() {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir_all(sandbox.project.join(".github/agents")).unwrap();
+    for number in 0..40 {
+        let text = format!("---\nname: a{number}\ndescription: d\nuser-invocable: false\n---\nText.\n");
+        sandbox.write(&format!(".claude/agents/a{number}.md"), text);
+        let link = sandbox.project.join(format!(".github/agents/a{number}.md"));
+        std::os::unix::fs::symlink(format!("../../.claude/agents/a{number}.md"), link).unwrap();
+    }
+    sandbox.run("import").exits(0).says("40 roles from 80 files");
+    assert!(sandbox.read(".github/agents/a7.md").contains("user-invocable: false"));
     sandbox.run("check").exits(0);
+}
+
+#[cfg(unix)]
+fn a_file_in_a_shared_folder_keeps_each_hosts_keys() {
+    let sandbox = Sandbox::new();
+    let text = "---\nname: both\ndescription: d\nreadonly: true\n---\nText.\n";
+    sandbox.write(".claude/agents/both.md", text);
+    sandbox.write(".claude/agents/plain.md", agent("plain", "", "Text.\n"));
+    std::os::unix::fs::symlink(".claude", sandbox.project.join(".cursor")).unwrap();
+    sandbox.run("import").exits(0).says("Cursor reads it too, by a link, and would lose its `readonly`");
+    assert_eq!(sandbox.read(".claude/agents/both.md"), text);
 }
 
 crate::tests! {
@@ -87,4 +116,6 @@ crate::tests! {
     long_texts_keep_out_of_a_folder_that_is_taken,
     a_host_keeps_the_agents_that_it_reads_from_anothers_folder,
     #[cfg(unix)] nothing_is_written_through_a_link,
+    #[cfg(unix)] links_to_another_hosts_agents_become_files,
+    #[cfg(unix)] a_file_in_a_shared_folder_keeps_each_hosts_keys,
 }

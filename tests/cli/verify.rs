@@ -3,6 +3,7 @@
 mod claude;
 mod codex;
 mod ejected;
+mod imported;
 mod left_behind;
 mod others;
 mod presets;
@@ -167,5 +168,5 @@ impl Report {
 }
 
 crate::tests! {
-    modules: [claude, codex, ejected, left_behind, others, presets, safety, standin],
+    modules: [claude, codex, ejected, imported, left_behind, others, presets, safety, standin],
 }

@@ -76,7 +76,7 @@ fn host_column<'a>(pack: &Pack, spec: &'a HostSpec) -> Vec<(&'a str, Option<Stri
     let mut column = vec![
         ("Target", Some(quote::code(&pack.name))),
         ("Role file", role_file.map(|path| quote::code(&path.replace("{{ role.id }}", "ROLE")))),
-        ("Efforts", Some(spec.efforts.join(", "))),
+        ("Efforts", Some(spec.listed_efforts().join(", "))),
     ];
     for (promise, how) in &spec.supports {
         column.push((promise, Some(how.clone())));

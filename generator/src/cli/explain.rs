@@ -37,8 +37,9 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
 }
 
 fn print(args: &Args, session: &Session) -> Result<Exit> {
-    let policy = session.policy()?;
-    let selection = Selection::new(&policy, args.host.as_deref(), args.role.as_deref())?;
+    let project = session.project()?;
+    session.terminal.diagnostics(&project.warnings);
+    let selection = Selection::new(&project, args.host.as_deref(), args.role.as_deref())?;
     let terminal = &session.terminal;
     match args.format {
         ExplainFormat::Human => {

@@ -1,5 +1,7 @@
 //! `rolecast import`: its arguments, and its report as text.
 
+use std::collections::HashSet;
+
 use super::text::{Terminal, drift};
 use super::{Exit, Format, Session};
 use crate::base::diagnostic::Result;
@@ -59,7 +61,8 @@ fn print_text(report: &ImportReport, terminal: &Terminal) -> Result<()> {
 /// `2 roles from 3 files, 1 skipped`
 fn tally(report: &ImportReport) -> String {
     let roles = text::count(report.roles.len(), "role");
-    let files = text::count(report.roles.values().map(|by_host| by_host.len()).sum(), "file");
+    let originals: HashSet<_> = report.roles.values().flat_map(|by_host| by_host.values()).collect();
+    let files = text::count(originals.len(), "file");
     if report.skipped.is_empty() {
         format!("{roles} from {files}")
     } else {

@@ -1,14 +1,17 @@
 //! `rolecast explain`: what each role resolves to on each host.
 
+mod engine;
 mod report;
 mod trace;
 
+pub use self::engine::Engine;
 pub use self::report::{ExplainReport, report};
-pub use self::trace::{AgentTrace, TracedValue, trace};
+pub use self::trace::{AgentTrace, SetBy, TracedValue, trace};
+use super::project::Project;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text;
-use crate::policy::{Host, Main, Policy, Role, Team};
+use crate::policy::{Defaults, Host, Main, Policy, Team};
 use crate::render;
 use crate::routing::MAIN;
 
@@ -19,6 +22,8 @@ pub const INHERITED: &str = "inherited";
 pub struct Selection<'a> {
     policy: &'a Policy,
     hosts: Vec<&'a Host>,
+    /// For each of `hosts`.
+    defaults: Vec<Defaults>,
     /// The id of one role, or `main`. `None` asks about all.
     pub agent: Option<&'a str>,
 }
@@ -29,22 +34,28 @@ pub struct Overview<'a> {
     /// The main agent on each host.
     pub main: Vec<&'a Main>,
     /// Each role's id, and the role on each host. `None` is a host where it is disabled.
-    pub roles: Vec<(&'a str, Vec<Option<&'a Role>>)>,
+    pub roles: Vec<(&'a str, Vec<Option<Engine<'a>>>)>,
 }
 
 /// The agents of one host. Where no host is a target, they are the policy's own, which have tiers
 /// and no model ids.
 #[derive(Clone, Copy)]
-struct HostTeam<'a> {
+struct HostTeam<'s, 'a> {
     host: Option<&'a Host>,
     team: &'a Team,
+    defaults: &'s Defaults,
 }
+
+static NO_DEFAULTS: Defaults = Defaults { model: None, effort: None };
 
 pub fn overview<'a>(selection: &Selection<'a>) -> Overview<'a> {
     let teams = selection.teams();
     let mut roles = Vec::new();
     for id in selection.role_ids() {
-        let on_each_host = teams.iter().map(|host_team| host_team.team.roles.get(id)).collect();
+        let mut on_each_host = Vec::new();
+        for &host_team in &teams {
+            on_each_host.push(host_team.team.roles.get(id).map(|role| Engine::new(host_team, role)));
+        }
         roles.push((id, on_each_host));
     }
     Overview {
@@ -76,8 +87,11 @@ pub fn arguments(selection: &Selection<'_>) -> Result<Vec<String>> {
 
 impl<'a> Selection<'a> {
     /// Both names may be in any letter case.
-    pub fn new(policy: &'a Policy, host: Option<&str>, agent: Option<&str>) -> Result<Selection<'a>> {
-        let mut selection = Selection { policy, hosts: policy.chosen_hosts(host)?, agent: None };
+    pub fn new(project: &'a Project, host: Option<&str>, agent: Option<&str>) -> Result<Selection<'a>> {
+        let policy = &project.policy;
+        let hosts = policy.chosen_hosts(host)?;
+        let defaults = hosts.iter().map(|host| engine::defaults(host, &project.tree)).collect();
+        let mut selection = Selection { policy, hosts, defaults, agent: None };
         if let Some(agent) = agent {
             selection.agent = Some(text::pick("role", agent, selection.role_ids().chain([MAIN]))?);
         }
@@ -89,15 +103,16 @@ impl<'a> Selection<'a> {
         self.policy.routing.parts.keys().map(String::as_str)
     }
 
-    fn teams(&self) -> Vec<HostTeam<'a>> {
+    fn teams(&self) -> Vec<HostTeam<'_, 'a>> {
         if self.hosts.is_empty() {
-            return vec![HostTeam { host: None, team: &self.policy.common }];
+            return vec![HostTeam { host: None, team: &self.policy.common, defaults: &NO_DEFAULTS }];
         }
-        self.hosts.iter().map(|&host| HostTeam { host: Some(host), team: &host.team }).collect()
+        let hosts = self.hosts.iter().zip(&self.defaults);
+        hosts.map(|(&host, defaults)| HostTeam { host: Some(host), team: &host.team, defaults }).collect()
     }
 }
 
-impl<'a> HostTeam<'a> {
+impl<'a> HostTeam<'_, 'a> {
     /// The host's name in prose.
     fn title(self) -> &'a str {
         self.host.map_or("Any host", |host| &host.spec().title)

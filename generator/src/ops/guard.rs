@@ -8,7 +8,8 @@ mod decide;
 mod layers;
 mod rules;
 
-// This reads the environment and the disk.
+// These read the environment and the disk.
+mod agents;
 mod search;
 
 use std::env;

@@ -1,6 +1,6 @@
 //! `rolecast import`: turns a project's agent files into a policy, and takes those files over.
 //!
-//! The work has three steps. `find` reads the files. `convert`, which is pure, makes a policy and
+//! The work has three steps. `find` takes the agents from each host's view. `convert`, which is pure, makes a policy and
 //! proves that it renders the same agents. `takeover` writes that policy with its outputs. All that
 //! is known of a host comes from its pack.
 
@@ -10,6 +10,7 @@ mod draft;
 mod find;
 mod frontmatter;
 mod host;
+mod inline;
 mod names;
 mod proof;
 mod role_file;
@@ -48,9 +49,9 @@ pub struct ImportReport {
     pub written: bool,
     /// The text of the new policy.
     pub policy: String,
-    /// Role, then host, to the agent file that the role was made from.
+    /// Role, then host, to the agent file or settings file that the role was made from.
     pub roles: IndexMap<String, IndexMap<String, String>>,
-    /// The files that were not imported, and stay as they are.
+    /// The files and settings entries that were not imported, and stay as they are.
     pub skipped: Vec<String>,
     /// The files that the import creates or changes, the policy first.
     pub files: Vec<String>,
@@ -88,7 +89,7 @@ pub fn import(policy_file: &Path, targets: &[String], mode: ImportMode) -> Resul
     project::refuse_user_wide_folder(&tree, &packs)?;
 
     let hosts = source_hosts(&tree, &named_packs)?;
-    let found = find::agent_files(&tree, &hosts)?;
+    let found = find::agents(&tree, &hosts)?;
     let prover = Prover {
         policy_path: &RelPath::new(&policy_name)?,
         text_folder: &find::free_text_folder(&tree),

@@ -25,13 +25,13 @@ pub struct HostSpec {
     pub driver: Option<String>,
     /// The host's user-wide folder, which the `user` paths of outputs are relative to.
     pub home: Option<Home>,
-    /// The efforts that the host takes, weakest first. Default: any.
-    pub efforts: Vec<String>,
+    /// The efforts that the host takes, weakest first. With `[]`, no agent has one there. Default: any.
+    pub efforts: Option<Vec<String>>,
     /// The known models. Any other id draws a warning. Default: any id, with no warning.
     pub models: Vec<Models>,
     /// Model ids that the host replaces, to the id that it sends.
     pub aliases: IndexMap<String, String>,
-    /// Names that a role cannot have.
+    /// Names that a role cannot have, such as those of the built-in agents.
     pub reserved: Vec<String>,
     /// How the host finds and reads role files.
     pub agents: Option<Agents>,
@@ -144,6 +144,8 @@ pub struct Settings {
     pub main: Vec<String>,
     /// Those for approvals and the sandbox, which take `--full-access`.
     pub access: Vec<String>,
+    /// Keys that have no effect in a project's settings.
+    pub ignored: Ignored,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -204,7 +206,17 @@ impl HostSpec {
                 return group.efforts.as_deref();
             }
         }
-        if self.efforts.is_empty() { None } else { Some(&self.efforts) }
+        self.efforts.as_deref()
+    }
+
+    /// Empty if the host takes any effort, or none.
+    pub fn listed_efforts(&self) -> &[String] {
+        self.efforts.as_deref().unwrap_or_default()
+    }
+
+    pub fn takes_no_effort(&self) -> bool {
+        self.efforts.as_ref().is_some_and(Vec::is_empty)
+            && self.models.iter().all(|group| group.efforts.is_none())
     }
 
     /// The id that goes over the wire for a model of the policy.
@@ -214,6 +226,13 @@ impl HostSpec {
 
     pub fn is_reserved(&self, name: &str) -> bool {
         text::position(name, &self.reserved).is_some()
+    }
+
+    /// Whether the host keeps this very name for an agent of its own, whatever a file says.
+    pub fn keeps_name(&self, name: &str) -> bool {
+        let is_listed = |names: &[String]| names.iter().any(|listed| listed == name);
+        is_listed(&self.reserved)
+            && !self.agents.as_ref().is_some_and(|agents| is_listed(&agents.loading.replaceable))
     }
 }
 

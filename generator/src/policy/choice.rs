@@ -37,6 +37,15 @@ impl Resolver<'_> {
             choice.effort = Some(effort.value.to_lowercase());
             return choice;
         };
+        if host.spec.takes_no_effort() {
+            let message =
+                format!("{} takes no effort, so the policy's efforts do not reach it", host.spec.title);
+            let help = "`allow: [unsupported-effort]` accepts that";
+            let problem = Diagnostic::warning(Code::UnsupportedEffort, message).help(help);
+            // The same path for every agent makes it one warning, which points at the first.
+            self.report(&["targets"], problem.at(self.layers.place(&effort.path)));
+            return choice;
+        }
         match self.effort(host, choice.model.as_deref(), effort.value) {
             Ok(used) => {
                 if !used.eq_ignore_ascii_case(effort.value) {
@@ -124,7 +133,7 @@ fn unsupported_effort(
     supported: &[String],
 ) -> Diagnostic {
     let TargetHost { name, spec } = host;
-    let other_models_have_it = text::position(effort, &spec.efforts).is_some();
+    let other_models_have_it = text::position(effort, spec.listed_efforts()).is_some();
     let subject = match model {
         Some(model) if other_models_have_it && spec.knows(model) => format!("{model} on {}", spec.title),
         _ => spec.title.clone(),

@@ -120,12 +120,13 @@ pub(super) fn check_efforts(
 ) {
     for pack in hosts {
         let (Some(spec), Some(host)) = (pack.spec(), written.hosts.get(&pack.name)) else { continue };
+        let efforts = spec.listed_efforts();
         for (lacking, replacement) in &host.efforts {
-            if !spec.efforts.is_empty() && text::position(replacement, &spec.efforts).is_none() {
+            if !efforts.is_empty() && text::position(replacement, efforts).is_none() {
                 let message = format!("{} has no effort `{replacement}`", spec.title);
                 let problem = Diagnostic::warning(Code::UnsupportedEffort, message)
                     .at(layers.place(&["hosts", &pack.name, "efforts", lacking]))
-                    .help(format!("use {}", text::choices(&spec.efforts)));
+                    .help(format!("use {}", text::choices(efforts)));
                 problems.push(problem);
             }
         }

@@ -51,6 +51,8 @@ pub fn load(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy, Diagnos
         hosts.insert(pack.name.clone(), host);
     }
     problems.extend(resolver.finish());
+    routed::share_natures(&mut common, &hosts);
+    routed::require_subagents(&routing, &hosts, &layers, &mut problems);
     review::role_names(&written, &hosts, &layers, &mut problems);
     let mirrors = mirror::read(&written.mirrors, &host_packs, &layers, inputs, &mut problems);
     problems.accept(&allow);

@@ -7,14 +7,13 @@ use indexmap::IndexMap;
 
 use super::prose::Prose;
 use super::values::TemplateValues;
-use super::{Access, Layers, Main, Role, Style, Team, syntax};
+use super::{Access, Layers, Main, Role, Style, Team, native, syntax};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::inputs::Inputs;
 use crate::base::path::RelPath;
-use crate::base::text;
 use crate::format::yaml::Budget;
-use crate::pack::{HostSpec, Pack};
+use crate::pack::{HostSpec, OptionalField, Pack};
 
 /// In place of a tier, an effort or an access: the parent's.
 pub(super) const INHERIT: &str = "inherit";
@@ -232,8 +231,8 @@ impl<'a> Resolver<'a> {
         if let (Some(host), Some((_, overrides))) = (host, fields.overrides) {
             role.extra.clone_from(&overrides.extra);
             let names_model = written.model.is_some() || overrides.model.is_some();
-            for key in role.extra.keys() {
-                if let Some(problem) = misplaced_extra(key, &role, names_model, host.spec) {
+            for (key, value) in &role.extra {
+                for problem in native::check_extra(host, &role, (key, value), names_model) {
                     self.report_key(&["roles", id, "hosts", host.name, "extra", key], problem);
                 }
             }
@@ -252,17 +251,31 @@ impl<'a> Resolver<'a> {
         }
         team.main.overridden.extend(main.overridden);
 
+        let agents = host.and_then(|host| host.spec.agents.as_ref());
+        let may_lack = |field| match host {
+            Some(_) => agents.is_some_and(|agents| !agents.loading.needs(field)),
+            // Each host that has the role will judge for itself.
+            None => !readers.is_empty(),
+        };
         for (id, role) in &mut team.roles {
             let path = ["roles", id];
             let mut fields = Lookup::new(&path, &written.roles[id]).on(host, &written.roles[id].hosts);
             if let Some(description) = fields.find("description", |role| &role.description) {
-                role.description = self.required_text(&description, &values);
+                role.description =
+                    self.role_text(&description, &values, may_lack(OptionalField::Description));
             }
             if let Some(instructions) = fields.find("instructions", |role| &role.instructions) {
-                role.instructions = self.required_text(&instructions, &values);
+                role.instructions =
+                    self.role_text(&instructions, &values, may_lack(OptionalField::Instructions));
             }
             role.overridden.extend(fields.overridden);
             role.prompt = self.problems.keep(self.prose.prompt(role)).unwrap_or_default();
+            // Only the author's own keys, or a missing description, can make a role anything else.
+            if let Some(agents) = agents
+                && (!role.extra.is_empty() || role.description.is_empty())
+            {
+                role.nature = agents.nature(&role.name, &role.native_keys(agents));
+            }
         }
         for (title, section) in &written.sections {
             if let Some(text) = self.text(&Written { value: section, path: vec!["sections", title] }, &values)
@@ -292,9 +305,21 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn required_text(&mut self, text: &Written<'_, syntax::Text>, values: &TemplateValues) -> Arc<str> {
+    /// Only `""` says that a role has no such text. A file or a template that gives nothing is a slip.
+    fn role_text(
+        &mut self,
+        text: &Written<'_, syntax::Text>,
+        values: &TemplateValues,
+        may_lack: bool,
+    ) -> Arc<str> {
         let Some(resolved) = self.text(text, values) else { return Arc::default() };
-        if resolved.trim().is_empty() {
+        if !resolved.trim().is_empty() {
+            return resolved;
+        }
+        if !matches!(text.value, syntax::Text::Literal(literal) if literal.is_empty()) {
+            let problem = Diagnostic::error(Code::BadValue, "this text is blank");
+            self.report(&text.path, problem.help("if the role is meant to have none, write `\"\"`"));
+        } else if !may_lack {
             let problem = Diagnostic::error(Code::BadValue, "this text is blank, and hosts drop such a role");
             self.report(&text.path, problem);
         }
@@ -304,28 +329,4 @@ impl<'a> Resolver<'a> {
 
 fn nested_hosts() -> Diagnostic {
     Diagnostic::error(Code::BadValue, "`hosts` cannot stand inside `hosts`")
-}
-
-/// What is wrong with a key of a role's `extra`, if the policy has a field for it or the host lacks it.
-fn misplaced_extra(key: &String, role: &Role, names_model: bool, spec: &HostSpec) -> Option<Diagnostic> {
-    let agents = spec.agents.as_ref()?;
-    if let Some((field, _)) = agents.fields.keys().find(|(_, native)| native == key) {
-        // A value that no tier or effort can say, such as a list of models, may pass through `extra`.
-        if field == "model" && !names_model || field == "effort" && role.choice.effort.is_none() {
-            return None;
-        }
-        let problem = Diagnostic::error(Code::BadValue, format!("`{key}` comes from the role's `{field}`"));
-        return Some(problem.help(format!("set `{field}` beside `extra`")));
-    }
-    let known = agents.keys.as_ref()?;
-    if known.contains(key) {
-        return None;
-    }
-    let meant = agents.mistaken.get(key).map(String::as_str).or_else(|| text::nearest(key, known));
-    let help = match meant {
-        Some(meant) => format!("did you mean `{meant}`?"),
-        None => "move it to `ignored`, which keeps a key without rendering it".to_owned(),
-    };
-    let message = format!("{} does not know the key `{key}`", spec.title);
-    Some(Diagnostic::error(Code::UnknownKey, message).help(help))
 }

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Host, Layers, Team, syntax};
-use crate::base::diagnostic::Diagnostics;
+use super::{Host, Layers, Role, Team, syntax};
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::text;
-use crate::routing::{self, Part, Routing};
+use crate::routing::{self, Destination, Part, Routing};
 
 /// One routing, and the hosts that have it.
 struct Variant {
@@ -32,6 +33,58 @@ pub(super) fn all_parts(written: &syntax::Policy) -> IndexMap<String, Part> {
     parts
 }
 
+/// Makes a role of the common team a subagent if it is one on some host.
+pub(super) fn share_natures(common: &mut Team, hosts: &IndexMap<String, Host>) {
+    for host in hosts.values() {
+        for (id, role) in &host.team.roles {
+            let is_subagent_on = |other: &Host| other.team.roles.get(id).is_some_and(Role::is_subagent);
+            if !role.is_subagent()
+                && !hosts.values().any(is_subagent_on)
+                && let Some(shared) = common.roles.get_mut(id)
+            {
+                shared.nature = role.nature;
+            }
+        }
+    }
+}
+
+/// Refuses each row that gives work to an agent that a model cannot start.
+pub(super) fn require_subagents(
+    routing: &Routing,
+    hosts: &IndexMap<String, Host>,
+    layers: &Layers,
+    problems: &mut Diagnostics,
+) {
+    let mut check = |destination: &Destination, path: &[&str]| {
+        let Some(id) = destination.role() else { return };
+        for host in hosts.values() {
+            if let Some(role) = host.team.roles.get(id)
+                && !role.is_subagent()
+            {
+                let message = format!(
+                    "on {} `{id}` is {}, so no work can be routed to it",
+                    host.spec().title,
+                    role.nature
+                );
+                let help = format!(
+                    "name another role, make it a subagent, or say `enabled: false` under its `hosts.{}`",
+                    host.name
+                );
+                problems
+                    .push(Diagnostic::error(Code::NotASubagent, message).at(layers.place(path)).help(help));
+            }
+        }
+    };
+    for stage in &routing.stages {
+        for row in &stage.rows {
+            check(&row.role, &["routing", "stages", &stage.name, &row.index.to_string(), "role"]);
+        }
+    }
+    for row in &routing.recovery {
+        check(&row.to, &["routing", "recovery", &row.index.to_string(), "to"]);
+    }
+}
+
 /// Gives each team its routing, and proves each distinct one once.
 pub(super) fn route_teams(
     whole: &Routing,
@@ -40,6 +93,10 @@ pub(super) fn route_teams(
     layers: &Layers,
     problems: &mut Diagnostics,
 ) {
+    // An agent that is a subagent nowhere needs no row.
+    let mut among_subagents = whole.clone();
+    among_subagents.parts.retain(|id, _| common.roles.get(id).is_none_or(Role::is_subagent));
+    let whole = &among_subagents;
     routing::prove_whole(whole, layers, problems);
     let mut variants = Vec::new();
     for host in hosts.values_mut() {
@@ -74,7 +131,9 @@ pub(super) fn route_teams(
 fn variant_for<'a>(team: &Team, whole: &Routing, variants: &'a mut Vec<Variant>) -> &'a mut Variant {
     let mut parts = IndexMap::new();
     for (id, role) in &team.roles {
-        parts.insert(id.clone(), Part { returns: role.returns.clone(), judges: role.judges.clone() });
+        if role.is_subagent() {
+            parts.insert(id.clone(), Part { returns: role.returns.clone(), judges: role.judges.clone() });
+        }
     }
     if let Some(index) = variants.iter().position(|variant| variant.routing.parts == parts) {
         return &mut variants[index];

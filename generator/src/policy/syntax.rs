@@ -139,9 +139,9 @@ pub enum History {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Role {
-    /// When to use the role. The main agent chooses by it. Required.
+    /// When to use the role. The main agent chooses by it. Required; `""` on a host that needs none.
     pub description: Option<Text>,
-    /// What the child is told. Required.
+    /// What the child is told. Required; `""` on a host that needs none.
     pub instructions: Option<Text>,
     /// A tier of `models`, or `inherit`. Default: the parent's model.
     pub model: Option<String>,
@@ -159,14 +159,15 @@ pub struct Role {
     pub judges: Option<String>,
     /// Any of these fields again, for one host.
     pub hosts: IndexMap<String, Role>,
-    /// Under `hosts.<host>` only: the name that the host sees.
+    /// Under `hosts.<host>` only: the name that the host sees. A built-in agent's name replaces
+    /// that agent, where the host lets it.
     pub name: Option<String>,
     /// Under `hosts.<host>` only: the role's file in a project.
     pub path: Option<String>,
     /// Under `hosts.<host>` only: native keys for the role's file, checked against those that the host
     /// knows. One replaces the pack's key of that name, and `null` leaves it out.
     pub extra: Map<String, Value>,
-    /// Under `hosts.<host>` only: keys that the host does not know. Kept here and never rendered.
+    /// Under `hosts.<host>` only: keys that the host does not know, or ignores. Kept here and never rendered.
     pub ignored: Map<String, Value>,
 }
 

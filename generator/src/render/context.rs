@@ -47,6 +47,9 @@ pub struct Context<'a> {
     /// The enabled roles by id, likewise.
     #[schemars(with = "BTreeMap<String, Role>")]
     pub(super) roles: Value,
+    /// Those among `roles` that a model can start: no primary, disabled or user-only agent.
+    #[schemars(with = "BTreeMap<String, Role>")]
+    pub(super) subagents: Value,
     /// With `each: role`, the role at hand.
     #[schemars(with = "Role")]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -87,8 +90,13 @@ pub(super) struct Host<'a> {
     /// The roles enabled on this host, by id.
     #[schemars(with = "BTreeMap<String, Role>")]
     pub roles: Value,
+    /// Those among them that a model can start there.
+    #[schemars(with = "BTreeMap<String, Role>")]
+    pub subagents: Value,
     /// What a child without a role runs on.
     pub unnamed: Unnamed<'a>,
+    /// By id, the roles that get a model or an effort from the host's settings, not from their parent.
+    pub defaults: BTreeMap<&'a str, Defaults>,
     /// `hosts.<host>.settings`, as written.
     pub settings: &'a serde_json::Map<String, serde_json::Value>,
 }
@@ -115,6 +123,14 @@ pub(super) struct Unnamed<'a> {
     pub effort: Option<&'a str>,
     /// False if the pack's catalogue lacks the model.
     pub known: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Defaults {
+    /// The model id, or none.
+    pub model: Option<String>,
+    /// The effort, or none.
+    pub effort: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -1,5 +1,6 @@
 //! Fills the context for each pack, and for each set of packs that share an output.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
@@ -11,11 +12,11 @@ use super::{Scope, guarded, routing};
 use crate::base::diagnostic::Result;
 use crate::base::parallel;
 use crate::pack::Pack;
-use crate::policy::{Field, Host, Policy, Role, Team};
+use crate::policy::{Defaults, Field, Host, Policy, Role, Team};
 
 pub(super) struct Contexts<'a> {
     policy: &'a Policy,
-    scope: Scope<'a>,
+    pub scope: Scope<'a>,
     targets: Vec<&'a str>,
     guide: Option<&'a str>,
     hosts: IndexMap<&'a str, HostValues<'a>>,
@@ -34,6 +35,7 @@ struct TeamValues<'a> {
     team: &'a Team,
     each_role: Vec<(&'a Role, Value)>,
     roles: Value,
+    subagents: Value,
     main: Value,
 }
 
@@ -112,7 +114,7 @@ impl<'a> Contexts<'a> {
     fn build(&self, packs: &[&Pack]) -> Value {
         let policy = self.policy;
         let readers = self.readers(packs);
-        let TeamValues { team, roles, main, .. } = self.team(&readers);
+        let TeamValues { team, roles, subagents, main, .. } = self.team(&readers);
         let value_of = |host: &Host| self.hosts[host.name.as_str()].host.clone();
         let only_host = if let [pack] = packs { policy.hosts.get(&pack.name) } else { None };
         Value::from(Serde(Context {
@@ -127,6 +129,7 @@ impl<'a> Contexts<'a> {
             hosts: Value::from_pairs(policy.hosts.values().map(|host| (host.name.as_str(), value_of(host)))),
             main: main.clone(),
             roles: roles.clone(),
+            subagents: subagents.clone(),
             role: None,
             sections: &team.sections,
             style: team.style.as_ref().map(|style| context::Style {
@@ -163,6 +166,8 @@ impl<'a> HostValues<'a> {
             start,
             main: team.main.clone(),
             roles: team.roles.clone(),
+            subagents: team.subagents.clone(),
+            defaults: role_defaults(host),
             unnamed: context::Unnamed {
                 model: unnamed.model.as_deref(),
                 effort: unnamed.effort.as_deref(),
@@ -180,6 +185,11 @@ impl<'a> TeamValues<'a> {
         let each_role = parallel::map(&members, |&member| (member, role(member)));
         let roles =
             Value::from_pairs(each_role.iter().map(|(role, value)| (role.id.as_str(), value.clone())));
+        let mut subagents = roles.clone();
+        if !team.roles.values().all(Role::is_subagent) {
+            let startable = each_role.iter().filter(|(role, _)| role.is_subagent());
+            subagents = Value::from_pairs(startable.map(|(role, value)| (role.id.as_str(), value.clone())));
+        }
         let main = context::Main {
             tier: team.main.choice.tier.as_deref(),
             model: team.main.choice.model.as_deref(),
@@ -190,8 +200,24 @@ impl<'a> TeamValues<'a> {
             },
             instructions: &team.main.instructions,
         };
-        TeamValues { team, each_role, roles, main: Serde(main).into() }
+        TeamValues { team, each_role, roles, subagents, main: Serde(main).into() }
     }
+}
+
+fn role_defaults(host: &Host) -> BTreeMap<&str, context::Defaults> {
+    let of_host = host.defaults();
+    let mut by_role = BTreeMap::new();
+    for (id, role) in &host.team.roles {
+        if role.choice.model.is_some() && role.choice.effort.is_some() {
+            continue;
+        }
+        let Defaults { model, effort } = of_host.of_role(host, role);
+        if model.is_some() || effort.is_some() {
+            let (model, effort) = (model.map(|model| model.value), effort.map(|effort| effort.value));
+            by_role.insert(id.as_str(), context::Defaults { model, effort });
+        }
+    }
+    by_role
 }
 
 pub(super) fn role(role: &Role) -> Value {

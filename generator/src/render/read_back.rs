@@ -60,7 +60,7 @@ fn first_difference<'a>(spec: &OutputSpec<'a>, role: &'a Role, document: &Docume
     ];
     for (key, intended) in intended_values {
         if let (Some(key), Some(intended)) = (key, intended)
-            && document.keys.get(key).and_then(Value::as_str) != Some(intended)
+            && document.keys.get(key).map_or(Some(""), Value::as_str) != Some(intended)
         {
             return Some(key);
         }

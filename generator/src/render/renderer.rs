@@ -1,5 +1,7 @@
 //! Renders one entry of a manifest's `outputs`: as a file, a block or keys.
 
+mod extra;
+
 use minijinja::{Value, context};
 
 use super::contexts::{self, Contexts};
@@ -11,6 +13,7 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::key_path::KeyPath;
 use crate::base::parallel;
 use crate::base::path::RelPath;
+use crate::format::Format;
 use crate::format::splice::block::Markers;
 use crate::pack::Kind;
 use crate::policy::{Policy, Role};
@@ -66,6 +69,13 @@ impl Renderer<'_> {
         let mut warnings = Diagnostics::default();
         let output = match spec.output.kind {
             Kind::File => {
+                if let Some(role) = role
+                    && spec.is_role_file
+                    && !role.extra.is_empty()
+                {
+                    let format = spec.output.format.unwrap_or_else(|| Format::of(path.as_str()));
+                    text = extra::without_replaced_keys(format, &text, &role.extra).unwrap_or(text);
+                }
                 // Parsing is a sixth of the time of `check`. These very bytes passed when they were written.
                 let is_proved = spec.pack().is_builtin() && (self.was_written)(path, text.as_bytes());
                 if !is_proved

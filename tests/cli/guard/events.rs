@@ -86,7 +86,31 @@ fn a_project_replaces_a_users_role_only_if_codex_loads_it() {
     }
 }
 
+fn a_nearer_agent_is_known_as_the_host_knows_it() {
+    let agent =
+        |name: &str| format!("name = '{name}'\ndescription = 'd'\ndeveloper_instructions = 'Work.'\n");
+    let cases = [
+        (".codex/agents/team/other.toml", agent("reviewer"), true),
+        (".codex/agents/reviewer.toml", agent("other"), false),
+        // Codex drops this one, and falls back on the user's role.
+        (".codex/agents/reviewer.toml", agent("reviewer") + "effort = 'low'", false),
+        // It takes the missing description from the user's role, and runs the project's file.
+        (".codex/agents/reviewer.toml", agent("reviewer").replace("description = 'd'", ""), true),
+        (".codex/config.toml", "agents.reviewer.description = 'd'".to_owned(), false),
+        (".codex/config.toml", "agents.reviewer.config_file = '../role.toml'".to_owned(), true),
+    ];
+    for (path, text, replaces) in cases {
+        let sandbox = Sandbox::with_policy(POLICY);
+        sandbox.run("install").exits(0);
+        sandbox.write(USER_CONFIG, sandbox.read(USER_CONFIG) + &trust_table(&sandbox, "trusted"));
+        sandbox.write("role.toml", "developer_instructions = 'Work.'");
+        sandbox.write(path, &text);
+        assert_eq!(may_patch(&sandbox, "reviewer"), replaces, "{path}: {text}");
+    }
+}
+
 crate::tests! {
+    a_nearer_agent_is_known_as_the_host_knows_it,
     the_policys_history_reaches_the_spawn,
     an_override_is_refused_only_where_the_host_would_honour_it,
     the_hosts_own_names_for_no_role_are_no_role,

@@ -64,6 +64,7 @@ fn codex() {
         (
             ".codex/roles/docs.toml",
             "model = 'gpt-6-luna'\nmodel_reasoning_effort = 'high'\nsandbox_mode = 'read-only'\n\
+             model_provider = 'ollama'\nweb_search = 'disabled'\nmodel_verbosity = 'high'\n\
              developer_instructions = '''\n  Cite \\d {{ a }} \"\"\"\n\n'''\n",
         ),
     ];
@@ -91,7 +92,31 @@ fn claude() {
     check(Host::Claude, &files, &roles);
 }
 
+fn claude_with_loose_frontmatter() {
+    let file = |name: &str, lines: &str| {
+        let text = format!("---\nname: {name}\ndescription: d\n{lines}\n---\nBe {name}.\n");
+        (format!(".claude/agents/{name}.md"), text)
+    };
+    let files = [
+        file("hint", "argument-hint: [file] [line]\ncolor: #ff0000\nmodel: haiku"),
+        file("star", "tools: *"),
+        file("open", "tools: [Read, Grep"),
+        file("when", "when_to_use: Use when: tests fail\ntools: [Read, Glob]"),
+        file("fork", "effort: low"),
+    ];
+    let files = files.each_ref().map(|(path, text)| (path.as_str(), text.as_str()));
+    let roles = [
+        ("hint", "Be hint"),
+        ("star", "Be star"),
+        ("open", "Be open"),
+        ("when", "Be when"),
+        ("fork", "Be fork"),
+    ];
+    check(Host::Claude, &files, &roles);
+}
+
 crate::tests! {
     codex needs Hosts,
     claude needs Hosts,
+    claude_with_loose_frontmatter needs Hosts,
 }

@@ -132,7 +132,7 @@ fn files_in(folder: &str, agents: &[RandomAgent]) -> Vec<AgentFile> {
     for agent in agents {
         if agent.path.starts_with(folder) {
             let path = RelPath::new(&agent.path).unwrap();
-            files.push(AgentFile { path, text: agent.text.clone(), declaration: None });
+            files.push(AgentFile { path, text: agent.text.clone() });
         }
     }
     files
@@ -160,7 +160,7 @@ fn codex_agent(rng: &mut Rng, name: &str, stem: &str, instructions: &str) -> Ran
     let options = json!({
         "model": ["gpt-5.6-luna", "gpt-6-sol", "next", "inherit"],
         "model_reasoning_effort": ["low", "ultra", "turbo"],
-        "sandbox_mode": ["read-only", "workspace-write", "danger-full-access"],
+        "sandbox_mode": ["read-only", "workspace-write"],
         "personality": [random_text(rng)],
     });
     let mut keys = random_keys(rng, name, &options);

@@ -6,8 +6,8 @@ use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text;
 use crate::format::quote;
-use crate::ops::explain::{AgentTrace, INHERITED, Overview, TracedValue};
-use crate::policy::{Access, Choice, Main, Role};
+use crate::ops::explain::{AgentTrace, Engine, INHERITED, Overview, SetBy, TracedValue};
+use crate::policy::{Access, Choice, Main};
 use crate::routing::MAIN;
 
 const DISABLED: &str = "disabled";
@@ -67,13 +67,18 @@ fn main_row(on_each_host: &[&Main]) -> Vec<String> {
     row
 }
 
-fn role_row(id: &str, on_each_host: &[Option<&Role>], paint: Paint) -> Vec<String> {
+fn role_row(id: &str, on_each_host: &[Option<Engine<'_>>], paint: Paint) -> Vec<String> {
     let mut row = vec![id.to_owned()];
     let mut accesses = Vec::new();
-    for role in on_each_host {
-        match role {
-            Some(role) => {
-                row.push(role.choice.to_string());
+    for engine in on_each_host {
+        match engine {
+            Some(engine) => {
+                let role = engine.role;
+                row.push(if role.is_subagent() {
+                    engine.to_string()
+                } else {
+                    format!("{engine} ({})", role.nature)
+                });
                 accesses.push(role.access.map_or(INHERITED, Access::as_str));
             }
             None => row.push(paint.dim(DISABLED)),
@@ -86,8 +91,9 @@ fn role_row(id: &str, on_each_host: &[Option<&Role>], paint: Paint) -> Vec<Strin
 
 fn value_row(value: &TracedValue, paint: Paint) -> Vec<String> {
     let set_by = match &value.set_by {
-        Some(position) => position.to_string(),
-        None => "default".to_owned(),
+        SetBy::Default => "default".to_owned(),
+        SetBy::Policy(position) => position.to_string(),
+        SetBy::File(file) => file.display().to_string(),
     };
     vec![format!("  {}", value.field), value.value.clone(), paint.dim(&set_by)]
 }

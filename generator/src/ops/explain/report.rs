@@ -4,9 +4,10 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::trace::{self, TracedValue};
-use super::{HostTeam, Selection};
+use super::trace::{self, SetBy, TracedValue};
+use super::{Engine, HostTeam, Selection};
 use crate::base::source::Position;
+use crate::pack::Nature;
 use crate::policy::{Access, Choice, Role};
 use crate::routing::MAIN;
 
@@ -14,16 +15,16 @@ use crate::routing::MAIN;
 #[derive(Serialize, JsonSchema)]
 pub struct ExplainReport<'a> {
     /// The main agent, by host.
-    main: IndexMap<&'a str, ExplainedMain<'a>>,
+    main: IndexMap<&'a str, ExplainedMain>,
     /// The roles by id, then by host. A role is not listed for a host where it is disabled.
     roles: IndexMap<&'a str, IndexMap<&'a str, ExplainedRole<'a>>>,
 }
 
 /// The main agent on one host.
 #[derive(Serialize, JsonSchema)]
-struct ExplainedMain<'a> {
+struct ExplainedMain {
     #[serde(flatten)]
-    choice: ExplainedChoice<'a>,
+    choice: ExplainedChoice,
     /// Whether the model and the effort are written to the host's settings, or only recommended.
     pin: bool,
     /// Where each value was set, unless it is a default. It is there only if `main` was asked for.
@@ -35,9 +36,11 @@ struct ExplainedMain<'a> {
 #[derive(Serialize, JsonSchema)]
 struct ExplainedRole<'a> {
     #[serde(flatten)]
-    choice: ExplainedChoice<'a>,
+    choice: ExplainedChoice,
     /// What the host calls the role.
     name: &'a str,
+    /// Who can start it. Only a `subagent` is given work.
+    nature: Nature,
     /// What the role may do. Null if that is inherited.
     access: Option<Access>,
     /// Whether the role may start children.
@@ -54,13 +57,14 @@ struct ExplainedRole<'a> {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct ExplainedChoice<'a> {
-    /// The model's id on this host. Null if it is inherited.
-    model: Option<&'a str>,
-    /// The effort that the host is given. Null if it is inherited.
-    effort: Option<&'a str>,
-    /// The tier that the model comes from. Null if the model is inherited.
-    tier: Option<&'a str>,
+struct ExplainedChoice {
+    /// The model's id on this host, which for a role that names none may come from the host's settings.
+    /// Null if it is inherited.
+    model: Option<String>,
+    /// The effort that the host is given, likewise. Null if it is inherited.
+    effort: Option<String>,
+    /// The tier that the model comes from. Null if it comes from none.
+    tier: Option<String>,
 }
 
 pub fn report<'a>(selection: &Selection<'a>) -> ExplainReport<'a> {
@@ -83,7 +87,7 @@ pub fn report<'a>(selection: &Selection<'a>) -> ExplainReport<'a> {
     report
 }
 
-fn explain_main<'a>(selection: &Selection<'a>, host_team: HostTeam<'a>) -> ExplainedMain<'a> {
+fn explain_main(selection: &Selection<'_>, host_team: HostTeam<'_, '_>) -> ExplainedMain {
     let mut set_by = None;
     if selection.agent == Some(MAIN) {
         set_by = Some(positions(trace::main_values(selection.policy, host_team)));
@@ -92,14 +96,24 @@ fn explain_main<'a>(selection: &Selection<'a>, host_team: HostTeam<'a>) -> Expla
     ExplainedMain { choice: explain_choice(&main.choice), pin: main.pin, set_by }
 }
 
-fn explain_role<'a>(selection: &Selection<'a>, host_team: HostTeam<'a>, role: &'a Role) -> ExplainedRole<'a> {
+fn explain_role<'a>(
+    selection: &Selection<'a>,
+    host_team: HostTeam<'_, 'a>,
+    role: &'a Role,
+) -> ExplainedRole<'a> {
     let mut set_by = None;
     if selection.agent == Some(&role.id) {
         set_by = Some(positions(trace::role_values(selection.policy, host_team, role)));
     }
+    let engine = Engine::new(host_team, role);
     ExplainedRole {
-        choice: explain_choice(&role.choice),
+        choice: ExplainedChoice {
+            model: engine.model().map(str::to_owned),
+            effort: engine.effort().map(str::to_owned),
+            tier: engine.tier().map(str::to_owned),
+        },
         name: &role.name,
+        nature: role.nature,
         access: role.access,
         delegate: role.delegate,
         returns: &role.returns,
@@ -109,18 +123,14 @@ fn explain_role<'a>(selection: &Selection<'a>, host_team: HostTeam<'a>, role: &'
     }
 }
 
-fn explain_choice(choice: &Choice) -> ExplainedChoice<'_> {
-    ExplainedChoice {
-        model: choice.model.as_deref(),
-        effort: choice.effort.as_deref(),
-        tier: choice.tier.as_deref(),
-    }
+fn explain_choice(choice: &Choice) -> ExplainedChoice {
+    ExplainedChoice { model: choice.model.clone(), effort: choice.effort.clone(), tier: choice.tier.clone() }
 }
 
 fn positions(values: Vec<TracedValue>) -> IndexMap<&'static str, Position> {
     let mut positions = IndexMap::new();
     for value in values {
-        if let Some(position) = value.set_by {
+        if let SetBy::Policy(position) = value.set_by {
             positions.insert(value.field, position);
         }
     }

@@ -1,9 +1,11 @@
 //! Traces each value of one agent to the line of the policy that set it.
 
-use super::{HostTeam, INHERITED, Selection};
+use std::path::PathBuf;
+
+use super::{Engine, HostTeam, INHERITED, Selection};
 use crate::base::source::{Place, Position};
 use crate::base::text;
-use crate::policy::{Access, Choice, Policy, Role};
+use crate::policy::{Access, Choice, DefaultSource, DefaultValue, Policy, Role};
 use crate::routing::MAIN;
 
 /// One role, or the main agent, on each selected host.
@@ -26,8 +28,14 @@ pub struct TracedValue {
     pub field: &'static str,
     /// The value in words. For a text it is the size.
     pub value: String,
-    /// `None` if the field has its default.
-    pub set_by: Option<Position>,
+    pub set_by: SetBy,
+}
+
+pub enum SetBy {
+    Default,
+    Policy(Position),
+    /// One of the host's settings files.
+    File(PathBuf),
 }
 
 /// `id` is that of a role, or `main`.
@@ -48,7 +56,7 @@ pub fn trace<'a>(selection: &Selection<'a>, id: &'a str) -> AgentTrace<'a> {
     AgentTrace { id, description, hosts }
 }
 
-pub(super) fn main_values(policy: &Policy, host_team: HostTeam<'_>) -> Vec<TracedValue> {
+pub(super) fn main_values(policy: &Policy, host_team: HostTeam<'_, '_>) -> Vec<TracedValue> {
     let main = &host_team.team.main;
     let mut tracer = Tracer { policy, host_team, role: None, values: Vec::new() };
     tracer.add_choice(&main.choice);
@@ -57,9 +65,30 @@ pub(super) fn main_values(policy: &Policy, host_team: HostTeam<'_>) -> Vec<Trace
     tracer.values
 }
 
-pub(super) fn role_values(policy: &Policy, host_team: HostTeam<'_>, role: &Role) -> Vec<TracedValue> {
+pub(super) fn role_values(policy: &Policy, host_team: HostTeam<'_, '_>, role: &Role) -> Vec<TracedValue> {
     let mut tracer = Tracer { policy, host_team, role: Some(role), values: Vec::new() };
     tracer.add_choice(&role.choice);
+    let engine = Engine::new(host_team, role);
+    let defaults = &engine.defaults;
+    if let Some(model) = &defaults.model {
+        tracer.replace("tier", model.tier.as_deref().unwrap_or("none"), model);
+        tracer.replace("model", &model.value, model);
+        if engine.effort().is_none() && engine.effort_in_words() != INHERITED {
+            tracer.replace("effort", engine.effort_in_words(), model);
+        }
+    }
+    if let Some(effort) = &defaults.effort {
+        tracer.replace("effort", &effort.value, effort);
+    }
+    if !role.is_subagent() {
+        let mut place = tracer.place_of("description");
+        if let Some(host) = host_team.host
+            && !role.description.is_empty()
+        {
+            place = Some(policy.layers.place(&["roles", &role.id, "hosts", &host.name, "extra"]).key());
+        }
+        tracer.add("nature", &role.nature.to_string(), place);
+    }
     tracer.add_field("access", role.access.map_or(INHERITED, Access::as_str));
     tracer.add_field("delegate", &role.delegate.to_string());
     if !role.returns.is_empty() {
@@ -89,7 +118,7 @@ pub(super) fn role_values(policy: &Policy, host_team: HostTeam<'_>, role: &Role)
 /// Collects the values of one agent on one host.
 struct Tracer<'a> {
     policy: &'a Policy,
-    host_team: HostTeam<'a>,
+    host_team: HostTeam<'a, 'a>,
     /// `None` is the main agent.
     role: Option<&'a Role>,
     values: Vec<TracedValue>,
@@ -97,8 +126,22 @@ struct Tracer<'a> {
 
 impl Tracer<'_> {
     fn add(&mut self, field: &'static str, value: &str, place: Option<Place>) {
-        let set_by = place.map(|place| place.position());
+        let set_by = place.map_or(SetBy::Default, |place| SetBy::Policy(place.position()));
         self.values.push(TracedValue { field, value: value.to_owned(), set_by });
+    }
+
+    /// Gives a field that the role leaves open the value that it gets from elsewhere.
+    fn replace(&mut self, field: &'static str, value: &str, default: &DefaultValue) {
+        let set_by = match &default.source {
+            DefaultSource::Policy(path) => {
+                let path: Vec<&str> = path.iter().map(String::as_str).collect();
+                SetBy::Policy(self.policy.layers.place(&path).key().position())
+            }
+            DefaultSource::File(file) => SetBy::File(file.clone()),
+        };
+        if let Some(traced) = self.values.iter_mut().find(|traced| traced.field == field) {
+            *traced = TracedValue { field, value: value.to_owned(), set_by };
+        }
     }
 
     /// Adds a value that is set by the agent's key of the same name.

@@ -10,8 +10,8 @@ pub struct Layers(pub Vec<Layer>);
 /// One folder of the host's, in a project or in the user's home.
 pub struct Layer {
     pub file: RulesFile,
-    /// Whether the host finds a file there for an agent of the given name. It is a function so that
-    /// the disk is asked only about a name that the rules lack.
+    /// Whether the host takes the agent of the given name from there. It is a function so that the
+    /// disk is asked only about a role that a farther folder's rules have.
     pub has_agent: Box<dyn Fn(&str) -> bool>,
 }
 
@@ -70,23 +70,23 @@ impl Layers {
     /// The role of this name, or else one whose name `is_alias` accepts. As in the host, a nearer
     /// agent replaces a farther one of the same name, even if the nearer is in no policy.
     pub fn role_or_alias(&self, name: &str, is_alias: impl Fn(&str) -> bool) -> Option<GuardedRole<'_>> {
-        for layer in &self.0 {
-            match &layer.file {
-                RulesFile::Absent => {}
+        for (index, layer) in self.0.iter().enumerate() {
+            let rules = match &layer.file {
+                RulesFile::Absent => continue,
                 RulesFile::Unreadable(_) => return None,
-                RulesFile::Read(rules) => {
-                    let mut found = rules.roles.get_key_value(name);
-                    if found.is_none() {
-                        found = rules.roles.iter().find(|(other, _)| is_alias(other));
-                    }
-                    if let Some((name, rule)) = found {
-                        return Some(GuardedRole { name, rule, rules });
-                    }
-                }
+                RulesFile::Read(rules) => rules,
+            };
+            let mut found = rules.roles.get_key_value(name);
+            if found.is_none() {
+                found = rules.roles.iter().find(|(other, _)| is_alias(other));
             }
-            if (layer.has_agent)(name) {
+            let Some((role, rule)) = found else { continue };
+            let replaces =
+                |nearer: &Layer| (nearer.has_agent)(name) || role != name && (nearer.has_agent)(role);
+            if self.0[..index].iter().any(replaces) {
                 return None;
             }
+            return Some(GuardedRole { name: role, rule, rules });
         }
         None
     }

@@ -1,13 +1,16 @@
 //! Finds the rules files that apply in a working directory.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
 use std::{env, fs, io};
 
+use super::agents::AgentFolders;
 use super::layers::{Layer, Layers, RulesFile, Unreadable};
 use super::rules::Rules;
 use crate::host::home::host_home;
 use crate::host::hook::{HookDialect, RULES_FILE, SessionFolders};
-use crate::pack::{Agents, HostSpec, Pack};
+use crate::pack::{HostSpec, Pack};
 
 /// Whose settings hold the hook entry that the host ran.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,8 +24,13 @@ const REPAIR_HOME: &str = "rolecast install --force";
 
 /// A host runs both the project's entry and the user's for one call. Each finds the same layers here,
 /// so their answers agree.
-pub fn find_layers(dialect: &dyn HookDialect, pack: &Pack, registration: Registration, cwd: &Path) -> Layers {
-    let layout = HostLayout::of(pack).expect("a pack with hooks has role files, and renders the rules");
+pub fn find_layers(
+    dialect: &dyn HookDialect,
+    pack: &Arc<Pack>,
+    registration: Registration,
+    cwd: &Path,
+) -> Layers {
+    let layout = HostLayout::of(pack).expect("a pack with hooks renders the rules");
     let home = host_home(layout.spec);
     let start = session_start(dialect, cwd);
     let repository = start.ancestors().find(|folder| folder.join(".git").exists());
@@ -38,13 +46,23 @@ pub fn find_layers(dialect: &dyn HookDialect, pack: &Pack, registration: Registr
         }
     }
 
+    let folders = Rc::new(AgentFolders::new(pack, &projects, session.home));
+
     // An entry is only ever written together with its rules. So if there are none where the entry is,
     // they have been lost, and that must not set the children free.
-    let mut layers: Vec<_> = projects.iter().map(|project| layout.project_layer(project)).collect();
+    let mut layers = Vec::new();
+    for project in projects {
+        let file = read_rules(&project.join(layout.project_folder), REPAIR_PROJECT);
+        let (folders, project) = (Rc::clone(&folders), project.to_owned());
+        layers.push(Layer { file, has_agent: Box::new(move |name| folders.runs_from(&project, name)) });
+    }
     if registration == Registration::Project && !layers.iter().any(Layer::has_rules_file) {
         layers.push(lost_layer(layout.project_folder, REPAIR_PROJECT));
     }
-    let home_layer = session.home.map(|home| layout.home_layer(home));
+    // No rules are farther than the home's, so its agents replace no role.
+    let home_layer = session
+        .home
+        .map(|home| Layer { file: read_rules(home, REPAIR_HOME), has_agent: Box::new(|_| false) });
     if registration == Registration::User && !home_layer.as_ref().is_some_and(Layer::has_rules_file) {
         layers.push(lost_layer(&home.unwrap_or_default(), REPAIR_HOME));
     }
@@ -57,7 +75,6 @@ pub fn find_layers(dialect: &dyn HookDialect, pack: &Pack, registration: Registr
 /// Where a host keeps the files that the guard looks at, as its pack states it.
 struct HostLayout<'a> {
     spec: &'a HostSpec,
-    agents: &'a Agents,
     /// The folder of a project that the pack renders the rules file into.
     project_folder: &'a Path,
 }
@@ -67,11 +84,7 @@ impl<'a> HostLayout<'a> {
         let spec = pack.spec()?;
         let mut paths = pack.manifest.outputs.iter().filter_map(|output| output.path.as_deref());
         let rules_path = paths.find(|path| path.ends_with(RULES_FILE))?;
-        Some(HostLayout {
-            spec,
-            agents: spec.agents.as_ref()?,
-            project_folder: Path::new(rules_path).parent()?,
-        })
+        Some(HostLayout { spec, project_folder: Path::new(rules_path).parent()? })
     }
 
     /// The folders that have the host's folder in them, from the session's own up to the root of its
@@ -87,24 +100,6 @@ impl<'a> HostLayout<'a> {
             }
         }
         projects
-    }
-
-    fn project_layer(&self, project: &Path) -> Layer {
-        let file = read_rules(&project.join(self.project_folder), REPAIR_PROJECT);
-        self.layer(file, project, &self.agents.folders)
-    }
-
-    fn home_layer(&self, home: &Path) -> Layer {
-        self.layer(read_rules(home, REPAIR_HOME), home, &self.agents.user_folders)
-    }
-
-    /// `agent_folders` are relative to `base`.
-    fn layer(&self, file: RulesFile, base: &Path, agent_folders: &[String]) -> Layer {
-        let folders: Vec<_> = agent_folders.iter().map(|folder| base.join(folder)).collect();
-        let suffix = self.agents.suffix.clone();
-        let has_agent =
-            move |name: &str| folders.iter().any(|folder| folder.join(format!("{name}{suffix}")).is_file());
-        Layer { file, has_agent: Box::new(has_agent) }
     }
 }
 

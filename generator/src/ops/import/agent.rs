@@ -1,4 +1,4 @@
-//! Reads an agent file as its host reads it.
+//! Sorts an agent's keys into those of a role, those that its host acts on, and the rest.
 
 use std::collections::HashMap;
 
@@ -6,17 +6,20 @@ use minijinja::value::Serde;
 use minijinja::{Expression, context};
 use serde_json::{Map, Value};
 
-use super::convert::{AgentFile, Declaration, HostFiles, SkippedFile};
+use super::convert::{HostFiles, SkippedFile};
+use super::find::{FoundAgent, Origin};
 use super::frontmatter;
 use super::host::SourceHost;
 use super::translation::{Translation, Verbatim};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::key_path::KeyPath;
 use crate::base::path::RelPath;
 use crate::base::{parallel, text};
 use crate::format::Format;
-use crate::format::document::{self, Document};
-use crate::pack::{Language, Nameless, template};
+use crate::format::document::{self, Document, Malformed};
+use crate::host::view::Flaw;
+use crate::pack::{Language, OptionalField, template};
 
 /// Hosts take the credentials for an MCP server or a hook under keys with these endings.
 const CREDENTIAL_KEY_ENDINGS: [&str; 2] = ["env", "headers"];
@@ -24,14 +27,16 @@ const CREDENTIAL_KEY_ENDINGS: [&str; 2] = ["env", "headers"];
 /// An agent in its host's own terms.
 pub struct NativeAgent<'a> {
     pub host: &'a SourceHost<'a>,
+    /// Where the role's file goes.
     pub path: RelPath,
+    pub origin: Origin,
     pub name: String,
     pub description: String,
     pub instructions: String,
-    /// The other keys that the host knows.
+    /// The other keys that the host acts on.
     pub keys: Map<String, Value>,
-    /// The keys that it does not know.
-    pub unknown_keys: Map<String, Value>,
+    /// The keys that it does not know, or ignores. One below the top level is dotted.
+    pub set_aside: Map<String, Value>,
     /// Whether it may start other agents.
     pub delegates: bool,
     /// `keys` in a policy's terms.
@@ -40,7 +45,7 @@ pub struct NativeAgent<'a> {
     pub repairs: Vec<String>,
 }
 
-/// The agents in a host's files. Of two with one name, the first is taken.
+/// The agents in a host's files. Of two whose names a policy cannot tell apart, the first is taken.
 pub fn read_all<'a>(
     found: &HostFiles<'a>,
     skipped: &mut Vec<SkippedFile>,
@@ -50,33 +55,18 @@ pub fn read_all<'a>(
     let delegates = environment
         .compile_expression(host.agents.delegates.as_deref().unwrap_or("true"))
         .map_err(|error| template::explain(&error).at(host.pack.place(&["host", "agents", "delegates"])))?;
-    let results = parallel::map(&found.files, |file| NativeAgent::read(host, file, &delegates));
+    let settings = minijinja::Value::from(Serde(&found.settings));
+    let results = parallel::map(&found.agents, |agent| NativeAgent::read(host, agent, &delegates, &settings));
 
     let mut agents = Vec::new();
-    let mut owners = NameOwners { declared_in: &found.declared_in, files: HashMap::new() };
-    for (file, result) in found.files.iter().zip(results) {
-        let agent = match result {
-            Ok(agent) => agent,
-            Err(problem) => {
-                skipped.push(SkippedFile::new(file.path.as_str(), problem));
-                continue;
-            }
-        };
-        match owners.claim(&agent.name, file) {
-            Ok(()) => agents.push(agent),
-            Err(problem) => skipped.push(SkippedFile::new(file.path.as_str(), problem)),
+    let mut owners = NameOwners { in_use: &found.names, taken: HashMap::new() };
+    for (original, result) in found.agents.iter().zip(results) {
+        match result.and_then(|agent| owners.claim(&agent.name, original).map(|()| agent)) {
+            Ok(agent) => agents.push(agent),
+            Err(problem) => skipped.push(SkippedFile::new(&original.origin.label(), problem)),
         }
     }
     Ok(agents)
-}
-
-/// The reason to leave a private file out of a policy, which everyone with the repository will read.
-pub fn private_file_error(subject: &str) -> Diagnostic {
-    let message = format!(
-        "{subject} is private: git would not commit it as it is, or does not track it and only you can read it"
-    );
-    Diagnostic::error(Code::PrivateFile, message)
-        .help("if it holds no secret, have git track it plainly, as with `git add --force`, and import again")
 }
 
 impl<'a> NativeAgent<'a> {
@@ -92,169 +82,161 @@ impl<'a> NativeAgent<'a> {
     /// An error is the reason to skip the file.
     fn read(
         host: &'a SourceHost<'a>,
-        file: &AgentFile,
+        found: &FoundAgent,
         delegates: &Expression<'_, '_>,
+        settings: &minijinja::Value,
     ) -> Result<NativeAgent<'a>, Diagnostic> {
-        let mut repairs = Vec::new();
-        let Document { mut keys, body } = parse(host, &file.text, &mut repairs)?;
-        if let Some(declaration) = &file.declaration {
-            add_declared_keys(host, declaration, &mut keys)?;
-        }
-
-        let fields = &host.agents.fields;
-        let name = take_text(host, &mut keys, "name", fields.name.as_deref(), default_name(host, file))?;
-        let description = take_text(host, &mut keys, "description", fields.description.as_deref(), None)?;
-        let instructions = match &fields.instructions {
-            Some(key) => take_text(host, &mut keys, "instructions", Some(key), None)?,
-            None => refuse_blank("instructions", without_outer_blank_lines(&body))?,
-        };
+        let mut repairs = found.remarks.clone();
+        let Document { mut keys, body } = as_meant(host, found, &mut repairs).map_err(|malformed| {
+            Diagnostic::error(Code::Syntax, format!("{} (line {})", malformed.message, malformed.line))
+        })?;
+        let Texts { name, description, instructions } = take_texts(host, &mut keys, &found.name, &body)?;
 
         read_empty_tools_as_none(host, &mut keys, &mut repairs);
         warn_of_credentials(&keys, &mut repairs);
         gather_unknown_keys(host, &mut keys, &mut repairs);
         let mut known_keys = Map::new();
-        let mut unknown_keys = Map::new();
+        let mut set_aside = Map::new();
         for (key, value) in keys {
             if !host.knows_key(&key) {
-                unknown_keys.insert(key, value);
+                set_aside.insert(key, value);
             } else if value.is_null() {
                 repairs.push(format!("`{key}` has no value, and is left out"));
             } else {
                 known_keys.insert(key, value);
             }
         }
+        set_ignored_keys_aside(host, &mut known_keys, &mut set_aside);
 
-        let delegates = match delegates.eval(context! { keys => Serde(&known_keys) }) {
-            Ok(value) => value.is_true(),
-            Err(error) => return Err(template::explain(&error)),
-        };
+        let values = context! { name => name.as_str(), keys => Serde(&known_keys), body => instructions.as_str(), settings => settings.clone() };
+        let delegates = delegates.eval(values).map_err(|error| template::explain(&error))?.is_true();
         Ok(NativeAgent {
             host,
-            path: file.path.clone(),
-            name: name.trim().to_owned(),
+            path: found.path.clone(),
+            origin: found.origin.clone(),
+            name,
             description,
             instructions,
             translation: Translation::new(host, &known_keys, delegates, Verbatim::default()),
             keys: known_keys,
-            unknown_keys,
+            set_aside,
             delegates,
             repairs,
         })
     }
 }
 
-/// Which file holds each name on one host.
+/// Which agent holds each name on one host.
 struct NameOwners<'a> {
-    /// See [`HostFiles::declared_in`].
-    declared_in: &'a HashMap<String, String>,
-    /// A folded name, to the first agent file that had it.
-    files: HashMap<String, &'a str>,
+    /// See [`HostFiles::names`].
+    in_use: &'a HashMap<String, String>,
+    /// A folded name, to the first agent that had it.
+    taken: HashMap<String, String>,
 }
 
-impl<'a> NameOwners<'a> {
-    /// Gives the name to the file, unless an earlier file has it or the settings declare another
-    /// role with it.
-    fn claim(&mut self, name: &str, file: &'a AgentFile) -> Result<(), Diagnostic> {
-        let path = file.path.as_str();
-        let is_declared = file.declaration.as_ref().is_some_and(|declaration| declaration.name == name);
-        let owner = match self.declared_in.get(name) {
-            Some(settings_file) if !is_declared => settings_file.as_str(),
-            _ => self.files.entry(text::fold(name)).or_insert(path),
+impl NameOwners<'_> {
+    /// A repair must not bring back an agent in the place of one that runs.
+    fn claim(&mut self, name: &str, agent: &FoundAgent) -> Result<(), Diagnostic> {
+        let label = agent.origin.label();
+        let owner = match self.in_use.get(name) {
+            Some(running) if agent.flaw.is_some() && *running != label => running,
+            _ => self.taken.entry(text::fold(name)).or_insert(label.clone()),
         };
-        if owner != path {
+        if *owner != label {
             return Err(Diagnostic::error(Code::Duplicate, format!("{owner} has the name `{name}` too")));
         }
         Ok(())
     }
 }
 
-fn parse(host: &SourceHost<'_>, text: &str, repairs: &mut Vec<String>) -> Result<Document, Diagnostic> {
-    let parsed = match host.agents.format() {
-        Format::Frontmatter => frontmatter::parse(host, text, repairs),
-        format => document::parse(format, text),
-    };
-    parsed.map_err(|malformed| {
-        Diagnostic::error(Code::Syntax, format!("{} (line {})", malformed.message, malformed.line))
-    })
-}
-
-/// Fills in from the settings file what the agent's own file lacks.
-fn add_declared_keys(
+/// The agent as its host reads it. Where the host makes no sense of the frontmatter and the author's
+/// meaning is plain, that counts, since it may hold limits.
+fn as_meant(
     host: &SourceHost<'_>,
-    declaration: &Declaration,
-    keys: &mut Map<String, Value>,
-) -> Result<(), Diagnostic> {
-    if let Some(file) = &declaration.private_file {
-        let has_name = host.agents.fields.name.as_ref().is_some_and(|key| keys.contains_key(key));
-        let has_declared_keys = declaration.keys.keys().all(|key| keys.contains_key(key));
-        if !has_name || !has_declared_keys {
-            return Err(private_file_error(&format!("part of it is in {file}, which")));
+    found: &FoundAgent,
+    repairs: &mut Vec<String>,
+) -> Result<Document, Malformed> {
+    let as_read = Document { keys: found.keys.clone(), body: found.body.clone() };
+    let Some(text) = &found.text else { return Ok(as_read) };
+    let format = host.agents.format();
+    match found.flaw {
+        Some(Flaw::Syntax) if format == Format::Frontmatter => frontmatter::repair(host, text, repairs),
+        Some(Flaw::Syntax) => document::parse(format, text),
+        Some(Flaw::Misread) => {
+            let title = &host.spec.title;
+            let mut made = Vec::new();
+            let Ok(repaired) = frontmatter::repair(host, text, &mut made) else {
+                repairs
+                    .push(format!("{title} takes its frontmatter for instructions, and so does the policy"));
+                return Ok(as_read);
+            };
+            repairs.push(format!("{title} took frontmatter for instructions; now those keys count"));
+            repairs.extend(made);
+            Ok(repaired)
+        }
+        Some(Flaw::UnknownKey) | None => {
+            if format == Format::Frontmatter {
+                repairs.extend(frontmatter::remark(host, text));
+            }
+            Ok(as_read)
         }
     }
-    for (key, value) in &declaration.keys {
-        keys.entry(key).or_insert_with(|| value.clone());
-    }
-    Ok(())
 }
 
-/// What the host calls an agent whose file gives no name. `None` if it drops such an agent.
-fn default_name<'f>(host: &SourceHost<'_>, file: &'f AgentFile) -> Option<&'f str> {
-    if let Some(declaration) = &file.declaration {
-        return Some(&declaration.name);
-    }
-    let path = file.path.as_str();
-    match host.agents.nameless {
-        Some(Nameless::Path) => host.nested_stem(path),
-        Some(Nameless::Stem) => Some(host.stem(path)),
-        // A host with no key for the name can only go by the file.
-        None if host.agents.fields.name.is_none() => Some(host.stem(path)),
-        None => None,
-    }
+struct Texts {
+    name: String,
+    description: String,
+    instructions: String,
 }
 
-/// Takes the text of a field that every role needs out of `keys`. `key` is where this host keeps
-/// the field, if it has a key for it.
-fn take_text(
+/// Takes the name and the description out of `keys`. A text that the agent lacks is empty.
+fn take_texts(
     host: &SourceHost<'_>,
     keys: &mut Map<String, Value>,
-    field: &str,
-    key: Option<&str>,
-    default: Option<&str>,
-) -> Result<String, Diagnostic> {
-    let value = match key {
-        Some(key) => keys.shift_remove(key),
-        None => None,
+    known_name: &str,
+    body: &str,
+) -> Result<Texts, Diagnostic> {
+    let fields = &host.agents.fields;
+    let help = host.misspelled_field(keys);
+    let missing = |key: &str| Diagnostic {
+        help: help.clone(),
+        ..Diagnostic::error(Code::MissingKey, format!("it has no `{key}`"))
     };
-    let label = key.unwrap_or(field);
-    match value {
-        Some(Value::String(text)) => refuse_blank(label, text),
-        None | Some(Value::Null) => match default {
-            Some(text) => refuse_blank(label, text.to_owned()),
-            None => Err(missing_key_error(host, keys, label)),
-        },
-        Some(_) => Err(Diagnostic::error(Code::BadValue, format!("its `{label}` is not text"))),
+
+    let name = match take_text(keys, fields.name.as_ref())? {
+        Some(name) => name.trim().to_owned(),
+        None => host.without_own_ending(known_name).to_owned(),
+    };
+    if name.is_empty() {
+        return Err(missing(fields.name.as_deref().unwrap_or("name")));
     }
+    let description = take_text(keys, fields.description.as_ref())?.unwrap_or_default();
+    if description.is_empty() && host.agents.loading.needs(OptionalField::Description) {
+        return Err(missing(fields.description.as_deref().unwrap_or("description")));
+    }
+    let instructions =
+        if host.trims_instructions() { without_outer_blank_lines(body) } else { body.to_owned() };
+    if instructions.is_empty() && host.agents.loading.needs(OptionalField::Instructions) {
+        return Err(missing(fields.instructions.as_deref().unwrap_or("instructions")));
+    }
+    Ok(Texts { name, description, instructions })
 }
 
-fn refuse_blank(label: &str, text: String) -> Result<String, Diagnostic> {
-    if text.trim().is_empty() {
-        return Err(Diagnostic::error(Code::BadValue, format!("its `{label}` text is blank")));
+/// `None` if the host has no such key, or the agent's is missing or blank.
+fn take_text(keys: &mut Map<String, Value>, key: Option<&String>) -> Result<Option<String>, Diagnostic> {
+    let Some(key) = key else { return Ok(None) };
+    match keys.shift_remove(key) {
+        Some(Value::String(text)) if !text.trim().is_empty() => Ok(Some(text)),
+        None | Some(Value::Null | Value::String(_)) => Ok(None),
+        Some(_) => Err(Diagnostic::error(Code::BadValue, format!("its `{key}` is not text"))),
     }
-    Ok(text)
-}
-
-fn missing_key_error(host: &SourceHost<'_>, keys: &Map<String, Value>, missing: &str) -> Diagnostic {
-    let error = Diagnostic::error(Code::MissingKey, format!("it has no `{missing}`"));
-    for key in keys.keys() {
-        if !host.knows_key(key) && host.intended_key(key).as_deref() == Some(missing) {
-            return error.help(format!("is `{key}` meant to be `{missing}`?"));
-        }
-    }
-    error
 }
 
 /// The text without the blank lines around it, which hosts drop, and with one final line break.
 fn without_outer_blank_lines(text: &str) -> String {
+    if text.trim().is_empty() {
+        return String::new();
+    }
     let mut start = 0;
     for line in text.split_inclusive('\n') {
         if !line.trim_ascii().is_empty() {
@@ -263,6 +245,44 @@ fn without_outer_blank_lines(text: &str) -> String {
         start += line.len();
     }
     format!("{}\n", text[start..].trim_ascii_end())
+}
+
+/// Moves the keys that the host accepts and ignores. One that stands for an `access` stays, since it
+/// says what the author meant, and the guard can hold that.
+fn set_ignored_keys_aside(
+    host: &SourceHost<'_>,
+    keys: &mut Map<String, Value>,
+    set_aside: &mut Map<String, Value>,
+) {
+    for (key, value) in keys.clone() {
+        if host.stands_for_access(&key, &value) {
+            continue;
+        }
+        if host.agents.ignored.lists(&key) {
+            keys.shift_remove(&key);
+            set_aside.insert(key, value);
+            continue;
+        }
+        for ignored in host.agents.ignored.set_by(&KeyPath::from_iter([&key]), &value) {
+            if let Some(value) = remove(keys, &ignored.key) {
+                set_aside.insert(ignored.key.to_string(), value);
+            }
+        }
+    }
+}
+
+/// Takes a value out, with the tables that it leaves empty.
+fn remove(keys: &mut Map<String, Value>, path: &[String]) -> Option<Value> {
+    let (first, rest) = path.split_first()?;
+    if rest.is_empty() {
+        return keys.shift_remove(first);
+    }
+    let table = keys.get_mut(first)?.as_object_mut()?;
+    let value = remove(table, rest)?;
+    if table.is_empty() {
+        keys.shift_remove(first);
+    }
+    Some(value)
 }
 
 /// A key for tools with no value allows none. It must not stay null: a policy would then leave the

@@ -10,10 +10,12 @@ use serde_json::{Map, Value};
 
 use super::agent::{self, NativeAgent};
 use super::draft::Draft;
+use super::find::{FoundAgent, Origin};
 use super::host::SourceHost;
 use super::proof::Prover;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::key_path::KeyPath;
 use crate::base::path::RelPath;
 use crate::base::text;
 use crate::render::output::Desired;
@@ -21,36 +23,25 @@ use crate::render::output::Desired;
 /// What a project holds for one host.
 pub struct HostFiles<'a> {
     pub(super) host: &'a SourceHost<'a>,
-    /// In the order in which the host lets them win a name.
-    pub(super) files: Vec<AgentFile>,
-    /// Each role that a settings file declares, by name, to that file's path.
-    pub(super) declared_in: HashMap<String, String>,
-    /// What could not even be read.
+    pub(super) agents: Vec<FoundAgent>,
+    /// Each name under which the host runs an agent, to where that is defined.
+    pub(super) names: HashMap<String, String>,
+    /// The top-level keys of the project's settings.
+    pub(super) settings: Map<String, Value>,
+    /// What cannot be taken over, whatever it says.
     pub(super) skipped: Vec<SkippedFile>,
 }
 
 /// A file that may hold an agent.
 pub struct AgentFile {
     pub path: RelPath,
-    /// With no BOM and LF line endings.
     pub text: String,
-    pub declaration: Option<Declaration>,
-}
-
-/// The entry in a host's settings file that names an agent's file.
-#[derive(Clone)]
-pub struct Declaration {
-    pub name: String,
-    /// Only the keys that the manifest names, since the rest of a settings file may be secret.
-    pub keys: Map<String, Value>,
-    /// The settings file, if the user keeps it to themselves.
-    pub private_file: Option<String>,
 }
 
 /// A file that cannot become a role.
 #[derive(Clone)]
 pub(super) struct SkippedFile {
-    path: String,
+    pub path: String,
     reason: Diagnostic,
 }
 
@@ -59,6 +50,8 @@ pub struct Conversion {
     pub draft: Draft,
     /// The policy's outputs.
     pub desired: Desired,
+    /// Where each imported agent comes from.
+    pub(super) origins: Vec<Origin>,
     /// The files that stay as they are.
     pub skipped: Vec<String>,
     /// What was repaired, set aside or skipped.
@@ -92,21 +85,16 @@ pub fn convert(found: &[HostFiles<'_>], prover: &Prover<'_>) -> Result<Conversio
     };
 
     let mut remarks = repair_warnings(&agents);
-    remarks.extend(unknown_key_warnings(&agents));
+    remarks.extend(set_aside_warnings(&agents));
     remarks.extend(skip_warnings(&skipped));
     Ok(Conversion {
         draft: proof.draft,
         desired: proof.desired,
+        origins: agents.into_iter().map(|agent| agent.origin).collect(),
         skipped: skipped.into_iter().map(|file| file.path).collect(),
         remarks,
         warnings: proof.warnings,
     })
-}
-
-impl<'a> HostFiles<'a> {
-    pub fn new(host: &'a SourceHost<'a>, files: Vec<AgentFile>) -> HostFiles<'a> {
-        HostFiles { host, files, declared_in: HashMap::new(), skipped: Vec::new() }
-    }
 }
 
 impl SkippedFile {
@@ -134,17 +122,18 @@ fn repair_warnings(agents: &[NativeAgent<'_>]) -> Diagnostics {
     let mut warnings = Diagnostics::default();
     for agent in agents {
         for repair in agent.repairs.iter().chain(&agent.translation.repairs) {
-            warnings.push(Diagnostic::warning(Code::ImportRepair, format!("{}: {repair}", agent.path)));
+            warnings
+                .push(Diagnostic::warning(Code::ImportRepair, format!("{}: {repair}", agent.origin.file)));
         }
     }
     warnings
 }
 
-/// One warning for each key that a host does not know, however many of its files have the key.
-fn unknown_key_warnings(agents: &[NativeAgent<'_>]) -> Diagnostics {
+/// One warning for each key that a host does not know or ignores, however many of its files have it.
+fn set_aside_warnings(agents: &[NativeAgent<'_>]) -> Diagnostics {
     let mut by_host_and_key: IndexMap<(&str, &str), Vec<&NativeAgent<'_>>> = IndexMap::new();
     for agent in agents {
-        for key in agent.unknown_keys.keys() {
+        for key in agent.set_aside.keys() {
             by_host_and_key.entry((agent.host.name(), key)).or_default().push(agent);
         }
     }
@@ -152,17 +141,22 @@ fn unknown_key_warnings(agents: &[NativeAgent<'_>]) -> Diagnostics {
     let mut warnings = Diagnostics::default();
     for ((_, key), agents) in by_host_and_key {
         let host = agents[0].host;
-        let paths: Vec<&str> = agents.iter().map(|agent| agent.path.as_str()).collect();
-        let message = format!(
-            "{} does not know the key `{key}`, so it moves to `ignored` in the policy, from {}",
-            host.spec.title,
-            text::names(&paths)
-        );
-        let mut warning = Diagnostic::warning(Code::ImportRepair, message);
-        if let Some(intended) = host.intended_key(key) {
-            warning = warning.help(format!("did you mean `{intended}`?"));
-        }
-        warnings.push(warning);
+        let title = &host.spec.title;
+        let paths: Vec<&str> = agents.iter().map(|agent| agent.origin.file.as_str()).collect();
+        let (cause, help) = match host.agents.ignored.find(&KeyPath::dotted(key)) {
+            Some(ignored) if ignored.is_rerouting => {
+                let help = "the agent's requests go where its parent's go, as they did before".to_owned();
+                (format!("{title} ignores `{key}` in a role's file"), Some(help))
+            }
+            Some(_) => (format!("{title} ignores `{key}` in a role's file"), None),
+            None => {
+                let help = host.intended_key(key).map(|intended| format!("did you mean `{intended}`?"));
+                (format!("{title} does not know the key `{key}`"), help)
+            }
+        };
+        let message =
+            format!("{cause}, so it moves to `ignored` in the policy, from {}", text::names(&paths));
+        warnings.push(Diagnostic { help, ..Diagnostic::warning(Code::ImportRepair, message) });
     }
     warnings
 }

@@ -104,7 +104,7 @@ impl<'a> RoleWriter<'a> {
         let mut fields = Map::new();
         set(&mut fields, "description", first.description.as_str());
         fields.extend(shared.clone());
-        set(&mut fields, "instructions", self.instructions(&role.id, &first.instructions)?);
+        set(&mut fields, "instructions", self.instructions(&role.id, first)?);
 
         let mut by_host = Map::new();
         for host in self.hosts {
@@ -149,7 +149,8 @@ impl<'a> RoleWriter<'a> {
         shared: &Map<String, Value>,
     ) -> Result<Map<String, Value>> {
         let mut fields = Map::new();
-        if agent.name != role.id {
+        // Spelling out a reserved name says that the role is meant to have it.
+        if agent.name != role.id || agent.host.spec.is_reserved(&agent.name) {
             set(&mut fields, "name", agent.name.as_str());
         }
         if agent.path.as_str() != agent.host.default_path(&role.id) {
@@ -163,17 +164,22 @@ impl<'a> RoleWriter<'a> {
                 fields.insert(key, value);
             }
         }
-        if !agent.has_instructions(&role.first().instructions) {
+        let has_own_file = agent.origin.instructions_file.is_some() && !std::ptr::eq(agent, role.first());
+        if has_own_file || !agent.has_instructions(&role.first().instructions) {
             let stem = format!("{}/{}", agent.host.name(), role.id);
-            set(&mut fields, "instructions", self.instructions(&stem, &agent.instructions)?);
+            set(&mut fields, "instructions", self.instructions(&stem, agent)?);
         }
         set_unless_empty(&mut fields, "extra", agent.translation.extra.clone());
-        set_unless_empty(&mut fields, "ignored", agent.unknown_keys.clone());
+        set_unless_empty(&mut fields, "ignored", agent.set_aside.clone());
         Ok(fields)
     }
 
-    /// The text itself, or a reference to a new file for it if it is long.
-    fn instructions(&mut self, file_stem: &str, text: &str) -> Result<Value> {
+    /// The text itself, or a reference to the file that holds it. A long text gets a new file.
+    fn instructions(&mut self, file_stem: &str, agent: &NativeAgent<'_>) -> Result<Value> {
+        if let Some(file) = &agent.origin.instructions_file {
+            return Ok(json!({ "file": file }));
+        }
+        let text = agent.instructions.as_str();
         let is_long = text.len() > MAX_INLINE_BYTES || text.lines().count() > MAX_INLINE_LINES;
         // Reading a file drops its BOM and changes its line endings, so such a text stays inline.
         let would_change = text.contains("\r\n") || text.starts_with('\u{feff}');
@@ -215,7 +221,7 @@ fn originals(roles: &[JoinedRole<'_>]) -> IndexMap<String, IndexMap<String, Stri
     for role in roles {
         let mut by_host = IndexMap::new();
         for agent in &role.agents {
-            by_host.insert(agent.host.name().to_owned(), agent.path.to_string());
+            by_host.insert(agent.host.name().to_owned(), agent.origin.file.clone());
         }
         originals.insert(role.id.clone(), by_host);
     }

@@ -1,35 +1,84 @@
-//! Finds and reads the agent files of a project.
+//! Picks, among the agents in a host's view of the project, those that a policy can take over.
 
-use std::collections::HashSet;
-use std::path::PathBuf;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use indexmap::IndexMap;
-use serde_json::Map;
+use serde_json::{Map, Value};
 
-use super::agent;
-use super::convert::{AgentFile, Declaration, HostFiles, SkippedFile};
+use super::convert::{AgentFile, HostFiles, SkippedFile};
 use super::host::SourceHost;
+use super::inline;
+use super::names::FreeNames;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
-use crate::base::path::{self, RelPath};
+use crate::base::key_path::KeyPath;
+use crate::base::path::RelPath;
 use crate::base::source::{MAX_BYTES, Source};
 use crate::base::{parallel, text};
 use crate::format::Format;
-use crate::format::document::{self, Document};
-use crate::pack::Declared;
-use crate::system::Tree;
+use crate::host::view::{
+    Agent, DiskReader, Flaw, HostView, Layer, Level, Overlay, Reader, SeenFile, Site, State,
+};
+use crate::system::{Tree, with_slashes};
 
-/// The paths that may hold an agent, each with the declarations that name it.
-type Candidates = IndexMap<String, Vec<Declaration>>;
+/// An agent as its host reads it, and where it comes from.
+pub struct FoundAgent {
+    /// Where the role's file goes.
+    pub path: RelPath,
+    /// For a file that does not parse, the name that it has unless it gives another.
+    pub name: String,
+    pub keys: Map<String, Value>,
+    pub body: String,
+    /// The file at `path`, with no BOM and LF line endings. `None` for an entry of the settings.
+    pub text: Option<String>,
+    pub flaw: Option<Flaw>,
+    pub origin: Origin,
+    /// A phrase for each thing that the user should hear of.
+    pub remarks: Vec<String>,
+}
 
-/// The files of each host, in the order of the hosts.
-pub fn agent_files<'a>(tree: &Tree, hosts: &'a [SourceHost<'a>]) -> Result<Vec<HostFiles<'a>>> {
-    // Hosts may share a folder through a link, and a file can be taken over only once.
-    let mut real_paths = HashSet::new();
+/// What becomes of the places that an agent comes from.
+#[derive(Clone, Default)]
+pub struct Origin {
+    /// The file that defines it.
+    pub file: String,
+    /// That file is a link, which a file of its own replaces.
+    pub is_link: bool,
+    /// The entries that move from the settings into the policy, each with its file.
+    pub entries: Vec<(RelPath, KeyPath)>,
+    /// A file of the user's that holds just its instructions, and goes on doing so.
+    pub instructions_file: Option<String>,
+}
+
+impl Origin {
+    /// How a message names the agent.
+    pub fn label(&self) -> String {
+        match self.entries.first() {
+            Some((file, key)) if file.as_str() == self.file => format!("`{key}` in {file}"),
+            _ => self.file.clone(),
+        }
+    }
+}
+
+/// One host's view of the project.
+pub struct Finder<'a> {
+    pub host: &'a SourceHost<'a>,
+    pub view: &'a HostView<'a>,
+    pub reader: &'a dyn Reader,
+    pub root: &'a Path,
+    /// `None` where the files are only texts in memory.
+    pub tree: Option<&'a Tree>,
+}
+
+/// The agents of each host, in the order of the hosts.
+pub fn agents<'a>(tree: &Tree, hosts: &'a [SourceHost<'a>]) -> Result<Vec<HostFiles<'a>>> {
+    let reader = DiskReader::within(tree);
     let mut found = Vec::new();
     for host in hosts {
-        found.push(files_of_host(tree, host, &mut real_paths)?);
+        found.push(agents_of_host(host, &reader, tree.dir(), Some(tree))?);
     }
+    take_shared_files_once(tree, &mut found)?;
     Ok(found)
 }
 
@@ -44,136 +93,298 @@ pub fn free_text_folder(tree: &Tree) -> String {
     folder
 }
 
-fn files_of_host<'a>(
-    tree: &Tree,
-    host: &'a SourceHost<'a>,
-    real_paths: &mut HashSet<PathBuf>,
-) -> Result<HostFiles<'a>> {
-    let mut found = HostFiles::new(host, Vec::new());
-    let mut candidates = Candidates::new();
-    // The declared files come first, since a declaration wins a name.
-    if let Some(declared) = &host.agents.declared {
-        add_declared_files(tree, declared, &mut candidates, &mut found)?;
+impl<'a> HostFiles<'a> {
+    /// The agents of a project that has only these files.
+    pub fn new(host: &'a SourceHost<'a>, files: Vec<AgentFile>) -> HostFiles<'a> {
+        let mut reader = Overlay::over(&NoFiles);
+        for file in files {
+            reader.write(Path::new(file.path.as_str()), file.text);
+        }
+        agents_of_host(host, &reader, Path::new(""), None).expect("the pack's expressions are sound")
     }
-    add_files_in_folders(tree, &mut candidates, &mut found);
+}
 
-    let candidates: Vec<_> = candidates.into_iter().collect();
-    let results = parallel::map(&candidates, |(path, declarations)| read(tree, host, path, declarations));
-    for ((path, _), result) in candidates.iter().zip(results) {
+struct NoFiles;
+
+impl Reader for NoFiles {
+    fn read(&self, _: &Path) -> Option<Arc<SeenFile>> {
+        None
+    }
+
+    fn list(&self, _: &Path) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    fn real(&self, path: &Path) -> PathBuf {
+        path.to_owned()
+    }
+}
+
+fn agents_of_host<'a>(
+    host: &'a SourceHost<'a>,
+    reader: &dyn Reader,
+    root: &Path,
+    tree: Option<&Tree>,
+) -> Result<HostFiles<'a>> {
+    let site =
+        Site { layers: vec![Layer { folder: root.to_owned(), level: Level::Start }], ..Site::default() };
+    let view = HostView::new(host.spec, &site, reader);
+    let finder = Finder { host, view: &view, reader, root, tree };
+    let mut agents = view.agents(&[])?;
+    agents.retain(|agent| !finder.is_another_hosts(agent));
+    let mut found = HostFiles {
+        host,
+        agents: Vec::new(),
+        names: finder.names_in_use(&agents),
+        settings: Map::new(),
+        skipped: Vec::new(),
+    };
+    finder.read_settings(&mut found)?;
+
+    // An entry that is merged into another agent goes where that one goes.
+    let merged: HashSet<_> =
+        agents.iter().flat_map(|agent| &agent.additions).map(|other| (&other.path, &other.entry)).collect();
+    let mut candidates: Vec<&Agent> = agents.iter().collect();
+    candidates
+        .retain(|agent| !merged.contains(&(&agent.path, &agent.entry)) && !inline::is_setting(host, agent));
+    candidates.sort_by_cached_key(|agent| finder.label(agent));
+
+    let declared: Vec<&Agent> = agents.iter().filter(|agent| agent.entry.is_some()).collect();
+    let stems: Vec<String> = agents.iter().map(|agent| host.stem(&finder.label(agent)).to_owned()).collect();
+    let mut free_stems = FreeNames::without(&stems.iter().map(String::as_str).collect::<Vec<_>>());
+    let mut jobs = Vec::new();
+    for agent in candidates {
+        let path = match &agent.source {
+            Some((file, _)) => finder.relative(file),
+            None if agent.entry.is_some() => host.default_path(&free_stems.claim(&[&agent.name])),
+            None => String::new(),
+        };
+        jobs.push((agent, path));
+    }
+    let results = parallel::map(&jobs, |(agent, path)| finder.take(agent, path, &declared));
+    for ((agent, _), result) in jobs.iter().zip(results) {
         match result {
-            Ok((file, real_path)) => {
-                if real_paths.insert(real_path) {
-                    found.files.push(file);
-                } else {
-                    let reason = Diagnostic::error(Code::LinkClash, "it is another agent's file, by a link");
-                    found.skipped.push(SkippedFile::new(path, reason));
-                }
-            }
-            Err(problems) => found.skipped.push(SkippedFile::new(path, problems)),
+            Ok(agent) => found.agents.push(agent),
+            Err(problems) => found.skipped.push(SkippedFile::new(&finder.label(agent), problems)),
         }
     }
+    // Two entries may name one file.
+    found.skipped.dedup_by(|one, other| one.path == other.path);
     Ok(found)
 }
 
-/// Adds the files that the host's settings name.
-fn add_declared_files(
-    tree: &Tree,
-    declared: &Declared,
-    candidates: &mut Candidates,
-    found: &mut HostFiles<'_>,
-) -> Result<()> {
-    let Some(settings) = read_settings(tree, &declared.file)? else { return Ok(()) };
-    let private_file = if tree.is_private(&declared.file)? { Some(declared.file.clone()) } else { None };
-    let Some(table) = settings.keys.get(&declared.table).and_then(|table| table.as_object()) else {
-        return Ok(());
-    };
-
-    for (name, entry) in table {
-        // The table may hold plain settings beside the roles.
-        if !entry.is_object() {
-            continue;
+impl Finder<'_> {
+    pub fn relative(&self, path: &Path) -> String {
+        match self.tree {
+            Some(tree) => tree.relative(path),
+            None => with_slashes(path),
         }
-        found.declared_in.insert(name.clone(), declared.file.clone());
-        let Some(file) = entry[&declared.path].as_str() else {
-            let subject = format!("`{}.{name}` in {}", declared.table, declared.file);
-            let message = format!("it has no `{}`, and so no instructions", declared.path);
-            found.skipped.push(SkippedFile::new(&subject, Diagnostic::error(Code::MissingKey, message)));
-            continue;
+    }
+
+    /// How a message names the agent.
+    fn label(&self, agent: &Agent) -> String {
+        match (&agent.source, &agent.entry) {
+            (Some((file, _)), _) => self.relative(file),
+            (None, Some(entry)) => format!("`{entry}` in {}", self.relative(&agent.path)),
+            (None, None) => self.relative(&agent.path),
+        }
+    }
+
+    fn is_another_hosts(&self, agent: &Agent) -> bool {
+        self.host.agents.also_reads.iter().any(|folder| agent.path.starts_with(self.root.join(folder)))
+    }
+
+    fn names_in_use(&self, agents: &[Agent]) -> HashMap<String, String> {
+        let running = agents.iter().filter(|agent| matches!(agent.state, State::Loaded | State::Contested));
+        running.map(|agent| (agent.name.clone(), self.label(agent))).collect()
+    }
+
+    fn read_settings(&self, found: &mut HostFiles<'_>) -> Result<()> {
+        let agents = self.host.agents;
+        for file in &self.view.settings {
+            if let State::Dropped { reason } = &file.state
+                && (agents.declared.is_some() || agents.loading.inline.is_some())
+            {
+                let problem =
+                    Diagnostic::error(Code::Syntax, format!("{}: {reason}", self.relative(&file.path)));
+                return Err(problem.help("mend the file, which may declare roles").into());
+            }
+            found.settings.extend(file.keys().cloned().unwrap_or_default());
+        }
+        Ok(())
+    }
+
+    /// An error is the reason to skip the agent. `declared` are all the entries of the settings.
+    fn take(&self, agent: &Agent, path: &str, declared: &[&Agent]) -> Result<FoundAgent> {
+        // The reason why a private file is dropped may quote it, so this comes first.
+        if let Some((file, seen)) = &agent.source
+            && seen.failure.is_none()
+        {
+            self.require_shared(file, "it")?;
+            self.require_text(file, seen)?;
+        }
+        self.require_running(agent)?;
+
+        let mut found = FoundAgent {
+            // The help for a bad path is about writing a policy, which the user has not done.
+            path: RelPath::new(path).map_err(|problem| Diagnostic { help: None, ..problem })?,
+            name: agent.name.clone(),
+            keys: agent.keys.clone(),
+            body: agent.body.clone().unwrap_or_default(),
+            text: None,
+            flaw: agent.flaw,
+            origin: Origin { file: path.to_owned(), ..Origin::default() },
+            remarks: Vec::new(),
         };
-        let mut keys = Map::new();
-        for key in &declared.keys {
-            if let Some(value) = entry.get(key) {
-                keys.insert(key.clone(), value.clone());
+        match (&agent.source, &self.host.agents.declared) {
+            (Some((_, seen)), _) => self.take_file(agent, seen, declared, &mut found)?,
+            (None, Some(table)) => {
+                return Err(reason_to_skip(format!("it has no `{}`, and so no instructions", table.path)));
+            }
+            (None, None) => inline::take_entry(self, agent, &mut found)?,
+        }
+        inline::take_additions(self, agent, &mut found)?;
+        Ok(found)
+    }
+
+    /// A file that the host drops for a slip passes too, since it may be repaired.
+    fn require_running(&self, agent: &Agent) -> Result<()> {
+        let title = &self.host.spec.title;
+        let reason = match &agent.state {
+            State::Dropped { reason } if !matches!(agent.flaw, Some(Flaw::Syntax | Flaw::UnknownKey)) => {
+                let mut problem = Diagnostic::error(Code::ImportSkipped, reason.clone());
+                problem.help = self.host.misspelled_field(&agent.keys);
+                return Err(problem.into());
+            }
+            State::Hidden { by } => {
+                format!("{title} runs the `{}` of {} instead", agent.name, self.relative(by))
+            }
+            State::Contested => {
+                format!("another file has the name `{}` too, and {title} may run either", agent.name)
+            }
+            _ => match &agent.switched_off_by {
+                Some((file, _)) => format!("{} switches it off", self.relative(file)),
+                None => return Ok(()),
+            },
+        };
+        Err(reason_to_skip(reason))
+    }
+
+    fn take_file(
+        &self,
+        agent: &Agent,
+        seen: &SeenFile,
+        declared: &[&Agent],
+        found: &mut FoundAgent,
+    ) -> Result<()> {
+        let text = text::lf(seen.text.trim_start_matches('\u{feff}')).into_owned();
+        let format = self.host.agents.format();
+        let is_readme = self.host.stem(found.path.as_str()).eq_ignore_ascii_case("readme");
+        if is_readme && !agent.is_dropped() && format == Format::Frontmatter && !text.starts_with("---") {
+            let title = &self.host.spec.title;
+            return Err(reason_to_skip(format!(
+                "it seems to be a page for people, though {title} lists it as an agent"
+            )));
+        }
+        found.text = Some(text);
+
+        if seen.is_link {
+            found.origin.is_link = true;
+            found.remarks.push(format!(
+                "the link becomes a file of its own; {} stays as it is, and changes to it no longer reach the agent",
+                self.relative(&seen.real)
+            ));
+        }
+        if agent.entry.is_some() {
+            self.require_own_file(agent, declared)?;
+            // What the file itself does not say comes from the entry.
+            let in_file = |key: &String| seen.document(format).is_ok_and(|file| file.keys.contains_key(key));
+            if !agent.keys.keys().chain(&self.host.agents.fields.name).all(in_file) {
+                let subject = format!("part of it is in {}, which", self.relative(&agent.path));
+                self.require_shared(&agent.path, &subject)?;
             }
         }
-        let declaration = Declaration { name: name.clone(), keys, private_file: private_file.clone() };
-        candidates.entry(path::beside(&declared.file, file)).or_default().push(declaration);
+        Ok(())
+    }
+
+    fn require_own_file(&self, agent: &Agent, declared: &[&Agent]) -> Result<()> {
+        let file_of = |agent: &Agent| agent.source.as_ref().map(|(file, _)| file.clone());
+        let sharing = declared.iter().filter(|other| file_of(other) == file_of(agent));
+        let names: Vec<&String> = sharing.filter_map(|other| other.entry.as_ref()?.last()).collect();
+        if names.len() > 1 {
+            let message = format!("{} share it, and each role needs a file of its own", text::names(&names));
+            return Err(reason_to_skip(message));
+        }
+        Ok(())
+    }
+
+    /// Refuses a private file, since everyone with the repository will read the policy.
+    pub fn require_shared(&self, file: &Path, subject: &str) -> Result<()> {
+        let Some(tree) = self.tree else { return Ok(()) };
+        if !tree.is_private(&tree.relative(file))? {
+            return Ok(());
+        }
+        let message = format!(
+            "{subject} is private: git would not commit it as it is, or does not track it and only you can read it"
+        );
+        let help =
+            "if it holds no secret, have git track it plainly, as with `git add --force`, and import again";
+        Err(Diagnostic::error(Code::PrivateFile, message).help(help).into())
+    }
+
+    /// Refuses a file that a policy could not hold as it is.
+    pub fn require_text(&self, file: &Path, seen: &SeenFile) -> Result<()> {
+        if seen.text.len() > MAX_BYTES {
+            return Err(reason_to_skip(format!("it is past the limit of {} MiB", MAX_BYTES >> 20)));
+        }
+        // A view replaces the bytes that are not UTF-8, and a policy would lose them.
+        if let Some(tree) = self.tree
+            && seen.text.contains(char::REPLACEMENT_CHARACTER)
+            && let Some(file) = tree.peek(&tree.relative(file))?
+        {
+            // The warning for a skipped file names it already, so a decoding error calls it "it".
+            Source::decode("it", file.bytes)?;
+        }
+        Ok(())
+    }
+}
+
+/// Hosts may share a folder through a link. The first takes each file over, unless that would take a
+/// key from another.
+fn take_shared_files_once(tree: &Tree, found: &mut [HostFiles<'_>]) -> Result<()> {
+    let mut takers: HashMap<PathBuf, &SourceHost<'_>> = HashMap::new();
+    let mut needed_as_they_are = HashMap::new();
+    for files in found.iter_mut() {
+        let host = files.host;
+        for agent in std::mem::take(&mut files.agents) {
+            let entry = tree.locate(agent.path.as_str())?.entry;
+            let Some(taker) = takers.get(&entry) else {
+                takers.insert(entry, host);
+                files.agents.push(agent);
+                continue;
+            };
+            if let Some(key) = agent.keys.keys().find(|key| host.knows_key(key) && !taker.knows_key(key)) {
+                let reason =
+                    format!("{} reads it too, by a link, and would lose its `{key}`", host.spec.title);
+                needed_as_they_are.insert(entry, reason);
+            }
+            let reason = Diagnostic::error(Code::LinkClash, "it is another agent's file, by a link");
+            files.skipped.push(SkippedFile::new(agent.path.as_str(), reason));
+        }
+    }
+    for files in found {
+        for agent in std::mem::take(&mut files.agents) {
+            match needed_as_they_are.get(&tree.locate(agent.path.as_str())?.entry) {
+                Some(reason) => {
+                    files.skipped.push(SkippedFile::new(agent.path.as_str(), reason_to_skip(reason)))
+                }
+                None => files.agents.push(agent),
+            }
+        }
     }
     Ok(())
 }
 
-fn read_settings(tree: &Tree, path: &str) -> Result<Option<Document>> {
-    let Some(file) = tree.peek(path)? else { return Ok(None) };
-    let text = text::decode(path, file.bytes)?;
-    match document::parse(Format::of(path), &text) {
-        Ok(settings) => Ok(Some(settings)),
-        Err(malformed) => Err(malformed.in_file(path).help("mend the file, which may declare roles").into()),
-    }
-}
-
-/// Adds the files in the folders that the host searches.
-fn add_files_in_folders(tree: &Tree, candidates: &mut Candidates, found: &mut HostFiles<'_>) {
-    let agents = found.host.agents;
-    for folder in &agents.folders {
-        let files = match tree.files(folder) {
-            Ok(files) => files,
-            Err(problems) => {
-                found.skipped.push(SkippedFile::new(folder, problems));
-                continue;
-            }
-        };
-        for file in files {
-            if file.ends_with(&agents.suffix) {
-                candidates.entry(format!("{folder}/{file}")).or_default();
-            }
-        }
-    }
-}
-
-/// The file, and its real path behind any links. An error is the reason to skip it.
-fn read(
-    tree: &Tree,
-    host: &SourceHost<'_>,
-    path: &str,
-    declarations: &[Declaration],
-) -> Result<(AgentFile, PathBuf)> {
-    if host.below_folder(path).is_some_and(|file| host.agents.skips(file)) {
-        return Err(reason_to_skip(format!("{} does not read such a path", host.spec.title)));
-    }
-    if declarations.len() > 1 {
-        let names: Vec<&String> = declarations.iter().map(|declaration| &declaration.name).collect();
-        let message = format!("{} share it, and each role needs a file of its own", text::names(&names));
-        return Err(reason_to_skip(message));
-    }
-    // The help for a bad path is about writing a policy, which the user has not done.
-    let relative_path = RelPath::new(path).map_err(|problem| Diagnostic { help: None, ..problem })?;
-    if tree.is_private(path)? {
-        return Err(agent::private_file_error("it").into());
-    }
-
-    let Some(file) = tree.peek(path)? else { return Err(reason_to_skip("there is no such file")) };
-    if file.linked {
-        return Err(reason_to_skip("it is a link to a file that others may use"));
-    }
-    if file.bytes.len() > MAX_BYTES {
-        return Err(reason_to_skip(format!("it is past the limit of {} MiB", MAX_BYTES >> 20)));
-    }
-    // The warning for a skipped file names it already, so a decoding error calls it "it".
-    let text = Source::decode("it", file.bytes)?.text.clone();
-    let agent_file = AgentFile { path: relative_path, text, declaration: declarations.first().cloned() };
-    Ok((agent_file, tree.locate(path)?.real))
-}
-
-fn reason_to_skip(message: impl Into<String>) -> Diagnostics {
+pub fn reason_to_skip(message: impl Into<String>) -> Diagnostics {
     Diagnostic::error(Code::ImportSkipped, message).into()
 }

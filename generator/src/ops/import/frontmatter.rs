@@ -1,4 +1,4 @@
-//! Reads frontmatter as people write it, which is often not YAML.
+//! Repairs frontmatter that its host drops or misreads.
 //!
 //! Only what has one sensible reading is repaired. A list of tools that does not parse is never
 //! guessed at, since a guess could grant something.
@@ -25,26 +25,38 @@ struct RawEntry<'t> {
     offset: usize,
 }
 
+/// What the user should hear of frontmatter that the host reads well.
+pub fn remark(host: &SourceHost<'_>, text: &str) -> Option<String> {
+    let (frontmatter, _) = document::split_frontmatter(text)?;
+    let Ok(document) = document::parse(Format::Frontmatter, text) else {
+        return Some(format!(
+            "the frontmatter is not valid YAML, and was read as {} reads it",
+            host.spec.title
+        ));
+    };
+    let entries = split_into_entries(host, frontmatter);
+    if entries.iter().any(|entry| is_description_cut_short(host, entry, &document)) {
+        return Some("YAML ends the unquoted description at ` #`, and so does the policy".to_owned());
+    }
+    None
+}
+
 /// Parses a file with no BOM and LF line endings, and adds a phrase to `repairs` for each repair.
-pub fn parse(host: &SourceHost<'_>, text: &str, repairs: &mut Vec<String>) -> Result<Document, Malformed> {
+pub fn repair(host: &SourceHost<'_>, text: &str, repairs: &mut Vec<String>) -> Result<Document, Malformed> {
     let strict = document::parse(Format::Frontmatter, text);
     let Some((frontmatter, body)) = document::split_frontmatter(text) else { return strict };
     if frontmatter.contains("---") {
-        repairs
-            .push("a `---` in the frontmatter may have hidden the keys after it; now they count".to_owned());
+        repairs.push("a `---` in the frontmatter no longer ends it".to_owned());
     }
-    let entries = split_into_entries(host, frontmatter);
-
     let strict_error = match strict {
         Ok(document) => {
-            if entries.iter().any(|entry| is_description_cut_short(host, entry, &document)) {
-                repairs.push("YAML ends the unquoted description at ` #`, and so does the policy".to_owned());
-            }
+            repairs.extend(remark(host, text));
             return Ok(document);
         }
         Err(malformed) => malformed,
     };
 
+    let entries = split_into_entries(host, frontmatter);
     let mut keys = Map::new();
     for entry in &entries {
         let Some(entry_keys) = read_entry(host, entry, repairs) else {

@@ -112,6 +112,32 @@ impl<'a> SourceHost<'a> {
         self.agents.fields.description.as_deref() == Some(key)
     }
 
+    /// A name that the host made from a file's, less what the pack writes before the host's `suffix`.
+    pub(super) fn without_own_ending<'n>(&self, name: &'n str) -> &'n str {
+        let ending = self.role_file.after_id.strip_suffix(&self.agents.suffix).unwrap_or_default();
+        name.strip_suffix(ending).unwrap_or(name)
+    }
+
+    /// Whether the pack writes this very value for some access.
+    pub(super) fn stands_for_access(&self, key: &str, value: &Value) -> bool {
+        let mut levels = self.role_file.access.iter().flat_map(|(_, keys)| [&keys.alone, &keys.delegating]);
+        levels.any(|keys| keys.get(key) == Some(value))
+    }
+
+    /// A hint, if an unknown key looks like a field that `keys` lacks.
+    pub(super) fn misspelled_field(&self, keys: &Map<String, Value>) -> Option<String> {
+        for key in keys.keys().filter(|key| !self.knows_key(key)) {
+            if let Some(intended) = self.intended_key(key)
+                && [&self.agents.fields.name, &self.agents.fields.description]
+                    .contains(&&Some(intended.clone()))
+                && !keys.contains_key(&intended)
+            {
+                return Some(format!("is `{key}` meant to be `{intended}`?"));
+            }
+        }
+        None
+    }
+
     /// All the keys that the manifest names.
     pub(super) fn named_keys(&self) -> impl Iterator<Item = &'a str> + use<'a> {
         let field_keys = self.agents.fields.keys().map(|(_, key)| key);
@@ -121,7 +147,7 @@ impl<'a> SourceHost<'a> {
 
     /// A host whose manifest has no list of keys is taken to know them all.
     pub(super) fn knows_key(&self, key: &str) -> bool {
-        self.agents.keys.is_none() || self.named_keys().any(|known| known == key)
+        self.agents.accepts(key)
     }
 
     /// The key that an unknown one most likely stands for.

@@ -80,7 +80,7 @@ impl Prover<'_> {
             for mut agent in agents {
                 match self.prove_with_fallbacks(&mut agent) {
                     Ok(()) => provable.push(agent),
-                    Err(problems) => skipped.push(SkippedFile::new(agent.path.as_str(), problems)),
+                    Err(problems) => skipped.push(SkippedFile::new(&agent.origin.label(), problems)),
                 }
             }
             return provable;
@@ -199,6 +199,7 @@ fn compare_texts(agent: &NativeAgent<'_>, rendered: Document) -> Result<Map<Stri
         let Some(key) = key else { continue };
         match keys.shift_remove(key) {
             Some(Value::String(text)) if text == *original => {}
+            None if original.is_empty() => {}
             _ => return Err(would_differ(key)),
         }
     }

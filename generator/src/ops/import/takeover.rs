@@ -1,6 +1,6 @@
 //! Writes a converted policy with its outputs, which take the place of the original agent files.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,15 +9,20 @@ use serde_json::Value;
 use super::ImportMode;
 use super::convert::Conversion;
 use super::draft::Draft;
+use super::find::Origin;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
+use crate::base::key_path::KeyPath;
 use crate::base::path::{self, RelPath};
 use crate::base::text;
+use crate::format::Format;
+use crate::format::splice::{self, Action, Edit};
 use crate::pack::Pack;
 use crate::plan::lock::{self, Unit};
 use crate::plan::recognise::{self, Places};
 use crate::plan::{Drift, Finding, KeyChange, Part, Step};
-use crate::system::{History, Tree, TreePlan, TreeView};
+use crate::render::output::Output;
+use crate::system::{self, History, Tree, TreePlan, TreeView};
 
 /// What was written, or would be in a dry run.
 pub struct Takeover {
@@ -35,7 +40,11 @@ pub fn take_over(
     mode: ImportMode,
 ) -> Result<Takeover> {
     let originals = conversion.draft.original_paths();
-    let make_plan = || plan_outputs(tree, packs, conversion);
+    let make_plan = || {
+        let mut tree_plan = plan_outputs(tree, packs, conversion)?;
+        remove_entries(tree, &conversion.origins, &mut tree_plan.plan.steps)?;
+        Ok(tree_plan)
+    };
     let may_write = |tree_plan: &TreePlan| refuse_clashes(tree_plan, &originals).is_ok();
     let (mut tree_plan, state) = match mode {
         ImportMode::DryRun => (make_plan()?, None),
@@ -51,7 +60,11 @@ pub fn take_over(
     tree_plan.plan.steps = steps;
 
     let saved = match state {
-        Some(state) => tree_plan.apply(&state)?.saved,
+        Some(state) => {
+            // A link may lead to another original, and would then change under the run.
+            system::apply_steps(&state, &copies_of_links(&tree_plan.plan.steps), None)?;
+            tree_plan.apply(&state)?.saved
+        }
         None => None,
     };
     Ok(Takeover { steps: tree_plan.plan.steps, warnings: tree_plan.plan.warnings, saved })
@@ -59,7 +72,13 @@ pub fn take_over(
 
 /// Compares the new policy's outputs with the disk.
 fn plan_outputs(tree: &Tree, packs: &[Arc<Pack>], conversion: &Conversion) -> Result<TreePlan> {
-    let desired = &conversion.desired;
+    let mut desired = conversion.desired.clone();
+    for origin in conversion.origins.iter().filter(|origin| origin.is_link) {
+        if let Some(Output::File(file)) = desired.get_mut(origin.file.as_str()) {
+            file.no_link = true;
+        }
+    }
+    let desired = &desired;
     let view = TreeView::of(tree);
     let mut history = History::read(tree)?;
     if history.is_blank() {
@@ -74,6 +93,62 @@ fn plan_outputs(tree: &Tree, packs: &[Arc<Pack>], conversion: &Conversion) -> Re
         history.recognise(recognised);
     }
     TreePlan::take(&view, history, desired, Some(conversion.draft.policy_path.as_str()))
+}
+
+/// Adds to `steps` that the entries which are now roles leave their settings files.
+fn remove_entries(tree: &Tree, origins: &[Origin], steps: &mut Vec<Step>) -> Result<()> {
+    let mut by_file: BTreeMap<&RelPath, Vec<&KeyPath>> = BTreeMap::new();
+    for (file, key) in origins.iter().flat_map(|origin| &origin.entries) {
+        by_file.entry(file).or_default().push(key);
+    }
+    for (path, keys) in by_file {
+        let mut step = match steps.iter().position(|step| step.path == *path) {
+            Some(index) => steps.remove(index),
+            None => {
+                let before = tree.peek(path.as_str())?;
+                let after = before.clone();
+                Step {
+                    path: path.clone(),
+                    before,
+                    after,
+                    shared: true,
+                    in_doubt: false,
+                    findings: Vec::new(),
+                }
+            }
+        };
+        let Some(file) = &mut step.after else { continue };
+        let edits: Vec<_> =
+            keys.iter().map(|&key| Edit { path: key.clone(), action: Action::Remove }).collect();
+        let text = text::decode(path.as_str(), std::mem::take(&mut file.bytes))?;
+        let edited = splice::keys(Format::of(path.as_str()), &text, &edits);
+        file.bytes = edited.map_err(|malformed| malformed.in_file(path))?.into_bytes();
+
+        // This kind of drift has a copy saved, since the policy does not hold an entry's comments.
+        let changes = keys.iter().map(|&key| KeyChange { path: key.clone(), old: None, new: None }).collect();
+        step.findings.push(Finding { drift: Drift::Retired, part: Part::Keys(changes) });
+        step.respect_read_only();
+        steps.push(step);
+    }
+    steps.sort_by(|one, other| one.path.cmp(&other.path));
+    Ok(())
+}
+
+/// For each link that `steps` replace, a step that puts a plain copy of its file in its place.
+fn copies_of_links(steps: &[Step]) -> Vec<Step> {
+    let mut copies = Vec::new();
+    for step in steps {
+        if let (Some(before), Some(after)) = (&step.before, &step.after)
+            && before.linked
+            && !after.linked
+        {
+            copies.push(Step {
+                before: Some(before.clone()),
+                ..Step::create(step.path.clone(), before.bytes.clone())
+            });
+        }
+    }
+    copies
 }
 
 /// Only the originals may be replaced, no read-only file may change, and nothing may be removed.
@@ -152,11 +227,11 @@ fn names_same_path(file: &RelPath, change: &KeyChange) -> bool {
 }
 
 /// Applying a plan saves a copy of each file that is marked foreign. Every original must be saved.
-/// A settings file must not be, since it may hold secrets.
+/// A settings file in which only a path is respelled must not be, since it may hold secrets.
 fn mark_what_to_save(steps: &mut [Step], originals: &HashSet<&str>) {
     for step in steps {
         for finding in &mut step.findings {
-            if originals.contains(step.path.as_str()) {
+            if originals.contains(step.path.as_str()) && matches!(finding.part, Part::File) {
                 finding.drift = Drift::Foreign;
             } else if only_respells_paths(&step.path, finding) {
                 finding.drift = Drift::Stale;

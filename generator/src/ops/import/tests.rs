@@ -74,7 +74,6 @@ fn agent_file(name: &str, frontmatter: &str) -> AgentFile {
     AgentFile {
         path: RelPath::new(&format!(".acme/{name}.md")).unwrap(),
         text: format!("---\n{frontmatter}\n---\nText.\n"),
-        declaration: None,
     }
 }
 
@@ -109,7 +108,7 @@ fn check_frontmatter(lines: &str, expected: Value, expected_repairs: &[&str]) {
     let pack = Pack::read(TARGET, &inputs).unwrap();
     let host = SourceHost::new(TARGET, &pack, &inputs).unwrap();
     let mut repairs = Vec::new();
-    let document = frontmatter::parse(&host, &agent_file("a", lines).text, &mut repairs).unwrap();
+    let document = frontmatter::repair(&host, &agent_file("a", lines).text, &mut repairs).unwrap();
     assert_eq!(Value::Object(document.keys), expected);
     assert_phrases(&repairs, expected_repairs);
 }
@@ -127,7 +126,7 @@ fn check_role(keys: &str, expected: Value, expected_remarks: &[&str]) {
 
 #[track_caller]
 fn check_skipped(lines: &str, reason: &str) {
-    let files = vec![agent_file("sound", "name: sound\ndescription: b"), agent_file("a", lines)];
+    let files = vec![agent_file("1", "name: sound\ndescription: b"), agent_file("a", lines)];
     let (policy, remarks) = policy_for(MANIFEST, files);
     assert_eq!(policy["roles"].as_object().unwrap().len(), 1);
     assert_eq!(remarks, [format!(".acme/a.md is not imported, and stays as it is: {reason}")]);
@@ -169,9 +168,9 @@ fn a_file_that_cannot_be_a_role_is_skipped_with_the_reason() {
         ),
         ("description: b", "it has no `name`"),
         ("name: a\ndescription: [b]", "its `description` is not text"),
-        ("name: a\ndescription: ' '", "its `description` text is blank"),
-        ("name: SOUND\ndescription: b", ".acme/sound.md has the name `SOUND` too"),
-        ("name: root\ndescription: b", "`root` is reserved on Acme"),
+        ("name: a\ndescription: ' '", "it has no `description`"),
+        ("name: SOUND\ndescription: b", ".acme/1.md has the name `SOUND` too"),
+        ("name: root\ndescription: b", "Acme runs its built-in `root` instead"),
     ];
     for (lines, reason) in cases {
         check_skipped(lines, reason);

@@ -125,10 +125,11 @@ impl<'a> Judge<'a> {
         let start = if times_offered > 1 { LOADED_TWICE } else { STARTED };
         let instructions = if has_text(&request.system, &role.prompt) { WHOLE } else { "missing or changed" };
 
+        let choice = self.declared_choice(role);
         let mut checks = vec![
             AspectCheck::comparing(Aspect::Started, STARTED, start),
-            self.role_model_check(role, request),
-            self.effort_check(&role.choice, request),
+            self.role_model_check(role, &choice, request),
+            self.effort_check(&choice, request),
             AspectCheck::comparing(Aspect::Instructions, WHOLE, instructions),
         ];
         checks.extend(self.promise_checks(role, child, marks));
@@ -140,13 +141,17 @@ impl<'a> Judge<'a> {
 
     fn unstarted_role_checks(&self, role: &Role, findings: &mut Vec<HostFinding>) -> Vec<AspectCheck> {
         let mut start = AspectCheck::comparing(Aspect::Started, STARTED, NOT_STARTED);
-        if let Some(reason) = self.probe.reason_not_to_start(role) {
+        let mut reason = self.probe.reason_not_to_start(role).map(str::to_owned);
+        if reason.is_none() && !role.is_subagent() {
+            reason = Some(format!("it is {}", role.nature));
+        }
+        if let Some(reason) = reason {
             start.judgement = Judgement::NotProved;
             let message = format!("on {}, `{}` is not proved: {reason}", self.setup.title(), role.id);
             findings.push(Diagnostic::note(Code::NotProved, message).into());
         }
         let mut checks = vec![start];
-        checks.extend(unproved_choice(&role.choice));
+        checks.extend(unproved_choice(&self.declared_choice(role)));
         for aspect in [Aspect::Instructions, Aspect::Access, Aspect::Delegate] {
             checks.push(AspectCheck::not_proved(aspect, None));
         }
@@ -163,7 +168,7 @@ impl<'a> Judge<'a> {
     ) {
         // A child without the role's instructions is some other agent of that name.
         let Some(request) = child.requests.first() else { return };
-        if !has_text(&request.system, &role.instructions) {
+        if role.instructions.is_empty() || !has_text(&request.system, &role.instructions) {
             return;
         }
 
@@ -213,14 +218,21 @@ impl<'a> Judge<'a> {
         AspectCheck::new(Aspect::Model, declared, Some(&request.model), Judgement::right_if(is_right))
     }
 
-    /// A model that the policy leaves open must be the parent's, or the one that the policy gives to
-    /// children without a role. That cannot be said of a role whose `extra` keys may set it.
-    fn role_model_check(&self, role: &Role, request: &ModelRequest) -> AspectCheck {
-        let mut check = self.model_check(&role.choice, request);
-        if role.choice.model.is_none() && role.extra.is_empty() {
-            let is_parents = request.model == self.main_request.model;
-            let is_default = self.setup.subject.host.team.unnamed.model.as_ref() == Some(&request.model);
-            check.judgement = Judgement::right_if(is_parents || is_default);
+    /// The role's model and effort, or those that the policy has the host give to a role without any.
+    fn declared_choice(&self, role: &Role) -> Choice {
+        let host = self.setup.subject.host;
+        let defaults = host.defaults().of_role(host, role);
+        let mut choice = role.choice.clone();
+        choice.model = choice.model.or(defaults.model.map(|model| model.value));
+        choice.effort = choice.effort.or(defaults.effort.map(|effort| effort.value));
+        choice
+    }
+
+    /// A model that the policy leaves open must be the parent's, unless the role's `extra` sets it.
+    fn role_model_check(&self, role: &Role, choice: &Choice, request: &ModelRequest) -> AspectCheck {
+        let mut check = self.model_check(choice, request);
+        if choice.model.is_none() && !role.extra.contains_key(self.setup.subject.host.model_key()) {
+            check.judgement = Judgement::right_if(request.model == self.main_request.model);
         }
         check
     }

@@ -40,6 +40,9 @@ pub struct Agents {
     /// What the host makes of the files that it finds.
     #[serde(default)]
     pub loading: Loading,
+    /// The settings that give a model and an effort to a role that has none.
+    #[serde(default)]
+    pub defaults: DefaultKeys,
     /// Keys that people write by mistake, to the key that they mean.
     #[serde(default)]
     pub mistaken: IndexMap<String, String>,
@@ -54,7 +57,8 @@ pub struct Agents {
     pub nameless: Option<Nameless>,
     /// For `import`: the key that lists a role's tools, in any order. Left empty, it allows none.
     pub tools: Option<String>,
-    /// For `import`: an expression that says whether a file with these `keys` may start children.
+    /// For `import`: an expression that says whether an agent with this `name`, `keys` and `body` may start
+    /// children, given the project's `settings`.
     /// Default: it may.
     pub delegates: Option<String>,
     /// For `import`: the key of a map into which the host gathers the keys that it does not know.
@@ -62,6 +66,19 @@ pub struct Agents {
     pub gathers: Option<String>,
     /// A table of the host's settings that can name a role's file.
     pub declared: Option<Declared>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct DefaultKeys {
+    /// The dotted key for the model.
+    pub model: Option<String>,
+    /// The dotted key for the effort.
+    pub effort: Option<String>,
+    /// The pack writes `delegation.unnamed` to these keys, if it knows the model.
+    pub unnamed: bool,
+    /// A role with `model: inherit` gets its parent's model all the same.
+    pub inherit_wins: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -117,6 +134,17 @@ impl Agents {
         match Format::of(&self.suffix) {
             Format::Text => Format::Frontmatter,
             format => format,
+        }
+    }
+
+    /// For a copy of a built-in pack that says nothing of how its host loads agents. It is the same host.
+    pub fn inherit_loading(&mut self, original: &Agents) {
+        if self.loading == Loading::default() {
+            self.loading = original.loading.clone();
+            self.ignored = original.ignored.clone();
+            self.defaults = original.defaults.clone();
+            self.skips.clone_from(&original.skips);
+            self.nameless = original.nameless;
         }
     }
 

@@ -22,8 +22,8 @@ pub struct Loading {
     pub faults: Vec<Fault>,
     /// It passes over a file that is a symbolic link, which then hides no other.
     pub skips_links: bool,
-    /// The names of the built-in agents that no file can replace.
-    pub fixed_names: Vec<String>,
+    /// The `reserved` names that a file can take from a built-in agent.
+    pub replaceable: Vec<String>,
     /// Which of two files with one name wins in one project folder or home, by the order of their
     /// paths. Default `unknown`.
     pub ties: Ties,

@@ -11,7 +11,7 @@ use crate::routing::Recovery;
 pub fn escalations(policy: &Policy, problems: &mut Diagnostics) {
     let mut rankings = Vec::new();
     for host in policy.hosts.values() {
-        rankings.push(Ranking { policy, team: &host.team, efforts: &host.spec().efforts });
+        rankings.push(Ranking { policy, team: &host.team, efforts: host.spec().listed_efforts() });
     }
     if rankings.is_empty() {
         rankings.push(Ranking { policy, team: &policy.common, efforts: &[] });

@@ -84,9 +84,14 @@ fn check_native_names(host: &Host, layers: &Layers, problems: &mut Diagnostics) 
 
 fn check_native_name<'a>(host: &Host, role: &'a Role, taken: &mut TakenNames<'a>) -> Result<(), Diagnostic> {
     let name = &role.name;
-    if host.spec().is_reserved(name) {
-        let message = format!("`{name}` is reserved on {}", host.spec().title);
-        let help = format!("rename the role, or give it a `name` under `hosts.{}`", host.name);
+    let spec = host.spec();
+    // A role takes a built-in agent's place only if its author spells the name out for this host.
+    if spec.is_reserved(name) && (spec.keeps_name(name) || !role.overridden.contains(&"name")) {
+        let message = format!("`{name}` is reserved on {}", spec.title);
+        let mut help = format!("rename the role, or give it a `name` under `hosts.{}`", host.name);
+        if !spec.keeps_name(name) {
+            help += &format!("; `name: {name}` there says that you mean this one");
+        }
         return Err(Diagnostic::error(Code::BadName, message).help(help));
     }
     if !is_renamed(role) {

@@ -3,13 +3,11 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use serde_json::{Map, Value};
-
 use super::{Agent, OwnFile};
 use crate::base::diagnostic::Result;
 use crate::host::view::{HostView, State};
 use crate::pack::{Agents, Nature};
-use crate::policy::{Access, Role};
+use crate::policy::Role;
 
 /// A role of the viewed host, with its file.
 #[derive(Clone, Copy)]
@@ -118,7 +116,7 @@ fn add_changes<'r>(facts: &Agents, role: &'r Role, ours: &Agent, clashes: &mut V
     if ours.additions.is_empty() {
         return;
     }
-    let mut keys = rendered_keys(facts, role);
+    let mut keys = role.native_keys(facts);
     for addition in &ours.additions {
         let before = keys.clone();
         addition.apply(&mut keys);
@@ -134,26 +132,6 @@ fn add_changes<'r>(facts: &Agents, role: &'r Role, ours: &Agent, clashes: &mut V
         };
         clashes.push(Clash { role, kind, file: addition.path.clone(), layer: Some(addition.layer) });
     }
-}
-
-/// The keys of the role's file, as the pack states them.
-fn rendered_keys(facts: &Agents, role: &Role) -> Map<String, Value> {
-    let access = role.access.unwrap_or(Access::Inherit);
-    let mut keys = facts.written_keys(access.as_str(), role.delegate, &role.extra);
-    let fields = [
-        (&facts.fields.name, Some(role.name.as_str())),
-        (&facts.fields.description, Some(&*role.description)),
-        (&facts.fields.model, role.choice.model.as_deref()),
-        (&facts.fields.effort, role.choice.effort.as_deref()),
-    ];
-    for field in fields {
-        if let (Some(key), Some(value)) = field
-            && !value.is_empty()
-        {
-            keys.insert(key.clone(), value.into());
-        }
-    }
-    keys
 }
 
 struct AgentIndex<'a> {

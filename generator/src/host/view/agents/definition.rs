@@ -233,7 +233,7 @@ impl<'a> DefinitionReader<'a> {
 
         let Some(file) = self.view.reader.read(&path) else {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            return definition.drop_for(format!("its file {name} is not there"));
+            return definition.drop_for(format!("its file {name} was not found"));
         };
         definition.agent.source = Some((path, file.clone()));
         if let Some(failure) = &file.failure {
@@ -310,7 +310,7 @@ impl<'a> DefinitionReader<'a> {
             definition.drop_for(format!("it has no `{name_key}`"));
         } else if let Some(reason) = self.missing_text(agent) {
             definition.drop_for(reason);
-        } else if self.facts.loading.fixed_names.contains(&agent.name) {
+        } else if self.view.spec.keeps_name(&agent.name) {
             let reason = format!("{} runs its built-in `{}` instead", self.view.spec.title, agent.name);
             definition.drop_for(reason);
         } else {

@@ -206,7 +206,7 @@ fn an_entry_of_codexs_settings_wins_only_in_its_own_layer() {
     ];
     let expected = [
         "repo/.codex/config.toml `bare`: a subagent",
-        "repo/.codex/config.toml `gone`: its file gone.toml is not there",
+        "repo/.codex/config.toml `gone`: its file gone.toml was not found",
         "repo/.codex/config.toml `home`: hidden by home/agents/home.toml",
         "repo/.codex/config.toml `renamed`: a subagent",
         "repo/.codex/config.toml `plain`: a subagent",
