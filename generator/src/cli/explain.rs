@@ -60,8 +60,9 @@ fn print_loads(host: &str, format: ExplainFormat, session: &Session) -> Result<E
 }
 
 fn print(args: &Args, session: &Session) -> Result<Exit> {
-    let policy = session.policy()?;
-    let selection = Selection::new(&policy, args.host.as_deref(), args.role.as_deref())?;
+    let project = session.project()?;
+    session.terminal.diagnostics(&project.warnings);
+    let selection = Selection::new(&project, args.host.as_deref(), args.role.as_deref())?;
     let terminal = &session.terminal;
     match args.format {
         ExplainFormat::Human => {
