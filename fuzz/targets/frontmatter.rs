@@ -22,7 +22,6 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         policy_path: &RelPath::new("rolecast.yaml").unwrap(),
         text_folder: "roles",
         inputs: &NoInputs,
-        real_file: &|_, _| None,
     };
     convert(&[HostFiles::new(&host, files)], &prover).unwrap();
 });

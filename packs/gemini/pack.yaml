@@ -27,7 +27,6 @@ host:
       optional: [instructions] # A remote agent has none.
       closed: true
       skips_links: true
-      ties: first
       replaceable: [core]
       switch: agents.overrides.*.enabled
       faults:

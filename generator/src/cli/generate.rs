@@ -2,6 +2,7 @@
 
 use super::text::{Terminal, drift};
 use super::{Exit, Format, Session};
+use crate::base::code::Code;
 use crate::base::diagnostic::{Result, Severity};
 use crate::base::text;
 use crate::ops::drift::summary;
@@ -89,6 +90,9 @@ fn print_diagnostics(report: &GenerateReport, terminal: &Terminal) {
     // What a host cannot express is said when its files are new, and not on every run.
     let has_new_files = report.ok && report.drift.0.iter().any(|step| step.before.is_none());
     let mut diagnostics = report.diagnostics.clone();
-    diagnostics.0.retain(|diagnostic| diagnostic.severity != Severity::Note || has_new_files);
+    diagnostics.0.retain(|diagnostic| {
+        let is_about_this_write = diagnostic.code == Code::SentTwice && report.written;
+        diagnostic.severity != Severity::Note || has_new_files || is_about_this_write
+    });
     terminal.diagnostics(&diagnostics);
 }

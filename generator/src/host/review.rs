@@ -66,7 +66,6 @@ pub fn project(change: Change<'_>, reach: Reach) -> Result<Diagnostics> {
     let now = DiskReader::within(tree);
     let users = UsersPart::of(&now, vec![(tree.dir(), lock)]);
     let after = change.laid_over(&now);
-    let shared_now = SharedFiles::of(&now, tree, policy);
     let mut found = Diagnostics::default();
     for target in &targets {
         let comparison = Comparison::of(change, target, &users, &now, &after);
@@ -76,7 +75,13 @@ pub fn project(change: Change<'_>, reach: Reach) -> Result<Diagnostics> {
         if let Some(mut remark) = comparison.review_text(target) {
             // A file of this user's alone is in the way, and no output may depend on that.
             if remark.severity == Severity::Error {
-                let shared = change.laid_over(&shared_now);
+                let shared_files = SharedFiles::of(&after, tree, policy);
+                let mut shared = Overlay::over(&shared_files);
+                for (path, _) in change.desired.iter().filter(|(_, output)| output.is_standing_text()) {
+                    if let Some(file) = after.read(&target.absolute(path)) {
+                        shared.put(file);
+                    }
+                }
                 let for_everyone = Comparison { after: &shared, ..comparison }.review_text(target);
                 if !for_everyone.is_some_and(|other| other.severity == Severity::Error) {
                     remark.severity = Severity::Warning;
@@ -201,10 +206,9 @@ impl<'a> Change<'a> {
         findings.any(|finding| matches!(&finding.part, Part::Block { old, new } if new.len() > old.len()))
     }
 
-    /// Whether the plan brings a file into being.
-    fn creates(&self, path: &Path) -> bool {
+    fn step_at(&self, path: &Path) -> Option<&'a Step> {
         let relative = self.tree.relative(path);
-        self.steps.iter().any(|step| step.before.is_none() && step.path.as_str() == relative)
+        self.steps.iter().find(|step| step.path.as_str() == relative)
     }
 }
 

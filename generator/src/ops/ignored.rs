@@ -8,10 +8,10 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::path::{RelPath, folders_of};
 use crate::base::text;
 use crate::format::gitignore::Exceptions;
-use crate::ops::project::Project;
 use crate::plan::lock;
-use crate::render::output::Desired;
-use crate::system::{self, IgnoredBy, IgnoredFile};
+use crate::policy::Policy;
+use crate::render::output::{Desired, Key, Output, Want};
+use crate::system::{self, IgnoredBy, IgnoredFile, Tree};
 
 #[derive(Default)]
 pub struct IgnoredOutputs {
@@ -24,37 +24,41 @@ pub struct IgnoredOutputs {
 const FILES_FOR_A_PATTERN: usize = 3;
 
 impl IgnoredOutputs {
-    pub fn find(project: &Project, desired: &Desired) -> Result<IgnoredOutputs> {
-        let policy_file = project.policy.layers.name();
+    pub fn find(policy: &Policy, tree: &Tree, desired: &Desired) -> Result<IgnoredOutputs> {
+        let policy_file = policy.layers.name();
         let mut paths = vec![policy_file.as_str(), lock::FILE_NAME];
-        paths.extend(desired.keys().map(RelPath::as_str));
-        let mut files = project.tree.ignored(paths)?;
+        for (path, output) in desired {
+            let sets_key = |key: &Key| !matches!(key.want, Want::Amendment(_) | Want::Absent | Want::Refused);
+            if !matches!(output, Output::Keys(_)) || output.keys().iter().any(sets_key) {
+                paths.push(path.as_str());
+            }
+        }
+        let mut files = tree.ignored(paths)?;
         // Whoever keeps the policy itself out of git does not mean to share its outputs either.
         if files.iter().any(|file| file.path == policy_file) {
             return Ok(IgnoredOutputs::default());
         }
-        files.retain(|file| !is_below_exceptions(file, project, desired));
+        files.retain(|file| !is_below_exceptions(file, tree, desired));
 
         let mut found = IgnoredOutputs::default();
-        if project.policy.allow.iter().any(|code| code == Code::IgnoredOutput.as_str()) {
+        if policy.allow.iter().any(|code| code == Code::IgnoredOutput.as_str()) {
             for file in files.iter().filter(|file| file.rule != IgnoredBy::PersonalRule) {
                 found.unshared.insert(RelPath::new(&file.path)?);
             }
-        } else if !files.is_empty() && system::is_repository(project.tree.root()) {
-            found.warnings.push(warning(project, &files));
+        } else if !files.is_empty() && system::is_repository(tree.root()) {
+            found.warnings.push(warning(tree, &files));
         }
         Ok(found)
     }
 }
 
 /// Whether a `.gitignore` that is among the outputs will let the file through once it is written.
-fn is_below_exceptions(file: &IgnoredFile, project: &Project, desired: &Desired) -> bool {
-    let matched = project.tree.relative(&file.matched);
+fn is_below_exceptions(file: &IgnoredFile, tree: &Tree, desired: &Desired) -> bool {
+    let matched = tree.relative(&file.matched);
     folders_of(&matched).any(|folder| desired.contains_key(format!("{folder}/.gitignore").as_str()))
 }
 
-fn warning(project: &Project, files: &[IgnoredFile]) -> Diagnostic {
-    let tree = &project.tree;
+fn warning(tree: &Tree, files: &[IgnoredFile]) -> Diagnostic {
     let mut by_folder: BTreeMap<&Path, Exceptions> = BTreeMap::new();
     let mut neighbours: BTreeMap<_, usize> = BTreeMap::new();
     for file in files {
@@ -78,7 +82,7 @@ fn warning(project: &Project, files: &[IgnoredFile]) -> Diagnostic {
     }
 
     let paths: Vec<_> = files.iter().map(|file| &file.path).collect();
-    let message = format!("git ignores {}, so teammates and CI never get that", text::names(&paths));
+    let message = format!("git ignores {}, so teammates and CI get no such output", text::names(&paths));
     let mut help = String::new();
     for (folder, exceptions) in by_folder {
         let rules_file = tree.relative(&folder.join(".gitignore"));

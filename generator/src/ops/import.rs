@@ -94,7 +94,6 @@ pub fn import(policy_file: &Path, targets: &[String], mode: ImportMode) -> Resul
         policy_path: &RelPath::new(&policy_name)?,
         text_folder: &find::free_text_folder(&tree),
         inputs: &tree,
-        real_file: &|_, path| tree.real(path.as_str()),
     };
     let conversion = convert(&found, &prover)?;
     let takeover = takeover::take_over(&tree, &packs, &conversion, mode)?;

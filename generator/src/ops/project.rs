@@ -126,7 +126,7 @@ impl Project {
 
     /// Compares the outputs with the disk, and writes nothing.
     pub fn plan(&self, desired: &Desired, mut history: History, purpose: Purpose) -> Result<TreePlan> {
-        let ignored = IgnoredOutputs::find(self, desired)?;
+        let ignored = IgnoredOutputs::find(&self.policy, &self.tree, desired)?;
         if purpose == Purpose::Check && !ignored.unshared.is_empty() {
             history.add_unshared(&self.tree)?;
         }

@@ -80,8 +80,14 @@ impl Places {
     }
 
     /// Adds the files of the user's to which a block or a hook may have been moved.
-    fn add_alternatives(&mut self, spec: &HostSpec, instructions: &[Arc<InstructionFiles>], settings: &[String]) {
-        let names = instructions.iter().flat_map(|source| &source.files).filter(|name| !name.contains(['{', '~']));
+    fn add_alternatives(
+        &mut self,
+        spec: &HostSpec,
+        instructions: &[Arc<InstructionFiles>],
+        settings: &[String],
+    ) {
+        let names =
+            instructions.iter().flat_map(|source| &source.files).filter(|name| !name.contains(['{', '~']));
         self.blocks.extend(names.filter_map(|name| RelPath::new(name).ok()));
         if spec.hooks.one_form {
             self.hooks.extend(settings.iter().filter_map(|name| RelPath::new(name).ok()));

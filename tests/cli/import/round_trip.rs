@@ -5,7 +5,7 @@ use std::fs;
 
 use fastrand::Rng;
 use rolecast::internals::import::{AgentFile, HostFiles, Prover, SourceHost, convert};
-use rolecast::internals::{NoInputs, Output, Pack, RelPath};
+use rolecast::internals::{NoInputs, Output, Pack, RelPath, Scope, render};
 use serde_json::{Map, Value, json};
 use yaml_rust2::{Yaml, YamlLoader};
 
@@ -63,7 +63,6 @@ fn random_agents_are_rendered_the_same() {
         policy_path: &RelPath::new("rolecast.yaml").unwrap(),
         text_folder: "roles",
         inputs: &NoInputs,
-        real_file: &|_, _| None,
     };
 
     for seed in 0..8 {
@@ -73,9 +72,11 @@ fn random_agents_are_rendered_the_same() {
             HostFiles::new(&claude, files_in(".claude/", &agents)),
         ];
         let conversion = convert(&found, &prover).unwrap();
+        let (desired, _) =
+            render::render(&conversion.policy, Scope::Project, &render::OnDisk::UNKNOWN).unwrap();
         assert!(conversion.skipped.is_empty(), "seed {seed}: {:?}", conversion.skipped);
         for agent in &agents {
-            let Output::File(file) = &conversion.desired[agent.path.as_str()] else {
+            let Output::File(file) = &desired[agent.path.as_str()] else {
                 panic!("seed {seed}: {} is not a whole file", agent.path)
             };
             assert_same_agent(agent, str::from_utf8(&file.bytes).unwrap(), seed);

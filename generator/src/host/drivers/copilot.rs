@@ -2,18 +2,18 @@
 
 use std::process::Command;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::base::code::Code;
 use crate::base::diagnostic::Result;
+use crate::base::path::RelPath;
 use crate::host::probe::catalogue::{Catalogue, Coverage};
 use crate::host::probe::finding::{Aspect, HostFinding};
 use crate::host::probe::play::{main_cue, task_name};
 use crate::host::probe::scratch::Scratch;
 use crate::host::probe::script::{ToolSyntax, patch_adding};
-use crate::host::probe::setup::{FileKind, Setup, USER_LAYER};
+use crate::host::probe::setup::{FileKind, HostFile, Setup, USER_LAYER};
 use crate::host::probe::{Probe, SafetyLists};
-use crate::policy::Role;
 use crate::routing::MAIN;
 use crate::system::process::ProcessOutput;
 use crate::system::standin::{Call, ModelRequest};
@@ -21,7 +21,7 @@ use crate::system::standin::{Call, ModelRequest};
 pub struct Copilot;
 
 const SAFETY: SafetyLists = SafetyLists {
-    settings_keys: &["model", "effortLevel", "subagents.agents"],
+    settings_keys: &["model", "effortLevel", "subagents.agents", "agentDirectories"],
     unsafe_role_keys: &["hooks", "mcp-servers", "mcpServers"],
     system_files: &[
         "/etc/github-copilot/**/*.json",
@@ -39,6 +39,15 @@ impl Probe for Copilot {
         let mut findings = dropped_settings(setup);
         findings.extend(overridden_roles(setup));
         Ok(findings)
+    }
+
+    /// A folder of agents outside the copy would not have had its unsafe keys taken out.
+    fn adjust_settings(&self, _setup: &Setup<'_>, _file: &HostFile, keys: &mut Map<String, Value>) {
+        if let Some(Value::Array(folders)) = keys.get_mut("agentDirectories") {
+            folders.retain(|folder| {
+                folder.as_str().is_some_and(|folder| !folder.starts_with('~') && RelPath::new(folder).is_ok())
+            });
+        }
     }
 
     fn launch(&self, _setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Command> {
@@ -85,13 +94,6 @@ impl Probe for Copilot {
     /// With a provider of one's own, only the environment can choose the main model.
     fn shows_main_choice(&self) -> bool {
         false
-    }
-
-    fn reason_not_to_start(&self, role: &Role) -> Option<&'static str> {
-        if role.extra.get("disable-model-invocation") == Some(&Value::Bool(true)) {
-            return Some("its `disable-model-invocation` lets only you start it");
-        }
-        None
     }
 
     fn offered_roles(&self, parent: &ModelRequest) -> Vec<String> {

@@ -14,7 +14,6 @@ use crate::host::probe::script::{ToolSyntax, patch_adding};
 use crate::host::probe::setup::{HostFile, Setup};
 use crate::host::probe::{Probe, SafetyLists};
 use crate::pack::HostSpec;
-use crate::policy::Role;
 use crate::system::process::ProcessOutput;
 use crate::system::standin::{Call, ModelRequest};
 
@@ -129,13 +128,6 @@ impl Probe for OpenCode {
     fn hides_effort(&self, _effort: &str, request: &ModelRequest) -> bool {
         let budgets = ["/thinking/budget_tokens", "/generationConfig/thinkingConfig/thinkingBudget"];
         request.effort.is_none() && budgets.iter().any(|budget| request.body.pointer(budget).is_some())
-    }
-
-    fn reason_not_to_start(&self, role: &Role) -> Option<&'static str> {
-        if role.extra.get("disable") == Some(&Value::Bool(true)) {
-            return Some("its `disable` switches it off");
-        }
-        None
     }
 }
 

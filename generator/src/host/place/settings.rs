@@ -17,11 +17,11 @@ impl Placer<'_> {
     pub(super) fn place_keys(&self, target: &Target<'_>, desired: &mut Desired) {
         let Some(usual) = usual_settings_file(target) else { return };
         let users_files = self.users_settings(target);
-        if users_files.iter().all(|(path, _)| *path == usual) {
+        let Some(main_file) = self.settings_file(target) else { return };
+        if main_file == usual && users_files.len() <= 1 {
             return;
         }
         let Some(Output::Keys(Keys { keys, strict_json })) = desired.remove(&usual) else { return };
-        let main_file = self.settings_file(target).unwrap_or(usual);
         for key in keys {
             let holder = users_files.iter().rfind(|(_, file)| file.get(&key.path).is_some());
             let path = holder.map_or(&main_file, |(path, _)| path);
@@ -57,24 +57,23 @@ impl Placer<'_> {
     /// The file for a key that the user has in none: the pack's own, unless the user has only others.
     pub(super) fn settings_file(&self, target: &Target<'_>) -> Option<RelPath> {
         let usual = usual_settings_file(target)?;
-        let users_files = self.users_settings(target);
-        if users_files.iter().any(|(path, _)| *path == usual) {
-            return Some(usual);
+        // A file that has nothing of the user's left still keeps its place, for want of a better one.
+        for reader in [self.users, self.now] {
+            let mut paths: Vec<_> =
+                settings_among_outputs(target, reader).into_iter().map(|(path, _)| path).collect();
+            if paths.contains(&usual) {
+                break;
+            }
+            if let Some(strongest) = paths.pop() {
+                return Some(strongest);
+            }
         }
-        Some(users_files.into_iter().next_back().map_or(usual, |(path, _)| path))
+        Some(usual)
     }
 
     /// The user's settings files among the target's outputs, weakest first.
     pub(super) fn users_settings(&self, target: &Target<'_>) -> Vec<(RelPath, SettingsFile)> {
-        let mut files = Vec::new();
-        for file in target.view(self.users).settings {
-            if let Some(path) = target.relative(&file.path)
-                && file.file.failure.is_none()
-            {
-                files.push((path, file));
-            }
-        }
-        files
+        settings_among_outputs(target, self.users)
     }
 
     /// The user's files, with the keys that are wanted in the hosts' settings.
@@ -91,6 +90,18 @@ impl Placer<'_> {
         }
         overlay
     }
+}
+
+fn settings_among_outputs(target: &Target<'_>, reader: &dyn Reader) -> Vec<(RelPath, SettingsFile)> {
+    let mut files = Vec::new();
+    for file in target.view(reader).settings {
+        if let Some(path) = target.relative(&file.path)
+            && file.file.failure.is_none()
+        {
+            files.push((path, file));
+        }
+    }
+    files
 }
 
 /// The settings file that the pack itself writes to.

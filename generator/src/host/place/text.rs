@@ -190,7 +190,7 @@ impl<'a> TextSearch<'a> {
         choice
     }
 
-    /// The choices with one file more, one file less, or one in the place of another.
+    /// The choices with one file more, one file less, one in the place of another, or one file alone.
     fn neighbours(&self, choice: u64) -> Vec<u64> {
         let fixed = self.choice_of(|candidate| candidate.is_fixed);
         let bits: Vec<u64> =
@@ -201,6 +201,7 @@ impl<'a> TextSearch<'a> {
                 neighbours.push(choice ^ dropped ^ added);
             }
         }
+        neighbours.extend(bits.iter().map(|bit| fixed | bit));
         neighbours.retain(|&neighbour| neighbour != 0);
         neighbours
     }

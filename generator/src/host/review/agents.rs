@@ -1,12 +1,13 @@
 //! Whether a host runs each role from Rolecast's file, and keeps the user's agents.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::Comparison;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
 use crate::base::text;
-use crate::host::view::{Clash, ClashKind, OwnFile, RoleFile};
+use crate::host::view::{Clash, ClashKind, OwnFile, RoleFile, State};
 use crate::plan::recognise;
 use crate::policy::{Host, Role};
 use crate::render::output::Output;
@@ -31,9 +32,21 @@ impl Comparison<'_> {
                 others.push(OwnFile { path, name: &role.name, is_link: false });
             }
         }
-        for clash in self.view(self.after).clashes(&roles, &others)? {
-            let own_path = roles.iter().find(|file| file.role.id == clash.role.id).map(|file| file.path);
-            let is_new = own_path.is_some_and(|path| self.change.creates(path));
+        let clashes = self.view(self.after).clashes(&roles, &others)?;
+        let mut running_now = HashSet::new();
+        if !self.change.steps.is_empty()
+            && clashes.iter().any(|clash| matches!(clash.kind, ClashKind::Hides { .. }))
+        {
+            let agents = self.view(self.now).agents(&[])?.into_iter();
+            running_now.extend(
+                agents.filter(|agent| agent.state == State::Loaded).map(|agent| (agent.path, agent.name)),
+            );
+        }
+        for clash in clashes {
+            let is_new = match &clash.kind {
+                ClashKind::Hides { name } => running_now.contains(&(clash.file.clone(), name.clone())),
+                _ => false,
+            };
             if let Some(diagnostic) = self.describe_clash(&clash, is_new) {
                 found.push(diagnostic.about([&clash.role.id]));
             }
@@ -41,7 +54,7 @@ impl Comparison<'_> {
         Ok(())
     }
 
-    /// `is_new` says that the role's file is not written yet.
+    /// `is_new` says that the role hides an agent which the host runs as the files are now.
     fn describe_clash(&self, clash: &Clash<'_>, is_new: bool) -> Option<Diagnostic> {
         let title = &self.spec.title;
         let role = &clash.role.id;

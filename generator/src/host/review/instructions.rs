@@ -50,7 +50,10 @@ impl Comparison<'_> {
     fn losses(&self) -> Vec<Loss> {
         let mut losses = Vec::new();
         let mut users_files = self.view(self.users).instructions(Search::Among(&[]));
-        users_files.retain(|file| !words(file).is_empty());
+        // A file that an output would replace whole is a conflict already.
+        let is_replaced =
+            |file: &Instruction| self.change.step_at(&file.path).is_some_and(|step| !step.shared);
+        users_files.retain(|file| !words(file).is_empty() && !is_replaced(file));
         if users_files.is_empty() {
             return losses;
         }
@@ -96,7 +99,7 @@ impl Comparison<'_> {
             return (format!("the end of {path}, which Rolecast's text pushes past its limit"), remedy);
         }
         let Some(State::Hidden { by }) = state else {
-            let key = setting.unwrap_or_default();
+            let Some(key) = setting else { return (path, self.pointer_to_loads()) };
             let remedy = format!("name it in the project's `{key}` too");
             return (format!("{path}, since the project's `{key}` replaces the one that names it"), remedy);
         };
@@ -150,14 +153,15 @@ impl Comparison<'_> {
             Some((path, State::Cut { bytes })) => format!(": it reads only {bytes} bytes of {path}"),
             _ => String::new(),
         };
-        let help = format!(
-            "`rolecast explain --host {} --loads` shows what it reads, and what hides what",
-            self.name
-        );
+        let help = self.pointer_to_loads();
         Some(
             Diagnostic::error(Code::NotLoaded, format!("{title} does not get the routing text{cause}"))
                 .help(help),
         )
+    }
+
+    fn pointer_to_loads(&self) -> String {
+        format!("`rolecast explain --host {} --loads` shows what it reads, and what hides what", self.name)
     }
 
     /// Under `install`, a host may also read the block that another host's home gets.

@@ -103,7 +103,7 @@ impl Comparison<'_> {
         if text::lf(text) == text::lf(&other.file.text) {
             return None;
         }
-        let is_loss = !is_variant && self.change.creates(&copy);
+        let is_loss = !is_variant && self.change.step_at(&copy).is_some_and(|step| step.before.is_none());
         let severity = if is_loss { Severity::Error } else { Severity::Warning };
         let message = format!("{title} takes only one of two different skills called `{name}`: {both}");
         Some(Diagnostic::new(Code::HiddenSkill, severity, message).help(help))

@@ -39,6 +39,8 @@ pub struct Agent {
     pub body: Option<String>,
     pub nature: Nature,
     pub state: State,
+    /// The model is told of it. A host may list an agent that it then cannot start.
+    pub is_listed: bool,
     /// It is an [`OwnFile`]. It has not been read, and stands here as a subagent with no text.
     pub is_own: bool,
     /// The file that was read for it, which is `path` or the file that the entry names.
@@ -101,6 +103,11 @@ impl HostView<'_> {
                 agent.nature = Nature::Disabled;
                 agent.switched_off_by = Some((file.path.clone(), file.layer));
             }
+            // An agent that is left to the user for want of a description is listed with words to that effect.
+            let has_description =
+                facts.fields.description.as_ref().is_some_and(|key| agent.keys.contains_key(key));
+            agent.is_listed &=
+                agent.nature == Nature::Subagent || agent.nature == Nature::UserOnly && !has_description;
         }
         Ok(agents)
     }
@@ -124,6 +131,7 @@ impl Agent {
             body: None,
             nature: Nature::Subagent,
             state: State::Loaded,
+            is_listed: false,
             is_own: false,
             source: None,
             flaw: None,

@@ -97,7 +97,10 @@ fn mentions<'t>(text: &'t str, rules: &Imports) -> Vec<&'t str> {
     let mut starts = Vec::new();
     for (at, _) in text.match_indices('@') {
         let before = text[..at].trim_start_matches('\u{feff}');
-        if before.is_empty() || before.ends_with(char::is_whitespace) || rules.after_bracket && before.ends_with('(') {
+        if before.is_empty()
+            || before.ends_with(char::is_whitespace)
+            || rules.after_bracket && before.ends_with('(')
+        {
             starts.push(at);
         }
     }

@@ -193,7 +193,9 @@ impl HostView<'_> {
             && file.is_link
             && self.site.start().is_some_and(|start| !file.real.starts_with(&start.folder))
         {
-            return State::Dropped { reason: "it links outside the folder in which the host starts".to_owned() };
+            return State::Dropped {
+                reason: "it links outside the folder in which the host starts".to_owned(),
+            };
         }
         if source.scoped_by.is_empty() && source.opt_out.is_empty() || !file.has_frontmatter() {
             return State::Loaded;

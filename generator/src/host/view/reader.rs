@@ -102,7 +102,7 @@ impl<'a> DiskReader<'a> {
     pub fn anywhere() -> DiskReader<'a> {
         DiskReader {
             project: None,
-may_leave: true,
+            may_leave: true,
             files: Memo::default(),
             listings: Memo::default(),
             real_paths: Memo::default(),

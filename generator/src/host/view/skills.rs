@@ -53,11 +53,16 @@ impl HostView<'_> {
     pub fn skill_folders(&self) -> Vec<PathBuf> {
         let facts = &self.spec.skills;
         let is_on = |name: &&String| {
-            !facts.off_by.iter().any(|(variable, names)| names.contains(name) && self.site.is_switched_on(variable))
+            !facts
+                .off_by
+                .iter()
+                .any(|(variable, names)| names.contains(name) && self.site.is_switched_on(variable))
         };
         let mut in_homes = Vec::new();
         for layer in self.site.layers.iter().filter(|layer| layer.is_home()) {
-            in_homes.extend(facts.user.iter().filter(is_on).filter_map(|name| self.site.resolve(&layer.folder, name)));
+            in_homes.extend(
+                facts.user.iter().filter(is_on).filter_map(|name| self.site.resolve(&layer.folder, name)),
+            );
         }
         let mut in_project = Vec::new();
         for name in facts.project.iter().filter(is_on) {
@@ -86,7 +91,13 @@ impl HostView<'_> {
             if let Some(file) = self.reader.read(&path) {
                 let state = self.skill_state(&file);
                 let is_for_model = self.is_for_model(&file.text);
-                skills.push(Skill { path, name: self.skill_name(&name, &file.text), file, state, is_for_model });
+                skills.push(Skill {
+                    path,
+                    name: self.skill_name(&name, &file.text),
+                    file,
+                    state,
+                    is_for_model,
+                });
             }
             if self.spec.skills.nested && depth < MAX_DEPTH {
                 self.add_skills_in(&folder, depth + 1, pass_over, skills);

@@ -72,6 +72,10 @@ impl Reader for Mentioning<'_> {
         Ok(files)
     }
 
+    fn folders(&self, folder: &Path) -> Vec<String> {
+        self.disk.folders(folder)
+    }
+
     fn real(&self, path: &Path) -> PathBuf {
         self.disk.real(path)
     }

@@ -18,7 +18,7 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::key_path::KeyPath;
 use crate::base::path::RelPath;
 use crate::base::text;
-use crate::render::output::Desired;
+use crate::policy::Policy;
 
 /// What a project holds for one host.
 pub struct HostFiles<'a> {
@@ -48,8 +48,8 @@ pub(super) struct SkippedFile {
 /// A policy that is proved to render the agents that it was made from.
 pub struct Conversion {
     pub draft: Draft,
-    /// The policy's outputs.
-    pub desired: Desired,
+    /// What the draft loads as.
+    pub policy: Policy,
     /// Where each imported agent comes from.
     pub(super) origins: Vec<Origin>,
     /// The files that stay as they are.
@@ -89,7 +89,7 @@ pub fn convert(found: &[HostFiles<'_>], prover: &Prover<'_>) -> Result<Conversio
     remarks.extend(skip_warnings(&skipped));
     Ok(Conversion {
         draft: proof.draft,
-        desired: proof.desired,
+        policy: proof.policy,
         origins: agents.into_iter().map(|agent| agent.origin).collect(),
         skipped: skipped.into_iter().map(|file| file.path).collect(),
         remarks,

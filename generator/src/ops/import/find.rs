@@ -115,6 +115,10 @@ impl Reader for NoFiles {
         Ok(Vec::new())
     }
 
+    fn folders(&self, _: &Path) -> Vec<String> {
+        Vec::new()
+    }
+
     fn real(&self, path: &Path) -> PathBuf {
         path.to_owned()
     }

@@ -21,7 +21,7 @@ use crate::base::source::Source;
 use crate::format::document::Document;
 use crate::policy::{self, Host, Policy};
 use crate::render::output::{Desired, Want};
-use crate::render::{self, OnDisk, RealFile, Scope};
+use crate::render::{self, OnDisk, Scope};
 
 /// The most agents that are searched for a fault together. Without a limit, a large project with
 /// many faults would be rendered whole many times over.
@@ -34,13 +34,12 @@ pub struct Prover<'a> {
     pub text_folder: &'a str,
     /// Where a pack of the project's own is read from.
     pub inputs: &'a dyn Inputs,
-    pub real_file: RealFile<'a>,
 }
 
-/// A draft that renders the same agents, with its outputs.
+/// A draft that renders the same agents, with its policy.
 pub(super) struct Proof {
     pub draft: Draft,
-    pub desired: Desired,
+    pub policy: Policy,
     pub warnings: Diagnostics,
 }
 
@@ -56,17 +55,13 @@ impl Prover<'_> {
             let draft = Draft::new(self.policy_path, self.text_folder, agents, &untouched)?;
             let source = Source::file(self.policy_path.as_str(), &draft.policy);
             let (policy, mut warnings) = policy::load(source, &DraftInputs::new(&draft, self.inputs))?;
-            let (desired, render_warnings) = render::render(
-                &policy,
-                Scope::Project,
-                &OnDisk { real_file: self.real_file, ..OnDisk::UNKNOWN },
-            )?;
+            let (desired, render_warnings) = render::render(&policy, Scope::Project, &OnDisk::UNKNOWN)?;
 
             let changed_settings = leave_settings_untouched(&policy, &desired, &mut untouched);
             let changed_agents = correct_extra_keys(agents, &desired)?;
             if !changed_settings && !changed_agents {
                 warnings.extend(render_warnings);
-                return Ok(Proof { draft, desired, warnings });
+                return Ok(Proof { draft, policy, warnings });
             }
         }
     }

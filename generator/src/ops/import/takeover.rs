@@ -17,6 +17,9 @@ use crate::base::path::{self, RelPath};
 use crate::base::text;
 use crate::format::Format;
 use crate::format::splice::{self, Action, Edit};
+use crate::host::place;
+use crate::ops::ignored::IgnoredOutputs;
+use crate::ops::project::{self, Purpose};
 use crate::pack::Pack;
 use crate::plan::lock::{self, Unit};
 use crate::plan::recognise::{self, Places};
@@ -40,11 +43,7 @@ pub fn take_over(
     mode: ImportMode,
 ) -> Result<Takeover> {
     let originals = conversion.draft.original_paths();
-    let make_plan = || {
-        let mut tree_plan = plan_outputs(tree, packs, conversion)?;
-        remove_entries(tree, &conversion.origins, &mut tree_plan.plan.steps)?;
-        Ok(tree_plan)
-    };
+    let make_plan = || plan_outputs(tree, packs, conversion);
     let may_write = |tree_plan: &TreePlan| refuse_clashes(tree_plan, &originals).is_ok();
     let (mut tree_plan, state) = match mode {
         ImportMode::DryRun => (make_plan()?, None),
@@ -72,7 +71,9 @@ pub fn take_over(
 
 /// Compares the new policy's outputs with the disk.
 fn plan_outputs(tree: &Tree, packs: &[Arc<Pack>], conversion: &Conversion) -> Result<TreePlan> {
-    let mut desired = conversion.desired.clone();
+    let policy = &conversion.policy;
+    let mut history = History::read(tree)?;
+    let (mut desired, _) = place::render_in_project(policy, tree, &history.known)?;
     for origin in conversion.origins.iter().filter(|origin| origin.is_link) {
         if let Some(Output::File(file)) = desired.get_mut(origin.file.as_str()) {
             file.no_link = true;
@@ -80,7 +81,6 @@ fn plan_outputs(tree: &Tree, packs: &[Arc<Pack>], conversion: &Conversion) -> Re
     }
     let desired = &desired;
     let view = TreeView::of(tree);
-    let mut history = History::read(tree)?;
     if history.is_blank() {
         // The project may hold outputs of an earlier policy whose lock is gone. A plan removes what
         // is recognised and no longer wanted, and an import must remove nothing. So only the files
@@ -92,7 +92,11 @@ fn plan_outputs(tree: &Tree, packs: &[Arc<Pack>], conversion: &Conversion) -> Re
         });
         history.recognise(recognised);
     }
-    TreePlan::take(&view, history, desired, Some(conversion.draft.policy_path.as_str()))
+    let mut tree_plan = TreePlan::take(&view, history, desired, Some(conversion.draft.policy_path.as_str()))?;
+    remove_entries(tree, &conversion.origins, &mut tree_plan.plan.steps)?;
+    tree_plan.plan.warnings.extend(IgnoredOutputs::find(policy, tree, desired)?.warnings);
+    project::review_plan(policy, &view, desired, &mut tree_plan, Purpose::Write)?;
+    Ok(tree_plan)
 }
 
 /// Adds to `steps` that the entries which are now roles leave their settings files.
@@ -169,7 +173,7 @@ fn refuse_clashes(tree_plan: &TreePlan, originals: &HashSet<&str>) -> Result<()>
         }
     }
 
-    let mut conflicts = Diagnostics::default();
+    let mut conflicts = tree_plan.harm.clone();
     if !in_the_way.is_empty() {
         conflicts.push(clash_error(&in_the_way));
     }

@@ -86,7 +86,6 @@ fn policy_for(manifest: &str, files: Vec<AgentFile>) -> (Value, Vec<String>) {
         policy_path: &RelPath::new("rolecast.yaml").unwrap(),
         text_folder: "roles",
         inputs: &inputs,
-        real_file: &|_, _| None,
     };
     let conversion = convert(&[HostFiles::new(&host, files)], &prover).unwrap();
     let remarks = conversion.remarks.0.into_iter().map(|remark| remark.message).collect();

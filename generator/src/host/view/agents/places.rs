@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
+use crate::host::view::globs;
 use crate::host::view::{HostView, Level, SettingsFile};
 use crate::pack::{Above, Agents, Declared, Inline};
 
@@ -114,7 +115,8 @@ impl<'a> Ranks<'a, '_> {
     fn lies_beside_agents(&self, file: &SettingsFile) -> bool {
         let layer = &self.view.site.layers[file.layer];
         let is_beside = |folder: &String| layer.folder.join(folder).parent() == file.path.parent();
-        !layer.is_home() && self.facts.folders.iter().any(is_beside)
+        let is_stronger_home = layer.is_home() && file.layer > 0;
+        is_stronger_home || !layer.is_home() && self.facts.folders.iter().any(is_beside)
     }
 
     fn add_inline_table(&mut self, file: &'a SettingsFile) {
@@ -162,13 +164,5 @@ pub fn follow(view: &HostView<'_>, folder: &Path, named: &str) -> PathBuf {
         (Some(below), Some(home)) => home.join(below),
         _ => folder.join(named),
     };
-    let mut path = PathBuf::new();
-    for part in &joined {
-        if part == ".." {
-            path.pop();
-        } else {
-            path.push(part);
-        }
-    }
-    path
+    globs::normalized(&joined)
 }

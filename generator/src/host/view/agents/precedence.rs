@@ -20,10 +20,12 @@ pub fn settle(facts: &Agents, mut definitions: Vec<Definition>) -> Vec<Agent> {
 
     let mut agents = Vec::with_capacity(definitions.len());
     for mut definition in definitions {
+        definition.agent.is_listed |= matches!(definition.agent.state, State::Loaded | State::Contested);
         if definition.agent.state == State::Loaded {
             if !definition.agent.is_own
                 && let Some(reason) = definition::missing_description(facts, &definition.agent.keys)
             {
+                definition.agent.is_listed = false;
                 definition.drop_for(reason);
             } else if let Some(reason) = definition.start_failure.take() {
                 definition.drop_for(reason);
@@ -83,6 +85,8 @@ fn settle_name(facts: &Agents, definitions: &mut [Definition], rivals: &[usize])
         if index == winner {
             continue;
         }
+        // A host that has ids lists each, though only one of them answers to the name.
+        definitions[index].agent.is_listed = facts.loading.ids.is_some();
         let is_tie = definitions[index].rank == definitions[winner].rank;
         if is_tie && facts.loading.ties == Ties::Unknown && definitions[winner].agent.entry.is_none() {
             definitions[index].agent.state = State::Contested;
