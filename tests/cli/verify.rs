@@ -70,10 +70,12 @@ impl Project {
             config += &self.read(CODEX_USER_CONFIG);
         }
         config += &format!("\n[projects.{}]\ntrust_level = \"trusted\"\n", json!(self.project));
-        for folder in [&self.project, &self.home] {
-            let file = folder.join(".codex/hooks.json");
-            let bytes = fs::read(&file).unwrap_or_default();
-            let keys = serde_json::from_slice(&bytes).unwrap_or_default();
+        let hooks = ".codex/hooks.json";
+        for file in [self.project.join(hooks), self.project.join(".codex/config.toml"), self.home.join(hooks)]
+        {
+            let text = fs::read_to_string(&file).unwrap_or_default();
+            let keys =
+                serde_json::from_str(&text).or_else(|_| basic_toml::from_str(&text)).unwrap_or_default();
             for hook in guard::hooks(&file, &keys) {
                 config += &format!("[hooks.state.{}]\n", json!(hook.key));
                 config += &format!("trusted_hash = {}\n", json!(hook.hash));

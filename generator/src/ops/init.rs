@@ -15,7 +15,6 @@ use crate::base::path::RelPath;
 use crate::base::source::Source;
 use crate::base::text;
 use crate::pack::{self, builtin};
-use crate::plan::lock::Lock;
 use crate::plan::{Drift, Part, Step};
 use crate::policy::{self, Host};
 use crate::render::output::{Desired, Want};
@@ -110,8 +109,9 @@ impl Trial {
         let (policy, _) = policy::load(Source::file(&name, starter::text(preset, fit)), &tree)?;
         project::refuse_user_wide_folder(&tree, &policy.packs)?;
         let project = Project { tree, policy, warnings: Diagnostics::default() };
-        let (desired, _) = project.render(&Lock::default())?;
-        let plan = project.plan(&desired, History::read(&project.tree)?, Purpose::Write)?;
+        let history = History::read(&project.tree)?;
+        let (desired, _) = project.render(&history.known)?;
+        let plan = project.plan(&desired, history, Purpose::Write)?;
         Ok(Trial { project, desired, plan })
     }
 

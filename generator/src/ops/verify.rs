@@ -28,7 +28,7 @@ use crate::host::drivers::Driver;
 use crate::host::probe::setup::Subject;
 use crate::ops::install::{self, Installed};
 use crate::ops::project::Project;
-use crate::plan::lock::Lock;
+use crate::system::History;
 use crate::system::process::{StillRunning, Supervisor};
 
 pub struct VerifyOptions<'a> {
@@ -56,7 +56,7 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// Verifies a project as a host would load it when started in `cwd`.
 pub fn project(project: &Project, cwd: &Path, options: &VerifyOptions<'_>) -> Result<Report> {
-    let (desired, _remarks) = project.render(&Lock::default())?;
+    let (desired, _remarks) = project.render(&History::of_lock(&project.tree)?.known)?;
     let sources = project.tree.sources().clone();
     let mut subjects = Vec::new();
     for host in project.policy.rendered_hosts() {

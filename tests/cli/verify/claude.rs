@@ -99,7 +99,7 @@ fn a_subfolder_has_the_roles_but_not_the_settings() {
 
     project.replace("web/.claude/agents/old.md", "other", "builder");
     let report = project.verify_with(HOST, |command| command.current_dir(&web));
-    report.fails("web/.claude/agents/old.md also declares the role `builder`");
+    report.fails("runs web/.claude/agents/old.md in the place of the role `builder`");
 }
 
 fn a_mistyped_model_and_one_that_is_replaced() {

@@ -60,14 +60,14 @@ fn a_declaration_that_names_another_file() {
 fn a_stale_copy_below_the_agents() {
     let project = Project::guarded();
     project.write(".codex/agents/backup/old.toml", STALE_ROLE);
-    project.verify(HOST).saw("builder", "model", "gpt-5.5", ".codex/agents/backup/old.toml also declares");
+    project.verify(HOST).saw("builder", "model", "gpt-5.5", ".codex/agents/backup/old.toml in the place of");
 }
 
 fn a_stale_copy_in_the_working_directory() {
     let project = Project::guarded();
     project.write("web/.codex/agents/builder.toml", STALE_ROLE);
     let report = project.verify_with(HOST, |command| command.current_dir(project.project.join("web")));
-    report.saw("builder", "model", "gpt-5.5", "web/.codex/agents/builder.toml also declares");
+    report.saw("builder", "model", "gpt-5.5", "web/.codex/agents/builder.toml in the place of");
 }
 
 #[cfg(unix)]
@@ -85,33 +85,53 @@ fn a_linked_role() {
 fn a_user_level_role_takes_the_place_of_a_dropped_one() {
     let project = Project::guarded();
     project.write("../home/.codex/agents/mine.toml", STALE_ROLE);
-    project.verify(HOST).passes().run.says("mine.toml also declares the role `builder`");
+    project.verify(HOST).passes().run.says("the role `builder` hides the agent `builder` of");
     project.prepend(".codex/agents/builder.toml", "reasoning_effort = \"low\"\n");
-    project
-        .verify(HOST)
-        .saw("builder", "model", "gpt-5.5", "1 edited by hand")
-        .run
-        .says("mine.toml also declares");
+    project.verify(HOST).saw("builder", "model", "gpt-5.5", "1 edited by hand").run.says("mine.toml");
     fs::remove_file(project.project.join(".codex/agents/builder.toml")).unwrap();
-    project.verify(HOST).saw("builder", "model", "gpt-5.5", "mine.toml also declares");
+    project.verify(HOST).saw("builder", "model", "gpt-5.5", "1 missing");
 }
 
 fn an_override_file_even_if_empty() {
     let project = Project::guarded();
     project.write("AGENTS.override.md", "");
-    project.verify(HOST).saw("main", "routing", "missing or cut", "AGENTS.override.md replaces");
+    project.verify(HOST).saw("main", "routing", "missing or cut", "`AGENTS.override.md`");
+    project.run("generate").exits(0);
+    project.verify(HOST).passes();
 }
 
 fn a_cut_agents_file() {
     let project = Project::guarded();
     project.prepend("AGENTS.md", &"A convention.\n".repeat(2330));
-    project.verify(HOST).saw("main", "routing", "missing or cut", "off after 32768 bytes");
+    project.verify(HOST).saw("main", "routing", "missing or cut", "`.codex/config.toml`");
+    project.run("generate").exits(0);
+    assert_eq!(project.verify(HOST).passes().agent("main")["checks"]["your_text"]["observed"], "whole");
+}
+
+fn a_text_of_the_users_that_no_longer_arrives() {
+    let project = Project::guarded();
+    project.write("CLAUDE.md", "Never edit the migrations folder.\n");
+    project.run("generate").exits(0);
+    project.consent("project_doc_fallback_filenames = [\"CLAUDE.md\"]\n");
+    project.verify(HOST).saw("main", "your_text", "without CLAUDE.md", "does not read CLAUDE.md");
+}
+
+fn the_guard_runs_from_among_the_users_hooks_in_the_settings() {
+    let project = Project::guarded();
+    project.append(
+        ".codex/config.toml",
+        "[[hooks.SessionStart]]\nhooks = [{ type = 'command', command = 'true' }]\n",
+    );
+    project.run("generate").exits(0).says("deleted .codex/hooks.json");
+    project.verify(HOST).fails("you have not approved the guard's hook");
+    project.consent("");
+    project.verify(HOST).passes().held("reviewer", "access", "guard");
 }
 
 fn a_limit_that_the_user_lowered() {
     let project = Project::guarded();
     project.consent("project_doc_max_bytes = 200\n");
-    project.verify(HOST).saw("main", "routing", "missing or cut", "off after 200 bytes");
+    project.verify(HOST).saw("main", "routing", "missing or cut", "only 200 bytes");
 }
 
 fn retired_and_conflicting_keys() {
@@ -234,6 +254,8 @@ crate::tests! {
     a_user_level_role_takes_the_place_of_a_dropped_one needs Hosts,
     an_override_file_even_if_empty needs Hosts,
     a_cut_agents_file needs Hosts,
+    a_text_of_the_users_that_no_longer_arrives needs Hosts,
+    the_guard_runs_from_among_the_users_hooks_in_the_settings needs Hosts,
     a_limit_that_the_user_lowered needs Hosts,
     retired_and_conflicting_keys needs Hosts,
     a_host_that_does_not_start_proves_nothing needs Hosts,

@@ -41,7 +41,6 @@ fn a_copy_cannot_name_another_home_or_other_files() {
     let sandbox = with_renamed_copy();
     let elsewhere = sandbox.root.join("elsewhere");
     sandbox.write("../elsewhere/config.toml", "mine = 1\n");
-    sandbox.write("broken.toml", "not TOML");
     sandbox.replace(
         MANIFEST,
         "{ env: [$CODEX_HOME], default: .codex }",
@@ -49,6 +48,7 @@ fn a_copy_cannot_name_another_home_or_other_files() {
     );
     sandbox.replace(MANIFEST, "project: [.codex/config.toml]", "project: [.codex/config.toml, broken.toml]");
     let project = Project::after(sandbox, "generate");
+    project.write("broken.toml", "not TOML");
 
     let before = project.files("../elsewhere");
     project.verify("mine").passes();

@@ -132,11 +132,13 @@ fn a_mode_in_which_claude_has_no_roles() {
 
 fn an_exclusion_of_the_real_path_of_the_rules() {
     let project = Project::guarded();
-    exclude_on_claude(&project, "*.md");
+    project.write("CLAUDE.md", "Mine.\n");
+    project.run("generate").exits(0);
+    exclude_on_claude(&project, "AGENTS.*");
     project.verify("claude").passes();
     for glob in [".claude/rules/**", "{web,.claude}/**/*.md"] {
         exclude_on_claude(&project, glob);
-        project.verify("claude").saw("main", "routing", "missing or cut", "`claudeMdExcludes` in");
+        project.verify("claude").saw("main", "routing", "missing or cut", "`claudeMdExcludes`");
     }
 }
 

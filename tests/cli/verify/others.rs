@@ -35,7 +35,7 @@ fn without_its_twins_copilot_loads_the_claude_files() {
         .verify("copilot")
         .saw("private", "started", "started", "2 missing")
         .saw("named_role", "started", "loaded twice", "2 missing")
-        .saw("lead", "access", "write", "a user-level role beats the project's");
+        .saw("lead", "access", "write", "lead.agent.md in the place of the role `lead`");
 }
 
 fn gemini_needs_trust_and_each_changed_file_accepted() {

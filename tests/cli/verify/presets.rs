@@ -95,7 +95,7 @@ fn a_policy_in_a_subfolder_beside_an_installation() {
     project.run("generate --policy 'my app/rolecast.yaml'").exits(0);
     Run::of(&mut project.verifier("")).exits(0).says("Claude Code 2.1.358: 4 roles verified");
     let inner = Run::of(project.verifier("").current_dir(project.project.join("my app")));
-    inner.exits(0).says("Codex 0.177.4: 2 roles verified").says("also declares the role `reviewer`");
+    inner.exits(0).says("Codex 0.177.4: 2 roles verified");
 }
 
 fn an_installation_on_every_host_with_its_main_model() {

@@ -96,7 +96,7 @@ fn settings_among_outputs(target: &Target<'_>, reader: &dyn Reader) -> Vec<(RelP
     let mut files = Vec::new();
     for file in target.view(reader).settings {
         if let Some(path) = target.relative(&file.path)
-            && file.file.failure.is_none()
+            && file.keys().is_some()
         {
             files.push((path, file));
         }

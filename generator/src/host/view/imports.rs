@@ -59,7 +59,7 @@ impl HostView<'_> {
             } else if !self.is_in_reach(rules, from.in_home, &file.real) {
                 State::Dropped { reason: "it is outside the folder that imports may come from".to_owned() }
             } else if self.is_excluded(&path) {
-                State::Dropped { reason: "a setting leaves it out".to_owned() }
+                self.excluded()
             } else {
                 State::Loaded
             };

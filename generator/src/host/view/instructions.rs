@@ -186,8 +186,7 @@ impl HostView<'_> {
             return State::Dropped { reason: format!("`{variable}` is set") };
         }
         if self.is_excluded(path) {
-            let setting = self.spec.instructions.excludes.as_deref().unwrap_or_default();
-            return State::Dropped { reason: format!("`{setting}` leaves it out") };
+            return self.excluded();
         }
         if source.links_below_start
             && file.is_link
@@ -213,6 +212,11 @@ impl HostView<'_> {
             }
         }
         State::Loaded
+    }
+
+    pub(super) fn excluded(&self) -> State {
+        let setting = self.spec.instructions.excludes.as_deref().unwrap_or_default();
+        State::Dropped { reason: format!("`{setting}` leaves it out") }
     }
 
     pub(super) fn is_excluded(&self, path: &Path) -> bool {

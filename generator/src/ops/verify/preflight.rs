@@ -14,14 +14,15 @@ use crate::render::output::Want;
 use crate::routing::MAIN;
 
 pub fn findings(setup: &Setup<'_>) -> Result<Vec<HostFinding>> {
-    let mut findings = loads::findings(setup)?;
-    findings.extend(linked_roles(setup));
+    let mut findings = linked_roles(setup);
     findings.extend(overruled_keys(setup));
     if setup.is_guarded() && which::which("rolecast").is_err() {
         findings.push(guard_not_on_path(setup));
     }
     findings.extend(malformed_settings(setup));
     findings.extend(out_of_step::findings(setup));
+    // These take the outputs for written, so a mismatch is blamed on drift first.
+    findings.extend(loads::findings(setup)?);
     Ok(findings)
 }
 
