@@ -109,7 +109,7 @@ host:
     Read-only: a `tools` allow-list
     No delegation: no `Agent` or `Skill` tool
     Main model: "`.claude/settings.json`"
-    Routing text: "`.claude/rules/rolecast.md`"
+    Routing text: "`.claude/rules/rolecast.md`, which imports `AGENTS.md` if it reads that anyway"
 
 outputs:
   - each: role

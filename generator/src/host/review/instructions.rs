@@ -50,10 +50,7 @@ impl Comparison<'_> {
     fn losses(&self) -> Vec<Loss> {
         let mut losses = Vec::new();
         let mut users_files = self.view(self.users).instructions(Search::Among(&[]));
-        // A file that an output would replace whole is a conflict already.
-        let is_replaced =
-            |file: &Instruction| self.change.step_at(&file.path).is_some_and(|step| !step.shared);
-        users_files.retain(|file| !words(file).is_empty() && !is_replaced(file));
+        users_files.retain(|file| !file.sent_text().is_empty());
         if users_files.is_empty() {
             return losses;
         }
@@ -61,7 +58,14 @@ impl Comparison<'_> {
         let view = self.view(self.after);
         let after = view.instructions(Search::Among(&paths));
         for file in &users_files {
+            if after.iter().any(|other| other.state == State::Loaded && other.file.real == file.file.real) {
+                continue;
+            }
             let wanted = words(file);
+            // A file that an output would replace whole is a conflict already.
+            if wanted.is_empty() || self.change.step_at(&file.path).is_some_and(|step| !step.shared) {
+                continue;
+            }
             let arrives = |files: &[Instruction]| files.iter().any(|other| words(other).starts_with(&wanted));
             // What a lost file imports goes with it, and needs no word of its own.
             let is_told = losses
