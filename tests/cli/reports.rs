@@ -30,6 +30,7 @@ fn each_report_fits_its_schema() {
         ("check-user", "check --user"),
         ("explain", "explain"),
         ("explain", "explain planner"),
+        ("explain-loads", "explain --host codex --loads"),
         ("route", "route status=ready risk=low freedom=none --after implementer:FAIL_IMPLEMENTATION"),
         ("route", "route --handoff rolecast.yaml"),
         ("handoff", "handoff"),

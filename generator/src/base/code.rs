@@ -81,7 +81,7 @@ codes! {
     RateAlert "rate-alert" "A recovery row is used more often than its `alert` allows.",
     RoleMerged "role-merged" "A role looks new, but is merged with a base's role of the same name.",
     RoutingGap "routing-gap" "Some facts or some outcome have no row.",
-    SentTwice "sent-twice" "A host gets the routing text more than once.",
+    SentTwice "sent-twice" "A host gets the routing text or a skill more than once.",
     SkippedLogs "skipped-logs" "`audit` could not read some lines or files.",
     Syntax "syntax" "A file is not valid UTF-8, YAML, TOML or JSON.",
     TextCutOff "text-cut-off" "An instruction file is longer than its host reads.",

@@ -107,6 +107,7 @@ pub fn home(change: Change<'_>, host: &Host) -> Result<Diagnostics> {
     comparison.review_losses(&mut found);
     comparison.review_roles(host, &mut found)?;
     comparison.review_skills(&target, &mut found);
+    comparison.note_originals_in_reach(&mut found);
     if let Some(remark) = comparison.review_text(&target) {
         found.push(remark);
     }

@@ -16,17 +16,25 @@ impl Placer<'_> {
     /// already. There a value of the user's is a conflict, and not overruled in silence.
     pub(super) fn place_keys(&self, target: &Target<'_>, desired: &mut Desired) {
         let Some(usual) = usual_settings_file(target) else { return };
-        let users_files = self.users_settings(target);
         let Some(main_file) = self.settings_file(target) else { return };
-        if main_file == usual && users_files.len() <= 1 {
+        if main_file == usual && self.users_settings(target).len() <= 1 {
             return;
         }
         let Some(Output::Keys(Keys { keys, strict_json })) = desired.remove(&usual) else { return };
+        let holders = self.possible_holders(target);
         for key in keys {
-            let holder = users_files.iter().rfind(|(_, file)| file.get(&key.path).is_some());
+            let holder = holders.iter().rfind(|(_, file)| file.get(&key.path).is_some());
             let path = holder.map_or(&main_file, |(path, _)| path);
             keys_in(desired, path, strict_json).push(key);
         }
+    }
+
+    /// The settings files in which to look for a key, with the best claim last. A key of the user's
+    /// comes before one of ours, which stays where it is: it may fill a list that the user left empty.
+    pub(super) fn possible_holders(&self, target: &Target<'_>) -> Vec<(RelPath, SettingsFile)> {
+        let mut files = settings_among_outputs(target, self.now);
+        files.extend(self.users_settings(target));
+        files
     }
 
     pub(super) fn place_hooks(&self, target: &Target<'_>, desired: &mut Desired) {

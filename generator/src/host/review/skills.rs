@@ -79,6 +79,32 @@ impl Comparison<'_> {
         }
     }
 
+    /// An installation needs its copies, also where a session in the policy's own folder finds the
+    /// originals as well.
+    pub(super) fn note_originals_in_reach(&self, found: &mut Diagnostics) {
+        let Some(mirror) = self.change.policy.mirrors.iter().find(|mirror| mirror.kind == SKILLS) else {
+            return;
+        };
+        if self.spec.skills.repeated != Repeated::Twice {
+            return;
+        }
+        for original in mirror.folders(self.name).values() {
+            let path = self.change.sources.folder().join(&original.path);
+            let Some(parent) = path.parent() else { continue };
+            let is_in_project = self.spec.skills.project.iter().any(|folder| parent.ends_with(folder));
+            if is_in_project && !self.view(self.now).skill_folders().iter().any(|folder| folder == parent) {
+                let title = &self.spec.title;
+                let message = format!(
+                    "in the policy's own project, {title} lists each skill in {} twice, and then loads neither",
+                    parent.display()
+                );
+                let help = "keep the originals in a folder that no host reads";
+                found.push(Diagnostic::note(Code::SentTwice, message).help(help));
+                return;
+            }
+        }
+    }
+
     /// What comes of another skill with the name of a copy.
     fn describe_rival(
         &self,

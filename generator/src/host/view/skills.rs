@@ -1,6 +1,6 @@
 //! The skills that a host lists.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -26,6 +26,13 @@ pub struct Skill {
     pub is_for_model: bool,
 }
 
+impl Skill {
+    /// Whether the two are in one folder of skills.
+    fn is_beside(&self, other: &Skill) -> bool {
+        self.path.ancestors().nth(2) == other.path.ancestors().nth(2)
+    }
+}
+
 impl HostView<'_> {
     /// The weakest is first. A skill's folder for which `pass_over` is true is not looked into.
     pub fn skills(&self, pass_over: &dyn Fn(&Path) -> bool) -> Vec<Skill> {
@@ -33,11 +40,7 @@ impl HostView<'_> {
         for folder in self.skill_folders() {
             self.add_skills_in(&folder, 1, pass_over, &mut skills);
         }
-        // Two names of one file are one skill.
-        let mut real_files = HashSet::new();
-        skills.reverse();
-        skills.retain(|skill| skill.state != State::Loaded || real_files.insert(skill.file.real.clone()));
-        skills.reverse();
+        let mut skills = with_each_file_once(skills);
 
         let mut by_name: IndexMap<String, Vec<usize>> = IndexMap::new();
         for (index, skill) in skills.iter().enumerate().filter(|(_, skill)| skill.state == State::Loaded) {
@@ -139,9 +142,15 @@ impl HostView<'_> {
     fn settle(&self, rivals: &[usize], skills: &mut [Skill]) {
         let strongest = rivals[rivals.len() - 1];
         let winner = skills[strongest].path.clone();
+        // Within one folder, the order is that of the file system.
+        let mut equals = rivals.to_vec();
+        equals.retain(|&index| skills[index].is_beside(&skills[strongest]));
         for &index in rivals {
             match self.spec.skills.repeated {
                 Repeated::Contested => skills[index].state = State::Contested,
+                Repeated::Strongest | Repeated::Warns if equals.len() > 1 && equals.contains(&index) => {
+                    skills[index].state = State::Contested;
+                }
                 Repeated::Strongest | Repeated::Warns if index != strongest => {
                     skills[index].state = State::Hidden { by: winner.clone() };
                 }
@@ -149,6 +158,24 @@ impl HostView<'_> {
             }
         }
     }
+}
+
+/// Two names of one file are one skill. It has its first name in the strongest folder.
+fn with_each_file_once(skills: Vec<Skill>) -> Vec<Skill> {
+    let mut kept: HashMap<PathBuf, usize> = HashMap::new();
+    for (index, skill) in skills.iter().enumerate().filter(|(_, skill)| skill.state == State::Loaded) {
+        let other = kept.entry(skill.file.real.clone()).or_insert(index);
+        if !skills[*other].is_beside(skill) {
+            *other = index;
+        }
+    }
+    let mut once = Vec::new();
+    for (index, skill) in skills.into_iter().enumerate() {
+        if skill.state != State::Loaded || kept[&skill.file.real] == index {
+            once.push(skill);
+        }
+    }
+    once
 }
 
 fn frontmatter(text: &str) -> Option<&str> {

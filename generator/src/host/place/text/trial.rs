@@ -154,8 +154,8 @@ impl<'s, 'a> Trial<'s, 'a> {
         }
 
         let placer = self.search.placer;
-        let users_files = placer.users_settings(target);
-        let file = match users_files.iter().rfind(|(_, file)| file.get(&key).is_some()) {
+        let holders = placer.possible_holders(target);
+        let file = match holders.iter().rfind(|(_, file)| file.get(&key).is_some()) {
             Some((path, _)) => path.clone(),
             None => placer.settings_file(target)?,
         };
