@@ -157,7 +157,8 @@ fn explains(files: &[&File], mut offers: Vec<&Offer>) -> bool {
     }
     match offers[..] {
         [] => contested.is_empty() || contested.iter().any(|file| !file.listed),
-        [offer] => contested.iter().any(|file| file.may_give(offer)),
+        // A winner that has no description takes that of a file which it hides.
+        [offer] => contested.iter().any(|file| file.may_give(offer) || file.markers.is_empty()),
         _ => false,
     }
 }

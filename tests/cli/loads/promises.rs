@@ -66,7 +66,11 @@ impl Change<'_> {
         let may_repeat = self.output.contains("[sent-twice]");
         let count = self.after.count(&self.policy.text);
         let detail = format!("{} arrives {count} times", self.policy.text);
-        if count == 0 {
+        // Claude Code follows no import from above its folder, so there it gets only a line that names the file.
+        let gets_pointer = self.host == Host::Claude
+            && !self.layout.start.is_empty()
+            && self.before.text.keys().any(|marker| self.layout.origins[marker].ends_with("CLAUDE.local.md"));
+        if count == 0 && !gets_pointer {
             faults.push(Fault { kind: "our text missing", detail });
         } else if count > 1 && !may_repeat {
             faults.push(Fault { kind: "our text repeated", detail });

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 
 use super::{Placer, Target};
 use crate::base::path::folders_of;
+use crate::host::view::SKILL_FILE;
 use crate::pack::Repeated;
-use crate::policy::Policy;
 use crate::policy::mirror::SKILLS;
+use crate::policy::{Host, Policy};
 use crate::render::output::Desired;
 
 impl Placer<'_> {
@@ -23,8 +24,23 @@ impl Placer<'_> {
         }
         searched.remove(&self.now.real(&target.folder.join(place)));
 
+        // A link of the user's may also lead the host to another host's copies.
+        let mut other_places = Vec::new();
+        for host in policy.rendered_hosts() {
+            if let Some(other) = Target::place_of_skills(host, target.in_home)
+                && !target.in_home
+                && searched.contains(&self.now.real(&target.folder.join(other)))
+            {
+                other_places.push((other, mirror.folders(&host.name)));
+            }
+        }
+
         let mut needless = HashSet::new();
         for (name, original) in mirror.folders(&target.host.name) {
+            let has_other_copy = other_places.iter().any(|(other, folders)| {
+                folders.get(name).is_some_and(|folder| folder.path == original.path)
+                    && desired.contains_key(format!("{other}/{name}/{SKILL_FILE}").as_str())
+            });
             let original = self.sources.folder().join(&original.path);
             let is_searched =
                 original.parent().is_some_and(|parent| searched.contains(&self.now.real(parent)));
@@ -32,7 +48,7 @@ impl Placer<'_> {
             let is_linked = || {
                 searched.iter().any(|folder| self.now.real(&folder.join(name)) == self.now.real(&original))
             };
-            if is_searched || is_linked() {
+            if is_searched || has_other_copy || is_linked() {
                 needless.insert(format!("{place}/{name}"));
             }
         }
@@ -45,7 +61,11 @@ impl Placer<'_> {
 impl Target<'_> {
     /// The folder that gets the host's copies of skills.
     pub fn skills_place(&self) -> Option<&str> {
-        let places = self.spec().mirrors.get(SKILLS)?;
-        if self.in_home { places.user.as_deref() } else { places.path.as_deref() }
+        Target::place_of_skills(self.host, self.in_home)
+    }
+
+    fn place_of_skills(host: &Host, in_home: bool) -> Option<&str> {
+        let places = host.spec().mirrors.get(SKILLS)?;
+        if in_home { places.user.as_deref() } else { places.path.as_deref() }
     }
 }

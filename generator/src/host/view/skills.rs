@@ -24,21 +24,20 @@ pub struct Skill {
     pub state: State,
     /// The model is told of it, if the host takes it.
     pub is_for_model: bool,
-}
-
-impl Skill {
-    /// Whether the two are in one folder of skills.
-    fn is_beside(&self, other: &Skill) -> bool {
-        self.path.ancestors().nth(2) == other.path.ancestors().nth(2)
-    }
+    /// The folder of skills that it is in, as an index in [`HostView::skill_folders`].
+    folder: usize,
 }
 
 impl HostView<'_> {
     /// The weakest is first. A skill's folder for which `pass_over` is true is not looked into.
     pub fn skills(&self, pass_over: &dyn Fn(&Path) -> bool) -> Vec<Skill> {
         let mut skills = Vec::new();
-        for folder in self.skill_folders() {
-            self.add_skills_in(&folder, 1, pass_over, &mut skills);
+        for (index, folder) in self.skill_folders().iter().enumerate() {
+            let first = skills.len();
+            self.add_skills_in(folder, 1, pass_over, &mut skills);
+            for skill in &mut skills[first..] {
+                skill.folder = index;
+            }
         }
         let mut skills = with_each_file_once(skills);
 
@@ -100,6 +99,7 @@ impl HostView<'_> {
                     file,
                     state,
                     is_for_model,
+                    folder: 0,
                 });
             }
             if self.spec.skills.nested && depth < MAX_DEPTH {
@@ -144,7 +144,7 @@ impl HostView<'_> {
         let winner = skills[strongest].path.clone();
         // Within one folder, the order is that of the file system.
         let mut equals = rivals.to_vec();
-        equals.retain(|&index| skills[index].is_beside(&skills[strongest]));
+        equals.retain(|&index| skills[index].folder == skills[strongest].folder);
         for &index in rivals {
             match self.spec.skills.repeated {
                 Repeated::Contested => skills[index].state = State::Contested,
@@ -165,7 +165,7 @@ fn with_each_file_once(skills: Vec<Skill>) -> Vec<Skill> {
     let mut kept: HashMap<PathBuf, usize> = HashMap::new();
     for (index, skill) in skills.iter().enumerate().filter(|(_, skill)| skill.state == State::Loaded) {
         let other = kept.entry(skill.file.real.clone()).or_insert(index);
-        if !skills[*other].is_beside(skill) {
+        if skills[*other].folder != skill.folder {
             *other = index;
         }
     }
