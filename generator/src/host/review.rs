@@ -83,7 +83,7 @@ pub fn project(change: Change<'_>, reach: Reach) -> Result<Diagnostics> {
                     }
                 }
                 let for_everyone = Comparison { after: &shared, ..comparison }.review_text(target);
-                if !for_everyone.is_some_and(|other| other.severity == Severity::Error) {
+                if for_everyone.is_none_or(|other| other.severity != Severity::Error) {
                     remark.severity = Severity::Warning;
                 }
             }
