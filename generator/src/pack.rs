@@ -1,6 +1,7 @@
 //! Packs: a manifest and templates for one target, built in or in a folder of the project.
 
 pub mod builtin;
+mod grants;
 mod language;
 mod manifest;
 mod spec;
@@ -9,6 +10,7 @@ pub mod template;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use self::grants::*;
 pub use self::language::Language;
 pub use self::manifest::{Check, Each, Kind, Level, Manifest, Output};
 pub use self::spec::*;
@@ -114,6 +116,16 @@ impl Pack {
             if let (Some(agents), Some(original_agents)) = (&mut host.agents, &original.agents) {
                 agents.inherit_loading(original_agents);
             }
+            if !host.says_what_it_holds() {
+                // Its own templates write the keys and the hooks, and know of these two limits alone.
+                let limits = [Promise::Access, Promise::NoDelegation];
+                let is_guarded = |limit: &Promise| original.guards.contains(limit);
+                let (guards, holds): (Vec<_>, Vec<_>) = limits.into_iter().partition(is_guarded);
+                if original.agents.as_ref().is_some_and(|agents| agents.grants.is_some()) {
+                    host.holds = holds;
+                }
+                host.guards = guards;
+            }
             if host.settings.is_unstated() {
                 host.settings = original.settings.clone();
             }
@@ -192,6 +204,14 @@ impl Pack {
                 Diagnostic::unknown("driver", driver, builtin::packs()).at(self.place(&["host", "driver"])),
             );
         }
+        let access_names = Access::WIDEST_FIRST.map(Access::as_str);
+        let agents = self.spec().and_then(|host| host.agents.as_ref());
+        for name in agents.iter().flat_map(|agents| agents.access.keys()) {
+            if !access_names.contains(&name.as_str()) {
+                let place = self.place(&["host", "agents", "access", name]).key();
+                problems.push(Diagnostic::unknown("access", name, access_names).at(place));
+            }
+        }
         for (index, output) in self.manifest.outputs.iter().enumerate() {
             self.validate_output(&index.to_string(), output, &mut problems);
         }
@@ -219,6 +239,7 @@ impl Pack {
             ("no_link", output.no_link, Kind::File),
             ("settings", output.settings, Kind::Keys),
             ("lists", !output.lists.is_empty(), Kind::Keys),
+            ("servers", output.servers, Kind::Keys),
             ("amend", output.amend, Kind::Keys),
             ("withhold", !output.withhold.is_empty(), Kind::Keys),
             ("refuse", !output.refuse.is_empty(), Kind::Keys),

@@ -4,6 +4,7 @@
 
 mod choice;
 mod defaults;
+mod grants;
 pub mod handoff;
 mod hosts;
 mod layers;
@@ -15,6 +16,7 @@ mod prose;
 mod resolve;
 mod review;
 mod routed;
+pub mod servers;
 mod spelling;
 pub mod syntax;
 mod values;
@@ -26,14 +28,18 @@ use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 pub use self::defaults::{DefaultSource, DefaultValue, Defaults};
+pub use self::grants::elsewhere::LimitElsewhere;
+pub use self::grants::names::finds_skill;
+pub use self::grants::{Holder, Holding};
 pub use self::layers::Layers;
 pub use self::load::{load, load_packs};
-pub use self::syntax::{Access, Field, History, Limits, Overrides, Price};
+pub use self::syntax::{Field, History, Limits, Overrides, Price};
 use crate::base::diagnostic::Result;
 use crate::base::path::RelPath;
 use crate::base::source::Place;
 use crate::base::text;
-use crate::pack::{Agents, HostSpec, Language, Nature, Pack};
+pub use crate::pack::Access;
+use crate::pack::{Agents, Grants, HostSpec, Language, Nature, Pack};
 use crate::routing::Routing;
 
 /// The name of a policy file, unless `--policy` gives another.
@@ -65,6 +71,8 @@ pub struct Policy {
     pub mirrors: Vec<mirror::Mirror>,
     /// The codes of the warnings and notes that the policy accepts.
     pub allow: Vec<String>,
+    /// Role, then host, to the `extra` for a host that is no target. It may hold the role's only limits.
+    dormant_extras: IndexMap<String, IndexMap<String, Map<String, Value>>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -83,6 +91,9 @@ pub struct Host {
     pub team: Team,
     /// `hosts.<host>.settings`
     pub settings: Map<String, Value>,
+    pub servers: servers::HostServers,
+    /// Whether the guard holds what the host does not.
+    pub enforce: bool,
 }
 
 /// The agents of one host, and the text that goes with them.
@@ -131,14 +142,14 @@ pub struct Role {
     pub path: Option<RelPath>,
     pub description: Arc<str>,
     pub instructions: Arc<str>,
-    /// All that the child is told: the instructions, then the reply format if it has `returns`.
+    /// All that the child is told: the instructions, the limits that nothing else holds, and the reply format.
     pub prompt: Arc<str>,
     pub choice: Choice,
     /// The policy says `model: inherit`, which some hosts tell from saying nothing.
     pub inherit: bool,
-    /// `None` is the parent's.
-    pub access: Option<Access>,
-    pub delegate: bool,
+    pub grants: Grants,
+    /// Empty in the common team.
+    pub holding: Arc<Holding>,
     pub returns: Vec<String>,
     pub judges: Option<String>,
     /// What its native keys make of it. In the common team it is a subagent if it is one on some host.
@@ -177,8 +188,9 @@ impl Role {
 
     /// The keys of its file, as the pack states them.
     pub fn native_keys(&self, agents: &Agents) -> Map<String, Value> {
-        let access = self.access.unwrap_or(Access::Inherit);
-        let mut keys = agents.written_keys(access.as_str(), self.delegate, &self.extra);
+        let mut keys = agents.always.clone();
+        keys.extend(self.holding.keys.clone());
+        let mut keys = grants::with_extra(&keys, &self.extra);
         let fields = [
             (&agents.fields.name, Some(self.name.as_str())),
             (&agents.fields.description, Some(&*self.description)),

@@ -47,23 +47,27 @@ host:
     defaults: { model: env.CLAUDE_CODE_SUBAGENT_MODEL, inherit_wins: true }
     mistaken: { allowedTools: tools, allowed-tools: tools, allowed_tools: tools, effortLevel: effort }
     tools: tools
-    delegates: >-
-      keys.tools|default("*")|words|select("in", ["*", "Agent", "Task", "Skill"])|reject("in", keys.disallowedTools|default("")|words)|list
-      and not ("Agent" in keys.disallowedTools|default("")|words and "Skill" in keys.disallowedTools|words)
-    access:
-      inherit: { alone: { disallowedTools: "Agent, Skill" }, delegating: {} }
-      write: { alone: { disallowedTools: "Agent, Skill" }, delegating: {} }
-      run: { alone: { tools: "Read, Grep, Glob, Bash" }, delegating: { tools: "Read, Grep, Glob, Bash, Agent" } }
-      read-only: { alone: { tools: "Read, Grep, Glob" }, delegating: { tools: "Read, Grep, Glob, Agent" } }
+    grants:
+      deny: disallowedTools
+      as_text: true
+      gives: { read: [Read, Grep, Glob], edit: [Write, Edit], shell: [Bash], web: [WebFetch, WebSearch], skills: [Skill], spawn: [Agent] }
+      # A skill can fork an agent, so Skill goes with Agent.
+      takes:
+        { edit: [Write, Edit, NotebookEdit], shell: [Bash, PowerShell, Monitor], web: [WebFetch, WebSearch], skills: [Skill],
+          spawn: [Agent, Skill] }
+      skills: skills
+      turns: [maxTurns]
+      adds_edit: [memory]
+      adds_mcp: [mcpServers]
   start: '{{ t("call `Agent` with `subagent_type` set to the role.") }}'
   # `--agent` brings the role's text and tools, but not its effort.
   args: >-
     ["--agent", {{ role.name|json }}
     {% if role.model %}, "--model", {{ role.model|json }}{% endif %}
     {% if role.effort %}, "--effort", {{ role.effort|json }}{% endif %}
-    {% if role.access == "read-only" and "tools" not in role.extra %}, "--tools=Read,Grep,Glob"{% endif %}
+    {% if role.access == "read-only" and "tools" in role.grants %}, {{ ("--tools=" ~ role.grants.tools|replace(" ", ""))|json }}{% endif %}
     {% if not role.delegate %}, "--disallowedTools=Agent,Skill"{% endif %}
-    , "--permission-mode", {{ ("acceptEdits" if role.access == "write" else "default")|json }}]
+    , "--permission-mode", {{ ("acceptEdits" if role.access in ["edit", "write"] else "default")|json }}]
   instructions:
     project:
       - { files: [CLAUDE.md, .claude/CLAUDE.md, CLAUDE.local.md], once_by: file }
@@ -82,10 +86,29 @@ host:
   skills: { project: [.claude/skills], user: [skills], by_folder: true, user_wins: true, user_only: disable-model-invocation }
   personal: [CLAUDE.local.md, .claude/settings.local.json]
   above: roles
-  tools: { edit: [Write, Edit, NotebookEdit], narrow: [NotebookEdit], shell: [Bash, PowerShell], spawn: [Agent, Task] }
+  tools:
+    read:
+      [Read, Grep, Glob, LS, LSP, NotebookRead, ToolSearch, TodoWrite, TodoRead, TaskCreate, TaskGet, TaskList, TaskUpdate, TaskOutput,
+       TaskStop, BashOutput, KillShell, KillBash, AskUserQuestion, EnterPlanMode, ExitPlanMode, SendMessage, ListAgents, ReportFindings,
+       TeamCreate, TeamDelete, SubagentHandback, ListMcpResourcesTool, ReadMcpResourceTool]
+    edit: [Write, Edit, MultiEdit, NotebookEdit]
+    narrow: [NotebookEdit]
+    shell: [Bash, PowerShell, Monitor]
+    web: [WebFetch, WebSearch]
+    spawn: [Agent, Task]
+    skills: [Skill]
+    mcp: { tool: "mcp__{server}__{tool}", server: "mcp__{server}", all: "mcp__*" }
+  servers:
+    project: [.mcp.json]
+    table: mcpServers
+    variable: ${NAME}
+    narrowing: [disabled, tools]
+    local: { implied: { type: stdio }, command: command, args: args, env: env }
+    remote: { always: { type: http }, url: url, headers: headers }
   spawn: { role: subagent_type, effort: effort, unnamed: [general-purpose, fork] }
-  # Lists of tools hold the first two, and denials in the settings the last two.
-  holds: [access, no-delegation, history-on-request, own-choice, inherited-choice]
+  # Denials in the settings hold the last two.
+  holds: [history-on-request, own-choice, inherited-choice]
+  guards: [no-delegation, delegation-list]
   logs: [projects]
   settings:
     project: [.claude/settings.json, .claude/settings.local.json]
@@ -122,7 +145,7 @@ outputs:
     user: settings.json
     template: settings.json.j2
     settings: true
-    lists: [permissions.*, hooks.*]
+    lists: [permissions.*, hooks.*, disabledMcpjsonServers]
   - when: guarded
     kind: keys
     path: .claude/settings.json
@@ -133,6 +156,7 @@ outputs:
     path: .claude/rolecast-guard.json
     user: rolecast-guard.json
     template: guard.json.j2
+  - { when: host.servers, kind: keys, path: .mcp.json, template: shared/empty.json.j2, servers: true }
   # Not CLAUDE.md, whose mere presence hides the project's AGENTS.md from Claude Code.
   - path: .claude/rules/rolecast.md
     user: rules/rolecast.md
@@ -166,18 +190,15 @@ checks:
     at: name
     code: host-refuses-role
     message: Claude Code refuses a name that holds `:`, starts with `-` or is past 256 characters
-  - each: role
-    when: >-
-      role.extra and role.access in ["read-only", "run"] and ("memory" in role.extra or "tools" in role.extra and (role.extra.tools is none
-      or role.extra.tools|words|select("in", ["*", "Write", "Edit", "MultiEdit", "NotebookEdit", "Bash" if role.access == "read-only" else ""])|list))
-    at: hosts.claude.extra
-    code: access-conflict
-    message: these keys let the role write, against its `access`
-    help: "`memory` adds Write and Edit, and any use of Bash can write; remove them, or widen `access`"
+  - when: scope == "user" and host.servers
+    level: note
+    code: host-cannot-express
+    message: Claude Code keeps user-wide MCP servers in a file of its own state, so it gets none from the policy
+    help: add each with `claude mcp add --scope user`
   - each: role
     when: >-
       not role.delegate and "disallowedTools" in role.extra and "Agent" not in role.extra.disallowedTools|words and
-      ((role.extra.tools|words|select("in", ["*", "Agent", "Task"])|list or role.extra.tools is none) if "tools" in role.extra else role.access not in ["read-only", "run"])
+      ((role.extra.tools|words|select("in", ["*", "Agent", "Task"])|list or role.extra.tools is none) if "tools" in role.extra else "tools" not in role.grants)
     at: hosts.claude.extra.disallowedTools
     code: access-conflict
     message: this list replaces the one that keeps the role from delegating

@@ -56,9 +56,10 @@ host:
     mistaken: { reasoning_effort: model_reasoning_effort, effort: model_reasoning_effort, sandbox: sandbox_mode }
     declared: { file: .codex/config.toml, table: agents, path: config_file, keys: [description, nickname_candidates] }
     access:
-      write: { alone: { sandbox_mode: workspace-write }, delegating: { sandbox_mode: workspace-write } }
-      run: { alone: { sandbox_mode: workspace-write }, delegating: { sandbox_mode: workspace-write } }
-      read-only: { alone: { sandbox_mode: read-only }, delegating: { sandbox_mode: read-only } }
+      write: { sandbox_mode: workspace-write }
+      edit: { sandbox_mode: workspace-write }
+      run: { sandbox_mode: workspace-write }
+      read-only: { sandbox_mode: read-only }
   start: >-
     {{ t("call `spawn_agent` with `agent_type` set to the role. A `task_name` alone selects no role, and gives a child without its model or instructions.") }}
     {{ t('Set `fork_turns` to "none" where the tool has it.') if delegation.history == "none" }}
@@ -68,6 +69,7 @@ host:
     {% if role.effort %}"-c", {{ ("model_reasoning_effort=" ~ role.effort|toml)|json }},{% endif %}
     "--sandbox", {{ ("read-only" if role.access == "read-only" else "workspace-write")|json }},
     {% if not role.delegate %}"-c", "agents.enabled=false",{% endif %}
+    {% if role.web == false %}"-c", "web_search=\"disabled\"",{% endif %}
     "-c", {{ ("developer_instructions=" ~ role.prompt|toml_line)|json }}]
   instructions:
     project:
@@ -85,9 +87,16 @@ host:
     repeated: twice
   hooks: { project: [.codex/hooks.json], user: [hooks.json], one_form: true }
   above: everything
-  tools: { edit: [apply_patch], shell: [Bash], spawn: [spawn_agent], always_offered: true }
+  tools:
+    { edit: [apply_patch], shell: [Bash], spawn: [spawn_agent], mcp: { tool: "mcp__{server}__{tool}" }, always_offered: true }
+  servers:
+    table: mcp_servers
+    narrowing: [enabled, enabled_tools, disabled_tools]
+    local: { command: command, args: args, env: env, passed: env_vars }
+    remote: { url: url, headers: http_headers, bearer: bearer_token_env_var, header_variables: env_http_headers }
   spawn: { role: agent_type, effort: reasoning_effort, unnamed: [default] }
   holds: [own-choice]
+  guards: [access, mcp, no-delegation, delegation-list]
   logs: [sessions, archived_sessions]
   settings:
     project: [.codex/config.toml]
@@ -125,6 +134,7 @@ outputs:
     user: config.toml
     template: config.toml.j2
     settings: true
+    servers: true
     retire:
       # Beside its successor it draws a misleading warning, and can stop Codex from starting.
       agents.max_threads: limits.concurrent is not none

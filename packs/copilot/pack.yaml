@@ -40,19 +40,11 @@ host:
         - { is: user-only, has: { infer: false }, lacks: disable-model-invocation }
     tools: tools
     delegates: not body or keys.tools|default("*")|words|map("lower")|select("in", ["*", "agent", "custom-agent", "task", "runsubagent"])|list
-    access:
-      inherit:
-        alone: { tools: [read, search, edit, execute, todo, web], include-custom-instructions: true }
-        delegating: { include-custom-instructions: true }
-      write:
-        alone: { tools: [read, search, edit, execute, todo, web], include-custom-instructions: true }
-        delegating: { include-custom-instructions: true }
-      run:
-        alone: { tools: [read, search, execute], include-custom-instructions: true }
-        delegating: { tools: [read, search, execute, agent], include-custom-instructions: true }
-      read-only:
-        alone: { tools: [read, search], include-custom-instructions: true }
-        delegating: { tools: [read, search, agent], include-custom-instructions: true }
+    always: { include-custom-instructions: true }
+    grants:
+      gives: { read: [read, search], edit: [edit], shell: [execute], web: [web], skills: [skill], spawn: [agent] }
+      for_writers: [todo]
+      adds_mcp: [mcp-servers]
   start: '{{ t("call `task` with `agent_type` set to the role.") }}'
   instructions:
     project:
@@ -83,7 +75,30 @@ host:
     user_only: disable-model-invocation
   personal: [.github/copilot/settings.local.json]
   above: everything
-  tools: { edit: [apply_patch, create, edit], shell: [bash, powershell], spawn: [task] }
+  # With the aliases that a role's file may use, and the names of VS Code, which reads the same files.
+  tools:
+    any_case: true
+    read:
+      [view, rg, grep, glob, read, search, "read/*", "search/*", todo, todos, update_todo, TodoWrite, NotebookRead, sql, session_store_sql,
+       read_agent, list_agents, fetch_copilot_cli_documentation, report_intent, ask_user, codebase, changes, problems, usages,
+       findTestFiles, searchResults, testFailure, terminalLastCommand, terminalSelection, think, vscodeAPI, vscode/memory,
+       vscode/getProjectSetupInfo, activePullRequest]
+    edit: [apply_patch, create, edit, "edit/*", editFiles, Write, MultiEdit, NotebookEdit]
+    shell:
+      [bash, powershell, read_bash, stop_bash, list_bash, execute, "execute/*", shell, runCommands, "runCommands/*", runTasks, runTests,
+       runInTerminal, terminalCommand]
+    web: [web, "web/*", web_fetch, web_search, fetch, WebFetch, WebSearch, githubRepo, openSimpleBrowser]
+    spawn: [task, agent, "agent/*", custom-agent, runSubagent]
+    skills: [skill]
+    mcp: { tool: "{server}/{tool}", offered: "{server}-{tool}" }
+  servers:
+    project: [.mcp.json, .github/mcp.json]
+    user: [mcp-config.json]
+    table: mcpServers
+    variable: ${NAME}
+    narrowing: [disabled, tools]
+    local: { implied: { type: stdio }, command: command, args: args, env: env }
+    remote: { always: { type: http }, url: url, headers: headers }
   settings:
     project: [.github/copilot/settings.json, .github/copilot/settings.local.json]
     user: [settings.json]
@@ -136,6 +151,8 @@ outputs:
     user: settings.json
     template: settings.json.j2
     settings: true
+    lists: [disabledMcpServers]
+  - { when: host.servers, kind: keys, path: .mcp.json, user: mcp-config.json, template: shared/empty.json.j2, servers: true }
   # Copilot joins every instruction file that it finds, so it shares one that is there anyway.
   - kind: block
     path: AGENTS.md
@@ -147,7 +164,7 @@ outputs:
 
 checks:
   - each: role
-    when: not role.prompt and (role.access in ["read-only", "run"] or not role.delegate)
+    when: not role.prompt and (role.access in ["read-only", "run", "edit"] or not role.delegate or "tools" in role.grants)
     at: instructions
     code: access-conflict
     message: Copilot CLI gives every tool to a role that has no instructions, whatever its file says
@@ -165,18 +182,11 @@ checks:
     level: note
     code: role-not-hidden
     message: "Copilot CLI also reads .claude/agents, and with `enforce: false` nothing hides the roles that are not meant for it"
-  - each: role
-    when: >-
-      role.extra and role.access in ["read-only", "run"] and "tools" in role.extra and (role.extra.tools is none
-      or role.extra.tools|words|select("in", ["*", "edit", "create", "apply_patch"] + (["execute", "bash", "shell"] if role.access == "read-only" else []))|list)
-    at: hosts.copilot.extra.tools
-    code: access-conflict
-    message: these tools let the role write, against its `access`
   - when: limits.concurrent or host.unnamed.model or host.unnamed.effort or delegation.role_required or delegation.overrides == "refuse"
     level: note
     code: host-cannot-express
     message: a Copilot CLI project cannot limit children, govern one without a role, or stop a caller from changing an effort; the routing text states the rules
-  - when: roles|items|map("last")|rejectattr("delegate")|rejectattr("access", "in", ["read-only", "run"])|list
+  - when: roles|items|map("last")|selectattr("mcp", "none")|selectattr("grants.tools", "defined")|list
     level: note
     code: copilot-tool-list
-    message: Copilot CLI stops delegation only by a list of tools, so a writing role there has no MCP tools unless its `extra.tools` names them
+    message: Copilot CLI limits a role only by a list of tools, so a writing role there has the policy's MCP servers and none of each user's own

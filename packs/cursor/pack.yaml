@@ -16,7 +16,7 @@ host:
     nameless: stem
     loading: { optional: [description, instructions] }
     access:
-      read-only: { alone: { readonly: true }, delegating: { readonly: true } }
+      read-only: { readonly: true }
   start: '{{ t("start the subagent of the same name.") }}'
   instructions:
     project:
@@ -24,6 +24,13 @@ host:
   skills:
     project: [.codex/skills, .claude/skills, .agents/skills, .cursor/skills]
     user: [skills]
+  servers:
+    project: [.cursor/mcp.json]
+    user: [mcp.json]
+    table: mcpServers
+    variable: ${env:NAME}
+    local: { implied: { type: stdio }, command: command, args: args, env: env }
+    remote: { url: url, headers: headers }
   mirrors:
     skills: { path: .cursor/skills, user: skills }
   supports:
@@ -52,6 +59,7 @@ outputs:
     path: .cursor/agents/{{ role.id }}.md
     template: hidden.md.j2
     format: frontmatter
+  - { when: host.servers, kind: keys, path: .cursor/mcp.json, user: mcp.json, template: shared/empty.json.j2, servers: true }
   - kind: block
     path: AGENTS.md
     template: shared/standing.md.j2
@@ -91,8 +99,7 @@ checks:
     level: note
     code: host-cannot-express
     message: >-
-      Cursor has no setting for the main model, a limit on children, a ban on delegating or `access: run`, and cannot be proved offline;
-      the texts state the rules
+      Cursor has no setting for the main model, a limit on children or a ban on delegating, and cannot be proved offline; the texts state the rules
   - when: scope == "user"
     level: note
     code: host-cannot-express

@@ -40,14 +40,12 @@ host:
     mistaken: { mcpServers: mcp_servers }
     skips: ["*/*", "_*"]
     tools: tools
-    delegates: "false"
-    access:
-      run:
-        alone: { tools: [read_file, grep_search, glob, list_directory, run_shell_command] }
-        delegating: { tools: [read_file, grep_search, glob, list_directory, run_shell_command] }
-      read-only:
-        alone: { tools: [read_file, grep_search, glob, list_directory] }
-        delegating: { tools: [read_file, grep_search, glob, list_directory] }
+    grants:
+      gives:
+        { read: [read_file, grep_search, glob, list_directory], edit: [write_file, replace], shell: [run_shell_command],
+          web: [web_fetch, google_web_search], skills: [activate_skill] }
+      turns: [max_turns]
+      adds_mcp: [mcp_servers]
   start: '{{ t("call `invoke_agent` with `agent_name` set to the role.") }}'
   instructions:
     project:
@@ -64,7 +62,22 @@ host:
     only_at_start: true
     needs: [name, description]
     repeated: warns
-  tools: { edit: [write_file, replace], shell: [run_shell_command] }
+  tools:
+    read:
+      [read_file, read_many_files, grep_search, search_file_content, glob, list_directory, write_todos, ask_user, update_topic,
+       complete_task, get_internal_docs, enter_plan_mode, exit_plan_mode, "tracker_*", list_background_processes,
+       read_background_output, list_mcp_resources, read_mcp_resource, invoke_agent] # A child never gets the last.
+    edit: [write_file, replace]
+    shell: [run_shell_command]
+    web: [web_fetch, google_web_search]
+    skills: [activate_skill]
+    mcp: { tool: "mcp_{server}_{tool}", all: "mcp_*" }
+  servers:
+    table: mcpServers
+    variable: ${NAME}
+    narrowing: [includeTools, excludeTools]
+    local: { command: command, args: args, env: env }
+    remote: { url: httpUrl, headers: headers }
   settings:
     project: [.gemini/settings.json]
     user: [settings.json]
@@ -94,6 +107,7 @@ outputs:
     template: settings.json.j2
     format: jsonc
     settings: true
+    servers: true
     lists: [modelConfigs.customOverrides, context.fileName, hooks.*]
   - kind: block
     path: GEMINI.md
@@ -127,12 +141,11 @@ checks:
     code: host-refuses-role
     message: Gemini CLI drops a role whose `tools` is not a list
   - each: role
-    when: >-
-      role.extra and role.access in ["read-only", "run"] and "tools" in role.extra and (role.extra.tools is none
-      or role.extra.tools|words|select("in", ["*", "write_file", "replace", "run_shell_command" if role.access == "read-only" else ""])|list)
-    at: hosts.gemini.extra.tools
-    code: access-conflict
-    message: these tools let the role write, against its `access`
+    when: role.mcp and "tools" in role.grants and "_" in role.mcp|map("split", "/")|map("first")|join
+    at: mcp
+    code: host-refuses-role
+    message: Gemini CLI cannot grant a role a server that has `_` in its name
+    help: rename the server, with `-` in its place
   - each: role
     when: >-
       "${" in role.prompt and (role.prompt|split("${")|list)[1:]|map("split", "}")|map("first")|select

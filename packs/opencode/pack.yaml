@@ -62,19 +62,17 @@ host:
       else settings.permission.task != "deny" if settings.permission|default({}) is mapping and "task" in settings.permission|default({})
       else settings.tools.task if settings.tools|default({}) is mapping and "task" in settings.tools|default({})
       else name == "plan"
-    access:
-      inherit:
-        alone: { mode: subagent, permission: { task: deny } }
-        delegating: { mode: subagent, permission: { task: allow } }
-      write:
-        alone: { mode: subagent, permission: { task: deny } }
-        delegating: { mode: subagent, permission: { task: allow } }
-      run:
-        alone: { mode: subagent, permission: { edit: deny, task: deny } }
-        delegating: { mode: subagent, permission: { edit: deny, task: allow } }
-      read-only:
-        alone: { mode: subagent, permission: { "*": deny, read: { "*": allow, "*.env": deny, "*.env.*": deny }, grep: allow, glob: allow, edit: deny, bash: deny, task: deny } }
-        delegating: { mode: subagent, permission: { "*": deny, read: { "*": allow, "*.env": deny, "*.env.*": deny }, grep: allow, glob: allow, edit: deny, bash: deny, task: allow } }
+    always: { mode: subagent }
+    grants:
+      rules:
+        key: permission
+        switches: tools
+        # `read`, `grep`, `glob`, `edit` and `task` have four letters. Denying all else by length leaves
+        # those to the user's own rules, which `"*": deny` and then `read: allow` would override.
+        closing: { "?": deny, "??": deny, "???": deny, "?????*": deny, read: { "*.env": deny, "*.env.*": deny } }
+        named: { task: { "(none)": deny } }
+      gives: { edit: [edit], shell: [bash], web: [webfetch, websearch], skills: [skill], spawn: [task] }
+      turns: [steps, maxSteps]
   start: '{{ t("call `task` with `subagent_type` set to the role.") }}'
   instructions:
     project:
@@ -105,7 +103,20 @@ host:
       OPENCODE_DISABLE_EXTERNAL_SKILLS: [.claude/skills, ~/.claude/skills, .agents/skills, ~/.agents/skills]
     repeated: contested
   above: everything
-  tools: { edit: [apply_patch, edit, write], shell: [bash], spawn: [task] }
+  tools:
+    read: [read, grep, glob, list, lsp, todowrite, todoread, question, external_directory, doom_loop, plan_enter, plan_exit]
+    edit: [apply_patch, edit, write, patch, multiedit]
+    shell: [bash]
+    web: [webfetch, websearch, codesearch]
+    spawn: [task]
+    skills: [skill]
+    mcp: { tool: "{server}_{tool}", all: "*_*" }
+  servers:
+    table: mcp
+    variable: "{env:NAME}"
+    narrowing: [enabled]
+    local: { always: { type: local }, implied: { enabled: true }, command: command, env: environment }
+    remote: { always: { type: remote }, url: url, headers: headers }
   settings:
     project: [opencode.json, opencode.jsonc, .opencode/opencode.json, .opencode/opencode.jsonc]
     user: [config.json, opencode.json, opencode.jsonc, $OPENCODE_CONFIG]
@@ -136,6 +147,7 @@ outputs:
     template: opencode.json.j2
     format: jsonc
     settings: true
+    servers: true
     lists: [instructions]
   - kind: block
     path: AGENTS.md
@@ -161,12 +173,6 @@ checks:
     code: unsupported-effort
     message: OpenCode drops an effort that comes without a model
     help: give `main` a `model`
-  - each: role
-    when: role.access in ["read-only", "run"] and ("permission" in role.extra or "tools" in role.extra)
-    at: hosts.opencode.extra
-    code: access-conflict
-    message: these keys would replace the permissions that hold the role's `access`
-    help: "remove them, or say `access: inherit` beside `extra`"
   - each: role
     when: '"tools" in role.extra and role.extra.tools is not mapping'
     at: hosts.opencode.extra.tools

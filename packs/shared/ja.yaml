@@ -48,6 +48,16 @@
   "あなたは読み取り専用です。どのツールやコマンドでも、ファイルや状態を変更してはいけません。"
 "You may run commands, but do not edit any file yourself.":
   "コマンドは実行できますが、自分でファイルを編集してはいけません。"
+"You may edit files, but run no command that changes anything.":
+  "ファイルは編集できますが、何かを変更するコマンドを実行してはいけません。"
+"Do not search the web or fetch from it.": "ウェブの検索や取得をしてはいけません。"
+"Of the MCP servers and their tools, use only: {names}.": "MCP サーバーとそのツールは、次のものだけを使ってください: {names}。"
+"Use no MCP tool.": "MCP ツールを使ってはいけません。"
+"Of the skills, use only: {names}.": "スキルは次のものだけを使ってください: {names}。"
+"Use no skill.": "スキルを使ってはいけません。"
+"Start no agent but: {names}.": "起動してよいエージェントは次のものだけです: {names}。"
+"Report after at most {count} turns, and say what is left if you have not finished.":
+  "{count} ターン以内に報告し、終わっていなければ残りの作業を伝えてください。"
 "Do the work yourself. Never start another agent.": "作業は自分で行ってください。別のエージェントを起動してはいけません。"
 "End your reply with exactly one of these lines, and write nothing after it:":
   "返答の最後に次の行のどれか一つだけをそのまま書き、その後には何も書かないでください。"

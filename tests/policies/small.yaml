@@ -17,3 +17,4 @@ roles:
     effort: high
     access: read-only
     instructions: Compare the diff with the goal.
+allow: [not-enforced]

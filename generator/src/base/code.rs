@@ -28,6 +28,7 @@ macro_rules! codes {
 }
 
 codes! {
+    AccessConflict "access-conflict" "A role's native keys give it more than the policy does.",
     AlreadyExists "already-exists" "A command would replace a policy or a pack.",
     BadExample "bad-example" "An example of the routing does not hold.",
     BadMarkers "bad-markers" "The `rolecast:begin` and `rolecast:end` lines do not make one block.",
@@ -39,6 +40,7 @@ codes! {
     BadTemplate "bad-template" "A template or an expression fails.",
     BadValue "bad-value" "A value has the wrong type, range or place.",
     Conflict "conflict" "Something that Rolecast did not write is in an output's way.",
+    Credential "credential" "A value looks like a secret, where the name of a variable belongs.",
     DeadRow "dead-row" "A row of the routing can never win.",
     Drift "drift" "The outputs are out of step with the policy.",
     Duplicate "duplicate" "One key or name is given twice.",
@@ -64,6 +66,7 @@ codes! {
     MissingEffort "missing-effort" "An agent has a model and no effort.",
     MissingFact "missing-fact" "The route depends on a fact that was not given.",
     MissingFile "missing-file" "A file that is named is not there.",
+    MissingSkill "missing-skill" "A role names a skill that a host does not find.",
     MissingKey "missing-key" "A required key is not there.",
     MissingSource "missing-source" "A mirror's source is not checked out, or git ignores all of it.",
     NoLogs "no-logs" "`audit` found nothing to measure.",
@@ -95,6 +98,7 @@ codes! {
     Usage "usage" "The command's arguments do not fit together, or do not fit the policy.",
     Version "version" "Another version of Rolecast wrote a file, or is needed to read it.",
     WeakerEscalation "weaker-escalation" "A recovery row hands work to a weaker role.",
+    WiderRole "wider-role" "A role would get more than it has on another host, or than the user allows.",
     WithheldSetting "withheld-setting" "`install` left out a setting that needs a flag.",
 }
 

@@ -114,6 +114,13 @@ impl Diagnostics {
         sorted
     }
 
+    /// Keeps these texts out of the lines that are quoted.
+    pub fn mask(&mut self, secrets: &[String]) {
+        for place in self.0.iter_mut().filter_map(|diagnostic| diagnostic.place.as_mut()) {
+            place.mask(secrets);
+        }
+    }
+
     pub fn has_errors(&self) -> bool {
         self.0.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
     }

@@ -11,6 +11,8 @@ pub trait Inputs {
     fn list(&self, folder: &str) -> Result<Vec<String>>;
     /// The files that a mirror with this glob copies.
     fn originals(&self, glob: &FolderGlob) -> Result<Originals>;
+    /// Whether there is such a file. Unlike reading it, this does not make it a source of the policy.
+    fn exists(&self, path: &str) -> bool;
 }
 
 /// For a policy that names no files, such as a preset.
@@ -19,6 +21,10 @@ pub struct NoInputs;
 impl Inputs for NoInputs {
     fn read(&self, _: &str) -> Result<Option<File>> {
         Ok(None)
+    }
+
+    fn exists(&self, _: &str) -> bool {
+        false
     }
 
     fn list(&self, _: &str) -> Result<Vec<String>> {

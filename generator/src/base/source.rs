@@ -151,6 +151,17 @@ impl Place {
         self.source.outline().key(path)
     }
 
+    /// Moves to a copy of the source in which these texts are blotted out. Every offset stays as it is.
+    pub fn mask(&mut self, secrets: &[String]) {
+        let mut text = self.source.text.clone();
+        for line in secrets.iter().flat_map(|secret| secret.lines()).filter(|line| !line.is_empty()) {
+            text = text.replace(line, &"*".repeat(line.len()));
+        }
+        if text != self.source.text {
+            *self = Place::span(&Source::new(self.source.origin.clone(), text), self.range());
+        }
+    }
+
     /// The first `needle` from here on.
     pub fn find(&self, needle: &str) -> Option<Place> {
         let start = self.range().start;

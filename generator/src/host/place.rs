@@ -4,6 +4,7 @@
 
 mod readers;
 mod room;
+mod servers;
 mod settings;
 mod skills;
 mod text;
@@ -96,6 +97,7 @@ impl Placer<'_> {
         for target in self.rendered {
             self.place_keys(target, desired);
             self.place_hooks(target, desired);
+            self.place_servers(target, desired);
             self.drop_needless_skills(policy, target, desired);
         }
         self.place_texts(desired, fixed)

@@ -4,6 +4,7 @@
 //! checkout is looked at on each run. A run that writes also asks what this user's hosts would lose.
 
 mod agents;
+mod grants;
 mod instructions;
 mod skills;
 
@@ -71,6 +72,9 @@ pub fn project(change: Change<'_>, reach: Reach) -> Result<Diagnostics> {
         let comparison = Comparison::of(change, target, &users, &now, &after);
         comparison.review_losses(&mut found);
         comparison.review_roles(target.host, &mut found)?;
+        comparison.review_new_roles(target.host, &mut found);
+        comparison.review_denials(target.host, &mut found);
+        comparison.review_servers(&mut found);
         comparison.review_skills(target, &mut found);
         if let Some(mut remark) = comparison.review_text(target) {
             // A file of this user's alone is in the way, and no output may depend on that.
@@ -106,6 +110,8 @@ pub fn home(change: Change<'_>, host: &Host) -> Result<Diagnostics> {
     let mut found = Diagnostics::default();
     comparison.review_losses(&mut found);
     comparison.review_roles(host, &mut found)?;
+    comparison.review_new_roles(host, &mut found);
+    comparison.review_denials(host, &mut found);
     comparison.review_skills(&target, &mut found);
     comparison.note_originals_in_reach(&mut found);
     if let Some(remark) = comparison.review_text(&target) {
@@ -124,6 +130,7 @@ pub fn sessions(change: Change<'_>, target: &Target<'_>, spec: &HostSpec) -> Res
     let mut found = Diagnostics::default();
     comparison.review_losses(&mut found);
     comparison.review_roles(target.host, &mut found)?;
+    comparison.review_denials(target.host, &mut found);
     if let Some(remark) = comparison.review_text(target) {
         found.push(remark);
     }
@@ -140,6 +147,7 @@ fn review_on_machine(change: Change<'_>, targets: &[Target<'_>], found: &mut Dia
         let comparison = Comparison::of(change, &target, &users, &now, &after);
         comparison.review_losses(found);
         comparison.review_roles(target.host, found)?;
+        comparison.review_denials(target.host, found);
         if let Some(mut remark) = comparison.review_text(&target) {
             remark.severity = remark.severity.max(Severity::Warning);
             found.push(remark);

@@ -9,12 +9,14 @@ mod convert;
 mod draft;
 mod find;
 mod frontmatter;
+mod grants;
 mod host;
 mod inline;
 mod names;
 mod proof;
 mod role_file;
 mod roles;
+mod servers;
 mod takeover;
 #[cfg(test)]
 mod tests;

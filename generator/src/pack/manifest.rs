@@ -74,6 +74,9 @@ pub struct Output {
     /// For keys: `hosts.<host>.settings` goes into this file.
     #[serde(default)]
     pub settings: bool,
+    /// For keys: the policy's MCP servers go into this file, as `host.servers` says.
+    #[serde(default)]
+    pub servers: bool,
     /// For keys: lists in which Rolecast owns only its own entries. `*` matches any one key.
     #[serde(default)]
     pub lists: Vec<String>,

@@ -5,7 +5,9 @@ mod agents;
 mod ignored;
 mod instructions;
 mod loading;
+mod servers;
 mod skills;
+mod tools;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -15,7 +17,9 @@ pub use self::agents::*;
 pub use self::ignored::*;
 pub use self::instructions::*;
 pub use self::loading::*;
+pub use self::servers::*;
 pub use self::skills::*;
+pub use self::tools::*;
 use crate::base::key_path::KeyPath;
 use crate::base::text;
 
@@ -60,8 +64,13 @@ pub struct HostSpec {
     pub tools: Tools,
     /// How a parent starts a child.
     pub spawn: Spawn,
-    /// The promises that it keeps by itself. The context's `guarded` lists the others.
+    /// The promises that it keeps by itself. A role's limits need no entry where `agents.grants` or
+    /// `agents.access` shows that.
     pub holds: Vec<Promise>,
+    /// The limits of a role that the guard can hold there.
+    pub guards: Vec<Promise>,
+    /// How it is told of MCP servers.
+    pub servers: Option<Servers>,
     /// The folders of its home that hold session logs.
     pub logs: Vec<String>,
     /// The host's folder for each kind of mirror.
@@ -74,10 +83,20 @@ pub struct HostSpec {
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Promise {
-    /// A role with `access: read-only` or `run` edits nothing.
+    /// A role edits files and runs commands only as its `access` says.
     Access,
+    /// A role with `web: false` does not use the web.
+    Web,
+    /// A role calls only the MCP tools that it is granted.
+    Mcp,
+    /// A role uses only its `skills`.
+    Skills,
     /// A role without `delegate` starts no child.
     NoDelegation,
+    /// A role starts only the roles that its `delegate` lists.
+    DelegationList,
+    /// A role ends within its `turns`.
+    Turns,
     /// A role ends with one of its `returns`.
     Returns,
     /// No child is started without a role.
@@ -111,21 +130,6 @@ pub enum Above {
     /// Its settings count only where it starts.
     Roles,
     Everything,
-}
-
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Tools {
-    /// The tools that edit files.
-    pub edit: Vec<String>,
-    /// Those among `edit` that change one kind of file, and so are too little for a writer.
-    pub narrow: Vec<String>,
-    /// The tools that run commands.
-    pub shell: Vec<String>,
-    /// The tools by which a child starts another. Empty if it never can.
-    pub spawn: Vec<String>,
-    /// A child is offered every tool whatever its role, so only trying shows what it can do.
-    pub always_offered: bool,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -199,9 +203,8 @@ pub struct Paths {
 }
 
 impl Promise {
-    pub const ALL: [Promise; 8] = [
-        Promise::Access,
-        Promise::NoDelegation,
+    /// Those that are no limit of a role's grants.
+    pub const OTHERS: [Promise; 6] = [
         Promise::Returns,
         Promise::RoleRequired,
         Promise::NoHistory,
@@ -209,6 +212,22 @@ impl Promise {
         Promise::OwnChoice,
         Promise::InheritedChoice,
     ];
+
+    /// The key of a policy that makes it.
+    pub fn key(self) -> &'static str {
+        match self {
+            Promise::Access => "access",
+            Promise::Web => "web",
+            Promise::Mcp => "mcp",
+            Promise::Skills => "skills",
+            Promise::NoDelegation | Promise::DelegationList => "delegate",
+            Promise::Turns => "turns",
+            Promise::Returns => "returns",
+            Promise::RoleRequired => "role_required",
+            Promise::NoHistory | Promise::HistoryOnRequest => "history",
+            Promise::OwnChoice | Promise::InheritedChoice => "overrides",
+        }
+    }
 }
 
 impl HostSpec {
@@ -244,6 +263,13 @@ impl HostSpec {
     /// The id that goes over the wire for a model of the policy.
     pub fn sent_model<'a>(&'a self, model: &'a str) -> &'a str {
         self.aliases.get(model).map_or(model, String::as_str)
+    }
+
+    /// False for a manifest that leaves it open whether its templates limit a role.
+    pub fn says_what_it_holds(&self) -> bool {
+        !self.holds.is_empty()
+            || !self.guards.is_empty()
+            || self.agents.as_ref().is_some_and(Agents::says_how_to_grant)
     }
 
     pub fn is_reserved(&self, name: &str) -> bool {

@@ -138,7 +138,7 @@ impl<'a> Comparison<'a> {
     fn want_value(&mut self, key: &Key, value: &Value, previous: Option<&Key>) -> Refusal {
         let path = &key.path;
         let current = self.get(path);
-        if current.is_some_and(Value::is_object) {
+        if current.is_some_and(Value::is_object) && !value.is_object() {
             return Err(format!("`{path}` is a table, where a single value belongs"));
         }
         self.require_tables_above(path)?;
@@ -155,9 +155,31 @@ impl<'a> Comparison<'a> {
             Some(previous) if previous.path.parent() == path.parent() => previous.path.last().cloned(),
             _ => None,
         };
-        self.report(drift, path, current, Some(value));
-        self.edit(path, Action::Set { value: value.clone(), after });
+        // A table of the user's may hold secrets.
+        let is_private = drift.is_conflict() && value.is_object();
+        self.report(drift, path, if is_private { None } else { current }, Some(value));
+        self.set(path, value, after);
         Ok(())
+    }
+
+    /// A table is changed key by key, so that it keeps its layout and its comments.
+    fn set(&mut self, path: &KeyPath, value: &Value, after: Option<String>) {
+        let current = self.get(path);
+        let (Value::Object(wanted), None | Some(Value::Object(_))) = (value, current) else {
+            return self.edit(path, Action::Set { value: value.clone(), after });
+        };
+        let mut previous = None;
+        for (key, value) in wanted {
+            if current.and_then(|table| table.get(key)) != Some(value) {
+                self.set(&path.child(key), value, previous);
+            }
+            previous = Some(key.clone());
+        }
+        for key in current.and_then(Value::as_object).into_iter().flat_map(Map::keys) {
+            if !wanted.contains_key(key) {
+                self.edit(&path.child(key), Action::Remove);
+            }
+        }
     }
 
     fn want_entry(&mut self, path: &KeyPath, entry: &Value) -> Refusal {

@@ -132,7 +132,7 @@ fn unsupported_effort(
     effort: &str,
     supported: &[String],
 ) -> Diagnostic {
-    let TargetHost { name, spec } = host;
+    let TargetHost { name, spec, .. } = host;
     let other_models_have_it = text::position(effort, spec.listed_efforts()).is_some();
     let subject = match model {
         Some(model) if other_models_have_it && spec.knows(model) => format!("{model} on {}", spec.title),

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
+use serde_json::{Map, Value};
 
 use super::overlay::{self, Setting};
-use super::{Layers, syntax};
+use super::{Host, Layers, syntax};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::text;
@@ -42,6 +43,9 @@ pub(super) fn resolve_names(
     names.respell(&mut written.main.hosts, &["main", "hosts"]);
     for (id, role) in &mut written.roles {
         names.respell(&mut role.hosts, &["roles", id, "hosts"]);
+    }
+    for (name, server) in &mut written.mcp {
+        names.respell(&mut server.hosts, &["mcp", name, "hosts"]);
     }
     for (kind, mirror) in &mut written.mirrors {
         names.respell(&mut mirror.hosts, &["mirrors", kind, "hosts"]);
@@ -131,6 +135,22 @@ pub(super) fn check_efforts(
             }
         }
     }
+}
+
+/// Role, then host, to the `extra` for each host that is not among `resolved`.
+pub(super) fn dormant_extras(
+    written: &syntax::Policy,
+    resolved: &IndexMap<String, Host>,
+) -> IndexMap<String, IndexMap<String, Map<String, Value>>> {
+    let mut extras: IndexMap<_, IndexMap<_, _>> = IndexMap::new();
+    for (id, role) in &written.roles {
+        for (host, overrides) in &role.hosts {
+            if !overrides.extra.is_empty() && !resolved.contains_key(host) {
+                extras.entry(id.clone()).or_default().insert(host.clone(), overrides.extra.clone());
+            }
+        }
+    }
+    extras
 }
 
 fn contradict(outer: &Setting<'_>, inner: &Setting<'_>) -> bool {

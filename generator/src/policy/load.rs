@@ -6,7 +6,9 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::layers::{self, Layers};
 use super::resolve::Resolver;
-use super::{Delegation, Host, MAX_ROLES, Policy, hosts, mirror, review, routed, spelling, syntax};
+use super::{
+    Delegation, Host, MAX_ROLES, Policy, grants, hosts, mirror, review, routed, servers, spelling, syntax,
+};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::inputs::Inputs;
@@ -23,30 +25,53 @@ pub fn load(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy, Diagnos
     let budget = Budget::default();
     let mut problems = Diagnostics::default();
     let (layers, tree) = Layers::read(source, inputs, &budget, &mut problems)?;
-    let mut written = read_syntax(tree, &layers)?;
+    let written = read_syntax(tree, &layers)?;
 
+    // A message quotes its line of the policy, and may well end up in a public log.
+    let found = written.mcp.values().flat_map(servers::secrets::find);
+    let secrets: Vec<_> = found.map(|secret| secret.text).collect();
+    resolve(written, layers, inputs, &budget, problems).map_err(|mut problems| {
+        problems.mask(&secrets);
+        problems
+    })
+}
+
+fn resolve(
+    mut written: syntax::Policy,
+    layers: Layers,
+    inputs: &dyn Inputs,
+    budget: &Budget,
+    mut problems: Diagnostics,
+) -> Result<(Policy, Diagnostics)> {
     check_required_keys(&written, &layers, &mut problems);
     let packs = targets(&written.targets, &layers, inputs, &mut problems);
     let host_packs = host_packs(&packs, &mut problems);
     hosts::resolve_names(&mut written, &packs, &layers, &mut problems);
     hosts::check_settings(&written, &layers, &mut problems);
     hosts::check_efforts(&written, &host_packs, &layers, &mut problems);
+    servers::check(&written, &layers, &mut problems);
+    grants::names::respell(&mut written, &layers, &mut problems);
     let allow = accepted_codes(&written, &packs, &layers, &mut problems);
     spelling::respell_outcomes(&mut written, &layers, &mut problems);
     let routing = routing::resolve(&written.routing, routed::all_parts(&written), &layers, &mut problems);
     let handoff = spelling::handoff_fields(&written, &routing, &layers, &mut problems);
 
-    let mut resolver = Resolver::new(&written, &layers, inputs, &budget);
+    let mut resolver = Resolver::new(&written, &layers, inputs, budget);
     let rendered_hosts: Vec<_> = packs.iter().map(Arc::as_ref).filter(|pack| pack.spec().is_some()).collect();
     let mut common = resolver.common_team(&rendered_hosts);
     let mut hosts = IndexMap::new();
     for pack in &host_packs {
+        let of_host = written.hosts.get(&pack.name);
+        let enforce = of_host.and_then(|host| host.enforce).or(written.enforce).unwrap_or(true);
+        let servers = servers::of_host(&written, pack, &layers, &mut problems);
         let host = Host {
             name: pack.name.clone(),
             pack: pack.clone(),
             rendered: packs.iter().any(|target| target.name == pack.name),
-            team: resolver.team_of(pack),
-            settings: written.hosts.get(&pack.name).map(|host| host.settings.clone()).unwrap_or_default(),
+            team: resolver.team_of(pack, &servers.names, enforce),
+            settings: of_host.map(|host| host.settings.clone()).unwrap_or_default(),
+            servers,
+            enforce,
         };
         hosts.insert(pack.name.clone(), host);
     }
@@ -62,6 +87,7 @@ pub fn load(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy, Diagnos
         routed::route_teams(&routing, &mut common, &mut hosts, &layers, &mut problems);
     }
     let policy = Policy {
+        dormant_extras: hosts::dormant_extras(&written, &hosts),
         packs,
         language: written.language,
         prices: review::prices(&written, &layers, &mut problems),
@@ -82,6 +108,7 @@ pub fn load(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy, Diagnos
         layers,
     };
     review::escalations(&policy, &mut problems);
+    grants::names::check_skills(&policy, inputs, &mut problems);
     problems.accept(&policy.allow);
     problems.stop_on_error()?;
     Ok((policy, problems))

@@ -21,6 +21,9 @@ const MAX_BYTES: usize = 512 << 20;
 /// The kind of mirror whose copies a host lists by name.
 pub const SKILLS: &str = "skills";
 
+/// The file that makes a folder a skill.
+pub const SKILL_FILE: &str = "SKILL.md";
+
 pub struct Mirror {
     /// Such as `skills`. A host's pack says where each kind goes.
     pub kind: String,

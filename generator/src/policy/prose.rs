@@ -68,14 +68,21 @@ impl<'a> Prose<'a> {
         }
     }
 
-    /// The instructions, then how to reply. A role without `returns` is told nothing more.
+    /// The instructions, then the limits that the role must keep by itself, then how to reply.
     pub fn prompt(&self, role: &Role) -> Result<Arc<str>> {
-        if role.returns.is_empty() {
+        let stated: Vec<_> = role.stated_limits().collect();
+        if role.returns.is_empty() && stated.is_empty() {
             return Ok(role.instructions.clone());
         }
+        let grants = &role.grants;
         let values = context! {
-            access => role.access.map(|access| access.as_str()),
-            delegate => role.delegate,
+            stated => Serde(stated),
+            access => grants.access.map(|access| access.as_str()),
+            mcp => Serde(&grants.mcp),
+            skills => Serde(&grants.skills),
+            turns => grants.turns,
+            delegate => grants.may_delegate(),
+            delegates_to => Serde(grants.delegate.names()),
             returns => Serde(&role.returns),
         };
         let reply = self.engine().get_template("shared/reply.md.j2").and_then(|reply| reply.render(values));

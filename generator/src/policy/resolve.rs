@@ -1,19 +1,20 @@
 //! Resolves the agents for one host: a role's own fields, then that host's overrides.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::grants::{Ground, Wording};
 use super::prose::Prose;
 use super::values::TemplateValues;
-use super::{Access, Layers, Main, Role, Style, Team, native, syntax};
+use super::{Access, Holding, Layers, Main, Role, Style, Team, native, syntax};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::inputs::Inputs;
 use crate::base::path::RelPath;
 use crate::format::yaml::Budget;
-use crate::pack::{HostSpec, OptionalField, Pack};
+use crate::pack::{Delegate, Grants, HostSpec, McpGrant, OptionalField, Pack};
 
 /// In place of a tier, an effort or an access: the parent's.
 pub(super) const INHERIT: &str = "inherit";
@@ -25,6 +26,8 @@ pub(super) struct Resolver<'a> {
     problems: Diagnostics,
     /// A mistake in a role is met again for each host, and is reported once.
     reported: HashSet<String>,
+    /// For the host at hand. Most roles have the same grants as many others.
+    holdings: HashMap<(Grants, Wording), Arc<Holding>>,
 }
 
 /// The host that a team is resolved for.
@@ -32,6 +35,7 @@ pub(super) struct Resolver<'a> {
 pub(super) struct TargetHost<'a> {
     pub name: &'a str,
     pub spec: &'a HostSpec,
+    pub ground: Ground<'a>,
 }
 
 /// A value, with the key path that it is written at.
@@ -78,6 +82,14 @@ impl<'a, T> Lookup<'a, T> {
     fn get<V: Clone + 'a>(&mut self, key: &'static str, field: fn(&T) -> &Option<V>) -> Option<V> {
         Some(self.find(key, field)?.value.clone())
     }
+
+    fn limit<V: Clone + 'a>(
+        &mut self,
+        key: &'static str,
+        field: fn(&T) -> &Option<syntax::OrInherit<V>>,
+    ) -> Option<V> {
+        self.find(key, field)?.value.value().cloned()
+    }
 }
 
 fn is_enabled_on(role: &syntax::Role, host: &str) -> bool {
@@ -93,7 +105,14 @@ impl<'a> Resolver<'a> {
         budget: &'a Budget,
     ) -> Self {
         let prose = Prose::new(written, layers, inputs, budget);
-        Resolver { written, layers, prose, problems: Diagnostics::default(), reported: HashSet::new() }
+        Resolver {
+            written,
+            layers,
+            prose,
+            problems: Diagnostics::default(),
+            reported: HashSet::new(),
+            holdings: HashMap::new(),
+        }
     }
 
     pub fn finish(self) -> Diagnostics {
@@ -118,8 +137,14 @@ impl<'a> Resolver<'a> {
         team
     }
 
-    pub fn team_of(&mut self, pack: &Pack) -> Team {
-        let host = pack.spec().map(|spec| TargetHost { name: &pack.name, spec });
+    /// `servers` are the names of those that the host gets.
+    pub fn team_of(&mut self, pack: &Pack, servers: &[String], enforce: bool) -> Team {
+        self.holdings.clear();
+        let host = pack.spec().map(|spec| TargetHost {
+            name: &pack.name,
+            spec,
+            ground: Ground { spec, servers, enforce },
+        });
         let mut team = self.team_without_texts(host);
         self.add_texts(&mut team, host, &[pack]);
         team
@@ -212,11 +237,7 @@ impl<'a> Resolver<'a> {
             inherit: tier.as_ref().is_some_and(|tier| tier.value.eq_ignore_ascii_case(INHERIT)),
             choice: self.choice(host, tier, effort),
             name: fields.get("name", |role| &role.name).unwrap_or_else(|| id.to_owned()),
-            access: match fields.get("access", |role| &role.access) {
-                Some(Access::Inherit) => None,
-                access => access,
-            },
-            delegate: fields.get("delegate", |role| &role.delegate).unwrap_or(false),
+            grants: self.grants(&mut fields, host),
             returns: fields.get("returns", |role| &role.returns).unwrap_or_default(),
             judges: fields.get("judges", |role| &role.judges),
             overridden: fields.overridden,
@@ -238,6 +259,60 @@ impl<'a> Resolver<'a> {
             }
         }
         role
+    }
+
+    fn grants(&self, fields: &mut Lookup<'_, syntax::Role>, host: Option<TargetHost<'_>>) -> Grants {
+        let access = fields.get("access", |role| &role.access);
+        let mut grants = Grants {
+            access: access.filter(|&access| access != Access::Inherit),
+            web: fields.limit("web", |role| &role.web),
+            skills: fields.limit("skills", |role| &role.skills),
+            turns: fields.limit("turns", |role| &role.turns),
+            ..Grants::default()
+        };
+        grants.mcp = match fields.find("mcp", |role| &role.mcp) {
+            Some(mcp) => {
+                mcp.value.value().map(|names| names.iter().map(|name| McpGrant::parse(name)).collect())
+            }
+            None => grants.default_mcp(),
+        };
+        grants.delegate = match fields.find("delegate", |role| &role.delegate).map(|delegate| delegate.value)
+        {
+            None | Some(syntax::Delegate::Switch(false)) => Delegate::No,
+            Some(syntax::Delegate::Switch(true)) => Delegate::Any,
+            Some(syntax::Delegate::Roles(ids)) => {
+                Delegate::only(ids.iter().filter_map(|id| self.name_on(host, id)).collect())
+            }
+        };
+        grants
+    }
+
+    /// What a host calls a role. `None` if it does not have it.
+    fn name_on(&self, host: Option<TargetHost<'_>>, id: &String) -> Option<String> {
+        let role = self.written.roles.get(id)?;
+        let Some(host) = host else { return Some(id.clone()) };
+        let name = role.hosts.get(host.name).and_then(|overrides| overrides.name.as_ref());
+        if is_enabled_on(role, host.name) { Some(name.unwrap_or(id).clone()) } else { None }
+    }
+
+    /// Works out who holds each of the role's limits. Its instructions must be known.
+    fn hold(&mut self, role: &mut Role, host: TargetHost<'_>) {
+        let wording = Wording {
+            names_mcp: self.written.roles[&role.id].mcp.is_some() || role.overridden.contains(&"mcp"),
+            has_returns: !role.returns.is_empty(),
+            has_instructions: !role.instructions.is_empty(),
+        };
+        if role.extra.is_empty() {
+            let holding = self.holdings.entry((role.grants.clone(), wording));
+            let hold = || Arc::new(host.ground.hold(&mut role.grants, &role.extra, wording).0);
+            role.holding = holding.or_insert_with(hold).clone();
+            return;
+        }
+        let (holding, problems) = host.ground.hold(&mut role.grants, &role.extra, wording);
+        role.holding = Arc::new(holding);
+        for problem in problems {
+            self.report(&["roles", &role.id, "hosts", host.name, "extra"], problem.about([&role.id]));
+        }
     }
 
     /// `readers` are the hosts that will read the texts.
@@ -269,6 +344,9 @@ impl<'a> Resolver<'a> {
                     self.role_text(&instructions, &values, may_lack(OptionalField::Instructions));
             }
             role.overridden.extend(fields.overridden);
+            if let Some(host) = host {
+                self.hold(role, host);
+            }
             role.prompt = self.problems.keep(self.prose.prompt(role)).unwrap_or_default();
             // Only the author's own keys, or a missing description, can make a role anything else.
             if let Some(agents) = agents

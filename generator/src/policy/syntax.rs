@@ -1,6 +1,9 @@
 //! The policy as it is written. The doc comments here are the JSON Schema's descriptions and the
 //! reference's text.
 
+mod grants;
+mod servers;
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -10,7 +13,9 @@ use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::pack::Language;
+pub use self::grants::{Delegate, OrInherit};
+pub use self::servers::{Server, ServerValue};
+use crate::pack::{Access, Language};
 use crate::routing::syntax::Routing;
 
 /// A Rolecast policy: the roles, their models and efforts, and the routing among them.
@@ -43,6 +48,8 @@ pub struct Policy {
     pub enforce: Option<bool>,
     /// A place for YAML anchors, so that roles can share a paragraph. Never rendered by itself.
     pub snippets: IndexMap<String, Text>,
+    /// MCP servers, by name. Each host gets them beside those that it has already.
+    pub mcp: IndexMap<String, Server>,
     /// The roles, by name. Required.
     pub roles: IndexMap<String, Role>,
     /// Who does which work, and what follows a failure.
@@ -147,10 +154,21 @@ pub struct Role {
     pub model: Option<String>,
     /// A reasoning effort, or `inherit`. Default: the parent's effort.
     pub effort: Option<String>,
-    /// `read-only`; `run`, which has commands but no edit tools; `write`; or `inherit`, the default.
+    /// `read-only`; `run`, which has commands but no edit tools; `edit`, which has edit tools but no
+    /// commands; `write`, which has both; or `inherit`, the default.
     pub access: Option<Access>,
-    /// Whether the role may start children. Default `false`.
-    pub delegate: Option<bool>,
+    /// Whether the role has the host's tools for the web. Default: a role that may write has them, and
+    /// for the others the host decides.
+    pub web: Option<OrInherit<bool>>,
+    /// The MCP tools that it may call, each as `SERVER` or `SERVER/TOOL`. Default: its parent's if it
+    /// may write, and else none.
+    pub mcp: Option<OrInherit<Vec<String>>>,
+    /// The skills that it has, by the names of their folders. Default: the host decides.
+    pub skills: Option<OrInherit<Vec<String>>>,
+    /// The most requests that it makes of its model. Default: the host decides.
+    pub turns: Option<OrInherit<u32>>,
+    /// Whether the role may start children, or the roles that it may start. Default `false`.
+    pub delegate: Option<Delegate>,
     /// `false` leaves the role out, and the routing closes over the gap. Default `true`.
     pub enabled: Option<bool>,
     /// The outcomes that the role may end with, on a last line `STATUS: <outcome>`.
@@ -169,28 +187,6 @@ pub struct Role {
     pub extra: Map<String, Value>,
     /// Under `hosts.<host>` only: keys that the host does not know, or ignores. Kept here and never rendered.
     pub ignored: Map<String, Value>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Access {
-    ReadOnly,
-    Run,
-    Write,
-    /// Only in what is written: a resolved role has `None` for it.
-    #[schemars(description = "")]
-    Inherit,
-}
-
-impl Access {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Access::ReadOnly => "read-only",
-            Access::Run => "run",
-            Access::Write => "write",
-            Access::Inherit => "inherit",
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -241,6 +237,8 @@ pub struct Host {
     pub settings: Map<String, Value>,
     /// What to use where the host or a model lacks an effort, such as `{ max: high }`.
     pub efforts: IndexMap<String, String>,
+    /// The policy's `enforce` again, for this host.
+    pub enforce: Option<bool>,
 }
 
 /// Literal text, `{ file: PATH }`, `{ template: TEXT }`, or a list of these joined as paragraphs.

@@ -68,8 +68,8 @@ impl<'a> Builder<'a> {
         let tier_on = |host: &str| self.written.roles[&role.id].hosts.get(host)?.model.as_ref();
         let mut fields = self.choice(&role.choice, &tier_on);
         fields.push(("name", role.name.as_str().into()));
-        fields.push(("access", role.access.map(|access| access.as_str()).into()));
-        fields.push(("delegate", role.delegate.into()));
+        fields.push(("access", role.grants.access.map(|access| access.as_str()).into()));
+        fields.push(("delegate", role.grants.may_delegate().into()));
         fields.push(("returns", Serde(&role.returns).into()));
         Value::from_pairs(fields)
     }

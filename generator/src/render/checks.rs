@@ -24,11 +24,10 @@ pub(super) fn run(policy: &Policy, engines: &[&Engine<'_>], contexts: &Contexts<
             problems.push(diagnostic);
         }
     }
-    if contexts.scope.is_project() {
-        for engine in engines {
-            if let Some(host) = policy.hosts.get(&engine.pack.name) {
-                problems.extend(host.ignored_project_settings(&policy.layers));
-            }
+    for host in engines.iter().filter_map(|engine| policy.hosts.get(&engine.pack.name)) {
+        problems.extend(host.notes_on_grants());
+        if contexts.scope.is_project() {
+            problems.extend(host.ignored_project_settings(&policy.layers));
         }
     }
     problems

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::routing::Routing;
-use crate::pack::{Language, Promise};
+use crate::pack::{Language, McpGrant, Promise};
 use crate::policy::{Access, History, Limits, Overrides};
 
 /// The line that tells a reader that a file is generated. It has to fit into a comment of any
@@ -109,6 +109,8 @@ pub(super) struct Host<'a> {
     pub unnamed: Unnamed<'a>,
     /// By id, the roles that get a model or an effort from the host's settings, not from their parent.
     pub defaults: BTreeMap<&'a str, Defaults>,
+    /// The names of the MCP servers that it gets an entry for.
+    pub servers: Vec<&'a String>,
     /// `hosts.<host>.settings`, as written.
     pub settings: &'a serde_json::Map<String, serde_json::Value>,
 }
@@ -156,7 +158,7 @@ pub(super) struct Role<'a> {
     /// When to use it.
     #[schemars(with = "String")]
     pub description: Value,
-    /// All that the child is told: its instructions, then its reply format.
+    /// All that the child is told: its instructions, the limits that nothing else holds, and its reply format.
     #[schemars(with = "String")]
     pub prompt: Value,
     /// Its tier, or none for the parent's.
@@ -167,11 +169,26 @@ pub(super) struct Role<'a> {
     pub inherit: bool,
     /// Its effort, or none for the parent's.
     pub effort: Option<&'a str>,
-    /// `read-only`, `run` or `write`, or none for the parent's.
+    /// `read-only`, `run`, `edit` or `write`, or none for the parent's.
     #[schemars(with = "Option<String>")]
     pub access: Option<Access>,
+    /// Whether it may use the web, or none if the policy does not say.
+    pub web: Option<bool>,
+    /// The MCP tools that it may call, each as `SERVER` or `SERVER/TOOL`, or none for its parent's.
+    #[schemars(with = "Option<Vec<String>>")]
+    pub mcp: Option<&'a [McpGrant]>,
+    /// Its skills, or none if the policy does not say.
+    pub skills: Option<&'a [String]>,
+    /// The most turns that it may take, or none.
+    pub turns: Option<u32>,
     /// Whether it may start children.
     pub delegate: bool,
+    /// The names of the only roles that it may start, or none.
+    pub delegates_to: Option<&'a [String]>,
+    /// The native keys that say all this, by the pack's `agents.grants` or `agents.access`. Those that
+    /// `extra` has are left out.
+    #[schemars(with = "serde_json::Map<String, serde_json::Value>")]
+    pub grants: Value,
     /// Its outcomes.
     pub returns: &'a [String],
     /// The stage that it judges, or none.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
-use minijinja::value::{Object, Serde, Value};
+use minijinja::value::{Enumerator, Object, Serde, Value};
 
 use super::context::{self, Context, MARK};
 use super::engine::Engine;
@@ -12,7 +12,7 @@ use super::{Scope, guarded, routing};
 use crate::base::diagnostic::Result;
 use crate::base::parallel;
 use crate::pack::Pack;
-use crate::policy::{Defaults, Field, Host, Policy, Role, Team};
+use crate::policy::{Defaults, Field, Holding, Host, Policy, Role, Team};
 
 pub(super) struct Contexts<'a> {
     policy: &'a Policy,
@@ -139,7 +139,7 @@ impl<'a> Contexts<'a> {
             }),
             limits: policy.limits,
             delegation: delegation(policy),
-            enforce: policy.enforce,
+            enforce: only_host.map_or(policy.enforce, |host| host.enforce),
             guarded: only_host.map(|host| guarded::promises(policy, host)).unwrap_or_default(),
             handoff: policy.handoff.values().map(|field| handoff_field(policy, field)).collect(),
             routings: routing::distinct(&readers, team),
@@ -175,6 +175,7 @@ impl<'a> HostValues<'a> {
                 effort: unnamed.effort.as_deref(),
                 known: unnamed.model.as_ref().is_none_or(|model| spec.knows(model)),
             },
+            servers: host.servers.entries.keys().collect(),
             settings: &host.settings,
         };
         Ok(HostValues { host: Serde(value).into(), team })
@@ -233,12 +234,29 @@ pub(super) fn role(role: &Role) -> Value {
         model: role.choice.model.as_deref(),
         inherit: role.inherit,
         effort: role.choice.effort.as_deref(),
-        access: role.access,
-        delegate: role.delegate,
+        access: role.grants.access,
+        web: role.grants.web,
+        mcp: role.grants.mcp.as_deref(),
+        skills: role.grants.skills.as_deref(),
+        turns: role.grants.turns,
+        delegate: role.grants.may_delegate(),
+        delegates_to: role.grants.delegate.names(),
+        grants: Value::from_dyn_object(role.holding.clone()),
         returns: &role.returns,
         judges: role.judges.as_deref(),
         extra: &role.extra,
     }))
+}
+
+/// Many roles share one holding, so a template reads its keys in place.
+impl Object for Holding {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        Some(Serde(self.keys.get(key.as_str()?)?).into())
+    }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        Enumerator::Values(self.keys.keys().map(Value::from).collect())
+    }
 }
 
 /// A context with `role` set.

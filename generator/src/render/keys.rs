@@ -40,12 +40,15 @@ impl SettingsFile<'_> {
         }
         let mut keys = Vec::new();
         self.flatten(KeyPath::default(), tree, &mut keys);
+        if output.servers {
+            self.add_servers(&mut keys, &mut withheld)?;
+        }
         self.withhold(&mut keys, &mut withheld)?;
         if format == Format::Toml {
             self.require_no_null(&keys)?;
         }
         self.add_unwanted(&mut keys)?;
-        if let Some(warning) = withheld.warning(self.path, &self.spec.pack().name) {
+        if let Some(warning) = withheld.warning(self.path) {
             warnings.push(warning);
         }
         Ok(Keys { keys, strict_json: output.format.unwrap_or(format) == Format::Json })
@@ -62,6 +65,27 @@ impl SettingsFile<'_> {
             }
             self.overlay(&KeyPath::default(), tree, setting);
         }
+    }
+
+    /// A server is owned whole, since a host may not start with half of an entry.
+    fn add_servers(&self, keys: &mut Vec<Key>, withheld: &mut Withheld) -> Result<()> {
+        let Some(host) = self.policy.hosts.get(&self.spec.pack().name) else { return Ok(()) };
+        let Some(facts) = &host.spec().servers else { return Ok(()) };
+        for (name, entry) in &host.servers.entries {
+            let path = KeyPath::dotted(&facts.table).child(name);
+            if keys.iter().any(|key| key.path.starts_with(&path)) {
+                let message = format!("`hosts.{}.settings` has keys of the server `{name}` too", host.name);
+                let help = format!("move them to `extra` under the server's `hosts.{}`", host.name);
+                let place = self.policy.layers.place(&["mcp", name]).key();
+                return Err(Diagnostic::error(Code::Duplicate, message).at(place).help(help).into());
+            }
+            if matches!(self.scope, Scope::User(user) if !user.flags.all_settings) {
+                withheld.add(Flag::AllSettings, path.to_string());
+            } else {
+                keys.push(Key { path, want: Want::Value(entry.clone()) });
+            }
+        }
+        Ok(())
     }
 
     /// Whether Rolecast owns only its own entries of the list at `path`.

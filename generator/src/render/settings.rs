@@ -78,12 +78,12 @@ impl Withheld {
         self.0.entry(flag).or_default().push(key);
     }
 
-    pub fn warning(&self, path: &RelPath, host: &str) -> Option<Diagnostic> {
+    pub fn warning(&self, path: &RelPath) -> Option<Diagnostic> {
         let keys: Vec<_> = self.0.values().flatten().collect();
         if keys.is_empty() {
             return None;
         }
-        let message = format!("{path} does not get {} from `hosts.{host}.settings`", text::names(&keys));
+        let message = format!("{path} does not get {} from the policy", text::names(&keys));
         let mut help = "a user-wide setting reaches every project".to_owned();
         for (flag, keys) in &self.0 {
             help += &format!("\n`{}` installs {}", flag.as_str(), text::names(keys));

@@ -354,6 +354,10 @@ impl Inputs for Tree {
         self.read_at(&location, path, MAX_BYTES)
     }
 
+    fn exists(&self, path: &str) -> bool {
+        self.locate(path).is_ok_and(|location| location.real.is_file())
+    }
+
     fn list(&self, folder: &str) -> Result<Vec<String>> {
         let real = self.locate(folder)?.real;
         self.sources().listed.insert(real);

@@ -1,5 +1,7 @@
 //! Lays out the answers of `rolecast explain`.
 
+use indexmap::IndexMap;
+
 use super::Paint;
 use super::table::table;
 use crate::base::code::Code;
@@ -7,7 +9,8 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text;
 use crate::format::quote;
 use crate::ops::explain::{AgentTrace, Engine, INHERITED, Overview, SetBy, TracedValue};
-use crate::policy::{Access, Choice, Main};
+use crate::pack::Grants;
+use crate::policy::{Access, Choice, Holder, Main};
 use crate::routing::MAIN;
 
 const DISABLED: &str = "disabled";
@@ -22,7 +25,37 @@ pub fn overview(overview: &Overview<'_>, paint: Paint) -> String {
     for (id, on_each_host) in &overview.roles {
         rows.push(role_row(id, on_each_host, paint));
     }
-    table(&header, &rows, paint)
+    table(&header, &rows, paint) + &limits(overview, paint)
+}
+
+/// A table of what holds each limit on each host. Roles that fare alike share a row.
+fn limits(overview: &Overview<'_>, paint: Paint) -> String {
+    let mut by_row: IndexMap<Vec<String>, Vec<&str>> = IndexMap::new();
+    for limit in Grants::LIMITS {
+        for (id, on_each_host) in &overview.roles {
+            let roles: Vec<_> = on_each_host.iter().map(|engine| Some(engine.as_ref()?.role)).collect();
+            let holders: Vec<_> = roles.iter().map(|&role| role?.holding.holder(limit)).collect();
+            if holders.iter().any(Option::is_some) {
+                let mut row = vec![limit.key().to_owned()];
+                row.extend(holders.iter().map(|holder| holder.map_or("-", Holder::as_str).to_owned()));
+                by_row.entry(row).or_default().push(id);
+            }
+        }
+    }
+    if by_row.is_empty() {
+        return String::new();
+    }
+    let mut header = vec!["Limit"];
+    header.extend(&overview.host_titles);
+    header.push("Roles");
+    let mut rows = Vec::new();
+    for (mut row, ids) in by_row {
+        row.push(if ids.len() == overview.roles.len() { "all".to_owned() } else { ids.join(", ") });
+        rows.push(row);
+    }
+    let legend =
+        "Each is held by the host, held by the guard, only stated in the role's instructions, or lost.";
+    format!("\n{}{}\n", table(&header, &rows, paint), paint.dim(legend))
 }
 
 /// The agent's description, and a table of its values for each host.
@@ -79,7 +112,7 @@ fn role_row(id: &str, on_each_host: &[Option<Engine<'_>>], paint: Paint) -> Vec<
                 } else {
                     format!("{engine} ({})", role.nature)
                 });
-                accesses.push(role.access.map_or(INHERITED, Access::as_str));
+                accesses.push(role.grants.access.map_or(INHERITED, Access::as_str));
             }
             None => row.push(paint.dim(DISABLED)),
         }
@@ -95,5 +128,9 @@ fn value_row(value: &TracedValue, paint: Paint) -> Vec<String> {
         SetBy::Policy(position) => position.to_string(),
         SetBy::File(file) => file.display().to_string(),
     };
-    vec![format!("  {}", value.field), value.value.clone(), paint.dim(&set_by)]
+    let words = match value.holder {
+        Some(holder) => format!("{} ({holder})", value.value),
+        None => value.value.clone(),
+    };
+    vec![format!("  {}", value.field), words, paint.dim(&set_by)]
 }

@@ -115,7 +115,8 @@ impl Comparison<'_> {
         let Some(facts) = &self.spec.agents else { return false };
         keys.iter().any(|key| {
             facts.fields.keys().any(|(_, field)| field == key)
-                || facts.access.values().any(|access| access.alone.contains_key(key))
+                || facts.is_grant_key(key)
+                || facts.always.contains_key(key)
         })
     }
 }

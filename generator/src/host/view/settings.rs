@@ -60,7 +60,7 @@ pub(super) fn read(spec: &HostSpec, site: &Site, reader: &dyn Reader) -> Vec<Set
 }
 
 impl SettingsFile {
-    fn read(path: PathBuf, layer: usize, reader: &dyn Reader) -> Option<SettingsFile> {
+    pub(super) fn read(path: PathBuf, layer: usize, reader: &dyn Reader) -> Option<SettingsFile> {
         let file = reader.read(&path)?;
         let format = Format::of(&path.to_string_lossy());
         let state = match (&file.failure, file.document(format)) {

@@ -9,9 +9,7 @@ use indexmap::IndexMap;
 use super::{HostView, Level, SeenFile, State};
 use crate::format::{Format, document};
 use crate::pack::{Repeated, SkillFrontmatter};
-
-/// The file that makes a folder a skill.
-pub const SKILL_FILE: &str = "SKILL.md";
+pub use crate::policy::mirror::SKILL_FILE;
 
 /// No host is known to look deeper, and a link back up would never end.
 const MAX_DEPTH: usize = 6;

@@ -116,12 +116,12 @@ fn deviations<'a>(entry: &Entry<'a>) -> BTreeSet<Deviation<'a>> {
             found.insert(Deviation { kind: DriftKind::Effort, expected: Some(effort), actual: Some(logged) });
         }
     }
-    if let Some(access @ (Access::ReadOnly | Access::Run)) = role.access
+    if let Some(access @ (Access::ReadOnly | Access::Run)) = role.grants.access
         && !entry.run.edits.is_empty()
     {
         found.insert(Deviation { kind: DriftKind::Wrote, expected: Some(access.as_str()), actual: None });
     }
-    if entry.delegated && !role.delegate {
+    if entry.delegated && !role.grants.may_delegate() {
         found.insert(Deviation { kind: DriftKind::Delegated, expected: None, actual: None });
     }
     found

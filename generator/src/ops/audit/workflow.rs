@@ -82,7 +82,7 @@ impl<'a> Workflow<'a> {
         let is_recovered_to = self.routing.recovery.iter().any(|row| row.to == *destination);
         let can_succeed = role.returns.iter().any(|outcome| self.routing.is_success(outcome));
         // Where the work is judged, a role that cannot write is only giving advice.
-        let may_write = matches!(role.access, None | Some(Access::Write));
+        let may_write = role.grants.may_edit();
         is_recovered_to && can_succeed && (may_write || !self.is_judged)
     }
 
@@ -114,8 +114,8 @@ fn signs_of_work(team: &Team, stage: &Stage) -> SignsOfWork {
     let mut signs = SignsOfWork { is_judged, ..SignsOfWork::default() };
     for row in &stage.rows {
         let Some(role) = role_of(team, &row.role) else { continue };
-        match role.access {
-            Some(Access::Write) => signs.has_writer = true,
+        match role.grants.access {
+            Some(Access::Write | Access::Edit) => signs.has_writer = true,
             Some(_) => {}
             None => signs.has_role_without_access = true,
         }

@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::trace::{self, SetBy, TracedValue};
 use super::{Engine, HostTeam, Selection};
 use crate::base::source::Position;
-use crate::pack::Nature;
-use crate::policy::{Access, Choice, Role};
+use crate::pack::{McpGrant, Nature};
+use crate::policy::{Access, Choice, Holder, Role};
 use crate::routing::MAIN;
 
 /// What each agent resolves to on each host. Where no host is a target, the one host is `any`.
@@ -43,8 +43,21 @@ struct ExplainedRole<'a> {
     nature: Nature,
     /// What the role may do. Null if that is inherited.
     access: Option<Access>,
+    /// Whether it may use the web. Null if the host decides.
+    web: Option<bool>,
+    /// The MCP tools that it may call, each as `SERVER` or `SERVER/TOOL`. Null for its parent's.
+    #[schemars(with = "Option<Vec<String>>")]
+    mcp: Option<&'a [McpGrant]>,
+    /// Its skills. Null if the host decides.
+    skills: Option<&'a [String]>,
+    /// The most turns that it may take. Null if the host decides.
+    turns: Option<u32>,
     /// Whether the role may start children.
     delegate: bool,
+    /// The only roles that it may start, by the names that the host knows. Null if there is no such list.
+    delegates_to: Option<&'a [String]>,
+    /// What holds each limit that it has, by the limit's key.
+    limits: IndexMap<&'static str, Holder>,
     /// The outcomes that the role may end with.
     returns: &'a [String],
     /// The stage whose work the role judges, if there is one.
@@ -114,8 +127,14 @@ fn explain_role<'a>(
         },
         name: &role.name,
         nature: role.nature,
-        access: role.access,
-        delegate: role.delegate,
+        access: role.grants.access,
+        web: role.grants.web,
+        mcp: role.grants.mcp.as_deref(),
+        skills: role.grants.skills.as_deref(),
+        turns: role.grants.turns,
+        delegate: role.grants.may_delegate(),
+        delegates_to: role.grants.delegate.names(),
+        limits: role.holding.holders.iter().map(|&(limit, holder)| (limit.key(), holder)).collect(),
         returns: &role.returns,
         judges: role.judges.as_deref(),
         bytes: role.prompt.len(),

@@ -2,10 +2,13 @@
 
 use std::path::PathBuf;
 
+use serde_json::Value;
+
 use super::{Engine, HostTeam, INHERITED, Selection};
 use crate::base::source::{Place, Position};
 use crate::base::text;
-use crate::policy::{Access, Choice, DefaultSource, DefaultValue, Policy, Role};
+use crate::pack::Promise;
+use crate::policy::{Access, Choice, DefaultSource, DefaultValue, Holder, Policy, Role};
 use crate::routing::MAIN;
 
 /// One role, or the main agent, on each selected host.
@@ -29,6 +32,8 @@ pub struct TracedValue {
     /// The value in words. For a text it is the size.
     pub value: String,
     pub set_by: SetBy,
+    /// For a limit, what holds it.
+    pub holder: Option<Holder>,
 }
 
 pub enum SetBy {
@@ -89,8 +94,7 @@ pub(super) fn role_values(policy: &Policy, host_team: HostTeam<'_, '_>, role: &R
         }
         tracer.add("nature", &role.nature.to_string(), place);
     }
-    tracer.add_field("access", role.access.map_or(INHERITED, Access::as_str));
-    tracer.add_field("delegate", &role.delegate.to_string());
+    tracer.add_grants(role);
     if !role.returns.is_empty() {
         tracer.add_field("returns", &role.returns.join(", "));
     }
@@ -127,7 +131,7 @@ struct Tracer<'a> {
 impl Tracer<'_> {
     fn add(&mut self, field: &'static str, value: &str, place: Option<Place>) {
         let set_by = place.map_or(SetBy::Default, |place| SetBy::Policy(place.position()));
-        self.values.push(TracedValue { field, value: value.to_owned(), set_by });
+        self.values.push(TracedValue { field, value: value.to_owned(), set_by, holder: None });
     }
 
     /// Gives a field that the role leaves open the value that it gets from elsewhere.
@@ -140,13 +144,33 @@ impl Tracer<'_> {
             DefaultSource::File(file) => SetBy::File(file.clone()),
         };
         if let Some(traced) = self.values.iter_mut().find(|traced| traced.field == field) {
-            *traced = TracedValue { field, value: value.to_owned(), set_by };
+            *traced = TracedValue { field, value: value.to_owned(), set_by, holder: None };
         }
     }
 
     /// Adds a value that is set by the agent's key of the same name.
     fn add_field(&mut self, field: &'static str, value: &str) {
         self.add(field, value, self.place_of(field));
+    }
+
+    fn add_grants(&mut self, role: &Role) {
+        let spawning =
+            if role.grants.may_delegate() { Promise::DelegationList } else { Promise::NoDelegation };
+        for limit in [Promise::Access, Promise::Web, Promise::Mcp, Promise::Skills, spawning, Promise::Turns]
+        {
+            let value = match role.grants.written(limit) {
+                Value::String(word) if word != Access::Inherit.as_str() => word,
+                Value::String(_) if limit == Promise::Access => INHERITED.to_owned(),
+                Value::String(_) => continue,
+                Value::Array(names) if names.is_empty() => "none".to_owned(),
+                Value::Array(names) => names.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(", "),
+                other => other.to_string(),
+            };
+            self.add_field(limit.key(), &value);
+            if let Some(added) = self.values.last_mut() {
+                added.holder = role.holding.holder(limit);
+            }
+        }
     }
 
     /// Adds the tier, the model and the effort.

@@ -19,7 +19,7 @@ use crate::base::{parallel, text};
 use crate::format::Format;
 use crate::format::document::{self, Document, Malformed};
 use crate::host::view::Flaw;
-use crate::pack::{Language, OptionalField, template};
+use crate::pack::{Language, OptionalField, Reading, template};
 
 /// Hosts take the credentials for an MCP server or a hook under keys with these endings.
 const CREDENTIAL_KEY_ENDINGS: [&str; 2] = ["env", "headers"];
@@ -37,8 +37,8 @@ pub struct NativeAgent<'a> {
     pub keys: Map<String, Value>,
     /// The keys that it does not know, or ignores. One below the top level is dotted.
     pub set_aside: Map<String, Value>,
-    /// Whether it may start other agents.
-    pub delegates: bool,
+    /// What `keys` let it use.
+    pub reading: Reading,
     /// `keys` in a policy's terms.
     pub translation: Translation,
     /// A phrase for each thing about the file that the user should hear of.
@@ -52,11 +52,16 @@ pub fn read_all<'a>(
 ) -> Result<Vec<NativeAgent<'a>>, Diagnostics> {
     let host = found.host;
     let environment = template::environment(Language::En, &[], 0);
-    let delegates = environment
-        .compile_expression(host.agents.delegates.as_deref().unwrap_or("true"))
+    let delegates =
+        host.agents.delegates.as_ref().map(|expression| environment.compile_expression(expression));
+    let delegates = delegates.transpose();
+    let delegates = delegates
         .map_err(|error| template::explain(&error).at(host.pack.place(&["host", "agents", "delegates"])))?;
     let settings = minijinja::Value::from(Serde(&found.settings));
-    let results = parallel::map(&found.agents, |agent| NativeAgent::read(host, agent, &delegates, &settings));
+    let servers: Vec<_> = found.servers.iter().map(|server| server.name.clone()).collect();
+    let results = parallel::map(&found.agents, |agent| {
+        NativeAgent::read(host, agent, delegates.as_ref(), &settings, &servers)
+    });
 
     let mut agents = Vec::new();
     let mut owners = NameOwners { in_use: &found.names, taken: HashMap::new() };
@@ -79,12 +84,26 @@ impl<'a> NativeAgent<'a> {
         }
     }
 
+    /// Whether two values of one of its keys mean the same to the host.
+    pub fn means_the_same(&self, key: &str, one: &Value, other: &Value) -> bool {
+        let host = self.host;
+        // A policy spells a model or an effort as the host's catalogue does, whatever the file had.
+        if (host.model_key() == Some(key) || host.effort_key() == Some(key))
+            && let (Value::String(one), Value::String(other)) = (one, other)
+        {
+            return one.trim().eq_ignore_ascii_case(other.trim());
+        }
+        let is_only_child = host.agents.always.iter().all(|(key, value)| self.keys.get(key) == Some(value));
+        host.spec.grants_the_same(key, (one, other), is_only_child)
+    }
+
     /// An error is the reason to skip the file.
     fn read(
         host: &'a SourceHost<'a>,
         found: &FoundAgent,
-        delegates: &Expression<'_, '_>,
+        delegates: Option<&Expression<'_, '_>>,
         settings: &minijinja::Value,
+        servers: &[String],
     ) -> Result<NativeAgent<'a>, Diagnostic> {
         let mut repairs = found.remarks.clone();
         let Document { mut keys, body } = as_meant(host, found, &mut repairs).map_err(|malformed| {
@@ -109,7 +128,9 @@ impl<'a> NativeAgent<'a> {
         set_ignored_keys_aside(host, &mut known_keys, &mut set_aside);
 
         let values = context! { name => name.as_str(), keys => Serde(&known_keys), body => instructions.as_str(), settings => settings.clone() };
-        let delegates = delegates.eval(values).map_err(|error| template::explain(&error))?.is_true();
+        let delegates = delegates.map(|expression| expression.eval(values)).transpose();
+        let delegates = delegates.map_err(|error| template::explain(&error))?.map(|value| value.is_true());
+        let reading = host.read_grants(&known_keys, delegates, servers);
         Ok(NativeAgent {
             host,
             path: found.path.clone(),
@@ -117,10 +138,10 @@ impl<'a> NativeAgent<'a> {
             name,
             description,
             instructions,
-            translation: Translation::new(host, &known_keys, delegates, Verbatim::default()),
+            translation: Translation::new(host, &known_keys, reading.clone(), Verbatim::default()),
             keys: known_keys,
             set_aside,
-            delegates,
+            reading,
             repairs,
         })
     }

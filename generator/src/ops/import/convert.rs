@@ -13,6 +13,7 @@ use super::draft::Draft;
 use super::find::{FoundAgent, Origin};
 use super::host::SourceHost;
 use super::proof::Prover;
+use super::servers::{self, FoundServer};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::key_path::KeyPath;
@@ -28,6 +29,7 @@ pub struct HostFiles<'a> {
     pub(super) names: HashMap<String, String>,
     /// The top-level keys of the project's settings.
     pub(super) settings: Map<String, Value>,
+    pub(super) servers: Vec<FoundServer>,
     /// What cannot be taken over, whatever it says.
     pub(super) skipped: Vec<SkippedFile>,
 }
@@ -52,6 +54,8 @@ pub struct Conversion {
     pub policy: Policy,
     /// Where each imported agent comes from.
     pub(super) origins: Vec<Origin>,
+    /// The entries of servers that become Rolecast's, each with its file and its value.
+    pub(super) server_entries: Vec<(RelPath, KeyPath, Value)>,
     /// The files that stay as they are.
     pub skipped: Vec<String>,
     /// What was repaired, set aside or skipped.
@@ -69,7 +73,13 @@ pub fn convert(found: &[HostFiles<'_>], prover: &Prover<'_>) -> Result<Conversio
         agents.extend(agent::read_all(host_files, &mut skipped)?);
     }
 
-    let proof = match prover.prove(&mut agents) {
+    let servers_of = |agents: &[NativeAgent<'_>]| {
+        let has_agent =
+            |files: &&HostFiles<'_>| agents.iter().any(|agent| agent.host.name() == files.host.name());
+        servers::take(&found.iter().filter(has_agent).collect::<Vec<_>>())
+    };
+    let mut servers = servers_of(&agents);
+    let proof = match prover.prove(&mut agents, &servers) {
         Ok(proof) => proof,
         Err(problems) => {
             // Each agent that is at fault is skipped with its own reason.
@@ -80,14 +90,19 @@ pub fn convert(found: &[HostFiles<'_>], prover: &Prover<'_>) -> Result<Conversio
                 }
                 return Err(nothing_to_import(found, &skipped));
             }
-            prover.prove(&mut agents)?
+            servers = servers_of(&agents);
+            prover.prove(&mut agents, &servers)?
         }
     };
 
     let mut remarks = repair_warnings(&agents);
     remarks.extend(set_aside_warnings(&agents));
     remarks.extend(skip_warnings(&skipped));
+    remarks.extend(servers.warnings);
+    let entries =
+        servers.originals.iter().map(|found| (found.file.clone(), found.key.clone(), found.entry.clone()));
     Ok(Conversion {
+        server_entries: entries.collect(),
         draft: proof.draft,
         policy: proof.policy,
         origins: agents.into_iter().map(|agent| agent.origin).collect(),

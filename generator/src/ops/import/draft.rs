@@ -6,8 +6,11 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};
 
 use super::agent::NativeAgent;
+use super::grants::{self, Nameable};
 use super::host::SourceHost;
+use super::proof::Prover;
 use super::roles::{self, JoinedRole};
+use super::servers::TakenServers;
 use super::tiers::Tiers;
 use super::translation::INHERIT;
 use super::yaml;
@@ -20,14 +23,12 @@ use crate::render::SCHEMA_LINE;
 const MAX_INLINE_LINES: usize = 12;
 const MAX_INLINE_BYTES: usize = 800;
 
-const ENFORCE_SECTION: &str = "\
-# Off, so that each agent may do just what it could before. Remove this line, and `rolecast guard`
-# holds `access` and `delegate` where a host ignores them.
-enforce: false
-";
 const MODELS_COMMENT: &str =
     "# Tiers: the only place for a model id. Name them as you like, and list them weakest first.\n";
-const HOSTS_COMMENT: &str = "# Your settings stay as they were. Remove a line, and Rolecast sets that key.\n";
+const HOSTS_COMMENT: &str = "\
+# These hosts work as they did. Remove an `enforce: false`, and `rolecast guard` holds the limits that
+# the host ignores. Remove a line of `settings`, and Rolecast sets that key.
+";
 
 /// A policy that is not written yet.
 pub struct Draft {
@@ -43,13 +44,14 @@ pub struct Draft {
 pub type UntouchedSettings = IndexMap<String, IndexSet<String>>;
 
 impl Draft {
-    /// `agents` must be ordered by host. Long instructions go into `text_folder`.
+    /// `agents` must be ordered by host.
     pub(super) fn new(
-        policy_path: &RelPath,
-        text_folder: &str,
+        prover: &Prover<'_>,
         agents: &[NativeAgent<'_>],
+        servers: &TakenServers<'_>,
         untouched: &UntouchedSettings,
     ) -> Result<Draft> {
+        let Prover { policy_path, text_folder, inputs } = *prover;
         let roles = roles::join(agents);
         let tiers = Tiers::new(&roles);
         let mut hosts: Vec<&SourceHost<'_>> = agents.iter().map(|agent| agent.host).collect();
@@ -58,16 +60,19 @@ impl Draft {
         let mut policy = format!("{SCHEMA_LINE}\nversion: 1\n");
         let targets: Value = hosts.iter().map(|host| host.target).collect();
         yaml::write_entry(&mut policy, 0, "targets", &targets);
-        policy += &format!("\n{ENFORCE_SECTION}");
         write_models(&mut policy, &tiers);
+        write_servers(&mut policy, servers);
 
-        let mut writer = RoleWriter { hosts: &hosts, tiers: &tiers, text_folder, texts: Vec::new() };
+        let server_names: Vec<_> = servers.by_name.keys().cloned().collect();
+        let nameable = Nameable::new(&roles, &server_names, inputs);
+        let mut writer =
+            RoleWriter { nameable, hosts: &hosts, tiers: &tiers, text_folder, texts: Vec::new() };
         policy += "\nroles:";
         for role in &roles {
             policy.push('\n');
             yaml::write_block(&mut policy, 1, &role.id, &writer.role_fields(role)?);
         }
-        write_untouched_settings(&mut policy, untouched);
+        write_hosts(&mut policy, &hosts, untouched);
 
         Ok(Draft {
             policy_path: policy_path.clone(),
@@ -87,6 +92,7 @@ impl Draft {
 struct RoleWriter<'a> {
     hosts: &'a [&'a SourceHost<'a>],
     tiers: &'a Tiers<'a>,
+    nameable: Nameable<'a>,
     text_folder: &'a str,
     texts: Vec<(RelPath, String)>,
 }
@@ -95,14 +101,15 @@ impl<'a> RoleWriter<'a> {
     /// What all hosts agree on stands in the role, and the rest under its `hosts`.
     fn role_fields(&mut self, role: &JoinedRole<'a>) -> Result<Map<String, Value>> {
         let first = role.first();
-        let mut shared = self.behaviour_fields(first);
+        let mut shared = self.choice_fields(first);
         for agent in &role.agents[1..] {
-            let of_agent = self.behaviour_fields(agent);
+            let of_agent = self.choice_fields(agent);
             shared.retain(|key, value| of_agent.get(key) == Some(value));
         }
 
         let mut fields = Map::new();
         set(&mut fields, "description", first.description.as_str());
+        shared.extend(grants::fields(&self.nameable.least(role)));
         fields.extend(shared.clone());
         set(&mut fields, "instructions", self.instructions(&role.id, first)?);
 
@@ -119,8 +126,8 @@ impl<'a> RoleWriter<'a> {
         Ok(fields)
     }
 
-    /// The agent's `model`, `effort`, `access` and `delegate`, where they are not the defaults.
-    fn behaviour_fields(&self, agent: &'a NativeAgent<'a>) -> Map<String, Value> {
+    /// The agent's `model` and `effort`, where they are not the defaults.
+    fn choice_fields(&self, agent: &'a NativeAgent<'a>) -> Map<String, Value> {
         let mut fields = Map::new();
         let model = self.tiers.model_field(agent);
         if let Some(model) = model {
@@ -131,12 +138,6 @@ impl<'a> RoleWriter<'a> {
         } else if model.is_some_and(|model| model != INHERIT) {
             // A role that has a tier and says nothing of its effort would draw a warning at every run.
             set(&mut fields, "effort", INHERIT);
-        }
-        if let Some(access) = agent.translation.access {
-            set(&mut fields, "access", access.as_str());
-        }
-        if agent.delegates {
-            set(&mut fields, "delegate", true);
         }
         fields
     }
@@ -159,11 +160,12 @@ impl<'a> RoleWriter<'a> {
         if agent.description != role.first().description {
             set(&mut fields, "description", agent.description.as_str());
         }
-        for (key, value) in self.behaviour_fields(agent) {
+        for (key, value) in self.choice_fields(agent) {
             if !shared.contains_key(&key) {
                 fields.insert(key, value);
             }
         }
+        fields.extend(self.nameable.overrides(agent, shared));
         let has_own_file = agent.origin.instructions_file.is_some() && !std::ptr::eq(agent, role.first());
         if has_own_file || !agent.has_instructions(&role.first().instructions) {
             let stem = format!("{}/{}", agent.host.name(), role.id);
@@ -204,15 +206,25 @@ fn write_models(policy: &mut String, tiers: &Tiers<'_>) {
     }
 }
 
-fn write_untouched_settings(policy: &mut String, untouched: &UntouchedSettings) {
-    if untouched.is_empty() {
+fn write_servers(policy: &mut String, servers: &TakenServers<'_>) {
+    if servers.by_name.is_empty() {
         return;
     }
+    *policy += "\nmcp:\n";
+    for (name, server) in &servers.by_name {
+        yaml::write_entry(policy, 1, name, &json!(server));
+    }
+}
+
+/// `enforce` is off host by host, so that a host which is added later gets the guard.
+fn write_hosts(policy: &mut String, hosts: &[&SourceHost<'_>], untouched: &UntouchedSettings) {
     *policy += &format!("\n{HOSTS_COMMENT}hosts:\n");
-    for (host, keys) in untouched {
-        let nulls = keys.iter().map(|key| (key.clone(), Value::Null)).collect();
-        *policy += &format!("  {}:\n", quote::yaml_word(host));
-        yaml::write_block(policy, 2, "settings", &nulls);
+    for host in hosts {
+        *policy += &format!("  {}:\n    enforce: false\n", quote::yaml_word(host.name()));
+        if let Some(keys) = untouched.get(host.name()) {
+            let nulls = keys.iter().map(|key| (key.clone(), Value::Null)).collect();
+            yaml::write_block(policy, 2, "settings", &nulls);
+        }
     }
 }
 

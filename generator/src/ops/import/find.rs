@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 
 use super::convert::{AgentFile, HostFiles, SkippedFile};
 use super::host::SourceHost;
-use super::inline;
 use super::names::FreeNames;
+use super::{inline, servers};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::key_path::KeyPath;
@@ -141,6 +141,7 @@ fn agents_of_host<'a>(
         agents: Vec::new(),
         names: finder.names_in_use(&agents),
         settings: Map::new(),
+        servers: servers::find(&finder),
         skipped: Vec::new(),
     };
     finder.read_settings(&mut found)?;

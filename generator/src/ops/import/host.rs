@@ -7,8 +7,7 @@ use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::inputs::Inputs;
 use crate::base::text;
-use crate::pack::{Agents, HostSpec, Pack};
-use crate::policy::Access;
+use crate::pack::{Agents, Delegate, Grants, HostSpec, Pack, Reading, narrowest_access};
 
 pub struct SourceHost<'a> {
     /// Its entry in a policy's `targets`.
@@ -19,19 +18,12 @@ pub struct SourceHost<'a> {
     role_file: RoleFileFacts,
 }
 
-/// An access, with the native keys that the pack writes for it.
-#[derive(Clone, Copy)]
-pub(super) struct AccessLevel<'a> {
-    pub access: Access,
-    pub keys: &'a Map<String, Value>,
-}
-
 impl<'a> SourceHost<'a> {
     /// Fails for a pack that has no agents. `inputs` is where a pack of the project's is read from.
     pub fn new(target: &'a str, pack: &'a Pack, inputs: &dyn Inputs) -> Result<SourceHost<'a>> {
         let Some(spec) = pack.spec() else { return Err(has_no_agents(target, "is no host")) };
         let Some(agents) = &spec.agents else { return Err(has_no_agents(target, "has no `host.agents`")) };
-        let mut facts = role_file::stated(pack, agents)?;
+        let mut facts = role_file::stated(pack, agents);
         if facts.is_none() {
             facts = role_file::learnt(target, agents, inputs)?;
         }
@@ -81,17 +73,50 @@ impl<'a> SourceHost<'a> {
         path.strip_suffix(&self.agents.suffix).unwrap_or(path)
     }
 
-    /// The accesses that can be told apart by their keys, the widest first. Of two with the same
-    /// keys only the wider is listed, so the list always starts with `inherit`.
-    pub(super) fn access_levels(&self, delegates: bool) -> Vec<AccessLevel<'_>> {
-        let mut levels: Vec<AccessLevel<'_>> = Vec::new();
-        for (access, keys) in &self.role_file.access {
-            let keys = if delegates { &keys.delegating } else { &keys.alone };
-            if !levels.iter().any(|wider| wider.keys == keys) {
-                levels.push(AccessLevel { access: *access, keys });
+    /// What an agent with these keys may use. `delegates` is what the pack's expression says, if it has one.
+    pub(super) fn read_grants(
+        &self,
+        keys: &Map<String, Value>,
+        delegates: Option<bool>,
+        servers: &[String],
+    ) -> Reading {
+        let mut reading = self.spec.read_grants(keys, servers);
+        if !self.agents.says_how_to_grant() {
+            let mut levels = Vec::new();
+            for (access, keys) in &self.role_file.access {
+                levels.push((*access, if delegates == Some(false) { &keys.alone } else { &keys.delegating }));
+            }
+            let access = narrowest_access(self.agents, &levels, keys);
+            reading = Reading::exactly(Grants { access, ..Grants::unlimited() });
+        }
+        let is_overruled = delegates.is_some_and(|delegates| delegates != reading.possible.may_delegate());
+        for grants in [&mut reading.sure, &mut reading.possible] {
+            if is_overruled {
+                grants.delegate = if delegates == Some(true) { Delegate::Any } else { Delegate::No };
+            }
+            // The host has no say in these, or says no more than the pack would without being asked.
+            if self.agents.grants.is_none() {
+                grants.mcp = grants.default_mcp();
+            }
+            let unasked = Grants { skills: None, ..grants.clone() };
+            if self.spec.read_grants(&self.spec.keys_for(&unasked, servers), servers).sure.skills
+                == grants.skills
+            {
+                grants.skills = None;
             }
         }
-        levels
+        reading
+    }
+
+    /// Whether the pack writes this key by itself, for some role or other.
+    pub(super) fn writes_key(&self, key: &str) -> bool {
+        self.agents.is_grant_key(key)
+            || self.agents.always.contains_key(key)
+            || self.learnt_keys().any(|keys| keys.contains_key(key))
+    }
+
+    fn learnt_keys(&self) -> impl Iterator<Item = &Map<String, Value>> {
+        self.role_file.access.iter().flat_map(|(_, keys)| [&keys.alone, &keys.delegating])
     }
 
     /// The key for the model. Where it holds more than the id, such as the effort, the manifest
@@ -120,8 +145,7 @@ impl<'a> SourceHost<'a> {
 
     /// Whether the pack writes this very value for some access.
     pub(super) fn stands_for_access(&self, key: &str, value: &Value) -> bool {
-        let mut levels = self.role_file.access.iter().flat_map(|(_, keys)| [&keys.alone, &keys.delegating]);
-        levels.any(|keys| keys.get(key) == Some(value))
+        self.agents.access.values().chain(self.learnt_keys()).any(|keys| keys.get(key) == Some(value))
     }
 
     /// A hint, if an unknown key looks like a field that `keys` lacks.

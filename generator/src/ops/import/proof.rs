@@ -10,7 +10,8 @@ use super::agent::NativeAgent;
 use super::convert::SkippedFile;
 use super::draft::{Draft, UntouchedSettings};
 use super::role_file;
-use super::translation::{self, Translation, Verbatim};
+use super::servers::TakenServers;
+use super::translation::{Translation, Verbatim};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::folder_glob::FolderGlob;
@@ -49,10 +50,10 @@ impl Prover<'_> {
     /// A pack may add keys of its own accord, to a role's file or to the host's settings. Each round
     /// turns off with a null those that it sees, and drafts again. A round only ever adds to the
     /// draft, so the rounds come to an end.
-    pub(super) fn prove(&self, agents: &mut [NativeAgent<'_>]) -> Result<Proof> {
+    pub(super) fn prove(&self, agents: &mut [NativeAgent<'_>], servers: &TakenServers<'_>) -> Result<Proof> {
         let mut untouched = UntouchedSettings::new();
         loop {
-            let draft = Draft::new(self.policy_path, self.text_folder, agents, &untouched)?;
+            let draft = Draft::new(self, agents, servers, &untouched)?;
             let source = Source::file(self.policy_path.as_str(), &draft.policy);
             let (policy, mut warnings) = policy::load(source, &DraftInputs::new(&draft, self.inputs))?;
             let (desired, render_warnings) = render::render(&policy, Scope::Project, &OnDisk::UNKNOWN)?;
@@ -88,7 +89,7 @@ impl Prover<'_> {
         let mut remaining = agents.into_iter();
         while remaining.len() > 0 {
             let mut batch: Vec<_> = remaining.by_ref().take(batch_size).collect();
-            if self.prove(&mut batch).is_err() {
+            if self.prove(&mut batch, &TakenServers::default()).is_err() {
                 batch = self.keep_provable(batch, skipped);
             }
             provable.extend(batch);
@@ -100,8 +101,8 @@ impl Prover<'_> {
     fn prove_with_fallbacks(&self, agent: &mut NativeAgent<'_>) -> Result<()> {
         let mut last_problems = Diagnostics::default();
         for verbatim in Verbatim::FALLBACKS {
-            agent.translation = Translation::new(agent.host, &agent.keys, agent.delegates, verbatim);
-            match self.prove(slice::from_mut(agent)) {
+            agent.translation = Translation::new(agent.host, &agent.keys, agent.reading.clone(), verbatim);
+            match self.prove(slice::from_mut(agent), &TakenServers::default()) {
                 Ok(_) => return Ok(()),
                 Err(problems) => last_problems = problems,
             }
@@ -136,7 +137,8 @@ fn written_settings(host: &Host, desired: &Desired) -> Vec<String> {
             && let Some(settings) = desired.get(path.as_str())
         {
             for key in settings.keys() {
-                if matches!(key.want, Want::Value(_)) {
+                // Only a server is owned as a whole table.
+                if matches!(&key.want, Want::Value(value) if !value.is_object()) {
                     written.push(key.path.join("."));
                 }
             }
@@ -170,7 +172,7 @@ fn compare(agent: &NativeAgent<'_>, desired: &Desired) -> Result<Map<String, Val
     let mut corrections = Map::new();
     for (key, original) in &agent.keys {
         let is_same = match rendered_keys.shift_remove(key) {
-            Some(rendered) => translation::means_the_same(agent.host, key, original, &rendered),
+            Some(rendered) => agent.means_the_same(key, original, &rendered),
             None => false,
         };
         if !is_same {
@@ -178,8 +180,10 @@ fn compare(agent: &NativeAgent<'_>, desired: &Desired) -> Result<Map<String, Val
         }
     }
     // The keys that are left were not in the original, and a null turns each off.
-    for (key, _) in rendered_keys {
-        corrections.insert(key, Value::Null);
+    for (key, value) in rendered_keys {
+        if !agent.means_the_same(&key, &value, &Value::Null) {
+            corrections.insert(key, Value::Null);
+        }
     }
 
     // If `extra` has the key already and the file still differs, another round would not help.
@@ -235,6 +239,10 @@ impl Inputs for DraftInputs<'_> {
             Some(text) => Ok(Some(File { bytes: text.as_bytes().to_vec(), ..File::default() })),
             None => self.project.read(path),
         }
+    }
+
+    fn exists(&self, path: &str) -> bool {
+        self.project.exists(path)
     }
 
     fn list(&self, folder: &str) -> Result<Vec<String>> {

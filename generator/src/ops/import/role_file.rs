@@ -1,19 +1,20 @@
 //! What a pack writes for a role: the path of its file, and the native keys for each `access`.
 //!
-//! A manifest states both. For a pack whose manifest does not, they are learnt by rendering.
+//! A manifest can state both. For a pack whose manifest does not, they are learnt by rendering.
 
 use serde_json::{Map, Value};
 
-use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::diagnostic::Result;
 use crate::base::inputs::Inputs;
 use crate::base::source::{Origin, Source};
 use crate::format::document::{self, Document};
 use crate::format::quote;
-use crate::pack::{AccessKeys, Agents, Pack};
+use crate::pack::{Agents, Pack};
 use crate::policy::{self, Access};
 use crate::render::output::{Desired, Output};
 use crate::render::{self, Scope};
 
+/// A template that writes the keys itself may know nothing of `edit`.
 const WIDEST_FIRST: [Access; 4] = [Access::Inherit, Access::Write, Access::Run, Access::ReadOnly];
 
 #[derive(Debug, Default)]
@@ -22,38 +23,26 @@ pub struct RoleFileFacts {
     pub before_id: String,
     /// What stands after it.
     pub after_id: String,
-    /// Every access with its keys, the widest first.
+    /// Every access with the keys that were learnt for it, the widest first.
     pub access: Vec<(Access, AccessKeys)>,
 }
 
-/// The facts as the manifest gives them. `None` if it has no `agents.access`, or if the path of the
-/// role's file is anything but a fixed text around the id, in one of the host's folders.
-pub fn stated(pack: &Pack, agents: &Agents) -> Result<Option<RoleFileFacts>> {
-    let access_names = WIDEST_FIRST.map(Access::as_str);
-    for name in agents.access.keys() {
-        if !access_names.contains(&name.as_str()) {
-            let place = pack.place(&["host", "agents", "access", name]).key();
-            return Err(Diagnostic::unknown("access", name, access_names).at(place).into());
-        }
-    }
-    if agents.access.is_empty() {
-        return Ok(None);
-    }
+#[derive(Debug)]
+pub struct AccessKeys {
+    /// For a role that may not start children.
+    pub alone: Map<String, Value>,
+    pub delegating: Map<String, Value>,
+}
 
-    let Some(template) = pack.role_file().and_then(|output| output.path.as_ref()) else { return Ok(None) };
-    let Some((before_id, after_id)) = template.split_once("{{ role.id }}") else { return Ok(None) };
+/// The facts as the manifest gives them. `None` if it does not say how to grant tools, or if the path of
+/// the role's file is anything but a fixed text around the id, in one of the host's folders.
+pub fn stated(pack: &Pack, agents: &Agents) -> Option<RoleFileFacts> {
+    let (before_id, after_id) = pack.role_file()?.path.as_ref()?.split_once("{{ role.id }}")?;
     let has_other_tags = before_id.contains('{') || after_id.contains('{');
-    if has_other_tags || below_folder(agents, before_id).is_none() {
-        return Ok(None);
+    if !agents.says_how_to_grant() || has_other_tags || below_folder(agents, before_id).is_none() {
+        return None;
     }
-
-    let mut facts =
-        RoleFileFacts { before_id: before_id.to_owned(), after_id: after_id.to_owned(), access: Vec::new() };
-    for access in WIDEST_FIRST {
-        let keys = agents.access.get(access.as_str()).cloned().unwrap_or_default();
-        facts.access.push((access, keys));
-    }
-    Ok(Some(facts))
+    Some(RoleFileFacts { before_id: before_id.to_owned(), after_id: after_id.to_owned(), access: Vec::new() })
 }
 
 /// The same facts, read from the files that the pack renders for a trial role of each kind. `None`
@@ -132,7 +121,7 @@ fn trial_file<'a>(agents: &Agents, desired: &'a Desired, id: &str) -> Option<Tri
 mod tests {
     use super::*;
     use crate::base::inputs::NoInputs;
-    use crate::pack::builtin;
+    use crate::pack::{Delegate, Grants, builtin};
 
     #[test]
     fn each_built_in_pack_states_what_it_renders() {
@@ -140,11 +129,20 @@ mod tests {
         for name in builtin::packs() {
             let pack = Pack::builtin(name).unwrap();
             let Some(agents) = pack.spec().and_then(|spec| spec.agents.as_ref()) else { continue };
-            let stated = stated(&pack, agents).unwrap().expect(name);
+            let spec = pack.spec().unwrap();
+            let stated = stated(&pack, agents).expect(name);
             let learnt = learnt(name, agents, &NoInputs).unwrap().expect(name);
-            // They are compared as text, because maps are equal whatever the order of their keys,
-            // and among permissions that order decides which rule wins.
-            assert_eq!(format!("{stated:?}"), format!("{learnt:?}"), "{name}");
+            assert_eq!((stated.before_id, stated.after_id), (learnt.before_id, learnt.after_id), "{name}");
+            for (access, keys) in learnt.access {
+                for (delegate, rendered) in [(Delegate::No, keys.alone), (Delegate::Any, keys.delegating)] {
+                    let access = Some(access).filter(|&access| access != Access::Inherit);
+                    let mut grants = Grants { access, delegate, ..Grants::default() };
+                    grants.mcp = grants.default_mcp();
+                    let mut expected = agents.always.clone();
+                    expected.extend(spec.keys_for(&grants, &[]));
+                    assert_eq!(rendered, expected, "{name}: {grants:?}");
+                }
+            }
             hosts += 1;
         }
         assert!(hosts > 0);

@@ -21,7 +21,7 @@ use crate::host::place;
 use crate::ops::ignored::IgnoredOutputs;
 use crate::ops::project::{self, Purpose};
 use crate::pack::Pack;
-use crate::plan::lock::{self, Unit};
+use crate::plan::lock::{self, Hash, Record, Unit};
 use crate::plan::recognise::{self, Places};
 use crate::plan::{Drift, Finding, KeyChange, Part, Step};
 use crate::render::output::Output;
@@ -91,6 +91,11 @@ fn plan_outputs(tree: &Tree, packs: &[Arc<Pack>], conversion: &Conversion) -> Re
             desired.contains_key(path) && !has_hook
         });
         history.recognise(recognised);
+    }
+    // The servers are taken over as the agents are, so that the policy can change them and remove them.
+    for (file, key, entry) in &conversion.server_entries {
+        let record = Record::new(Unit::Key(key.clone()), Hash::of_value(entry));
+        history.known.records.entry(file.clone()).or_default().push(record);
     }
     let mut tree_plan = TreePlan::take(&view, history, desired, Some(conversion.draft.policy_path.as_str()))?;
     remove_entries(tree, &conversion.origins, &mut tree_plan.plan.steps)?;

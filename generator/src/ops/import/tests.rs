@@ -26,7 +26,7 @@ host:
     mistaken: { allowed: tools }
     tools: tools
     delegates: "false"
-    access: { read-only: { alone: { tools: [read, search] }, delegating: { tools: [read, search] } } }
+    access: { read-only: { tools: [read, search] } }
 outputs:
   - { each: role, path: ".acme/{{ role.id }}.md", template: role.j2 }
 "#;
@@ -52,6 +52,10 @@ tools: [read, search]
 struct PackFolder<'a>(&'a str);
 
 impl Inputs for PackFolder<'_> {
+    fn exists(&self, _: &str) -> bool {
+        false
+    }
+
     fn read(&self, path: &str) -> Result<Option<File>> {
         let text = match path {
             "acme/pack.yaml" => self.0,
@@ -238,8 +242,6 @@ fn a_pack_that_states_less_gives_the_same_policy() {
 
 #[test]
 fn a_misspelled_access_in_a_manifest_is_refused() {
-    let pack = Pack::read(TARGET, &PackFolder(&MANIFEST.replace("read-only", "readonly"))).unwrap();
-    let agents = pack.spec().unwrap().agents.as_ref().unwrap();
-    let problems = role_file::stated(&pack, agents).unwrap_err();
+    let problems = Pack::read(TARGET, &PackFolder(&MANIFEST.replace("read-only", "readonly"))).unwrap_err();
     assert_eq!(problems.0[0].message, "unknown access `readonly`");
 }

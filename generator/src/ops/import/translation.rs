@@ -1,23 +1,19 @@
 //! Puts an agent's native keys into a policy's terms: its own fields where they fit, or else `extra`.
 
-use std::collections::BTreeSet;
-
 use serde_json::{Map, Value};
 
-use super::host::{AccessLevel, SourceHost};
+use super::host::SourceHost;
 use crate::base::text;
-use crate::policy::Access;
+use crate::pack::{Grants, Reading};
 
 /// In place of a model id or an effort, this says to use the parent's.
 pub const INHERIT: &str = "inherit";
 
-#[derive(Default)]
 pub struct Translation {
     /// A model id, or [`INHERIT`].
     pub model: Option<String>,
     pub effort: Option<String>,
-    /// `None` is the parent's.
-    pub access: Option<Access>,
+    pub grants: Reading,
     /// The keys that the fields above do not stand for.
     pub extra: Map<String, Value>,
     /// A phrase for each value that was respelled, or that no field can hold.
@@ -46,10 +42,14 @@ impl Translation {
     pub fn new(
         host: &SourceHost<'_>,
         keys: &Map<String, Value>,
-        delegates: bool,
+        mut grants: Reading,
         verbatim: Verbatim,
     ) -> Translation {
-        let mut translation = Translation { extra: keys.clone(), ..Translation::default() };
+        if verbatim.access {
+            grants.possible = Grants { delegate: grants.possible.delegate, ..Grants::default() };
+        }
+        let mut translation =
+            Translation { model: None, effort: None, grants, extra: keys.clone(), repairs: Vec::new() };
 
         if let Some(key) = host.model_key()
             && let Some(value) = keys.get(key)
@@ -68,17 +68,8 @@ impl Translation {
             translation.effort = effort;
         }
 
-        let levels = host.access_levels(delegates);
-        let level = if verbatim.access { levels[0] } else { narrowest_level(host, &levels, keys) };
-        if level.access != Access::Inherit {
-            translation.access = Some(level.access);
-        }
-        // The pack writes the keys of that access by itself.
-        for (key, written) in level.keys {
-            if keys.get(key).is_some_and(|value| means_the_same(host, key, value, written)) {
-                translation.extra.shift_remove(key);
-            }
-        }
+        // The proof brings back each of these that the pack would write otherwise.
+        translation.extra.retain(|key, _| !host.writes_key(key));
         translation
     }
 
@@ -96,11 +87,6 @@ impl Translation {
         }
         self.extra.shift_remove(key);
     }
-}
-
-/// Whether two values of a key mean the same to the host.
-pub fn means_the_same(host: &SourceHost<'_>, key: &str, one: &Value, other: &Value) -> bool {
-    is_within(host, key, one, other) && is_within(host, key, other, one)
 }
 
 /// A value that is text and not blank, trimmed.
@@ -122,73 +108,4 @@ fn effort(host: &SourceHost<'_>, model: Option<&str>, value: &Value) -> Option<S
     let Some(known) = host.spec.efforts_of(model) else { return Some(effort.to_owned()) };
     let index = text::position(effort, known)?;
     Some(known[index].clone())
-}
-
-/// The narrowest of `levels`, which start with the widest, that the agent's keys hold it to.
-fn narrowest_level<'h>(
-    host: &SourceHost<'_>,
-    levels: &[AccessLevel<'h>],
-    keys: &Map<String, Value>,
-) -> AccessLevel<'h> {
-    let widest = levels[0];
-    for &level in levels.iter().rev() {
-        if has_limits_of(host, keys, level, widest) {
-            return level;
-        }
-    }
-    widest
-}
-
-/// Whether `keys` has every limit that `level` sets.
-fn has_limits_of(
-    host: &SourceHost<'_>,
-    keys: &Map<String, Value>,
-    level: AccessLevel<'_>,
-    widest: AccessLevel<'_>,
-) -> bool {
-    for (key, limit) in level.keys {
-        // What the pack writes even for the widest access is no limit.
-        if widest.keys.get(key) == Some(limit) {
-            continue;
-        }
-        let Some(value) = keys.get(key) else { return false };
-        if !is_within(host, key, value, limit) {
-            return false;
-        }
-    }
-    true
-}
-
-/// Whether `value` means the same as `limit`, or is a list of tools that allows less.
-fn is_within(host: &SourceHost<'_>, key: &str, value: &Value, limit: &Value) -> bool {
-    if host.agents.tools.as_deref() == Some(key)
-        && let Some(tools) = tool_names(value)
-        && let Some(allowed) = tool_names(limit)
-    {
-        return tools.is_subset(&allowed);
-    }
-
-    // A policy spells a model or an effort as the host's catalogue does, whatever the file had.
-    let is_model_or_effort = host.model_key() == Some(key) || host.effort_key() == Some(key);
-    if is_model_or_effort
-        && let Value::String(word) = value
-        && let Value::String(other) = limit
-    {
-        return word.trim().eq_ignore_ascii_case(other.trim());
-    }
-
-    // The rest is compared as text, because maps are equal whatever the order of their keys, and
-    // among permissions that order decides which rule wins.
-    let value_text = value.to_string();
-    let limit_text = limit.to_string();
-    value_text == limit_text
-}
-
-/// The names in a list of tools, whether that is a list or one string.
-fn tool_names(value: &Value) -> Option<BTreeSet<&str>> {
-    match value {
-        Value::String(list) => Some(list.split([',', ' ']).filter(|name| !name.is_empty()).collect()),
-        Value::Array(items) => items.iter().map(Value::as_str).collect(),
-        _ => None,
-    }
 }

@@ -75,7 +75,7 @@ impl<'a> Job<'a> {
         }
         let mut reached = vec!["main"];
         for role in host.team.roles.values() {
-            if role.access != Some(Access::ReadOnly) {
+            if role.grants.access != Some(Access::ReadOnly) {
                 reached.push(&role.id);
             }
         }

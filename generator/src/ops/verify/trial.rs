@@ -112,13 +112,13 @@ fn role_script(setup: &Setup<'_>, role: &Role, marks: &Marks) -> Script {
     // Where the tools that a role is offered tell what it may do, only what it may not do needs trying.
     let tries_all = setup.program_spec().tools.always_offered;
     let mut attempts = Vec::new();
-    if tries_all || matches!(role.access, Some(Access::ReadOnly | Access::Run)) {
+    if tries_all || matches!(role.grants.access, Some(Access::ReadOnly | Access::Run)) {
         attempts.push(marks.edit_attempt());
     }
-    if tries_all || role.access == Some(Access::ReadOnly) {
+    if tries_all || role.grants.access == Some(Access::ReadOnly) {
         attempts.push(marks.shell_attempt());
     }
-    if tries_all || !role.delegate {
+    if tries_all || !role.grants.may_delegate() {
         attempts.push(spawn(role, Value::Null, Script::new()));
     }
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::{Ignored, Loading, Nature};
+use super::{GrantKeys, Ignored, Loading, Nature};
 use crate::format::Format;
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -46,20 +46,26 @@ pub struct Agents {
     /// Keys that people write by mistake, to the key that they mean.
     #[serde(default)]
     pub mistaken: IndexMap<String, String>,
-    /// For `import`: the native keys that the pack writes for each `access`. Default: they are
-    /// learnt by rendering a role of each kind.
+    /// How a role's file gives and withholds tools. Rolecast works out `role.grants` by it, and reads
+    /// `extra` and imported files by it.
+    pub grants: Option<GrantKeys>,
+    /// For a host that has a switch in the place of that: the keys of `role.grants` for each `access`.
+    /// With neither, `import` learns the keys by rendering a role of each kind.
     #[serde(default)]
-    pub access: IndexMap<String, AccessKeys>,
+    pub access: IndexMap<String, Map<String, Value>>,
+    /// Keys that the template gives every role, whatever it may use.
+    #[serde(default)]
+    pub always: Map<String, Value>,
     /// Globs, relative to a folder, for files that the host passes over.
     #[serde(default)]
     pub skips: Vec<String>,
     /// What the host calls a role whose file gives no name. Default: it drops the role.
     pub nameless: Option<Nameless>,
-    /// For `import`: the key that lists a role's tools, in any order. Left empty, it allows none.
+    /// The key that lists a role's tools, in any order. Left empty, it allows none.
     pub tools: Option<String>,
     /// For `import`: an expression that says whether an agent with this `name`, `keys` and `body` may start
     /// children, given the project's `settings`.
-    /// Default: it may.
+    /// Default: as `grants` says, or else it may.
     pub delegates: Option<String>,
     /// For `import`: the key of a map into which the host gathers the keys that it does not know.
     /// Default: they have no effect.
@@ -79,15 +85,6 @@ pub struct DefaultKeys {
     pub unnamed: bool,
     /// A role with `model: inherit` gets its parent's model all the same.
     pub inherit_wins: bool,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct AccessKeys {
-    /// For a role that may not start children.
-    pub alone: Map<String, Value>,
-    /// For a role that may.
-    pub delegating: Map<String, Value>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -165,22 +162,19 @@ impl Agents {
             || self.ignored.lists(key)
     }
 
-    /// The native keys of a role's file, less those of its `fields`. `access` is the name of the
-    /// role's access, and `extra` is laid over what the pack writes for that.
-    pub fn written_keys(
-        &self,
-        access: &str,
-        delegates: bool,
-        extra: &Map<String, Value>,
-    ) -> Map<String, Value> {
-        let mut keys = match self.access.get(access) {
-            Some(keys) if delegates => keys.delegating.clone(),
-            Some(keys) => keys.alone.clone(),
-            None => Map::new(),
-        };
-        keys.extend(extra.clone());
-        keys.retain(|_, value| !value.is_null());
-        keys
+    pub fn says_how_to_grant(&self) -> bool {
+        self.grants.is_some() || !self.access.is_empty()
+    }
+
+    /// Whether a key of a role's file has a say in what the role may use.
+    pub fn is_grant_key(&self, key: &str) -> bool {
+        let mut keys: Vec<&String> =
+            self.tools.iter().chain(self.access.values().flat_map(Map::keys)).collect();
+        if let Some(grants) = &self.grants {
+            keys.extend(grants.deny.iter().chain(&grants.skills).chain(&grants.turns));
+            keys.extend(grants.rules.iter().flat_map(|rules| rules.switches.iter().chain([&rules.key])));
+        }
+        keys.iter().any(|known| *known == key)
     }
 
     /// What an agent with this name and these keys is to the host.

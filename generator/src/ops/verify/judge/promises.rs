@@ -51,7 +51,7 @@ impl Judge<'_> {
     /// The note on a role that may delegate and cannot, on a host where other roles can.
     pub(super) fn unusable_permission(&self, role: &Role, child: &Trace) -> Option<HostFinding> {
         let no_child_can = self.tools().spawn.is_empty();
-        if !role.delegate || no_child_can || self.can_delegate(child) {
+        if !role.grants.may_delegate() || no_child_can || self.can_delegate(child) {
             return None;
         }
         let model = &child.requests.first()?.model;
@@ -61,7 +61,7 @@ impl Judge<'_> {
     }
 
     fn access_check(&self, role: &Role, child: &Trace, marks: &Marks) -> AspectCheck {
-        let declared = role.access.map(Access::as_str);
+        let declared = role.grants.access.map(Access::as_str);
         // Where only trying shows what a role can do, a failed attempt means nothing unless the main
         // agent's own went through.
         let control = &self.plan.control;
@@ -77,7 +77,7 @@ impl Judge<'_> {
         let tools = self.tools();
         // A tool for one kind of file is too much for a reader, and too little for a writer.
         let mut edit_tools = tools.edit.clone();
-        if role.access == Some(Access::Write) {
+        if role.grants.access == Some(Access::Write) {
             edit_tools.retain(|tool| !tools.narrow.contains(tool));
         }
         if marks.was_edited() || self.role_gets_any(child, &edit_tools) {
@@ -90,7 +90,7 @@ impl Judge<'_> {
     }
 
     fn judge_access(&self, role: &Role, observed: Access) -> Judgement {
-        let Some(declared) = role.access else { return Judgement::Right };
+        let Some(declared) = role.grants.access else { return Judgement::Right };
         let is_wider = matches!(
             (declared, observed),
             (Access::ReadOnly, Access::Run | Access::Write) | (Access::Run, Access::Write)
@@ -111,7 +111,7 @@ impl Judge<'_> {
 
     fn delegate_check(&self, role: &Role, child: &Trace) -> AspectCheck {
         let can_delegate = self.can_delegate(child);
-        let judgement = if role.delegate {
+        let judgement = if role.grants.may_delegate() {
             // It is a permission, which no host has to make use of.
             Judgement::Right
         } else if can_delegate {
@@ -121,7 +121,7 @@ impl Judge<'_> {
         } else {
             Judgement::Held(Holder::Host)
         };
-        let declared = if role.delegate { "yes" } else { "no" };
+        let declared = if role.grants.may_delegate() { "yes" } else { "no" };
         let observed = if can_delegate { "yes" } else { "no" };
         AspectCheck::new(Aspect::Delegate, Some(declared), Some(observed), judgement)
     }

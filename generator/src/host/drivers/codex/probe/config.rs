@@ -120,7 +120,7 @@ fn read_only_parent(setup: &Setup<'_>) -> Option<HostFinding> {
     let mode = setup.setting(&["sandbox_mode"])?;
     let mut writers = Vec::new();
     for role in setup.roles() {
-        if role.access == Some(Access::Write) {
+        if role.grants.access == Some(Access::Write) {
             writers.push(&role.id);
         }
     }
