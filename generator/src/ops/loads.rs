@@ -12,7 +12,9 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::key_path::KeyPath;
 use crate::base::text;
 use crate::format::splice::block::Markers;
-use crate::host::view::{Agent, DiskReader, HostView, Instruction, Search, SettingsFile, Site, Skill, State};
+use crate::host::view::{
+    Agent, DiskReader, HostView, Instruction, Search, Server, SettingsFile, Site, Skill, State,
+};
 use crate::pack::{HostSpec, Nature, Pack, builtin};
 use crate::plan::recognise;
 use crate::policy;
@@ -36,13 +38,13 @@ pub struct LoadedFile {
     pub kind: FileRole,
     /// Relative to the policy's folder if it is in the repository, and else absolute.
     pub path: String,
-    /// The name of an agent or a skill.
+    /// The name of an agent, a skill or an MCP server.
     pub name: Option<String>,
     /// An agent's description, as the host has it after any merging.
     pub description: Option<String>,
     /// Whether the model is told of this agent or skill. A host can list an agent that it cannot start.
     pub listed: bool,
-    /// The size of the file.
+    /// The size of the file, or of a server's entry as JSON.
     pub bytes: usize,
     /// How many of its first bytes the host takes in at the start.
     pub loaded_bytes: usize,
@@ -67,6 +69,7 @@ pub enum FileRole {
     Hooks,
     Agent,
     Skill,
+    Server,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
@@ -116,6 +119,7 @@ pub fn loads(policy_file: Option<&Path>, cwd: &Path, host: &str) -> Result<Loads
     files.extend(view.hook_files().iter().map(|file| lister.settings(FileRole::Hooks, file)));
     files.extend(view.agents(&[])?.iter().map(|agent| lister.agent(agent)));
     files.extend(view.skills(&|_| false).iter().rev().map(|skill| lister.skill(skill)));
+    files.extend(view.servers().iter().map(|server| lister.server(server)));
 
     let mut models = spec.settings.main_model.iter().filter_map(|key| view.setting(&KeyPath::dotted(key)));
     let model = models.find_map(|setting| setting.value.as_str()).map(str::to_owned);
@@ -166,6 +170,11 @@ impl Lister<'_> {
             file.wait("only a person starts it");
         }
         file
+    }
+
+    fn server(&self, server: &Server) -> LoadedFile {
+        let file = self.file(FileRole::Server, &server.path, &server.entry.to_string(), &server.state);
+        LoadedFile { name: Some(server.name.clone()), ..file }
     }
 
     fn agent(&self, agent: &Agent) -> LoadedFile {
