@@ -1,8 +1,10 @@
 //! Packs: a manifest and templates for one target, built in or in a folder of the project.
 
+mod borrowed;
 pub mod builtin;
 mod language;
 mod manifest;
+pub mod probe;
 mod spec;
 pub mod template;
 
@@ -31,7 +33,7 @@ pub struct Pack {
     pub manifest: Manifest,
     /// The manifest's text.
     pub source: Arc<Source>,
-    /// The templates, by their path in the pack's folder.
+    /// The templates, by their path from the pack's folder. Those of other packs start with `../`.
     templates: BTreeMap<String, Template>,
 }
 
@@ -47,12 +49,30 @@ pub fn is_folder(target: &str) -> bool {
     target.contains(['/', '\\'])
 }
 
+/// A probe is left to `verify`, so that no other command pays for it or fails by it.
+fn is_for_rendering(file: &str) -> bool {
+    file == MANIFEST || file.ends_with(".j2")
+}
+
+/// The manifest and the templates in a folder of the project, by their paths in it.
+fn read_folder(folder: &str, inputs: &dyn Inputs) -> Result<BTreeMap<String, Arc<Source>>> {
+    let mut files = BTreeMap::new();
+    for file in inputs.list(folder)? {
+        if is_for_rendering(&file) {
+            let path = format!("{folder}/{file}");
+            let bytes = inputs.read(&path)?.unwrap_or_default().bytes;
+            files.insert(file, Source::decode(&path, bytes)?);
+        }
+    }
+    Ok(files)
+}
+
 impl Pack {
     /// A built-in pack, by its name in any letter case.
     pub fn builtin(name: &str) -> Result<Arc<Pack>> {
         let name = text::pick("target", name, builtin::packs())?;
         let mut files = BTreeMap::new();
-        for (file, text) in builtin::files(name) {
+        for (file, text) in builtin::files(name).filter(|(file, _)| is_for_rendering(file)) {
             files.insert(file.to_owned(), Source::new(Origin::BuiltIn(format!("{name}/{file}")), text));
         }
         let source = files.remove(MANIFEST).expect("a built-in pack is a folder with a manifest");
@@ -63,20 +83,15 @@ impl Pack {
     /// The pack in a folder of the project.
     pub fn read(folder: &str, inputs: &dyn Inputs) -> Result<Arc<Pack>> {
         let folder = path::beside("", folder);
-        let mut files = BTreeMap::new();
-        for file in inputs.list(&folder)? {
-            if file == MANIFEST || file.ends_with(".j2") {
-                let path = format!("{folder}/{file}");
-                let bytes = inputs.read(&path)?.unwrap_or_default().bytes;
-                files.insert(file, Source::decode(&path, bytes)?);
-            }
-        }
+        let mut files = read_folder(&folder, inputs)?;
         let Some(source) = files.remove(MANIFEST) else {
             let problem = Diagnostic::error(Code::MissingFile, format!("there is no {folder}/{MANIFEST}"));
             return Err(problem.help("`rolecast pack new NAME` starts a pack").into());
         };
         let folder_name = folder.rsplit('/').next().unwrap_or(&folder);
-        let mut pack = Pack::new(folder_name, yaml::read(&source)?, source, files)?;
+        let manifest = yaml::read(&source)?;
+        borrowed::add_templates(&folder, &manifest, &mut files, inputs)?;
+        let mut pack = Pack::new(folder_name, manifest, source, files)?;
         pack.inherit_from_builtin()?;
         Ok(Arc::new(pack))
     }
@@ -130,8 +145,8 @@ impl Pack {
         matches!(self.source.origin, Origin::BuiltIn(_))
     }
 
-    /// Whether `file` is a template of its own, and not a shared one.
-    pub fn has_template(&self, file: &str) -> bool {
+    /// Whether `file` is a template of its own or of a pack beside it, and not a built-in one.
+    fn has_template(&self, file: &str) -> bool {
         self.templates.contains_key(file)
     }
 
@@ -141,6 +156,13 @@ impl Pack {
             Some(template) => &template.engine_name,
             None => file,
         }
+    }
+
+    /// The same for a template that the one called `parent` in the engine includes, if this pack has both.
+    fn included_name(&self, file: &str, parent: &str) -> Option<&str> {
+        let (parents_path, _) = self.templates.iter().find(|(_, template)| template.engine_name == parent)?;
+        let template = self.templates.get(&borrowed::path_from(parents_path, file))?;
+        Some(&template.engine_name)
     }
 
     /// The pack's own template of that name in the engine.
@@ -169,9 +191,12 @@ impl Pack {
 
     /// Whether `hosts.<host>.settings` can go into this file of a project.
     pub fn takes_settings_in(&self, file: &RelPath) -> bool {
+        let lists = |names: &[String]| names.iter().any(|name| name == file.as_str());
         let is_named = |output: &Output| output.settings && output.path.as_deref() == Some(file.as_str());
         self.manifest.outputs.iter().any(is_named)
-            || self.spec().is_some_and(|spec| spec.settings.project.iter().any(|name| name == file.as_str()))
+            || self
+                .spec()
+                .is_some_and(|spec| lists(&spec.settings.project) && !lists(&spec.settings.borrowed))
     }
 
     fn validate(&self) -> Diagnostics {
@@ -200,8 +225,14 @@ impl Pack {
 
     fn validate_output(&self, index: &str, output: &Output, problems: &mut Diagnostics) {
         let place = |key| self.place(&["outputs", index, key]);
-        if !self.has_template(&output.template) && builtin::shared(&output.template).is_none() {
-            let unknown = Diagnostic::unknown("template", &output.template, self.templates.keys());
+        if !self.has_template(&output.template) && builtin::template(&output.template).is_none() {
+            let mut known: Vec<&str> = self.templates.keys().map(String::as_str).collect();
+            if output.template.contains('/') && !output.template.starts_with("../") {
+                for name in builtin::templates() {
+                    known.push(name);
+                }
+            }
+            let unknown = Diagnostic::unknown("template", &output.template, known);
             problems.push(unknown.at(place("template")));
         }
         if output.path.is_none() && output.user.is_none() {

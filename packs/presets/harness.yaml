@@ -16,6 +16,8 @@ models:
     copilot: gpt-5.6-luna
     gemini: gemini-3.8-flash
     cursor: claude-sonnet-5
+    kilo: openai/gpt-5.6-luna
+    qwen: qwen3.7-plus
   frontier:
     codex: gpt-6-astra
     claude: claude-fable-5-1
@@ -23,6 +25,8 @@ models:
     copilot: gpt-6-astra
     gemini: gemini-3.1-pro-preview
     cursor: claude-opus-5
+    kilo: openai/gpt-6-astra
+    qwen: qwen3.8-max
 
 main:
   model: frontier

@@ -15,6 +15,8 @@ models:
     copilot: gpt-5.6-luna
     gemini: gemini-3.5-flash-lite
     cursor: claude-sonnet-5
+    kilo: openai/gpt-5.6-luna
+    qwen: qwen3.8-flash
   standard:
     codex: gpt-5.6-terra
     claude: sonnet
@@ -22,6 +24,8 @@ models:
     copilot: gpt-5.6-terra
     gemini: gemini-3.8-flash
     cursor: claude-sonnet-5
+    kilo: openai/gpt-5.6-terra
+    qwen: qwen3.7-plus
   frontier:
     codex: gpt-5.6-sol
     claude: opus
@@ -29,6 +33,8 @@ models:
     copilot: gpt-5.6-sol
     gemini: gemini-3.1-pro-preview
     cursor: claude-opus-5
+    kilo: openai/gpt-5.6-sol
+    qwen: qwen3.8-max
 
 main:
   model: frontier

@@ -6,6 +6,7 @@
 "Roles": "ロール"
 "To start one:": "起動のしかた:"
 "call `Agent` with `subagent_type` set to the role.": "`subagent_type` にロール名を指定して `Agent` を呼び出します。"
+"call `agent` with `subagent_type` set to the role.": "`subagent_type` にロール名を指定して `agent` を呼び出します。"
 "call `spawn_agent` with `agent_type` set to the role. A `task_name` alone selects no role, and gives a child without its model or instructions.":
   "`agent_type` にロール名を指定して `spawn_agent` を呼び出します。`task_name` だけではロールは選ばれず、そのモデルも指示も持たない子が起動します。"
 "Set `fork_turns` to \"none\" where the tool has it.": "ツールに `fork_turns` があれば \"none\" を指定します。"

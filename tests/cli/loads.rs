@@ -62,6 +62,8 @@ fn quick_count(host: Host) -> u64 {
         Host::Codex | Host::Claude => 20,
         Host::Gemini | Host::Copilot => 8,
         Host::OpenCode => 5,
+        Host::Qwen => 3,
+        Host::Kilo => 2,
     }
 }
 

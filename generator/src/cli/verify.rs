@@ -1,9 +1,12 @@
 //! The arguments and the exit code of `rolecast verify`.
 
+mod progress;
 mod show;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
+use self::progress::Progress;
 use super::{Exit, Format, Session};
 use crate::base::diagnostic::Result;
 use crate::ops::verify::{self, Depth, Report, VerifyOptions};
@@ -15,7 +18,7 @@ use crate::ops::verify::{self, Depth, Report, VerifyOptions};
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  rolecast verify\n  rolecast verify --user --no-run")]
 pub struct Args {
-    /// A host to verify [default: each of the policy's that is installed]
+    /// A host to verify [default: each of the policy's that is installed and has a built-in probe]
     #[arg(long = "host", value_name = "HOST", value_delimiter = ',')]
     hosts: Vec<String>,
     /// Verify the user-wide installation, not a project
@@ -27,6 +30,9 @@ pub struct Args {
     /// Stop a host that makes no progress for this long
     #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..))]
     timeout: u64,
+    /// Write each request and answer to this file, as JSON
+    #[arg(long, value_name = "FILE")]
+    transcript: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -38,17 +44,22 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
 
 fn verify_and_print(args: &Args, session: &Session) -> Result<Exit> {
     let terminal = &session.terminal;
+    let progress = Progress::new(terminal);
     let options = VerifyOptions {
         hosts: &args.hosts,
         depth: if args.no_run { Depth::Preflight } else { Depth::Session },
         timeout: Duration::from_secs(args.timeout),
-        on_progress: &|progress| terminal.status(&show::progress(&progress)),
+        transcript: args.transcript.as_deref(),
+        on_progress: &|running| progress.update(running),
+        announce: &|command| progress.announce(command),
     };
     let report = if args.user {
-        verify::user(&options)?
+        verify::user(&options)
     } else {
-        verify::project(&session.project()?, &session.cwd()?, &options)?
+        verify::project(&session.project()?, &session.cwd()?, &options)
     };
+    progress.clear();
+    let report = report?;
 
     match args.format {
         Format::Json => terminal.json(&report)?,

@@ -63,6 +63,18 @@ pub fn get<'a>(keys: &'a Map<String, Value>, path: &[impl AsRef<str>]) -> Option
     Some(value)
 }
 
+/// Merges two sets of keys, table by table.
+pub fn lay_over(weaker: &mut Map<String, Value>, stronger: Map<String, Value>) {
+    for (key, value) in stronger {
+        match (weaker.get_mut(&key), value) {
+            (Some(Value::Object(table)), Value::Object(stronger_table)) => lay_over(table, stronger_table),
+            (_, value) => {
+                weaker.insert(key, value);
+            }
+        }
+    }
+}
+
 /// The YAML between the opening `---` line and the next, and the text below.
 pub fn split_frontmatter(text: &str) -> Option<(&str, &str)> {
     let mut lines = text.split_inclusive('\n');

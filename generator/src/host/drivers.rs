@@ -1,28 +1,26 @@
-//! What cannot be data in a pack: how to run a host offline, how it words its hook events, and how it
-//! writes its logs. A pack names its driver under `host.driver`.
+//! What cannot be data in a pack: a host's own checks of the user's setup, how it words its hook
+//! events, and how it writes its logs. A pack names its driver under `host.driver`. Most hosts need none.
 
 pub mod claude;
 pub mod codex;
-mod copilot;
 mod gemini;
-mod opencode;
 
 use std::sync::Arc;
 
 use super::hook::HookDialect;
 use super::logs::LogFormat;
-use super::probe::Probe;
+use super::probe::ProbeDriver;
 use crate::pack::{HostSpec, Pack};
 
 pub struct Driver {
-    /// Also the name of the host's built-in pack, and of its program.
+    /// Also the name of the host's built-in pack.
     pub name: &'static str,
-    pub probe: &'static dyn Probe,
+    pub probe: &'static dyn ProbeDriver,
     pub hooks: Option<&'static dyn HookDialect>,
     pub logs: Option<&'static dyn LogFormat>,
 }
 
-pub static DRIVERS: [Driver; 5] = [
+pub static DRIVERS: [Driver; 3] = [
     Driver {
         name: "codex",
         probe: &codex::probe::Codex,
@@ -35,8 +33,6 @@ pub static DRIVERS: [Driver; 5] = [
         hooks: Some(&claude::hooks::ClaudeHooks),
         logs: Some(&claude::logs::ClaudeLogs),
     },
-    Driver { name: "opencode", probe: &opencode::OpenCode, hooks: None, logs: None },
-    Driver { name: "copilot", probe: &copilot::Copilot, hooks: None, logs: None },
     Driver { name: "gemini", probe: &gemini::Gemini, hooks: None, logs: None },
 ];
 

@@ -115,11 +115,15 @@ pub fn home(change: Change<'_>, host: &Host) -> Result<Diagnostics> {
 
 /// What keeps one user's sessions from following the policy, with the files as they are. `spec` is
 /// that of the real program.
-pub fn sessions(change: Change<'_>, target: &Target<'_>, spec: &HostSpec) -> Result<Diagnostics> {
-    let now = DiskReader::anywhere();
-    let users = UsersPart::of(&now, vec![(change.tree.dir(), change.lock)]);
+pub fn sessions(
+    change: Change<'_>,
+    target: &Target<'_>,
+    spec: &HostSpec,
+    now: &dyn Reader,
+) -> Result<Diagnostics> {
+    let users = UsersPart::of(now, vec![(change.tree.dir(), change.lock)]);
     let comparison =
-        Comparison { spec, is_for_user: true, ..Comparison::of(change, target, &users, &now, &now) };
+        Comparison { spec, is_for_user: true, ..Comparison::of(change, target, &users, now, now) };
     let mut found = Diagnostics::default();
     comparison.review_losses(&mut found);
     comparison.review_roles(target.host, &mut found)?;
@@ -239,8 +243,9 @@ impl<'a> Comparison<'a> {
     /// Whether the project has settings or agents of the user's for this host.
     fn is_in_use(&self) -> bool {
         let folder = self.change.tree.dir();
-        let mut paths: Vec<PathBuf> =
-            self.spec.settings.project.iter().map(|name| folder.join(name)).collect();
+        let settings = &self.spec.settings;
+        let own_settings = settings.project.iter().filter(|name| !settings.borrowed.contains(name));
+        let mut paths: Vec<PathBuf> = own_settings.map(|name| folder.join(name)).collect();
         for agents in self.spec.agents.iter().flat_map(|agents| &agents.folders) {
             let agents = folder.join(agents);
             paths.extend(self.users.list(&agents).unwrap_or_default().iter().map(|file| agents.join(file)));

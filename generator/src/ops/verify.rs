@@ -5,31 +5,35 @@
 //! has the stand-in model make the main agent start every role there (`trial`), and compares what the
 //! host sent with the policy (`judge`).
 
+mod doubts;
 mod examine;
 mod judge;
 mod preflight;
 mod report;
+mod stage;
 mod trial;
 
 use std::path::{self, Path};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
-use std::{panic, thread};
+use std::{fs, mem, panic, thread};
 
 use indexmap::IndexMap;
 
-use self::examine::RunnableHost;
+use self::examine::{Examination, RunnableHost};
 pub use self::judge::Holder;
 pub use self::report::{AgentReport, CheckReport, CheckVerdict, HostReport, Report};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::text;
-use crate::host::drivers::Driver;
+use crate::host::home::host_home;
+pub use crate::host::probe::scratch::Announcement;
 use crate::host::probe::setup::Subject;
+use crate::host::probe::{Probe, ProbeChoice};
 use crate::ops::install::{self, Installed};
 use crate::ops::project::Project;
-use crate::system::History;
-use crate::system::process::{StillRunning, Supervisor};
+use crate::system::process::Supervisor;
+use crate::system::{History, Tree};
 
 pub struct VerifyOptions<'a> {
     /// The hosts that must be verified, by their names in the policy. With none, each of the policy's
@@ -38,9 +42,27 @@ pub struct VerifyOptions<'a> {
     pub depth: Depth,
     /// How long a host may go without starting another child.
     pub timeout: Duration,
-    /// Called every few seconds while a host runs, from that host's thread.
-    pub on_progress: &'a (dyn Fn(StillRunning<'_>) + Sync),
+    /// The file for all that passes between the hosts and the stand-in.
+    pub transcript: Option<&'a Path>,
+    /// Called several times a second with the hosts that are not done.
+    pub on_progress: &'a (dyn Fn(&[StillRunning<'_>]) + Sync),
+    /// Called before each command of a probe that is not built in, from that host's thread.
+    pub announce: &'a (dyn Fn(&Announcement<'_>) + Sync),
 }
+
+/// How far a host has got.
+pub struct StillRunning<'a> {
+    pub title: &'a str,
+    pub children_started: usize,
+}
+
+/// What comes of looking for a host's probe and program.
+enum Readiness<'a> {
+    Ready(RunnableHost<'a>),
+    Skipped { reason: String },
+}
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 
 /// How far to go.
 #[derive(Clone, Copy, PartialEq)]
@@ -75,8 +97,7 @@ pub fn project(project: &Project, cwd: &Path, options: &VerifyOptions<'_>) -> Re
 
 /// Verifies what `rolecast install` wrote, as a host would load it in an empty project.
 pub fn user(options: &VerifyOptions<'_>) -> Result<Report> {
-    // Only these homes are read by the real programs.
-    let mut homes = install::builtin_homes()?;
+    let mut homes = install::all_homes(&[])?;
     install::require_records(&homes)?;
     for home in &mut homes {
         home.adopt_name_of_installed_copy()?;
@@ -104,9 +125,9 @@ fn verify(subjects: Vec<Subject<'_>>, options: &VerifyOptions<'_>) -> Result<Rep
     let mut hosts = Vec::new();
     let mut skipped = IndexMap::new();
     for subject in keep_asked(subjects, options.hosts)? {
-        match runnable(subject) {
-            Ok(host) => hosts.push(host),
-            Err(reason) => {
+        match readiness(subject, !options.hosts.is_empty())? {
+            Readiness::Ready(host) => hosts.push(host),
+            Readiness::Skipped { reason } => {
                 skipped.insert(subject.host.name.clone(), reason);
             }
         }
@@ -119,9 +140,21 @@ fn verify(subjects: Vec<Subject<'_>>, options: &VerifyOptions<'_>) -> Result<Rep
 
     ctrlc::set_handler(|| INTERRUPTED.store(true, Ordering::Relaxed))
         .map_err(|error| Diagnostic::error(Code::Io, format!("cannot watch for Ctrl-C: {error}")))?;
-    let reports = examine_side_by_side(&hosts, options);
+    let examinations = examine_side_by_side(&hosts, options);
     if INTERRUPTED.load(Ordering::Relaxed) {
         return Err(Diagnostic::error(Code::Interrupted, "interrupted").into());
+    }
+
+    let mut reports = IndexMap::new();
+    let mut transcripts = IndexMap::new();
+    for (host, mut examination) in hosts.iter().zip(examinations) {
+        let host = host.subject.host;
+        transcripts.insert(&host.name, mem::take(&mut examination.transcript));
+        reports.insert(host.name.clone(), HostReport::new(&host.spec().title, examination));
+    }
+    if let Some(file) = options.transcript {
+        let text = format!("{:#}\n", serde_json::json!(transcripts));
+        fs::write(file, text).map_err(|error| Diagnostic::io("write", file.display(), &error))?;
     }
     Ok(Report::new(reports, skipped))
 }
@@ -142,42 +175,65 @@ fn keep_asked<'a>(mut subjects: Vec<Subject<'a>>, asked: &[String]) -> Result<Ve
     Ok(subjects)
 }
 
-/// Finds a host's driver and program. The error says why the host cannot be verified here.
-fn runnable(subject: Subject<'_>) -> std::result::Result<RunnableHost<'_>, String> {
-    let title = &subject.host.spec().title;
-    let Some(driver) = Driver::of(subject.host.spec()) else {
-        return Err(format!("{title} cannot be proved offline"));
+/// `is_named` says whether the user asked for this very host. It fails for a mistake in the probe.
+fn readiness(subject: Subject<'_>, is_named: bool) -> Result<Readiness<'_>> {
+    let host = subject.host;
+    let title = &host.spec().title;
+    let skipped = |reason| Ok(Readiness::Skipped { reason });
+    let probe = match ProbeChoice::of(&host.pack, &Tree::open(subject.sources.folder())?)? {
+        ProbeChoice::BuiltIn(name) => Probe::builtin(name)?,
+        ProbeChoice::Own(source) if is_named => Probe::own(source, &host.pack)?,
+        ProbeChoice::Own(source) => {
+            let scope = if subject.cwd.is_some() { "" } else { " --user" };
+            let command =
+                format!("rolecast verify{scope} --host {}", shlex::try_quote(&host.name).unwrap_or_default());
+            return skipped(format!(
+                "{title} has a probe of its own: read {}, and run `{command}`",
+                source.origin
+            ));
+        }
+        ProbeChoice::None if host.pack.is_builtin() => {
+            return skipped(format!("{title} cannot be proved offline"));
+        }
+        ProbeChoice::None => return skipped(format!("{title} cannot be proved: its pack has no probe.yaml")),
     };
-    // The host starts in another folder, where a relative path would lead nowhere.
-    if let Ok(found) = which::which(driver.name)
-        && let Ok(program) = path::absolute(found)
-    {
-        return Ok(RunnableHost { subject, driver, program });
+
+    let program_home = host_home(probe.host()).map(|home| Tree::real_folder(&home));
+    if subject.cwd.is_none() && program_home.as_deref() != Some(subject.tree.dir()) {
+        return skipped(format!(
+            "{title} is installed in {}, which its program does not read",
+            subject.tree.dir().display()
+        ));
     }
-    Err(format!("{title} is not installed: there is no `{}` on PATH", driver.name))
+    // The host starts in another folder, where a relative path would lead nowhere.
+    let name = &probe.spec().program;
+    let Ok(Ok(program)) = which::which(name).map(path::absolute) else {
+        return skipped(format!("{title} is not installed: there is no `{name}` on PATH"));
+    };
+    Ok(Readiness::Ready(RunnableHost { subject, probe, program, children_started: AtomicUsize::new(0) }))
 }
 
-/// Gives each host a thread. The reports are in the order of `hosts`, by name.
-fn examine_side_by_side(
-    hosts: &[RunnableHost<'_>],
-    options: &VerifyOptions<'_>,
-) -> IndexMap<String, HostReport> {
-    let supervisor =
-        Supervisor { timeout: options.timeout, interrupted: &INTERRUPTED, on_progress: options.on_progress };
+/// Gives each host a thread, and reports on them until the last is done.
+fn examine_side_by_side(hosts: &[RunnableHost<'_>], options: &VerifyOptions<'_>) -> Vec<Examination> {
+    let supervisor = Supervisor { timeout: options.timeout, interrupted: &INTERRUPTED };
     thread::scope(|scope| {
         let mut threads = Vec::new();
         for host in hosts {
-            threads.push(scope.spawn(|| examine::examine(host, options.depth, &supervisor)));
+            threads.push(scope.spawn(|| examine::examine(host, options, &supervisor)));
         }
-        let mut reports = IndexMap::new();
-        for (host, thread) in hosts.iter().zip(threads) {
-            let examination = match thread.join() {
-                Ok(examination) => examination,
-                Err(payload) => panic::resume_unwind(payload),
-            };
-            let host = host.subject.host;
-            reports.insert(host.name.clone(), HostReport::new(&host.spec().title, examination));
+        while !threads.iter().all(|thread| thread.is_finished()) {
+            let mut running = Vec::new();
+            for (host, _) in hosts.iter().zip(&threads).filter(|(_, thread)| !thread.is_finished()) {
+                let children_started = host.children_started.load(Ordering::Relaxed);
+                running.push(StillRunning { title: &host.subject.host.spec().title, children_started });
+            }
+            (options.on_progress)(&running);
+            thread::sleep(PROGRESS_INTERVAL);
         }
-        reports
+        let mut examinations = Vec::new();
+        for thread in threads {
+            examinations.push(thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload)));
+        }
+        examinations
     })
 }

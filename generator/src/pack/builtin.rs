@@ -16,7 +16,8 @@ pub fn files(folder: &str) -> impl Iterator<Item = (&'static str, &'static str)>
     FILES.iter().filter_map(move |&(path, text)| Some((path.strip_prefix(folder)?.strip_prefix('/')?, text)))
 }
 
-fn file(path: &str) -> Option<&'static str> {
+/// A file by its path below `packs/`.
+pub fn file(path: &str) -> Option<&'static str> {
     let index = FILES.binary_search_by_key(&path, |&(path, _)| path).ok()?;
     Some(FILES[index].1)
 }
@@ -47,9 +48,19 @@ pub fn shared(name: &str) -> Option<&'static str> {
     if name.starts_with("shared/") { file(name) } else { None }
 }
 
+/// A template of a built-in pack or a shared one, by its path below `packs/`.
+pub fn template(name: &str) -> Option<&'static str> {
+    if name.ends_with(".j2") && !name.starts_with("starter/") { file(name) } else { shared(name) }
+}
+
 /// The same, as a source to point into.
-pub fn shared_source(name: &str) -> Option<Arc<Source>> {
-    Some(Source::new(Origin::BuiltIn(name.to_owned()), shared(name)?))
+pub fn template_source(name: &str) -> Option<Arc<Source>> {
+    Some(Source::new(Origin::BuiltIn(name.to_owned()), template(name)?))
+}
+
+/// The names that [`template`] knows.
+pub fn templates() -> impl Iterator<Item = &'static str> {
+    FILES.iter().map(|&(path, _)| path).filter(|path| path.ends_with(".j2") && template(path).is_some())
 }
 
 /// A number that rises whenever the built-in packs' output changes. `cargo xtask generate` keeps it.

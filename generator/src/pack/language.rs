@@ -19,7 +19,7 @@ pub enum Language {
 
 /// Each English phrase of the built-in packs, in Japanese.
 static JAPANESE: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
-    let table = builtin::shared_source("shared/ja.yaml").expect("the phrase table is built in");
+    let table = builtin::template_source("shared/ja.yaml").expect("the phrase table is built in");
     yaml::read(&table).expect("a test reads the phrase table")
 });
 

@@ -46,7 +46,8 @@ pub struct Output {
     pub path: Option<String>,
     /// A template for the path in the host's home. Without it, `install` skips the output.
     pub user: Option<String>,
-    /// The template's file, in the pack's folder or under `shared/`.
+    /// The template's file: one in the pack's folder, `shared/FILE`, `PACK/FILE` for a built-in
+    /// pack, or `../PACK/FILE` for a pack beside this one.
     pub template: String,
     /// An expression: the output is rendered only if it is true.
     pub when: Option<String>,

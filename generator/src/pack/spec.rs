@@ -24,13 +24,15 @@ use crate::base::text;
 pub struct HostSpec {
     /// The host's name in prose. Default: the pack's name.
     pub title: String,
-    /// The built-in host whose code `verify`, `guard` and `audit` use for this one. Default: the
-    /// one with the pack's name, if there is one.
+    /// The built-in host that this one is a copy of, for `guard` and `audit`. `verify` uses that
+    /// host's probe unless the pack has its own. Default: the one with the pack's name, if there is one.
     pub driver: Option<String>,
     /// The host's user-wide folder, which the `user` paths of outputs are relative to.
     pub home: Option<Home>,
     /// The efforts that the host takes, weakest first. With `[]`, no agent has one there. Default: any.
     pub efforts: Option<Vec<String>>,
+    /// Only the main agent has an effort, and every child runs at that one.
+    pub main_effort_only: bool,
     /// The known models. Any other id draws a warning. Default: any id, with no warning.
     pub models: Vec<Models>,
     /// Model ids that the host replaces, to the id that it sends.
@@ -146,6 +148,8 @@ pub struct Settings {
     pub project: Vec<String>,
     /// The files in the host's home, weakest first. `$NAME` is the file that a variable names.
     pub user: Vec<String>,
+    /// Those of a project's that are another host's. Rolecast puts nothing there for this one.
+    pub borrowed: Vec<String>,
     /// Those of a project's that are read in every folder, beat the others, and are strongest at the root.
     pub outermost_wins: Vec<String>,
     /// The dotted keys that name the main agent's model, strongest first.
@@ -166,7 +170,7 @@ pub struct Settings {
     pub ignored: Ignored,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Home {
     /// Places to try first, such as `$XDG_CONFIG_HOME/acme`. One counts if its variable is set.

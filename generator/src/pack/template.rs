@@ -18,7 +18,7 @@ use crate::base::diagnostic::Diagnostic;
 const FUEL: u64 = 4_000_000;
 const FUEL_FOR_A_ROLE: u64 = 2_000;
 
-/// An engine that finds the shared templates, and those of `packs` by [`Pack::template_name`]. The
+/// An engine that finds the built-in templates, and those of `packs` by [`Pack::template_name`]. The
 /// packs have one between them, so that a shared template is compiled once.
 pub fn environment(language: Language, packs: &[Arc<Pack>], roles: usize) -> Environment<'static> {
     let mut environment = Environment::new();
@@ -45,18 +45,21 @@ fn find_templates_in(packs: &[Arc<Pack>], environment: &mut Environment<'static>
                 return Ok(Some(source.text.clone()));
             }
         }
-        Ok(builtin::shared(name).map(str::to_owned))
+        Ok(builtin::template(name).map(str::to_owned))
     });
 
     // A template names another by its path in the same pack.
     let including = packs.to_vec();
     environment.set_path_join_callback(move |file, parent| {
         for pack in &including {
-            if pack.template(parent).is_some() {
-                return pack.template_name(file).to_owned().into();
+            if let Some(name) = pack.included_name(file, parent) {
+                return name.to_owned().into();
             }
         }
-        file.into()
+        // The parent may be a built-in pack's template that another pack has borrowed.
+        let sibling = format!("{}/{file}", parent.split('/').next().unwrap_or_default());
+        let is_borrowed = builtin::template(parent).is_some();
+        if is_borrowed && builtin::template(&sibling).is_some() { sibling.into() } else { file.into() }
     });
 }
 

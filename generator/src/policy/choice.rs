@@ -15,13 +15,20 @@ impl Resolver<'_> {
         effort: Option<Written<'_, String>>,
     ) -> Choice {
         let mut choice = Choice::default();
+        let is_childs =
+            |written: &Written<'_, String>| written.path.first().is_some_and(|key| *key != "main");
+        let has_no_effort =
+            host.is_some_and(|host| host.spec.main_effort_only) && tier.iter().chain(&effort).any(is_childs);
         if let Some(tier) = tier
             && !tier.value.eq_ignore_ascii_case(INHERIT)
         {
             choice.tier = self.tier(&tier);
             if let (Some(host), Some(name)) = (host, &choice.tier) {
                 choice.model = self.model(host, name);
-                if effort.is_none() && choice.model.as_ref().is_some_and(|model| takes_effort(host, model)) {
+                if effort.is_none()
+                    && !has_no_effort
+                    && choice.model.as_ref().is_some_and(|model| takes_effort(host, model))
+                {
                     let message = "a model without an effort: the inherited effort may not suit it";
                     let help = "add an `effort`, or say `effort: inherit`";
                     self.report(&tier.path, Diagnostic::warning(Code::MissingEffort, message).help(help));
@@ -30,7 +37,7 @@ impl Resolver<'_> {
         }
 
         let Some(effort) = effort else { return choice };
-        if effort.value.eq_ignore_ascii_case(INHERIT) {
+        if has_no_effort || effort.value.eq_ignore_ascii_case(INHERIT) {
             return choice;
         }
         let Some(host) = host else {

@@ -90,7 +90,7 @@ impl<'a> Engine<'a> {
     fn source(&self, name: &str) -> Option<Arc<Source>> {
         match self.pack.template(name) {
             Some(source) => Some(source.clone()),
-            None => builtin::shared_source(name),
+            None => builtin::template_source(name),
         }
     }
 }

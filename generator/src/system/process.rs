@@ -1,8 +1,11 @@
 //! Runs a host so that it ends, with all that it started, on a time-out or an interrupt.
 
+pub mod fence;
+
 use std::io::{self, Write};
 #[cfg(unix)]
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -22,14 +25,18 @@ pub struct Supervisor<'a> {
     /// How long a host may go without starting another child.
     pub timeout: Duration,
     pub interrupted: &'a AtomicBool,
-    /// Called every few seconds while a host runs.
-    pub on_progress: &'a (dyn Fn(StillRunning<'_>) + Sync),
 }
 
-/// How far a host has got that takes long.
-pub struct StillRunning<'a> {
+/// One start of a host's program.
+pub struct Job<'a> {
+    /// The host's name in messages.
     pub title: &'a str,
-    pub children_started: usize,
+    pub command: Command,
+    /// Its standard input, which stays open unless the purpose is for it to end by itself.
+    pub input: Option<&'a str>,
+    pub purpose: Purpose<'a>,
+    /// The only folder in which it may write, if [`fence`] is to hold it to one.
+    pub fence: Option<&'a Path>,
 }
 
 /// What a host is started for.
@@ -37,31 +44,32 @@ pub struct StillRunning<'a> {
 pub enum Purpose<'a> {
     /// It prints something and ends.
     Command,
-    /// It runs a session. Each child that it starts gives it the whole time-out again.
-    Session { children_started: &'a dyn Fn() -> usize },
-    /// It is a server, which gets `input` and is stopped once it has answered.
-    Question { input: &'a str, is_answered: &'a dyn Fn(&ProcessOutput) -> bool },
+    /// It runs a session. Each child that it starts gives it the whole time-out again. One with
+    /// `is_over` does not end by itself.
+    Session { children_started: &'a dyn Fn() -> usize, is_over: Option<&'a dyn Fn() -> bool> },
+    /// It is a server, which is stopped once it has answered.
+    Question { is_answered: &'a dyn Fn(&ProcessOutput) -> bool },
 }
 
 /// What a host printed, without colour codes.
+#[derive(Clone, Default)]
 pub struct ProcessOutput {
     pub stdout: String,
     pub stderr: String,
 }
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
-const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
 impl Supervisor<'_> {
-    /// Runs `command` to its end. `title` names the host in messages.
-    pub fn run(&self, title: &str, command: Command, purpose: Purpose<'_>) -> Result<ProcessOutput> {
+    /// Runs a job to its end.
+    pub fn run(&self, job: Job<'_>) -> Result<ProcessOutput> {
+        let Job { title, purpose, .. } = job;
         let failed = |error| Diagnostic::io("run", title, &error);
         let files = OutputFiles::new().map_err(failed)?;
-        let mut group = ProcessGroup::start(command, &files, purpose).map_err(failed)?;
+        let mut group = ProcessGroup::start(job, &files).map_err(failed)?;
 
         let mut children = 0;
         let mut last_progress = Instant::now();
-        let mut last_report = Instant::now();
         while group.is_running().map_err(failed)? {
             if self.interrupted.load(Ordering::Relaxed) {
                 let message = format!("interrupted while {title} was running");
@@ -69,25 +77,24 @@ impl Supervisor<'_> {
             }
             match purpose {
                 Purpose::Command => {}
-                Purpose::Session { children_started } => {
+                Purpose::Session { children_started, is_over } => {
+                    if is_over.is_some_and(|is_over| is_over()) {
+                        break;
+                    }
                     let count = children_started();
                     if count != children {
                         children = count;
                         last_progress = Instant::now();
                     }
                 }
-                Purpose::Question { is_answered, .. } => {
+                Purpose::Question { is_answered } => {
                     if is_answered(&files.read().map_err(failed)?) {
                         break;
                     }
                 }
             }
             if last_progress.elapsed() > self.timeout {
-                return Err(self.timed_out(title).into());
-            }
-            if last_report.elapsed() > PROGRESS_INTERVAL {
-                (self.on_progress)(StillRunning { title, children_started: children });
-                last_report = Instant::now();
+                return Err(self.timed_out(title, &files.read().map_err(failed)?).into());
             }
             thread::sleep(POLL_INTERVAL);
         }
@@ -97,10 +104,15 @@ impl Supervisor<'_> {
         Ok(files.read().map_err(failed)?)
     }
 
-    fn timed_out(&self, title: &str) -> Diagnostic {
+    fn timed_out(&self, title: &str, output: &ProcessOutput) -> Diagnostic {
         let seconds = text::count(self.timeout.as_secs() as usize, "second");
         let message = format!("{title} made no progress for {seconds}, and was stopped");
-        Diagnostic::error(Code::HostFailed, message).help("`--timeout SECONDS` allows it more")
+        let mut help = "`--timeout SECONDS` allows it more".to_owned();
+        let complaints = output.error_lines();
+        if !complaints.is_empty() {
+            help += &format!("\n{}", failure_help(&complaints));
+        }
+        Diagnostic::error(Code::HostFailed, message).help(help)
     }
 }
 
@@ -161,22 +173,27 @@ struct ProcessGroup {
 }
 
 impl ProcessGroup {
-    fn start(mut command: Command, files: &OutputFiles, purpose: Purpose<'_>) -> io::Result<ProcessGroup> {
-        match purpose {
-            Purpose::Question { .. } => command.stdin(Stdio::piped()),
-            Purpose::Command | Purpose::Session { .. } => command.stdin(Stdio::null()),
-        };
+    fn start(job: Job<'_>, files: &OutputFiles) -> io::Result<ProcessGroup> {
+        let Job { mut command, input, purpose, fence, .. } = job;
+        command.stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() });
         command.stdout(files.stdout.reopen()?);
         command.stderr(files.stderr.reopen()?);
         #[cfg(unix)]
         command.process_group(0);
 
-        let mut group = ProcessGroup { leader: command.spawn()? };
-        if let Purpose::Question { input, .. } = purpose
+        let leader = match fence {
+            Some(folder) => fence::spawn(&mut command, &[folder, files.stdout.path(), files.stderr.path()])?,
+            None => command.spawn()?,
+        };
+        let mut group = ProcessGroup { leader };
+        if let Some(input) = input
             && let Some(stdin) = &mut group.leader.stdin
         {
-            // This fails if the server has already ended, and then its output says why.
+            // This fails if the program has already ended, and then its output says why.
             let _ = stdin.write_all(input.as_bytes());
+        }
+        if matches!(purpose, Purpose::Command | Purpose::Session { is_over: None, .. }) {
+            group.leader.stdin = None;
         }
         Ok(group)
     }

@@ -12,6 +12,12 @@ use serde_json::Value;
 
 pub use self::reply::{Call, Reply, TokenUsage};
 pub use self::request::ModelRequest;
+use self::request::{Delivery, Protocol};
+
+/// Given the method and the URL of a request that is not for a model, returns the JSON to answer with.
+type OtherAnswer = dyn Fn(&str, &str) -> Option<Value> + Send + Sync;
+
+const JSON: &str = "application/json";
 
 /// Serves until it is dropped.
 pub struct StandIn {
@@ -20,6 +26,14 @@ pub struct StandIn {
 
 impl StandIn {
     pub fn start(answer: impl Fn(ModelRequest) -> Reply + Send + Sync + 'static) -> io::Result<StandIn> {
+        StandIn::with_endpoints(answer, Arc::new(|_, _| None))
+    }
+
+    /// Whatever neither function answers is refused.
+    pub fn with_endpoints(
+        answer: impl Fn(ModelRequest) -> Reply + Send + Sync + 'static,
+        other_answer: Arc<OtherAnswer>,
+    ) -> io::Result<StandIn> {
         let server = tiny_http::Server::http("127.0.0.1:0").map_err(io::Error::other)?;
         let server = Arc::new(server);
         let listener = Arc::clone(&server);
@@ -27,9 +41,10 @@ impl StandIn {
         thread::spawn(move || {
             for http_request in listener.incoming_requests() {
                 let answer = Arc::clone(&answer);
+                let other_answer = Arc::clone(&other_answer);
                 // Serving fails if the host has hung up. It then needs no answer, so nobody waits for
                 // the thread's result.
-                thread::spawn(move || serve(http_request, &*answer));
+                thread::spawn(move || serve(http_request, &*answer, &*other_answer));
             }
         });
         Ok(StandIn { server })
@@ -47,7 +62,11 @@ impl Drop for StandIn {
     }
 }
 
-fn serve(mut http_request: tiny_http::Request, answer: &dyn Fn(ModelRequest) -> Reply) -> io::Result<()> {
+fn serve(
+    mut http_request: tiny_http::Request,
+    answer: &dyn Fn(ModelRequest) -> Reply,
+    other_answer: &OtherAnswer,
+) -> io::Result<()> {
     let mut body = Vec::new();
     http_request.as_reader().read_to_end(&mut body)?;
     let mut headers = BTreeMap::new();
@@ -55,17 +74,28 @@ fn serve(mut http_request: tiny_http::Request, answer: &dyn Fn(ModelRequest) -> 
         headers.insert(header.field.to_string().to_lowercase(), header.value.to_string());
     }
     let Some(request) = ModelRequest::parse(http_request.url(), headers, &body) else {
-        return http_request.respond(tiny_http::Response::empty(404));
+        return match other_answer(http_request.method().as_str(), http_request.url()) {
+            Some(json) => respond(http_request, JSON, &json.to_string()),
+            None => http_request.respond(tiny_http::Response::empty(404)),
+        };
     };
 
     let protocol = request.protocol;
     let model = request.model.clone();
-    let streams = request.streams;
-    let events = answer(request).events(protocol, &model);
-    if streams {
-        respond(http_request, "text/event-stream", &event_stream(&events))
-    } else {
-        respond(http_request, "application/json", &events[0].to_string())
+    let delivery = request.delivery;
+    let reply = answer(request);
+    match delivery {
+        Delivery::Whole => respond(http_request, JSON, &reply.whole(protocol, &model).to_string()),
+        Delivery::List => {
+            respond(http_request, JSON, &Value::from(reply.events(protocol, &model)).to_string())
+        }
+        Delivery::Events => {
+            let mut stream = event_stream(&reply.events(protocol, &model));
+            if protocol == Protocol::Chat {
+                stream += "data: [DONE]\n\n";
+            }
+            respond(http_request, "text/event-stream", &stream)
+        }
     }
 }
 

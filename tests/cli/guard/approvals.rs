@@ -5,12 +5,12 @@ use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{Child, ChildStdout, Stdio};
 use std::sync::{Arc, Mutex};
 
-use rolecast::internals::{Approval, Codex, Format, Play, StandIn, cue, document, guard};
+use rolecast::internals::{Approval, Format, Play, Probe, StandIn, cue, document, guard};
 use serde_json::{Value, json};
 
 use super::{POLICY, USER_CONFIG, project, trust_table};
 use crate::support::Sandbox;
-use crate::support::hosts::{Hosts, Script};
+use crate::support::hosts::{Hosts, Script, keep_offline};
 
 const RULES: &str = r#"
 prefix_rule(pattern = ["uname"], decision = "prompt")
@@ -51,7 +51,7 @@ struct Server {
 impl Server {
     fn start(sandbox: &Sandbox, hosts: &Hosts<'_>, url: &str) -> Server {
         let mut command = hosts.reach(sandbox.program(sandbox.root.join("bin/codex")));
-        command.arg("app-server").args(Codex::offline(url));
+        keep_offline(command.arg("app-server"), "codex", url);
         let mut process =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let lines = BufReader::new(process.stdout.take().unwrap()).lines();
@@ -148,7 +148,10 @@ fn check_prompts(enforce: bool) {
     approve(&sandbox);
     sandbox.write("../home/.codex/rules/own.rules", RULES);
     sandbox.write("secret", "x\n");
-    let play = Arc::new(Mutex::new(Play::new(&Codex, Script::new().spawn("reviewer", reviewer()))));
+    let play = Arc::new(Mutex::new(Play::new(
+        Probe::builtin("codex").unwrap(),
+        Script::new().spawn("reviewer", reviewer()),
+    )));
     let models_play = Arc::clone(&play);
     let model = StandIn::start(move |request| models_play.lock().unwrap().answer(request)).unwrap();
 

@@ -14,6 +14,9 @@ pub fn add(layout: &mut Layout) {
     add_folders(layout, Host::OpenCode, "agent", 15);
     add_folders(layout, Host::Gemini, "agents", 45);
     add_folders(layout, Host::Copilot, "agents", 40);
+    add_folders(layout, Host::Kilo, "agents", 40);
+    add_folders(layout, Host::Kilo, "agent", 15);
+    add_folders(layout, Host::Qwen, "agents", 45);
 }
 
 fn add_folders(layout: &mut Layout, host: Host, name: &str, percent: u32) {
@@ -75,7 +78,7 @@ fn toml(layout: &mut Layout, name: &str, marker: &str) -> String {
 fn markdown(layout: &mut Layout, host: Host, name: &str, marker: &str) -> String {
     let mut keys = String::new();
     // Where the file's name serves, users mostly leave the key out.
-    let percent_named = if matches!(host, Host::OpenCode | Host::Copilot) { 40 } else { 92 };
+    let percent_named = if matches!(host, Host::OpenCode | Host::Kilo | Host::Copilot) { 40 } else { 92 };
     if layout.chance(percent_named) {
         keys += &format!("name: {name}\n");
     }
@@ -85,7 +88,7 @@ fn markdown(layout: &mut Layout, host: Host, name: &str, marker: &str) -> String
         3 => keys += &format!("description: >-\n  Helps\n  {marker}\n"),
         _ => keys += &format!("description: Helps {marker}\n"),
     }
-    if host == Host::OpenCode {
+    if matches!(host, Host::OpenCode | Host::Kilo) {
         if layout.chance(12) {
             keys += layout.pick(&["mode: primary\n", "disable: true\n", "hidden: true\n"]);
         } else {
@@ -97,7 +100,9 @@ fn markdown(layout: &mut Layout, host: Host, name: &str, marker: &str) -> String
     match layout.random.u32(..20) {
         0 => format!("<!-- Mine -->\n---\n{keys}---\nWork.\n"),
         1 => format!("---\n{keys}---\n"),
-        2 => format!("\u{feff}---\n{keys}---\nWork.\n"),
-        _ => format!("---\n{keys}---\nWork.\n"),
+        2 => format!("\u{feff}---\n{keys}---\nWork with care.\n"),
+        3 => format!("---\n{keys}---\nWork.\n"),
+        4 => format!("---\n{keys}---\nWork in {{env:HOME}}.\n"),
+        _ => format!("---\n{keys}---\nWork with care.\n"),
     }
 }

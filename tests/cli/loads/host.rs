@@ -7,13 +7,13 @@ use std::process::Command;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use rolecast::internals::{Claude, Codex, ModelRequest, Reply, StandIn};
+use rolecast::internals::{ModelRequest, Reply, StandIn};
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::json;
 
 use super::layout::Layout;
 use crate::support::Sandbox;
-use crate::support::hosts::Hosts;
+use crate::support::hosts::{Hosts, keep_offline};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
@@ -24,6 +24,8 @@ pub enum Host {
     OpenCode,
     Gemini,
     Copilot,
+    Kilo,
+    Qwen,
 }
 
 pub struct Start {
@@ -34,7 +36,8 @@ pub struct Start {
 }
 
 impl Host {
-    pub const ALL: [Host; 5] = [Host::Codex, Host::Claude, Host::OpenCode, Host::Gemini, Host::Copilot];
+    pub const ALL: [Host; 7] =
+        [Host::Codex, Host::Claude, Host::OpenCode, Host::Gemini, Host::Copilot, Host::Kilo, Host::Qwen];
 
     /// The name of its pack and of its program.
     pub fn name(self) -> &'static str {
@@ -44,6 +47,8 @@ impl Host {
             Host::OpenCode => "opencode",
             Host::Gemini => "gemini",
             Host::Copilot => "copilot",
+            Host::Kilo => "kilo",
+            Host::Qwen => "qwen",
         }
     }
 
@@ -55,6 +60,8 @@ impl Host {
             Host::OpenCode => ".opencode/",
             Host::Gemini => ".gemini/",
             Host::Copilot => ".github/",
+            Host::Kilo => ".kilo/",
+            Host::Qwen => ".qwen/",
         }
     }
 
@@ -105,48 +112,35 @@ impl Host {
             Host::Codex => {
                 command.args(["exec", "go", "--json", "--skip-git-repo-check", "--ephemeral"]);
                 // The descriptions tell two skills of one name apart.
-                command.args(Codex::offline(url)).args(["-c", "features.omit_skill_descriptions=false"]);
+                command.args(["-c", "features.omit_skill_descriptions=false"]);
             }
             Host::Claude => {
-                command.args(["-p", "go", "--no-session-persistence"]);
-                command.envs(Claude::offline(url)).env("CLAUDE_CODE_TMPDIR", &temporary);
+                command.args(["-p", "go", "--no-session-persistence"]).env("CLAUDE_CODE_TMPDIR", &temporary);
             }
             Host::OpenCode => {
-                let options = json!({ "baseURL": format!("{url}/v1"), "apiKey": "stand-in" });
-                let config = json!({
-                    "provider": { "openai": { "options": options } },
-                    "enabled_providers": ["openai"],
-                    "snapshot": false,
-                });
                 command.args(["run", "--title", "loads", "go"]);
-                command.env("OPENCODE_CONFIG_CONTENT", config.to_string()).envs([
-                    ("OPENCODE_DISABLE_MODELS_FETCH", "1"),
-                    ("OPENCODE_DISABLE_AUTOUPDATE", "1"),
-                    ("OPENCODE_PURE", "1"),
-                    ("OPENCODE_DB", ":memory:"),
-                    ("npm_config_offline", "true"),
-                ]);
+                command.envs([("OPENCODE_DB", ":memory:"), ("npm_config_offline", "true")]);
+            }
+            Host::Kilo => {
+                command.args(["run", "--title", "loads", "go"]).env("npm_config_offline", "true");
             }
             Host::Gemini => {
-                command.args(["-p", "go"]).envs([
-                    ("GEMINI_API_KEY", "stand-in"),
-                    ("GOOGLE_GEMINI_BASE_URL", url),
-                    ("GEMINI_CLI_NO_RELAUNCH", "true"),
-                ]);
+                command.args(["-p", "go"]);
+            }
+            Host::Qwen => {
+                command
+                    .args(["-p", "go", "--auth-type", "openai"])
+                    .env("QWEN_USAGE_STATISTICS_ENABLED", "false");
             }
             Host::Copilot => {
-                command.args(["-p", "go", "--allow-all-tools"]).envs([
-                    ("COPILOT_OFFLINE", "true"),
-                    ("COPILOT_AUTO_UPDATE", "false"),
-                    ("COPILOT_PROVIDER_BASE_URL", &format!("{url}/v1")),
-                    ("COPILOT_PROVIDER_API_KEY", "stand-in"),
-                    ("COPILOT_PROVIDER_WIRE_API", "responses"),
-                    ("COPILOT_MODEL", "gpt-5.5"),
-                ]);
+                command.args(["-p", "go", "--allow-all-tools"]);
                 // The host unpacks itself there, which is worth doing only once.
                 command.env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("copilot-cache"));
             }
         }
+        keep_offline(&mut command, self.name(), url);
+        // As in `verify`, the stand-in refuses whatever else the host asks of the network.
+        command.envs([("HTTP_PROXY", url), ("HTTPS_PROXY", url), ("NO_PROXY", "127.0.0.1")]);
         command
     }
 }

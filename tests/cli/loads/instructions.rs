@@ -4,7 +4,7 @@ use super::host::Host;
 use super::layout::{self, HOME, Layout};
 
 /// Each name, and the percentage of projects that have it.
-const PROJECT_FILES: [(&str, u32); 14] = [
+const PROJECT_FILES: [(&str, u32); 18] = [
     ("AGENTS.md", 50),
     ("CLAUDE.md", 45),
     ("GEMINI.md", 25),
@@ -17,6 +17,10 @@ const PROJECT_FILES: [(&str, u32); 14] = [
     (".claude/AGENTS.md", 5),
     (".claude/rules/style.md", 20),
     (".claude/rules/web/forms.md", 10),
+    ("QWEN.md", 20),
+    (".qwen/QWEN.local.md", 8),
+    (".qwen/rules/style.md", 15),
+    (".kilo/rules/style.md", 15),
     (".github/copilot-instructions.md", 20),
     (".github/instructions/style.instructions.md", 20),
 ];
@@ -25,7 +29,8 @@ fn home_files(host: Host) -> &'static [(&'static str, u32)] {
     match host {
         Host::Codex => &[("AGENTS.md", 35), ("AGENTS.override.md", 10)],
         Host::Claude => &[("CLAUDE.md", 40), ("rules/personal.md", 15)],
-        Host::OpenCode => &[("AGENTS.md", 25)],
+        Host::OpenCode | Host::Kilo => &[("AGENTS.md", 25)],
+        Host::Qwen => &[("QWEN.md", 30), ("AGENTS.md", 10), ("rules/personal.md", 15)],
         Host::Gemini => &[("GEMINI.md", 30), ("AGENTS.md", 10)],
         Host::Copilot => &[("copilot-instructions.md", 30), ("instructions/personal.instructions.md", 15)],
     }
@@ -79,6 +84,9 @@ pub fn add(layout: &mut Layout) {
     let mut originals = Vec::new();
     if layout.wants(30) {
         add_file(layout, &format!("{HOME}/dotfiles/AGENTS.md"), HOME, &mut originals);
+    }
+    if layout.wants(15) {
+        add_file(layout, &format!("{HOME}/.kilo/rules/personal.md"), HOME, &mut originals);
     }
     for host in Host::ALL {
         for home in layout.homes_of(host) {

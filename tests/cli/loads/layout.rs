@@ -14,7 +14,7 @@ use crate::support::{Run, Sandbox};
 pub const HOME: &str = "../home";
 
 /// Each is set in some layouts, to a place in the home.
-const PLACE_VARIABLES: [(&str, &str); 7] = [
+const PLACE_VARIABLES: [(&str, &str); 10] = [
     ("CODEX_HOME", "moved/codex"),
     ("CLAUDE_CONFIG_DIR", "moved/claude"),
     ("XDG_CONFIG_HOME", "moved/config"),
@@ -22,8 +22,14 @@ const PLACE_VARIABLES: [(&str, &str); 7] = [
     ("OPENCODE_CONFIG", "moved/opencode.json"),
     ("GEMINI_CLI_HOME", "moved/gemini"),
     ("COPILOT_HOME", "moved/copilot"),
+    ("KILO_CONFIG_DIR", "moved/kilo"),
+    ("KILO_CONFIG", "moved/kilo.json"),
+    ("QWEN_HOME", "moved/qwen"),
 ];
-const SWITCHES: [&str; 3] = [
+const SWITCHES: [&str; 6] = [
+    "KILO_DISABLE_CLAUDE_CODE",
+    "KILO_DISABLE_CLAUDE_CODE_PROMPT",
+    "KILO_DISABLE_CLAUDE_CODE_SKILLS",
     "OPENCODE_DISABLE_CLAUDE_CODE",
     "OPENCODE_DISABLE_CLAUDE_CODE_PROMPT",
     "OPENCODE_DISABLE_CLAUDE_CODE_SKILLS",
@@ -116,6 +122,8 @@ impl Layout {
             Host::OpenCode => ("XDG_CONFIG_HOME", "/opencode"),
             Host::Gemini => ("GEMINI_CLI_HOME", "/.gemini"),
             Host::Copilot => ("COPILOT_HOME", ""),
+            Host::Kilo => ("XDG_CONFIG_HOME", "/kilo"),
+            Host::Qwen => ("QWEN_HOME", ""),
         };
         match self.places.get(variable) {
             Some(place) => format!("{place}{below}"),
@@ -127,8 +135,10 @@ impl Layout {
     /// if a variable has moved it, since files get left behind.
     pub fn homes_of(&self, host: Host) -> BTreeSet<String> {
         let mut homes = vec![self.home_of(host), default_home(host)];
-        if host == Host::OpenCode {
-            homes.extend(self.places.get("OPENCODE_CONFIG_DIR").cloned());
+        match host {
+            Host::OpenCode => homes.extend(self.places.get("OPENCODE_CONFIG_DIR").cloned()),
+            Host::Kilo => homes.extend(self.places.get("KILO_CONFIG_DIR").cloned()),
+            _ => {}
         }
         homes.into_iter().map(|home| home + "/").collect()
     }
@@ -231,7 +241,7 @@ impl Layout {
 
 fn default_home(host: Host) -> String {
     match host {
-        Host::OpenCode => format!("{HOME}/.config/opencode"),
+        Host::OpenCode | Host::Kilo => format!("{HOME}/.config/{}", host.name()),
         _ => format!("{HOME}/.{}", host.name()),
     }
 }

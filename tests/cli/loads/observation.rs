@@ -104,11 +104,17 @@ impl List {
             (Host::Codex, Kind::Skill) => bullets("### Available skills", "</skills_instructions>"),
             (Host::Claude, Kind::Agent) => bullets("Available agent types", "When you launch multiple"),
             (Host::Claude, Kind::Skill) => bullets("The following skills are available", "\n\n\n"),
-            (Host::OpenCode, Kind::Agent) => bullets("Available agent types", "\n\n\n"),
+            (Host::OpenCode | Host::Kilo, Kind::Agent) => bullets("Available agent types", "\n\n\n"),
             (Host::Gemini, Kind::Agent) => elements("<available_subagents>", "</available_subagents>"),
             (Host::Copilot, Kind::Agent) => {
                 List { start: "custom agents:", end: "\n\n\n", before_name: "\n- **", after_name: "**" }
             }
+            (Host::Qwen, Kind::Agent) => List {
+                start: "Available agent types",
+                end: "When using the",
+                before_name: "\n- **",
+                after_name: "**",
+            },
             (_, Kind::Skill) => elements("<available_skills>", "</available_skills>"),
         }
     }

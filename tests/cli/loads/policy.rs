@@ -10,12 +10,14 @@ pub const SKILL: &str = "handover";
 const FILE: &str = "rolecast.yaml";
 
 /// No host has one of these as its default.
-const MODELS: [(Host, &str); 5] = [
+const MODELS: [(Host, &str); 7] = [
     (Host::Codex, "gpt-6-sol"),
     (Host::Claude, "claude-sonnet-5-6"),
     (Host::OpenCode, "openai/gpt-6-sol"),
     (Host::Gemini, "gemini-3.8-flash"),
     (Host::Copilot, "gpt-6-sol"),
+    (Host::Kilo, "openai/gpt-5.6-luna"),
+    (Host::Qwen, "qwen3.8-flash"),
 ];
 
 pub struct Policy {
@@ -57,7 +59,7 @@ pub fn add(layout: &mut Layout) -> Policy {
     text += "roles:\n";
     for (name, access) in ROLES.into_iter().zip(["write", "read-only"]) {
         let marker = layout.marker(FILE);
-        text += &format!("  {name}:\n    description: Serves {marker}\n    instructions: Work.\n");
+        text += &format!("  {name}:\n    description: Serves {marker}\n    instructions: Work with care.\n");
         text += &format!("    model: usual\n    effort: high\n    access: {access}\n");
         policy.offers.push(Offer { kind: Kind::Agent, name: name.to_owned(), marker: Some(marker) });
     }

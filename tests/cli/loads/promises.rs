@@ -19,9 +19,9 @@ pub struct Change<'a> {
 impl Change<'_> {
     pub fn broken_promises(&self) -> Vec<Fault> {
         let mut faults = self.losses();
-        // Gemini CLI reads settings, agents and skills only in the folder in which it starts.
-        let is_out_of_reach =
-            self.host == Host::Gemini && !self.layout.start.is_empty() && !self.policy.is_installed;
+        // These two read settings, agents and skills only in the folder in which they start.
+        let stays_at_start = matches!(self.host, Host::Gemini | Host::Qwen);
+        let is_out_of_reach = stays_at_start && !self.layout.start.is_empty() && !self.policy.is_installed;
         if !is_out_of_reach {
             faults.extend(self.shortfalls());
         }
@@ -40,9 +40,9 @@ impl Change<'_> {
         for offer in &self.before.offers {
             let is_replaced =
                 self.policy.offers.iter().any(|ours| ours.kind == offer.kind && ours.name == offer.name);
-            // Among several files of one name OpenCode may choose anew at each start.
+            // Among several files of one name these two may choose anew at each start.
             let is_there = match self.host {
-                Host::OpenCode => !self.after.named(offer.kind, &offer.name).is_empty(),
+                Host::OpenCode | Host::Kilo => !self.after.named(offer.kind, &offer.name).is_empty(),
                 _ => self.after.offers.contains(offer),
             };
             if !is_there && !is_replaced {

@@ -6,7 +6,7 @@ use super::agents;
 use super::host::Host;
 use super::layout::{HOME, Layout};
 
-/// OpenCode refuses a model that it does not know. Its default is not among these.
+/// OpenCode and Kilo refuse a model that they do not know. Their defaults are not among these.
 const OPENCODE_MODELS: [&str; 7] =
     ["gpt-5.5", "gpt-5.4", "gpt-5.4-mini", "gpt-5.4-nano", "gpt-5.3-codex", "gpt-5.2", "gpt-6-astra"];
 
@@ -24,7 +24,13 @@ pub fn add(layout: &mut Layout) {
         }
     }
     for path in opencode_files(layout) {
-        opencode(layout, &path);
+        opencode(layout, &path, "build");
+    }
+    for path in kilo_files(layout) {
+        opencode(layout, &path, "code");
+    }
+    for prefix in layout.some_prefixes(Host::Qwen, ".qwen/", 45) {
+        gemini(layout, &format!("{prefix}settings.json"));
     }
     for prefix in layout.some_prefixes(Host::Gemini, ".gemini/", 45) {
         gemini(layout, &format!("{prefix}settings.json"));
@@ -111,7 +117,25 @@ fn opencode_files(layout: &mut Layout) -> Vec<String> {
     paths
 }
 
-fn opencode(layout: &mut Layout, path: &str) {
+fn kilo_files(layout: &mut Layout) -> Vec<String> {
+    let mut paths = Vec::new();
+    for name in ["kilo.json", "kilo.jsonc"] {
+        for prefix in layout.some_prefixes(Host::Kilo, ".kilo/", 20) {
+            paths.push(format!("{prefix}{name}"));
+        }
+        if layout.wants(20) {
+            paths.push(name.to_owned());
+        }
+    }
+    if layout.wants(6) {
+        paths.push(format!("{HOME}/.kilo/kilo.json"));
+    }
+    paths.extend(layout.places.get("KILO_CONFIG").cloned());
+    paths
+}
+
+/// Kilo's settings have the same form, with another name for the `main_agent`.
+fn opencode(layout: &mut Layout, path: &str, main_agent: &str) {
     let mut settings = json!({});
     // The host adds this key to a file that lacks it.
     if layout.chance(70) {
@@ -121,7 +145,7 @@ fn opencode(layout: &mut Layout, path: &str) {
         settings["model"] = opencode_model(layout);
     }
     if layout.chance(8) {
-        settings["agent"]["build"]["model"] = opencode_model(layout);
+        settings["agent"][main_agent]["model"] = opencode_model(layout);
     }
     if layout.chance(40) {
         let entries = [
@@ -148,6 +172,7 @@ fn opencode(layout: &mut Layout, path: &str) {
     }
 }
 
+/// Qwen Code's settings have the same form.
 fn gemini(layout: &mut Layout, path: &str) {
     let mut settings = json!({ "ui": { "hideTips": true } });
     if layout.chance(45) {
@@ -174,7 +199,7 @@ fn gemini(layout: &mut Layout, path: &str) {
     }
 }
 
-/// A model that no other file names. Every host but OpenCode sends an unknown id as it is.
+/// A model that no other file names. Every host but OpenCode and Kilo sends an unknown id as it is.
 fn new_model(layout: &mut Layout) -> String {
     let model = format!("own-model-{}", layout.models.len());
     layout.models.insert(model.clone());

@@ -26,11 +26,14 @@ use std::process::Command;
 use std::sync::{Arc, Mutex};
 
 pub use rolecast::internals::TokenUsage;
-use rolecast::internals::{Claude, Codex, Play, StandIn, ToolSyntax, cue};
+use rolecast::internals::{Play, Probe, RunFacts, StandIn, cue};
 pub use rolecast::internals::{Script, Trace};
 use serde_json::json;
 
 use super::{Run, Sandbox};
+
+/// The hosts that can be run offline.
+pub const PROVABLE: [&str; 7] = ["codex", "claude", "opencode", "copilot", "gemini", "kilo", "qwen"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Host {
@@ -65,6 +68,22 @@ pub fn pinned() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/hosts/node_modules/.bin")
 }
 
+/// Adds what a host's probe has to keep it offline. Its folders stay those of the sandbox.
+pub fn keep_offline(command: &mut Command, host: &str, url: &str) {
+    let unused = Path::new("/unused");
+    let facts = RunFacts { url, home: unused, project: unused, main_model: None, models: Vec::new() };
+    let launch = Probe::builtin(host).unwrap().launch(&facts);
+    command.args(launch.offline_args);
+    command.envs(launch.variables.into_iter().filter(|(_, value)| !Path::new(value).starts_with(unused)));
+}
+
+impl Host {
+    /// The name of its pack and of its program.
+    fn name(self) -> &'static str {
+        if self == Host::Claude { "claude" } else { "codex" }
+    }
+}
+
 impl<'a> Hosts<'a> {
     /// Links the hosts into the sandbox's `bin`. The test must be listed with `needs Hosts`.
     pub fn of(sandbox: &'a Sandbox) -> Hosts<'a> {
@@ -72,7 +91,7 @@ impl<'a> Hosts<'a> {
         std::fs::create_dir_all(&bin).unwrap();
         // Node's own folder stays off the PATH: `npm install -g` puts hosts there.
         let mut programs = vec![which::which("node").unwrap()];
-        programs.extend(["codex", "claude", "opencode", "copilot", "gemini"].map(|name| pinned().join(name)));
+        programs.extend(PROVABLE.map(|name| pinned().join(name)));
         #[cfg(unix)]
         for program in programs {
             let link = bin.join(program.file_name().unwrap());
@@ -122,8 +141,7 @@ impl Session<'_> {
     /// Runs the host to its end, which must be a good one.
     #[track_caller]
     pub fn play(self, main: Script) -> Played {
-        let dialect: &dyn ToolSyntax = if self.host == Host::Claude { &Claude } else { &Codex };
-        let play = Arc::new(Mutex::new(Play::new(dialect, main)));
+        let play = Arc::new(Mutex::new(Play::new(Probe::builtin(self.host.name()).unwrap(), main)));
         let script = Arc::clone(&play);
         let server = StandIn::start(move |request| script.lock().unwrap().answer(request)).unwrap();
         Run::of(&mut self.command(&server.url())).exits(0);
@@ -133,14 +151,15 @@ impl Session<'_> {
     /// The host, set to talk to the stand-in at `url`.
     pub fn command(&self, url: &str) -> Command {
         let sandbox = self.hosts.sandbox;
-        let name = if self.host == Host::Claude { "claude" } else { "codex" };
+        let name = self.host.name();
         let mut command = self.hosts.reach(sandbox.program(sandbox.root.join("bin").join(name)));
         let temporary = sandbox.root.join("tmp");
         std::fs::create_dir_all(&temporary).unwrap();
         command.env("TMPDIR", &temporary);
         if self.host == Host::Claude {
             let settings = json!({ "disableAllHooks": !self.hooks, "permissions": { "allow": ["Bash"] } });
-            command.envs(Claude::offline(url)).env("CLAUDE_CODE_TMPDIR", &temporary);
+            keep_offline(&mut command, name, url);
+            command.env("CLAUDE_CODE_TMPDIR", &temporary);
             command.args([
                 "-p",
                 &cue(0),
@@ -156,7 +175,8 @@ impl Session<'_> {
         } else {
             let trust = format!("projects={{{}={{trust_level=\"trusted\"}}}}", json!(sandbox.project));
             command.args(["exec", &cue(0), "--json", "--skip-git-repo-check", "-c", &trust]);
-            command.args(Codex::offline(url)).args(["-c", &format!("features.hooks={}", self.hooks)]);
+            keep_offline(&mut command, name, url);
+            command.args(["-c", &format!("features.hooks={}", self.hooks)]);
             if self.hooks {
                 command.arg("--dangerously-bypass-hook-trust");
             }

@@ -9,7 +9,6 @@ use crate::cli::text::table::table;
 use crate::host::probe::finding::Aspect;
 use crate::ops::verify::{AgentReport, CheckReport, CheckVerdict, Holder, HostReport, Report};
 use crate::routing::MAIN;
-use crate::system::process::StillRunning;
 
 const HEADER: [&str; 7] = ["agent", "declared", "observed", "text", "access", "delegates", "result"];
 const NOT_PROVED: &str = "not proved";
@@ -22,11 +21,6 @@ pub fn report(report: &Report, paint: Paint) -> String {
         sections.push(lines.collect());
     }
     sections.join("\n")
-}
-
-pub fn progress(progress: &StillRunning<'_>) -> String {
-    let roles = text::count(progress.children_started, "role");
-    format!("{} is still running: {roles} started so far\n", progress.title)
 }
 
 fn host_section(host: &HostReport, paint: Paint) -> String {

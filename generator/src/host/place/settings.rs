@@ -61,6 +61,7 @@ impl Placer<'_> {
         for reader in [self.users, self.now] {
             let mut paths: Vec<_> =
                 settings_among_outputs(target, reader).into_iter().map(|(path, _)| path).collect();
+            paths.retain(|path| !self.is_beaten_by_borrowed(target, path));
             if paths.contains(&usual) {
                 break;
             }
@@ -69,6 +70,18 @@ impl Placer<'_> {
             }
         }
         Some(usual)
+    }
+
+    /// Whether the host also reads a stronger file, into which another target's keys go.
+    fn is_beaten_by_borrowed(&self, target: &Target<'_>, path: &RelPath) -> bool {
+        let facts = &target.spec().settings;
+        let stronger = facts.project.iter().skip_while(|name| *name != path.as_str());
+        for name in stronger.filter(|name| !target.in_home && facts.borrowed.contains(name)) {
+            if self.targets.iter().filter_map(usual_settings_file).any(|usual| usual.as_str() == name) {
+                return true;
+            }
+        }
+        false
     }
 
     /// The user's settings files among the target's outputs, weakest first.
@@ -97,6 +110,7 @@ fn settings_among_outputs(target: &Target<'_>, reader: &dyn Reader) -> Vec<(RelP
     for file in target.view(reader).settings {
         if let Some(path) = target.relative(&file.path)
             && file.keys().is_some()
+            && (target.in_home || !target.spec().settings.borrowed.iter().any(|name| name == path.as_str()))
         {
             files.push((path, file));
         }

@@ -1,15 +1,18 @@
 //! Compares the policy's models with the host's own list, since a host sends a typo as it is written.
 
 use indexmap::IndexMap;
+use minijinja::context;
 
 use super::finding::{Aspect, HostFinding};
+use super::scratch::Scratch;
 use super::setup::Setup;
 use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Severity};
+use crate::base::diagnostic::{Diagnostic, Result, Severity};
 use crate::base::source::Place;
 use crate::base::text;
 use crate::policy::{Choice, Role};
 use crate::routing::MAIN;
+use crate::system::process::ProcessOutput;
 
 /// The models that a host knows.
 pub struct Catalogue {
@@ -49,6 +52,29 @@ struct ModelUser<'a> {
 }
 
 impl Catalogue {
+    /// The models that the host knows, if there is a way to tell.
+    pub fn ask(
+        setup: &Setup<'_>,
+        scratch: &Scratch<'_>,
+        session: &ProcessOutput,
+    ) -> Result<Option<Catalogue>> {
+        let probe = &setup.probe;
+        let Some(spec) = &probe.spec().models.catalogue else {
+            let Some(driver) = probe.driver() else { return Ok(None) };
+            return driver.catalogue(setup, scratch, session);
+        };
+        let mut output = scratch.run(scratch.command(&spec.args))?.stdout;
+        if let Some(template) = &spec.ids {
+            output = probe.fill(template, &context! { output });
+        }
+        let ids: Vec<_> = output.split_whitespace().collect();
+        if ids.is_empty() {
+            return Ok(None);
+        }
+        // An account that is signed in may have more.
+        Ok(Some(Catalogue::of_ids(&ids, Coverage::Partial)))
+    }
+
     /// The catalogue of a host that tells nothing but ids.
     pub fn of_ids(ids: &[&str], coverage: Coverage) -> Catalogue {
         let models = ids.iter().map(|&id| (id.to_owned(), ListedModel::default())).collect();

@@ -7,6 +7,7 @@ use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Severity};
 use crate::base::source::Place;
 use crate::base::text;
+use crate::pack::probe::Symptom;
 
 /// A diagnostic, with what is needed to blame it for a mismatch that a run shows later.
 pub struct HostFinding {
@@ -16,7 +17,7 @@ pub struct HostFinding {
     /// The roles that it is about, or `main`. An error fails them, whatever the scratch copy shows.
     agents: Vec<String>,
     /// What it can make go wrong for those agents, or for any agent if it names none.
-    aspects: &'static [Aspect],
+    aspects: Vec<Aspect>,
     /// It is no fault in itself, and is reported only if it is blamed for a mismatch.
     is_suspect: bool,
     /// The mismatches that it is blamed for, each as `AGENT.ASPECT`.
@@ -100,13 +101,26 @@ impl Aspect {
     }
 }
 
+impl From<Symptom> for Aspect {
+    fn from(symptom: Symptom) -> Aspect {
+        match symptom {
+            Symptom::Started => Aspect::Started,
+            Symptom::Model => Aspect::Model,
+            Symptom::Effort => Aspect::Effort,
+            Symptom::Routing => Aspect::Routing,
+            Symptom::Access => Aspect::Access,
+            Symptom::Delegate => Aspect::Delegate,
+        }
+    }
+}
+
 impl From<Diagnostic> for HostFinding {
     fn from(diagnostic: Diagnostic) -> HostFinding {
         HostFinding {
             diagnostic,
             label: None,
             agents: Vec::new(),
-            aspects: &[],
+            aspects: Vec::new(),
             is_suspect: false,
             mismatches: Vec::new(),
         }
@@ -149,8 +163,8 @@ impl HostFinding {
         HostFinding { agents: agents.into_iter().map(Into::into).collect(), ..self }
     }
 
-    pub fn causing(self, aspects: &'static [Aspect]) -> HostFinding {
-        HostFinding { aspects, ..self }
+    pub fn causing(self, aspects: &[Aspect]) -> HostFinding {
+        HostFinding { aspects: aspects.to_vec(), ..self }
     }
 
     pub fn labelled(self, label: &'static str) -> HostFinding {

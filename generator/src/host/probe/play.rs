@@ -1,20 +1,28 @@
 //! Answers a host's requests from a script, and records what each agent did.
 //!
-//! No header says which role a request is from. So each agent is started with a cue, a prompt that
-//! holds its number, and a request belongs to the last cue in it.
+//! Each agent is started with a cue, a prompt that holds its number, and a request belongs to the last
+//! cue in it. Where a child gets no prompt, the probe tells only its role. Children then start one at a
+//! time, so that the latest with that role is meant.
 
+use std::collections::HashMap;
 use std::mem;
+use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::script::{DONE, Script, ToolSyntax, ToolUse};
+use super::Probe;
+use super::script::{DONE, Script, ToolUse};
 use crate::system::standin::{Call, ModelRequest, Reply};
 
 /// A script while a host is playing it.
 pub struct Play {
-    syntax: &'static dyn ToolSyntax,
+    probe: Arc<Probe>,
     /// The main agent, and each child that has been asked for. An actor's number is its index.
     actors: Vec<Actor>,
+    /// Each role's text, by its name, for a probe that knows a child by that.
+    pub instructions: HashMap<String, String>,
+    /// How many requests belonged to no agent.
+    pub strays: usize,
 }
 
 /// What one agent did.
@@ -41,10 +49,19 @@ struct Actor {
     requests: Vec<ModelRequest>,
     calls: Vec<MadeCall>,
     endings: usize,
+    /// The id of the call that asked for it.
+    spawn_id: String,
+    /// How many of the probe's `before_spawn` it is through with.
+    prepared: usize,
+    /// The id of the latest call that it was answered with.
+    latest_id: Option<String>,
 }
 
 struct MadeCall {
+    /// Empty where the probe has no such call.
     id: String,
+    /// For a spawn, how many of the probe's `after_spawn` the parent is through with.
+    followed_up: usize,
     /// For a spawn, the number of the actor that it starts.
     child: Option<usize>,
 }
@@ -63,15 +80,15 @@ pub fn main_cue() -> String {
     cue(MAIN_ACTOR)
 }
 
-/// A name for the task of the child with this cue. A host may repeat the name to the parent, so it
-/// must not read as a cue itself.
-pub fn task_name(cue: &str) -> String {
-    cue.replace("cue", "task")
-}
-
 impl Play {
-    pub fn new(syntax: &'static dyn ToolSyntax, main: Script) -> Play {
-        Play { syntax, actors: vec![Actor { script: main, ..Actor::default() }] }
+    pub fn new(probe: Arc<Probe>, main: Script) -> Play {
+        let actors = vec![Actor { script: main, ..Actor::default() }];
+        Play { probe, actors, instructions: HashMap::new(), strays: 0 }
+    }
+
+    /// Whether the main agent has given its final text.
+    pub fn is_over(&self) -> bool {
+        self.actors[MAIN_ACTOR].endings > 0
     }
 
     /// How many children the main agent has asked for.
@@ -80,17 +97,20 @@ impl Play {
     }
 
     pub fn answer(&mut self, request: ModelRequest) -> Reply {
-        if let Some(text) = self.syntax.answer_to_host(&request) {
+        if let Some(text) = self.probe.answer_to_host(&request) {
             return Reply { text: text.to_owned(), ..Reply::default() };
         }
-        let number = match last_cue(&request) {
-            Some(number) if number < self.actors.len() => number,
-            _ => return Reply { text: DONE.to_owned(), ..Reply::default() },
+        let Some(number) = self.sender(&request) else {
+            self.strays += 1;
+            return Reply { text: DONE.to_owned(), ..Reply::default() };
         };
         let mut reply = self.next_reply(number, &request);
         let actor = &mut self.actors[number];
         reply.usage = actor.script.usage;
         actor.requests.push(request);
+        if let Some(call) = reply.calls.last() {
+            actor.latest_id = Some(call.id.clone());
+        }
         reply
     }
 
@@ -99,54 +119,93 @@ impl Play {
         self.take_trace(MAIN_ACTOR)
     }
 
+    /// The number of the actor that a request comes from.
+    fn sender(&self, request: &ModelRequest) -> Option<usize> {
+        if self.probe.goes_by_cue() {
+            return last_cue(request).filter(|&number| number < self.actors.len());
+        }
+        // Only a parent has the result of its own latest call, and no child has that of its own spawn.
+        let has_result = |id: &String| request.results.contains_key(id);
+        let main = &self.actors[MAIN_ACTOR];
+        if main.latest_id.as_ref().is_none_or(has_result) && last_cue(request).is_some() {
+            return Some(MAIN_ACTOR);
+        }
+        (MAIN_ACTOR + 1..self.actors.len()).rev().find(|&number| {
+            let actor = &self.actors[number];
+            let instructions = self.instructions.get(&actor.role).map_or("", String::as_str);
+            let was_asked_for = !actor.spawn_id.is_empty();
+            was_asked_for
+                && !has_result(&actor.spawn_id)
+                && self.probe.is_from_child(request, &actor.role, instructions)
+        })
+    }
+
     fn next_reply(&mut self, number: usize, request: &ModelRequest) -> Reply {
         let mut reply = Reply::default();
-        if let Some(wait) = self.wait_for_child(number, request) {
-            reply.calls.push(wait);
-        } else if let Some(step) = self.actors[number].script.next_step() {
-            for tool_use in step {
-                reply.calls.push(self.make_call(number, request, tool_use));
-            }
-        } else {
-            let actor = &mut self.actors[number];
-            actor.endings += 1;
-            reply.text = actor.script.next_final_text();
-            if let Some(finish) = self.syntax.finish(request, &reply.text) {
-                reply.calls.push(finish);
+        while reply.calls.is_empty() {
+            if let Some(call) = self.follow_up(number, request).or_else(|| self.preparation(number, request))
+            {
+                reply.calls.push(call);
+            } else if let Some(step) = self.next_step(number) {
+                for tool_use in step {
+                    reply.calls.extend(self.make_call(number, request, tool_use));
+                }
+            } else {
+                let actor = &mut self.actors[number];
+                actor.endings += 1;
+                reply.text = actor.script.next_final_text();
+                reply.calls.extend(self.probe.finish(request, &reply.text));
+                break;
             }
         }
         reply
     }
 
-    /// The call that waits for the first of an actor's children that is not over yet.
-    fn wait_for_child(&self, number: usize, request: &ModelRequest) -> Option<Call> {
-        for call in &self.actors[number].calls {
-            if call.child.is_some()
-                && let Some(spawn_result) = request.results.get(&call.id)
-                && let Some(wait) = self.syntax.wait(request, spawn_result)
+    fn next_step(&mut self, number: usize) -> Option<Vec<ToolUse>> {
+        let script = &mut self.actors[number].script;
+        if self.probe.goes_by_cue() { script.next_step() } else { Some(vec![script.next_tool_use()?]) }
+    }
+
+    /// The call that an actor still owes to the first of its spawns that is not over yet.
+    fn follow_up(&mut self, number: usize, request: &ModelRequest) -> Option<Call> {
+        let row = &self.probe.spec().calls.after_spawn;
+        for call in self.actors[number].calls.iter_mut().filter(|call| call.child.is_some()) {
+            if let Some(result) = request.results.get(&call.id)
+                && let Some(next) = self.probe.next_in_row(row, &mut call.followed_up, request, result)
             {
-                return Some(wait);
+                return Some(next);
             }
         }
         None
     }
 
-    fn make_call(&mut self, number: usize, request: &ModelRequest, tool_use: ToolUse) -> Call {
+    /// The call that an actor has to make before the spawn that is next in its script.
+    fn preparation(&mut self, number: usize, request: &ModelRequest) -> Option<Call> {
+        let actor = &mut self.actors[number];
+        if !actor.script.spawns_next() {
+            return None;
+        }
+        self.probe.next_in_row(&self.probe.spec().calls.before_spawn, &mut actor.prepared, request, "")
+    }
+
+    fn make_call(&mut self, number: usize, request: &ModelRequest, tool_use: ToolUse) -> Option<Call> {
         let mut child_number = None;
         let call = match tool_use {
-            ToolUse::Shell(command) => self.syntax.shell(request, &command),
-            ToolUse::Write { path, text } => self.syntax.write(request, &path, &text),
-            ToolUse::Call { tool, input } => Call::new(&tool, input),
+            ToolUse::Shell(command) => self.probe.shell(request, &command),
+            ToolUse::Write { path, text } => self.probe.edit(request, &path, &text),
+            ToolUse::Call { tool, input } => Some(Call::new(&tool, input)),
             ToolUse::Spawn { role, extra, child } => {
                 let next_number = self.actors.len();
-                let mut call = self.syntax.spawn(request, &role, &cue(next_number));
-                overlay_arguments(&mut call, extra);
-                self.actors.push(Actor { role, script: child, ..Actor::default() });
+                let mut call = self.probe.spawn(request, &role, &cue(next_number));
+                if let Some(call) = &mut call {
+                    overlay_arguments(call, extra);
+                }
+                self.actors.push(Actor { role, script: child, spawn_id: id_of(&call), ..Actor::default() });
                 child_number = Some(next_number);
                 call
             }
         };
-        self.actors[number].calls.push(MadeCall { id: call.id.clone(), child: child_number });
+        self.actors[number].calls.push(MadeCall { id: id_of(&call), followed_up: 0, child: child_number });
         call
     }
 
@@ -191,9 +250,14 @@ impl Trace {
     }
 }
 
-/// The number in the last cue of a request. A child with its parent's history has both cues.
+fn id_of(call: &Option<Call>) -> String {
+    call.as_ref().map(|call| call.id.clone()).unwrap_or_default()
+}
+
+/// The number in the last cue of a request. A child with its parent's history has both cues. Some
+/// hosts put a child's task into its system prompt.
 fn last_cue(request: &ModelRequest) -> Option<usize> {
-    for part in request.user.iter().rev() {
+    for part in request.system.iter().chain(&request.user).rev() {
         if let Some((_, rest)) = part.rsplit_once(CUE_START)
             && let Some((number, _)) = rest.split_once(CUE_END)
         {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use serde_json::Value;
 
-use crate::system::standin::{Call, ModelRequest, TokenUsage};
+use crate::system::standin::TokenUsage;
 
 /// One agent's part: its steps, one for each request, and then its final text.
 #[derive(Clone, Debug, Default)]
@@ -25,31 +25,6 @@ pub enum ToolUse {
     Write { path: String, text: String },
     /// Calls any tool, by the host's own name for it.
     Call { tool: String, input: Value },
-}
-
-/// How one host's tools are called.
-pub trait ToolSyntax: Sync {
-    /// The call that starts `role` with `cue` as its prompt.
-    fn spawn(&self, request: &ModelRequest, role: &str, cue: &str) -> Call;
-
-    fn shell(&self, request: &ModelRequest, command: &str) -> Call;
-
-    fn write(&self, request: &ModelRequest, path: &str, text: &str) -> Call;
-
-    /// What a parent must still call before its child is over, on a host whose spawn returns at once.
-    fn wait(&self, _request: &ModelRequest, _spawn_result: &str) -> Option<Call> {
-        None
-    }
-
-    /// The answer to a request that the host makes for itself, and that is no agent's turn.
-    fn answer_to_host(&self, _request: &ModelRequest) -> Option<&'static str> {
-        None
-    }
-
-    /// The call that ends a turn, where text alone does not.
-    fn finish(&self, _request: &ModelRequest, _text: &str) -> Option<Call> {
-        None
-    }
 }
 
 /// The final text of an agent that has nothing else to say.
@@ -104,6 +79,21 @@ impl Script {
         self.steps.pop_front()
     }
 
+    /// Takes only the first call of the next step.
+    pub(super) fn next_tool_use(&mut self) -> Option<ToolUse> {
+        let mut step = self.steps.pop_front()?;
+        let first = step.remove(0);
+        if !step.is_empty() {
+            self.steps.push_front(step);
+        }
+        Some(first)
+    }
+
+    pub(super) fn spawns_next(&self) -> bool {
+        let Some(step) = self.steps.front() else { return false };
+        step.iter().any(|tool_use| matches!(tool_use, ToolUse::Spawn { .. }))
+    }
+
     /// The last of the final texts is repeated as often as the agent is sent back.
     pub(super) fn next_final_text(&mut self) -> String {
         let Some(text) = self.final_texts.front().cloned() else { return DONE.to_owned() };
@@ -112,14 +102,4 @@ impl Script {
         }
         text
     }
-}
-
-/// A patch in OpenAI's format that adds a file.
-pub fn patch_adding(path: &str, text: &str) -> Value {
-    let mut patch = format!("*** Begin Patch\n*** Add File: {path}\n");
-    for line in text.lines() {
-        patch += &format!("+{line}\n");
-    }
-    patch += "*** End Patch\n";
-    patch.into()
 }

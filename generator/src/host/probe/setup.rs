@@ -8,16 +8,17 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-pub use self::file::{FileKind, HostFile, join, read_keys, read_text};
+pub use self::file::{FileKind, HostFile, is_yaml, join, parse, read_keys, read_text};
+use super::Probe;
+use super::strict::StrictReader;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::format::document;
-use crate::host::drivers::Driver;
 use crate::host::hook::RULES_FILE;
 use crate::host::place::UsersPart;
 use crate::host::review;
-use crate::host::view::{DiskReader, HostView, Search, Site};
-use crate::pack::{Above, Agents, HostSpec, Pack};
+use crate::host::view::{DiskReader, HostView, Reader, Search, Site};
+use crate::pack::{Above, Agents, HostSpec};
 use crate::policy::{Host, Policy, Role};
 use crate::render::output::{Desired, Output};
 use crate::routing::MAIN;
@@ -26,15 +27,16 @@ use crate::system::{self, History, Sources, Tree};
 /// What a host would read of the user's files.
 pub struct Setup<'a> {
     pub subject: Subject<'a>,
-    pub driver: &'static Driver,
+    pub probe: Arc<Probe>,
     /// The host's user-wide folder, then each folder from the repository's root to where it starts.
     pub layers: Vec<PathBuf>,
     /// The layer that holds Rolecast's outputs.
     pub output_layer: usize,
     /// In the host's order of precedence, weakest first.
     pub files: Vec<HostFile>,
-    /// The driver's built-in pack.
-    program_pack: Arc<Pack>,
+    /// It is there for a probe that is not built in.
+    pub strict_reader: Option<StrictReader<'a>>,
+    disk: DiskReader<'static>,
     /// Where the user's own sessions start.
     pub site: Site,
     /// The user's texts that the host would get in a run without Rolecast, each with its shown path.
@@ -67,37 +69,42 @@ pub struct SettingInForce<'a> {
 pub const USER_LAYER: usize = 0;
 
 impl<'a> Setup<'a> {
-    pub fn read(subject: Subject<'a>, driver: &'static Driver) -> Result<Setup<'a>> {
-        let program_pack = driver.pack();
-        let spec = spec_of(&program_pack);
+    pub fn read(subject: Subject<'a>, probe: &Arc<Probe>) -> Result<Setup<'a>> {
+        let spec = probe.host();
         let site = site(subject, spec, subject.cwd);
-        let Some(home) = site.main_home.as_ref() else {
+        // A host with no folder of its own there has the user's home itself.
+        let home = site.main_home.as_ref().map(|home| &home.folder).or(site.users_home.as_ref());
+        let Some(home) = home else {
             return Err(Diagnostic::error(Code::MissingFile, "you have no home folder").into());
         };
-        let mut layers = vec![home.folder.clone()];
+        let strict_reader =
+            if probe.is_builtin() { None } else { Some(StrictReader::new(subject, probe, home)) };
+        let mut layers = vec![home.clone()];
         layers.extend(site.layers.iter().filter(|layer| !layer.is_home()).map(|layer| layer.folder.clone()));
         let output_layer =
             layers.iter().rposition(|folder| folder == subject.tree.dir()).unwrap_or(USER_LAYER);
         let mut setup = Setup {
             subject,
-            driver,
+            probe: Arc::clone(probe),
             layers,
             output_layer,
             files: Vec::new(),
-            program_pack: Arc::clone(&program_pack),
+            strict_reader,
+            disk: DiskReader::anywhere(),
             site,
             users_instructions: Vec::new(),
         };
 
         let run_site =
             self::site(subject, spec, subject.cwd.map(|_| setup.layers[setup.run_layer()].as_path()));
-        let disk = DiskReader::anywhere();
-        setup.files = setup.gather(&HostView::new(spec, &run_site, &disk), &disk)?;
+        setup.files = setup.gather(&HostView::new(spec, &run_site, setup.reader()), setup.reader())?;
 
         let lock = History::of_lock(subject.tree).map(|history| history.known).unwrap_or_default();
-        let users_files = UsersPart::of(&disk, vec![(subject.tree.dir(), &lock)]);
+        let users_files = UsersPart::of(setup.reader(), vec![(subject.tree.dir(), &lock)]);
         let accepts_losses = subject.policy.allow.iter().any(|code| code == Code::HidesFile.as_str());
-        for instruction in HostView::new(spec, &run_site, &users_files).instructions(Search::Everywhere) {
+        let instructions = HostView::new(spec, &run_site, &users_files).instructions(Search::Everywhere);
+        drop(users_files);
+        for instruction in instructions {
             let is_copied = setup.files.iter().any(|file| file.path == instruction.path);
             let text = instruction.sent_text();
             if is_copied && !accepts_losses && !text.trim().is_empty() && !review::holds_text(&instruction) {
@@ -112,15 +119,23 @@ impl<'a> Setup<'a> {
         if self.program_spec().above == Above::Everything { self.layers.len() - 1 } else { self.output_layer }
     }
 
-    /// What the real program reads and how it behaves. This comes from the driver's built-in pack,
-    /// since a project's pack could otherwise have any file copied or run.
+    /// Where the user's files are read from.
+    pub fn reader(&self) -> &dyn Reader {
+        match &self.strict_reader {
+            Some(reader) => reader,
+            None => &self.disk,
+        }
+    }
+
+    /// What the real program reads and how it behaves. With a built-in probe this is never from a
+    /// project's pack, which could otherwise have any file copied or run.
     pub fn program_spec(&self) -> &HostSpec {
-        spec_of(&self.program_pack)
+        self.probe.host()
     }
 
     /// How the real program finds role files.
-    pub fn program_agents(&self) -> &Agents {
-        self.program_spec().agents.as_ref().expect("a driver's host has role files")
+    pub fn program_agents(&self) -> Option<&Agents> {
+        self.program_spec().agents.as_ref()
     }
 
     pub fn title(&self) -> &'a str {
@@ -207,6 +222,23 @@ impl<'a> Setup<'a> {
         if host.name == self.subject.host.name { Some(role) } else { None }
     }
 
+    /// Whether an output's path is one that the probe's pack can give.
+    pub fn is_packs_output(&self, path: &str) -> bool {
+        for output in &self.probe.pack.manifest.outputs {
+            let Some(template) = (if self.in_project() { &output.path } else { &output.user }) else {
+                continue;
+            };
+            let fits = match (template.split_once('{'), template.rsplit_once('}')) {
+                (Some((start, _)), Some((_, end))) => path.starts_with(start) && path.ends_with(end),
+                _ => path == template,
+            };
+            if fits {
+                return true;
+            }
+        }
+        self.role_at(path).is_some()
+    }
+
     /// The file that Rolecast renders for a role, if it exists.
     pub fn role_file(&self, role: &Role) -> Option<&HostFile> {
         let is_its_file =
@@ -237,20 +269,17 @@ impl<'a> Setup<'a> {
 
     /// Where the guard's rules go among the outputs.
     pub fn guard_rules(&self) -> Option<&str> {
-        guard_rules_path(&self.program_pack, self.in_project())
+        guard_rules_path(&self.probe, self.in_project())
     }
 }
 
-fn spec_of(program_pack: &Pack) -> &HostSpec {
-    program_pack.spec().expect("a driver's pack is a host")
-}
-
 /// It is the guard that reads its rules, and not the host, so they are found among the pack's outputs.
-fn guard_rules_path(pack: &Pack, in_project: bool) -> Option<&str> {
-    let outputs = pack.manifest.outputs.iter();
+fn guard_rules_path(probe: &Probe, in_project: bool) -> Option<&str> {
+    probe.guard_name()?;
+    let outputs = probe.pack.manifest.outputs.iter();
     let mut paths =
         outputs.filter_map(|output| if in_project { output.path.as_deref() } else { output.user.as_deref() });
-    paths.find(|path| path.ends_with(RULES_FILE))
+    paths.find(|path| path.rsplit('/').next() == Some(RULES_FILE))
 }
 
 /// Where the host looks when it is started in `cwd`, or with none in an empty project.

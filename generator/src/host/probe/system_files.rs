@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::SafetyLists;
+use super::Probe;
 use super::redact;
 use super::setup;
 use crate::base::code::Code;
@@ -12,16 +12,22 @@ use crate::base::text;
 use crate::format::{Format, document};
 use crate::host::view::HOOKS_KEY;
 
+const ALL_OF_IT: &str = "its settings";
+
 /// Why the host must not be run on this machine, if there is a reason.
-pub fn refusal(safety: &SafetyLists) -> Option<Diagnostic> {
+pub fn refusal(probe: &Probe) -> Option<Diagnostic> {
     // A copy keeps only the guard among its hooks, but here every hook would run.
-    let mut allowed = safety.settings_keys.to_vec();
+    let rules = &probe.spec().copy;
+    let mut allowed: Vec<&str> = rules.settings.iter().map(String::as_str).collect();
     allowed.retain(|&key| key != HOOKS_KEY);
 
-    for pattern in safety.system_files {
+    for pattern in &rules.system_files {
         let Ok(paths) = glob::glob(pattern) else { continue };
         for path in paths.flatten() {
-            let Some(part) = unsafe_part(&path, &allowed) else { continue };
+            // A project's probe could name any file here, so for that none is opened.
+            let part =
+                if probe.is_builtin() { unsafe_part(&path, &allowed) } else { Some(ALL_OF_IT.to_owned()) };
+            let Some(part) = part else { continue };
             let message = format!(
                 "{} applies to every run, and {part} could run a command or send a request past the stand-in",
                 path.display()
@@ -40,7 +46,7 @@ fn unsafe_part(path: &Path, allowed: &[&str]) -> Option<String> {
     let keys = match document::parse(format, &text) {
         Ok(document) if format != Format::Text => document.keys,
         // Nothing in a file that Rolecast cannot parse is known to be safe.
-        _ => return Some("its settings".to_owned()),
+        _ => return Some(ALL_OF_IT.to_owned()),
     };
     let kept = redact::allowed_keys(&keys, allowed);
     let mut others = Vec::new();

@@ -21,6 +21,7 @@ use self::definition::DefinitionReader;
 use super::{HostView, SeenFile, SettingsFile, State};
 use crate::base::diagnostic::Result;
 use crate::base::key_path::KeyPath;
+use crate::format::document::lay_over;
 use crate::pack::{Agents, Nature};
 
 /// One definition of an agent: a file, or an entry of a settings file.
@@ -154,17 +155,6 @@ impl Addition {
             // The weaker keys come first, since among permissions the order decides which rule wins.
             let stronger = std::mem::replace(keys, self.keys.clone());
             lay_over(keys, stronger);
-        }
-    }
-}
-
-fn lay_over(weaker: &mut Map<String, Value>, stronger: Map<String, Value>) {
-    for (key, value) in stronger {
-        match (weaker.get_mut(&key), value) {
-            (Some(Value::Object(table)), Value::Object(stronger_table)) => lay_over(table, stronger_table),
-            (_, value) => {
-                weaker.insert(key, value);
-            }
         }
     }
 }

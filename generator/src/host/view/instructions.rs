@@ -73,10 +73,19 @@ impl HostView<'_> {
             }
         }
         let hiders: Vec<_> = facts.project.iter().map(|source| self.hider(source, &folders)).collect();
-        for (index, layer) in folders.iter().enumerate() {
-            let is_at_an_end = index == 0 || index == folders.len() - 1;
+        let root = self.site.layers.iter().find(|layer| !layer.is_home());
+        for layer in &folders {
+            let is_root = root.is_some_and(|root| root.folder == layer.folder);
+            let is_start = layer.level == Level::Start;
             for (source, hider) in facts.project.iter().zip(&hiders) {
-                if source.folders != Folders::All && is_at_an_end != (source.folders == Folders::Ends) {
+                let is_read_here = match source.folders {
+                    Folders::All => true,
+                    Folders::Ends => is_root || is_start,
+                    Folders::Between => !is_root && !is_start,
+                    Folders::Root => is_root,
+                    Folders::Start => is_start,
+                };
+                if !is_read_here {
                     continue;
                 }
                 let mut files = self.files_of(source, layer, search);
@@ -87,17 +96,22 @@ impl HostView<'_> {
         // A file that is hidden under one name may well arrive by an import or a setting.
         let sent: HashSet<_> =
             found.iter().filter(|file| file.state == State::Loaded).map(|file| file.path.clone()).collect();
-        found.retain(|file| !matches!(file.state, State::Hidden { .. }) || !sent.contains(&file.path));
+        found.retain(|file| {
+            let is_replaced = file.source.unless_setting.is_some() && file.state != State::Loaded;
+            !(is_replaced || matches!(file.state, State::Hidden { .. })) || !sent.contains(&file.path)
+        });
         found
     }
 
     fn project_folders(&self) -> Vec<Layer> {
         let mut folders: Vec<_> = self.site.layers.iter().filter(|layer| !layer.is_home()).cloned().collect();
-        if self.spec.instructions.beyond_repository
+        let facts = &self.spec.instructions;
+        if (facts.beyond_repository || facts.beside_repository)
             && self.site.users_home.is_some()
             && let Some(root) = folders.first().map(|layer| layer.folder.clone())
         {
-            for folder in root.ancestors().skip(1) {
+            let count = if facts.beyond_repository { usize::MAX } else { 1 };
+            for folder in root.ancestors().skip(1).take(count) {
                 folders.insert(0, Layer { folder: folder.to_owned(), level: Level::Above });
             }
         }
@@ -146,7 +160,7 @@ impl HostView<'_> {
             let Some(file) = self.find(source, layer, &path) else { continue };
             let state = match files.first() {
                 Some(first) if source.first => State::Hidden { by: first.path.clone() },
-                _ => self.state_of(source, &path, &file),
+                _ => self.state_of(source, layer, &path, &file),
             };
             files.push(Instruction {
                 path,
@@ -168,12 +182,14 @@ impl HostView<'_> {
                 continue;
             };
             for name in self.names_in(key) {
+                let is_absolute = name.starts_with("~/") || Path::new(name).is_absolute();
                 let counts = match source.names {
                     Names::Any => true,
                     Names::Bare => !name.contains('/'),
-                    Names::Absolute => name.starts_with("~/") || Path::new(name).is_absolute(),
+                    Names::Absolute => is_absolute,
+                    Names::Relative => !is_absolute,
                 };
-                if counts {
+                if counts && (!source.own_settings || self.is_named_in_home(key, name)) {
                     paths.extend(globs::expand(self, &layer.folder, name, search));
                 }
             }
@@ -181,12 +197,32 @@ impl HostView<'_> {
         paths
     }
 
-    fn state_of(&self, source: &InstructionFiles, path: &Path, file: &SeenFile) -> State {
+    fn is_named_in_home(&self, dotted: &str, name: &str) -> bool {
+        let key = KeyPath::dotted(dotted);
+        let mut in_home = self.settings.iter().filter(|file| self.site.layers[file.layer].is_home());
+        in_home.any(|file| file.get(&key).is_some_and(|names| texts(names).contains(&name)))
+    }
+
+    fn state_of(&self, source: &InstructionFiles, layer: &Layer, path: &Path, file: &SeenFile) -> State {
         if let Some(variable) = source.off_by.iter().find(|variable| self.site.is_switched_on(variable)) {
             return State::Dropped { reason: format!("`{variable}` is set") };
         }
+        if let Some(key) = &source.unless_setting
+            && !self.names_in(key).is_empty()
+        {
+            return State::Dropped { reason: format!("`{key}` names the files to read") };
+        }
         if self.is_excluded(path) {
             return self.excluded();
+        }
+        if !layer.is_home()
+            && let Some(spoiler) =
+                self.spec.instructions.spoilers.iter().find(|text| file.text.contains(*text))
+        {
+            return State::Dropped { reason: format!("it holds `{spoiler}`") };
+        }
+        if source.skips_links && file.is_link {
+            return State::Dropped { reason: "it is a symbolic link".to_owned() };
         }
         if source.links_below_start
             && file.is_link

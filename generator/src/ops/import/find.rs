@@ -195,7 +195,8 @@ impl Finder<'_> {
     }
 
     fn is_another_hosts(&self, agent: &Agent) -> bool {
-        self.host.agents.also_reads.iter().any(|folder| agent.path.starts_with(self.root.join(folder)))
+        let mut places = self.host.agents.also_reads.iter().chain(&self.host.spec.settings.borrowed);
+        places.any(|place| agent.path.starts_with(self.root.join(place)))
     }
 
     fn names_in_use(&self, agents: &[Agent]) -> HashMap<String, String> {

@@ -1,27 +1,31 @@
 //! Takes one host through every step, from reading the user's files to judging its session.
 
+use std::mem;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::judge::{AgentChecks, Judge};
-use super::{Depth, preflight, trial};
+use super::stage::{Stage, Transcript};
+use super::{Depth, VerifyOptions, doubts, preflight, trial};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
-use crate::host::drivers::Driver;
+use crate::base::text;
+use crate::host::probe::catalogue::Catalogue;
 use crate::host::probe::finding::HostFinding;
 use crate::host::probe::play::Play;
-use crate::host::probe::scratch::Scratch;
-use crate::host::probe::script::Script;
+use crate::host::probe::scratch::{Runner, Scratch};
 use crate::host::probe::setup::{Setup, Subject};
-use crate::host::probe::system_files;
+use crate::host::probe::{Probe, system_files};
 use crate::system::process::{self, Supervisor};
-use crate::system::standin::StandIn;
 
-/// A host of the policy that has a driver and is installed.
+/// A host of the policy that has a probe and is installed.
 pub struct RunnableHost<'a> {
     pub subject: Subject<'a>,
-    pub driver: &'static Driver,
+    pub probe: Arc<Probe>,
     pub program: PathBuf,
+    /// How far its session has got.
+    pub children_started: AtomicUsize,
 }
 
 /// All that was learnt of a host, however far its examination got.
@@ -33,12 +37,17 @@ pub struct Examination {
     pub agents: Vec<AgentChecks>,
     /// Why the examination could not be finished.
     pub failure: Option<Diagnostics>,
+    pub transcript: Transcript,
 }
 
 /// Whatever happens, no process or folder is left.
-pub fn examine(host: &RunnableHost<'_>, depth: Depth, supervisor: &Supervisor<'_>) -> Examination {
+pub fn examine(
+    host: &RunnableHost<'_>,
+    options: &VerifyOptions<'_>,
+    supervisor: &Supervisor<'_>,
+) -> Examination {
     let mut examination = Examination::default();
-    if let Err(problems) = examination.take_steps(host, depth, supervisor) {
+    if let Err(problems) = examination.take_steps_on_stage(host, options, supervisor) {
         examination.failure = Some(problems);
     }
     let accepted_codes = &host.subject.policy.allow;
@@ -47,60 +56,96 @@ pub fn examine(host: &RunnableHost<'_>, depth: Depth, supervisor: &Supervisor<'_
 }
 
 impl Examination {
+    fn take_steps_on_stage(
+        &mut self,
+        host: &RunnableHost<'_>,
+        options: &VerifyOptions<'_>,
+        supervisor: &Supervisor<'_>,
+    ) -> Result<()> {
+        let stage = Stage::start(&host.probe, options.transcript.is_some())?;
+        let runner = Runner { program: &host.program, supervisor, announce: options.announce };
+        let result = self.take_steps(host, options.depth, runner, &stage);
+        self.transcript = mem::take(&mut stage.state().transcript);
+        // A template that has failed accounts for whatever went wrong after it.
+        if let Err(failure) = host.probe.require_sound() {
+            self.findings.clear();
+            self.agents.clear();
+            return Err(failure);
+        }
+        result
+    }
+
     fn take_steps(
         &mut self,
         host: &RunnableHost<'_>,
         depth: Depth,
-        supervisor: &Supervisor<'_>,
+        runner: Runner<'_>,
+        stage: &Stage,
     ) -> Result<()> {
-        let probe = host.driver.probe;
-        let mut setup = Setup::read(host.subject, host.driver)?;
+        let mut setup = Setup::read(host.subject, &host.probe)?;
+        let scratch = Scratch::new(&setup, runner, stage.url())?;
+        stage.state().endpoints.clone_from(&scratch.launch.endpoints);
 
-        // The stand-in is the host's proxy from its very first command, so it starts with an empty script.
-        let play = Arc::new(Mutex::new(Play::new(probe, Script::new())));
-        let server = serve(Arc::clone(&play))?;
-        let scratch = Scratch::new(&setup, &host.program, server.url(), supervisor)?;
-
-        let version = scratch.version()?;
-        self.version = Some(version.clone());
-        if let Some(finding) = preflight::too_old(&setup, &version) {
+        self.version = scratch.version()?;
+        if let Some(version) = &self.version
+            && let Some(finding) = preflight::too_old(&setup, version)
+        {
             // Such a host may also lack the switches that keep a run safe, so it is not run again.
             self.findings.push(finding);
             return Ok(());
         }
-        self.findings.extend(probe.preflight(&mut setup, &scratch)?);
+        if let Some(driver) = host.probe.driver() {
+            self.findings.extend(driver.preflight(&mut setup, &scratch)?);
+        }
         self.findings.extend(preflight::findings(&setup)?);
+        self.findings.extend(doubts::unopened_files(&setup));
 
         match depth {
             Depth::Preflight => Ok(()),
-            Depth::Session => self.run_session(&setup, &scratch, &play),
+            Depth::Session => self.run_session(host, &setup, &scratch, stage),
         }
     }
 
-    fn run_session(&mut self, setup: &Setup<'_>, scratch: &Scratch<'_>, play: &Mutex<Play>) -> Result<()> {
-        let probe = setup.driver.probe;
-        if let Some(refusal) = probe.refusal(setup) {
+    fn run_session(
+        &mut self,
+        host: &RunnableHost<'_>,
+        setup: &Setup<'_>,
+        scratch: &Scratch<'_>,
+        stage: &Stage,
+    ) -> Result<()> {
+        let probe = &setup.probe;
+        if let Some(refusal) = refusal(setup) {
             return Err(refusal.into());
         }
-        if let Some(refusal) = system_files::refusal(probe.safety()) {
-            return Err(refusal.into());
+        scratch.copy_files(setup)?;
+        scratch.write_probes_files()?;
+        if let Some(driver) = probe.driver() {
+            driver.give_consent(setup, scratch)?;
         }
 
-        scratch.copy_files(setup)?;
         let plan = trial::plan(setup, &scratch.cwd);
-        *lock(play) = Play::new(probe, plan.script.clone());
-        let command = probe.launch(setup, scratch)?;
-        let output = scratch.run_session(command, &|| lock(play).children_started())?;
-        let trace = lock(play).trace();
+        let mut play = Play::new(Arc::clone(probe), plan.script.clone());
+        play.instructions = trial::instructions(setup);
+        stage.state().play = play;
+        let children_started = || {
+            let count = stage.state().play.children_started();
+            host.children_started.store(count, Ordering::Relaxed);
+            count
+        };
+        let output = scratch.run_session(&children_started, &|| stage.state().play.is_over())?;
+        let trace = stage.state().play.trace();
+        stage.state().transcript.stdout.clone_from(&output.stdout);
+        stage.state().transcript.stderr.clone_from(&output.stderr);
 
         let complaints = probe.complaints(&output);
         let Some(main_request) = trace.requests.first() else {
-            let message = format!("{} did not get as far as asking its model", setup.title());
-            let help = process::failure_help(&complaints);
-            return Err(Diagnostic::error(Code::HostFailed, message).help(help).into());
+            return Err(no_request(setup, stage, &complaints).into());
         };
-        if let Some(catalogue) = probe.catalogue(setup, scratch, &output)? {
+        if let Some(catalogue) = Catalogue::ask(setup, scratch, &output)? {
             self.findings.extend(catalogue.review(setup));
+        }
+        if !probe.is_builtin() {
+            self.findings.extend(doubts::after_session(setup, &trace));
         }
         let judge = Judge { setup, probe, plan: &plan, main: &trace, main_request, complaints: &complaints };
         self.agents = judge.judge(&mut self.findings);
@@ -108,14 +153,32 @@ impl Examination {
     }
 }
 
-fn serve(play: Arc<Mutex<Play>>) -> Result<StandIn> {
-    let server = StandIn::start(move |request| lock(&play).answer(request));
-    Ok(server.map_err(|error| Diagnostic::io("start", "the stand-in model", &error))?)
+/// Why the host must not be run with this setup.
+fn refusal(setup: &Setup<'_>) -> Option<Diagnostic> {
+    if let Some(driver) = setup.probe.driver()
+        && let Some(refusal) = driver.refusal(setup)
+    {
+        return Some(refusal);
+    }
+    preflight::unserved_model(setup).or_else(|| system_files::refusal(&setup.probe))
 }
 
-/// If answering one request has panicked, what the other agents did still counts.
-fn lock(play: &Mutex<Play>) -> MutexGuard<'_, Play> {
-    play.lock().unwrap_or_else(PoisonError::into_inner)
+/// The failure of a session in which the main agent never asked anything.
+fn no_request(setup: &Setup<'_>, stage: &Stage, complaints: &[String]) -> Diagnostic {
+    let state = stage.state();
+    let mut help = process::failure_help(complaints);
+    if state.play.strays > 0 {
+        let message =
+            format!("{} asked its model, but never with the prompt that it was given", setup.title());
+        let problem = Diagnostic::error(Code::HostFailed, message).help(help);
+        return problem.at(setup.probe.file.place(&["session"]).key());
+    }
+    if !state.transcript.refused.is_empty() {
+        help +=
+            &format!("\nthe stand-in refused {}", text::names(&Vec::from_iter(&state.transcript.refused)));
+    }
+    let message = format!("{} did not get as far as asking its model", setup.title());
+    Diagnostic::error(Code::HostFailed, message).help(help)
 }
 
 /// Whether the policy's `allow` lists a finding. An error cannot be accepted.

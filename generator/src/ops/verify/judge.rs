@@ -20,7 +20,7 @@ use crate::system::standin::ModelRequest;
 /// All that is known of a finished session.
 pub struct Judge<'a> {
     pub setup: &'a Setup<'a>,
-    pub probe: &'a dyn Probe,
+    pub probe: &'a Probe,
     pub plan: &'a TrialPlan<'a>,
     /// What the main agent did, with its children.
     pub main: &'a Trace,
@@ -83,7 +83,7 @@ impl<'a> Judge<'a> {
         let declared =
             if subject.pins_main { subject.host.team.main.choice.clone() } else { Choice::default() };
         let mut checks = Vec::new();
-        if self.probe.shows_main_choice() {
+        if !self.probe.spec().models.main_unproved {
             checks.push(self.model_check(&declared, self.main_request));
             checks.push(self.effort_check(&declared, self.main_request));
         } else {

@@ -2,9 +2,11 @@
 
 mod loads;
 mod out_of_step;
+mod probed;
 
 use serde_json::Value;
 
+pub use self::probed::unserved_model;
 use crate::base::code::Code;
 use crate::base::diagnostic::Result;
 use crate::format::quote;
@@ -14,7 +16,8 @@ use crate::render::output::Want;
 use crate::routing::MAIN;
 
 pub fn findings(setup: &Setup<'_>) -> Result<Vec<HostFinding>> {
-    let mut findings = linked_roles(setup);
+    let mut findings = probed::findings(setup);
+    findings.extend(linked_roles(setup));
     findings.extend(overruled_keys(setup));
     if setup.is_guarded() && which::which("rolecast").is_err() {
         findings.push(guard_not_on_path(setup));
@@ -27,8 +30,8 @@ pub fn findings(setup: &Setup<'_>) -> Result<Vec<HostFinding>> {
 }
 
 pub fn too_old(setup: &Setup<'_>, version: &str) -> Option<HostFinding> {
-    let oldest = setup.driver.probe.oldest_version()?;
-    if version_numbers(version) >= version_numbers(oldest.version) {
+    let oldest = setup.probe.spec().oldest.as_ref()?;
+    if version_numbers(version) >= version_numbers(&oldest.version) {
         return None;
     }
     let message = format!("{} {version} is too old: {}", setup.title(), oldest.reason);
@@ -48,7 +51,7 @@ fn version_numbers(version: &str) -> Vec<u64> {
 
 /// Role files that are symbolic links, on a host that cannot start a role through one.
 fn linked_roles(setup: &Setup<'_>) -> Vec<HostFinding> {
-    if !setup.program_agents().no_links {
+    if !setup.program_agents().is_some_and(|agents| agents.no_links) {
         return Vec::new();
     }
     let mut findings = Vec::new();
@@ -74,7 +77,8 @@ fn overruled_keys(setup: &Setup<'_>) -> Vec<HostFinding> {
     let mut findings = Vec::new();
     let settings = setup.files_of(FileKind::Settings);
     for (index, file) in settings.iter().enumerate() {
-        if !file.is_output {
+        // A borrowed file has the keys that the policy gives to another host.
+        if !file.is_output || setup.program_spec().settings.borrowed.contains(&file.name) {
             continue;
         }
         let Some(output) = setup.subject.desired.get(file.name.as_str()) else { continue };

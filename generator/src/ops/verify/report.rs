@@ -116,7 +116,7 @@ impl Report {
 
 impl HostReport {
     pub(super) fn new(title: &str, examination: Examination) -> HostReport {
-        let Examination { version, findings, agents, failure } = examination;
+        let Examination { version, findings, agents, failure, .. } = examination;
         let finished = failure.is_none();
         let mut diagnostics = Diagnostics(findings.iter().filter_map(HostFinding::reported).collect());
         if let Some(failure) = failure {

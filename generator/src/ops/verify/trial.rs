@@ -1,6 +1,6 @@
 //! The script of a session: every role is started, and really tries what the policy speaks of.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -60,6 +60,17 @@ pub fn plan<'a>(setup: &Setup<'a>, cwd: &Path) -> TrialPlan<'a> {
         script = script.together(batch.to_vec());
     }
     TrialPlan { script, trials: spawns.trials, control }
+}
+
+/// The text of each role that a session may try to start, by the role's name.
+pub fn instructions(setup: &Setup<'_>) -> HashMap<String, String> {
+    let mut texts = HashMap::new();
+    for host in setup.subject.policy.rendered_hosts().chain([setup.subject.host]) {
+        for role in host.team.roles.values() {
+            texts.insert(role.name.clone(), role.prompt.trim().to_owned());
+        }
+    }
+    texts
 }
 
 impl Marks {
@@ -151,7 +162,9 @@ fn add_spawn_rules<'a>(spawns: &mut Spawns<'a>, setup: &Setup<'a>) {
     let Some(role) = setup.roles().next() else { return };
     let rules = setup.subject.policy.delegation;
     let arguments = &setup.program_spec().spawn;
+    // A child without a role can be known only by its cue.
     if rules.role_required
+        && setup.probe.goes_by_cue()
         && let Some(role_argument) = &arguments.role
     {
         spawns.add(spawn(role, json!({ role_argument: null }), Script::new()), Trial::Unnamed);

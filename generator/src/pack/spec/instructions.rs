@@ -15,8 +15,12 @@ pub struct Instructions {
     pub user: Vec<Arc<InstructionFiles>>,
     /// It also reads the folders above the repository.
     pub beyond_repository: bool,
+    /// It also reads the one folder that holds the repository.
+    pub beside_repository: bool,
     /// The setting that lists globs for absolute paths which it leaves out.
     pub excludes: Option<String>,
+    /// Texts for which it passes over a whole file of a project.
+    pub spoilers: Vec<String>,
     /// How much of a project's files it reads, all together.
     pub limit: Option<Limit>,
     /// The setting to which Rolecast may add a file's name, so that the host reads that file.
@@ -36,11 +40,16 @@ pub struct InstructionFiles {
     pub first: bool,
     /// None is read if one of these files is there, in any of the folders.
     pub unless: Vec<String>,
+    /// None is read if this dotted setting names files.
+    pub unless_setting: Option<String>,
     /// A file with no text counts as absent, also under `unless`.
     pub skips_blank: bool,
-    /// Which names of a setting count. Default `any`.
+    /// Which names of a setting count: `any` (the default), `bare`, `relative` or `absolute`.
     pub names: Names,
-    /// In which of a project's folders these are read. Default `all`.
+    /// Only the names in the user's own settings count, and not those in a project's.
+    pub own_settings: bool,
+    /// In which of a project's folders these are read: `all` (the default), the repository's `root`, the
+    /// host's `start`, both `ends`, or those `between`.
     pub folders: Folders,
     /// What makes two arrivals one. Default `nothing`.
     pub once_by: Sameness,
@@ -52,6 +61,8 @@ pub struct InstructionFiles {
     pub opt_out: Map<String, Value>,
     /// A link to a file outside the folder in which the host starts is passed over.
     pub links_below_start: bool,
+    /// Any link is passed over.
+    pub skips_links: bool,
     /// The host follows no import in these.
     pub no_imports: bool,
     /// Variables that switch these off.
@@ -67,6 +78,8 @@ pub enum Names {
     Bare,
     /// Those that start with `/` or `~/`.
     Absolute,
+    /// All others.
+    Relative,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -78,6 +91,8 @@ pub enum Folders {
     Ends,
     /// All but those two.
     Between,
+    Root,
+    Start,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]

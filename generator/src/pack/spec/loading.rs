@@ -64,7 +64,7 @@ pub enum OptionalField {
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Fault {
-    /// An expression over the agent's `name`, `keys` and `body`.
+    /// An expression over the agent's `name`, `keys` and `body`, and whether it is `in_home`.
     pub when: String,
     /// A clause that says what is wrong, such as "its `tools` is not a list".
     pub reason: String,

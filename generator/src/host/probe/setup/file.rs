@@ -23,6 +23,8 @@ pub struct HostFile {
     pub is_link: bool,
     /// Rolecast renders all or part of it.
     pub is_output: bool,
+    /// What it is parsed as. `Text` stands for YAML.
+    pub format: Format,
     pub document: Result<Document, Malformed>,
 }
 
@@ -36,6 +38,8 @@ pub enum FileKind {
     GuardRules,
     /// Standing instructions, which may carry the routing.
     Instructions,
+    /// Any other output of a pack with a probe of its own.
+    Other,
 }
 
 impl HostFile {
@@ -88,11 +92,30 @@ pub fn read_text(path: &Path) -> io::Result<Option<String>> {
     Ok(Some(String::from_utf8_lossy(&bytes).into_owned()))
 }
 
+pub fn is_yaml(name: &str) -> bool {
+    name.ends_with(".yaml") || name.ends_with(".yml")
+}
+
+/// Parses a host's file, taking `Text` for YAML.
+pub fn parse(format: Format, text: &str) -> Result<Document, Malformed> {
+    if format != Format::Text {
+        return document::parse(format, text);
+    }
+    let yaml = text.trim_start_matches('\u{feff}');
+    let yaml = yaml.strip_prefix("---").unwrap_or(yaml);
+    let document = document::parse(Format::Frontmatter, &format!("---\n{yaml}\n---\n"))?;
+    // Only a text with a second document has a body, and nothing has looked at the keys in that.
+    if document.body.is_empty() {
+        Ok(document)
+    } else {
+        Err(Malformed { message: "it has a second document".to_owned(), at: 0, line: 1 })
+    }
+}
+
 /// The keys of a file that a host keeps for itself. There are none if it cannot be read or parsed.
 pub fn read_keys(path: &Path) -> Map<String, Value> {
     let Ok(Some(text)) = read_text(path) else { return Map::new() };
-    let format = Format::of(&path.to_string_lossy());
-    match document::parse(format, &text) {
+    match parse(Format::of(&path.to_string_lossy()), &text) {
         Ok(document) => document.keys,
         Err(_) => Map::new(),
     }

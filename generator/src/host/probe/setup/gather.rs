@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use super::{FileKind, HostFile, Setup, USER_LAYER, guard_rules_path, join};
+use super::{FileKind, HostFile, Setup, USER_LAYER, guard_rules_path, is_yaml, join, parse};
 use crate::base::diagnostic::Result;
-use crate::format::{Format, document};
+use crate::format::Format;
 use crate::host::view::{HostView, Reader, Search, SeenFile, State};
+use crate::render::output::Output;
 use crate::system::with_slashes;
 
 /// An import can name any file, such as the host's own settings. Only these are known to run nothing.
@@ -18,7 +19,9 @@ impl Setup<'_> {
         for agent in view.agents(&[])? {
             // A file with another ending is no role to the host, and might be a script that it runs.
             if let Some((path, file)) = &agent.source
-                && path.to_string_lossy().ends_with(&self.program_agents().suffix)
+                && self
+                    .program_agents()
+                    .is_some_and(|agents| path.to_string_lossy().ends_with(&agents.suffix))
             {
                 self.add(&mut files, path, file, FileKind::Role);
             }
@@ -30,7 +33,7 @@ impl Setup<'_> {
             self.add(&mut files, &hooks.path, &hooks.file, FileKind::Hooks);
         }
         for (index, folder) in self.layers.iter().enumerate() {
-            let Some(name) = guard_rules_path(&self.program_pack, index != USER_LAYER) else { continue };
+            let Some(name) = guard_rules_path(&self.probe, index != USER_LAYER) else { continue };
             let path = join(folder, name);
             if let Some(file) = reader.read(&path) {
                 self.add(&mut files, &path, &file, FileKind::GuardRules);
@@ -43,7 +46,24 @@ impl Setup<'_> {
                 self.add(&mut files, &instruction.path, &instruction.file, FileKind::Instructions);
             }
         }
+        if !self.probe.is_builtin() {
+            self.add_other_outputs(&mut files, reader);
+        }
         Ok(files)
+    }
+
+    /// A project's pack need not say all that its host reads, so whatever it renders is taken too.
+    fn add_other_outputs(&self, files: &mut Vec<HostFile>, reader: &dyn Reader) {
+        for (name, output) in self.subject.desired {
+            if !self.is_packs_output(name.as_str()) {
+                continue;
+            }
+            let path = join(self.subject.tree.dir(), name.as_str());
+            let kind = if matches!(output, Output::Keys(_)) { FileKind::Settings } else { FileKind::Other };
+            if let Some(file) = reader.read(&path) {
+                self.add(files, &path, &file, kind);
+            }
+        }
     }
 
     /// A file is left out if it cannot be read, or has no place in a scratch copy.
@@ -52,10 +72,12 @@ impl Setup<'_> {
         if file.failure.is_some() || files.iter().any(|other| other.path == path) {
             return;
         }
-        let format = match kind {
-            FileKind::Role => self.program_agents().format(),
-            FileKind::Instructions => Format::Text,
-            _ => Format::of(&name),
+        let holds_keys = matches!(kind, FileKind::Settings | FileKind::Hooks);
+        let format = match Format::of(&name) {
+            Format::Text if !is_yaml(&name) && !holds_keys && path.extension().is_some() => {
+                Format::Frontmatter
+            }
+            format => format,
         };
         files.push(HostFile {
             is_output: layer == self.output_layer && self.subject.desired.contains_key(name.as_str()),
@@ -66,7 +88,8 @@ impl Setup<'_> {
             kind,
             text: file.text.clone(),
             is_link: file.is_link,
-            document: document::parse(format, &file.text),
+            format,
+            document: parse(format, &file.text),
         });
     }
 

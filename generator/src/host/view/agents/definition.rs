@@ -342,7 +342,8 @@ impl<'a> DefinitionReader<'a> {
         let environment = self.environment.get_or_init(|| template::environment(Language::En, &[], 0));
         let agent = &definition.agent;
         let body = agent.body.as_deref().unwrap_or_default();
-        let values = context! { name => agent.name.as_str(), keys => Serde(&agent.keys), body => body };
+        let in_home = self.view.site.layers[agent.layer].is_home();
+        let values = context! { name => agent.name.as_str(), keys => Serde(&agent.keys), body, in_home };
         for fault in faults {
             let outcome =
                 environment.compile_expression(&fault.when).and_then(|when| when.eval(values.clone()));

@@ -18,7 +18,11 @@ impl Judge<'_> {
         let mut checks = vec![self.access_check(role, child, marks), self.delegate_check(role, child)];
         if !role.returns.is_empty() {
             // The child first ended without an outcome, so it must have been sent back.
-            let judgement = if child.endings > 1 { Judgement::Held(Holder::Guard) } else { self.unheld() };
+            let judgement = if child.endings > 1 && self.setup.is_guarded() {
+                Judgement::Held(Holder::Guard)
+            } else {
+                self.unheld()
+            };
             checks.push(AspectCheck::new(Aspect::Returns, Some(&role.returns.join(", ")), None, judgement));
         }
         checks
@@ -127,7 +131,11 @@ impl Judge<'_> {
     }
 
     fn can_delegate(&self, child: &Trace) -> bool {
-        child.children.iter().any(Trace::has_started) || self.role_gets_any(child, &self.tools().spawn)
+        let roles: Vec<_> = self.setup.roles().map(|role| role.name.as_str()).collect();
+        let gets_a_role = child.requests.iter().any(|request| self.probe.offers_role_tool(request, &roles));
+        child.children.iter().any(Trace::has_started)
+            || self.role_gets_any(child, &self.tools().spawn)
+            || gets_a_role && !self.tools().always_offered
     }
 
     fn judge_unnamed_spawn(&self, child: &Trace) -> Judgement {

@@ -26,7 +26,7 @@ pub(super) fn findings(setup: &Setup<'_>) -> Result<Vec<HostFinding>> {
         site: setup.site.clone(),
     };
     let mut findings = Vec::new();
-    for diagnostic in review::sessions(change, &target, setup.program_spec())?.0 {
+    for diagnostic in review::sessions(change, &target, setup.program_spec(), setup.reader())?.0 {
         let roles: Vec<_> =
             setup.roles().map(|role| &role.id).filter(|id| diagnostic.subjects.contains(id)).collect();
         let code = diagnostic.code.clone();

@@ -79,10 +79,11 @@ fn is_read(setup: &Setup<'_>, path: &RelPath) -> bool {
     let path = path.as_str();
     let spec = setup.program_spec();
     let agents = setup.program_agents();
-    let mut agent_folders = agents.folders.iter().chain(&agents.also_reads);
+    let mut agent_folders = agents.iter().flat_map(|agents| agents.folders.iter().chain(&agents.also_reads));
     let mut outputs = setup.subject.policy.packs.iter().flat_map(|pack| &pack.manifest.outputs);
     setup.role_at(path).is_some()
         || setup.file(setup.output_layer, path).is_some()
+        || !setup.probe.is_builtin() && setup.is_packs_output(path)
         || setup.guard_rules() == Some(path)
         || spec.settings.project.iter().chain(&spec.hooks.project).any(|name| name == path)
         || agent_folders.any(|folder| folders_of(path).any(|outer| outer == folder))

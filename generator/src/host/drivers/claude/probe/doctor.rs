@@ -4,13 +4,12 @@
 
 use serde_json::{Map, Value};
 
-use super::{SAFETY, offline_command};
 use crate::base::code::Code;
 use crate::base::diagnostic::Result;
 use crate::host::probe::finding::{Aspect, HostFinding};
-use crate::host::probe::redact;
 use crate::host::probe::scratch::Scratch;
 use crate::host::probe::setup::{FileKind, HostFile, Setup};
+use crate::host::probe::{redact, strict};
 
 /// Takes those files out of the setup, and returns a finding for each.
 pub(super) fn remove_dropped_settings(
@@ -41,13 +40,13 @@ fn doctors_report(setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<String> {
     for file in setup.files_of(FileKind::Settings) {
         let Some(keys) = file.keys() else { continue };
         let copy = scratch.path_of(file);
-        scratch.write(&copy, &settings_shape(keys, &scratch.url).to_string())?;
+        scratch.write(&copy, &settings_shape(setup, keys, &scratch.url).to_string())?;
         copies.push(copy);
     }
     if copies.is_empty() {
         return Ok(String::new());
     }
-    let output = scratch.run(offline_command(scratch, &["doctor"]))?;
+    let output = scratch.run(scratch.command(&["doctor"]))?;
     for copy in copies {
         scratch.remove(&copy)?;
     }
@@ -55,9 +54,9 @@ fn doctors_report(setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<String> {
 }
 
 /// The keys that are safe to copy keep their values, so that the doctor checks those too.
-fn settings_shape(keys: &Map<String, Value>, stand_in_url: &str) -> Value {
+fn settings_shape(setup: &Setup<'_>, keys: &Map<String, Value>, stand_in_url: &str) -> Value {
     let mut shape = redact::shape(keys, &|_key, _text| None);
-    for (key, value) in redact::allowed_keys(keys, SAFETY.settings_keys) {
+    for (key, value) in redact::allowed_keys(keys, &setup.probe.spec().copy.settings) {
         match key.as_str() {
             // Only some of the variables are safe, and the shape needs all of them.
             "env" => {}
@@ -69,7 +68,11 @@ fn settings_shape(keys: &Map<String, Value>, stand_in_url: &str) -> Value {
                 }
             }
             _ => {
-                shape.insert(key, value);
+                let mut kept = Map::from_iter([(key, value)]);
+                if !setup.probe.is_builtin() {
+                    strict::scrub(&mut kept);
+                }
+                shape.extend(kept);
             }
         }
     }

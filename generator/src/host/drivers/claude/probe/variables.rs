@@ -4,14 +4,15 @@ use std::{env, fmt};
 
 use serde_json::Value;
 
-use super::{Claude, LONG_CONTEXT};
 use crate::base::code::Code;
 use crate::base::text;
-use crate::host::probe::Probe;
 use crate::host::probe::finding::{Aspect, HostFinding};
 use crate::host::probe::setup::Setup;
 use crate::policy::Choice;
 use crate::routing::MAIN;
+
+/// The ending of a model id that asks for a long context. It is not sent.
+const LONG_CONTEXT: &str = "[1m]";
 
 /// An environment variable that is set and not empty.
 pub(super) struct Variable {
@@ -147,7 +148,7 @@ fn declared_choices<'a>(setup: &Setup<'a>) -> Vec<(&'a str, &'a Choice)> {
 fn names_model(setup: &Setup<'_>, variable: &Variable, declared: &str) -> bool {
     let spec = setup.subject.host.spec();
     let sent = spec.sent_model(&variable.value).trim_end_matches(LONG_CONTEXT);
-    Claude.is_same_model(spec, declared, sent)
+    setup.probe.is_same_model(spec, declared, sent)
 }
 
 /// A settings file may give a variable as a number or a boolean.

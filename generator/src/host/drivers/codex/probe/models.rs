@@ -3,14 +3,13 @@
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use super::codex_command;
 use crate::base::diagnostic::Result;
 use crate::host::probe::catalogue::{Catalogue, Coverage, ListedModel};
 use crate::host::probe::scratch::Scratch;
 use crate::host::probe::setup::{self, Setup};
 
 pub(super) fn catalogue(setup: &Setup<'_>, scratch: &Scratch<'_>) -> Result<Option<Catalogue>> {
-    let output = scratch.run(codex_command(scratch, &["debug", "models", "--bundled"]))?;
+    let output = scratch.run(scratch.command(&["debug", "models", "--bundled"]))?;
     let Ok(bundled) = serde_json::from_str::<Map<String, Value>>(&output.stdout) else { return Ok(None) };
     // Codex keeps the list that it last fetched, which may be newer than the program.
     let fetched = setup::read_keys(&setup.host_home().join("models_cache.json"));

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
-use super::{Codex, USER_CONFIG, codex_command, trust_copy};
+use super::{USER_CONFIG, trust_copy};
 use crate::base::code::Code;
 use crate::base::diagnostic::Result;
 use crate::host::probe::finding::HostFinding;
@@ -106,7 +106,7 @@ fn certain_complaint(
             scratch.write(&scratch.path_of(config), &redact::serialize(&config.name, &shape))?;
         }
         trust_copy(setup, scratch)?;
-        let output = scratch.run(codex_command(scratch, &["features", "list"]))?;
+        let output = scratch.run(scratch.command(&["features", "list"]))?;
         let Some(complaint) = config_complaint(&output) else { return Ok(None) };
 
         let words_before = kept_words.len();
@@ -170,8 +170,8 @@ fn hook_warnings(scratch: &Scratch<'_>) -> Result<Vec<String>> {
     let list = json!({ "id": HOOKS_LIST_ID, "method": "hooks/list", "params": { "cwds": [scratch.cwd] } });
     let input = format!("{initialize}\n{list}\n");
 
-    let mut server = codex_command(scratch, &["app-server"]);
-    server.args(Codex::offline(&scratch.url));
+    let mut server = scratch.command(&["app-server"]);
+    server.args(&scratch.launch.offline_args);
     let output = scratch.ask_server(server, &input, &|output| hooks_list(output).is_some())?;
 
     let answer = hooks_list(&output).unwrap_or_default();
