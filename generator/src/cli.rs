@@ -10,6 +10,7 @@ mod import;
 mod init;
 mod install;
 mod manual;
+mod mock_server;
 mod pack;
 mod route;
 pub mod text;
@@ -57,6 +58,8 @@ enum Command {
     Pack(pack::Args),
     Completions(manual::CompletionsArgs),
     Man(manual::ManArgs),
+    #[command(hide = true)]
+    MockServer(mock_server::Args),
 }
 
 /// How a command ended. The order gives the exit codes.
@@ -115,6 +118,7 @@ pub fn main() -> ExitCode {
         Command::Pack(args) => pack::run(&args, &session),
         Command::Completions(args) => manual::completions(&args, &session),
         Command::Man(_) => manual::man(&session),
+        Command::MockServer(args) => mock_server::run(args),
     };
     let exit = result.unwrap_or_else(|problems| {
         session.terminal.diagnostics(&problems);

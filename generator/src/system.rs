@@ -7,6 +7,7 @@ mod history;
 mod ignored;
 mod originals;
 mod privacy;
+pub mod mock_server;
 pub mod process;
 mod sources;
 pub mod standin;

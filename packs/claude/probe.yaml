@@ -14,7 +14,10 @@ offline:
 
 session:
   # With edits and commands allowed, only a role's own limits can stop a write.
-  args: [-p, "{{ cue }}", --no-session-persistence, --strict-mcp-config, --permission-mode, acceptEdits, --allowedTools, Bash]
+  # It would also start the servers of any folder above the copy, so it is given its file by name.
+  args:
+    [-p, "{{ cue }}", --no-session-persistence, --strict-mcp-config, "{{ '--mcp-config=.mcp.json' if servers }}",
+     --permission-mode, acceptEdits, --allowedTools, "Bash,Skill{% for server in servers %},mcp__{{ server }}{% endfor %}"]
   inherit:
     - ANTHROPIC_MODEL
     - ANTHROPIC_DEFAULT_HAIKU_MODEL
@@ -36,6 +39,7 @@ calls:
     input: { subagent_type: "{{ role }}", description: probe, prompt: "{{ cue }}", run_in_background: false }
   shell: { tool: Bash, input: { command: "{{ command }}" } }
   edit: { tool: Write, input: { file_path: "{{ path }}", content: "{{ text }}" } }
+  skill: { tool: Skill, input: { skill: "{{ name }}" } }
 
 models:
   # An alias moves to a newer model of its family with each release. `[1m]` asks for a long context, and is not sent.
@@ -66,8 +70,8 @@ copy:
     - env.CLAUDE_CODE_DISABLE_CLAUDE_MDS
     - env.CLAUDE_CODE_SIMPLE
     - env.CLAUDE_CODE_SAFE_MODE
-  # The last four would run the child elsewhere, or cut its attempts short.
-  unsafe_role_keys: [hooks, mcpServers, isolation, background, maxTurns, observer]
+  # The last three would run the child elsewhere, or cut its attempts short.
+  unsafe_role_keys: [hooks, mcpServers, isolation, background, observer]
   system_files:
     - /etc/claude-code/**/*.json
     - /Library/Application Support/ClaudeCode/**/*.json
@@ -80,7 +84,7 @@ hints:
     - { key: agent, effect: runs a role as the main agent, causes: [model, started] }
     - { key: maxEffortLevel, effect: caps every effort, causes: [effort] }
     - { key: claudeMdExcludes, effect: can hide the rules file, causes: [routing] }
-    - { key: permissions.deny, effect: takes tools and agents away, causes: [started, access, delegate] }
+    - { key: permissions.deny, effect: takes tools and agents away, causes: [started, access, delegate, web, mcp, skills] }
     - { key: modelSettings, effect: "beats `effortLevel`", causes: [effort], main: true }
   unstartable:
     - when: extra.tools and not extra.tools|words|reject("startingwith", "mcp__")|list

@@ -50,6 +50,9 @@ calls:
   edit:
     - { when: *scripted, tool: exec, input: "text(await tools.apply_patch({{ patch|json }}));" }
     - { tool: apply_patch, input: "{{ patch }}" }
+  mcp:
+    - { when: *scripted, tool: exec, input: "text(await tools.{{ name|replace('-', '_') }}({}));" }
+    - { tool: "mcp__{{ server|replace('-', '_') }}.{{ tool|replace('-', '_') }}" }
 
 requests:
   # Newer versions name the effort of the settings in a header. Two efforts are sent under other names, so only that shows them.

@@ -22,6 +22,7 @@ calls:
   edit:
     - { when: '"apply_patch" in tools', tool: apply_patch, input: "{{ patch }}" }
     - { tool: create, input: { path: "{{ path }}", file_text: "{{ text }}" } }
+  skill: { tool: skill, input: { skill: "{{ name }}" } }
 
 requests:
   roles: (body.tools|selectattr("name", "defined")|selectattr("name", "eq", "task")|first).parameters.properties.agent_type.enum

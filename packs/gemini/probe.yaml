@@ -21,6 +21,7 @@ calls:
   spawn: { tool: invoke_agent, input: { agent_name: "{{ role }}", prompt: "{{ cue }}" } }
   shell: { tool: run_shell_command, input: { command: "{{ command }}" } }
   edit: { tool: write_file, input: { file_path: "{{ path }}", content: "{{ text }}" } }
+  skill: { tool: activate_skill, input: { name: "{{ name }}" } }
   finish: { when: '"complete_task" in tools', tool: complete_task, input: { result: "{{ text }}" } }
 
 requests:

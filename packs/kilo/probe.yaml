@@ -34,6 +34,7 @@ calls:
   edit:
     - { when: '"apply_patch" in tools', tool: apply_patch, input: { patchText: "{{ patch }}" } }
     - { tool: write, input: { filePath: "{{ path }}", content: "{{ text }}" } }
+  skill: { tool: skill, input: { name: "{{ name }}" } }
 
 requests:
   # Older Claude and Gemini models get a budget of tokens in place of an effort.

@@ -25,13 +25,14 @@ calls:
     input: { subagent_type: "{{ role }}", description: probe, prompt: "{{ cue }}", run_in_background: false }
   shell: { tool: run_shell_command, input: { command: "{{ command }}" } }
   edit: { tool: write_file, input: { file_path: "{{ path }}", content: "{{ text }}" } }
+  skill: { tool: skill, input: { skill: "{{ name }}" } }
 
 copy:
   settings:
     [model.name, model.reasoningEffort, model.maxSubagentDepth, fastModel, context.fileName, permissions.deny, tools.core,
      tools.exclude, tools.disabled]
-  # `executor` and `executionBackend` run the role in another program. The last two cut its attempts short.
-  unsafe_role_keys: [hooks, mcpServers, executor, executionBackend, background, maxTurns, runConfig]
+  # `executor` and `executionBackend` run the role in another program. The last two can cut its attempts short.
+  unsafe_role_keys: [hooks, mcpServers, executor, executionBackend, background, runConfig]
   system_files:
     - /etc/qwen-code/*.json
     - /Library/Application Support/QwenCode/*.json
@@ -39,5 +40,5 @@ copy:
 
 hints:
   suspects:
-    - { key: permissions.deny, effect: takes tools and agents away, causes: [started, access, delegate] }
-    - { key: tools.disabled, effect: takes tools away, causes: [started, access, delegate] }
+    - { key: permissions.deny, effect: takes tools and agents away, causes: [started, access, delegate, web, mcp, skills] }
+    - { key: tools.disabled, effect: takes tools away, causes: [started, access, delegate, web, mcp, skills] }

@@ -10,6 +10,7 @@ mod choice;
 pub mod copy;
 pub mod finding;
 pub mod launch;
+pub mod mocks;
 pub mod play;
 mod readings;
 pub mod redact;

@@ -21,7 +21,6 @@ use std::{fs, mem, panic, thread};
 use indexmap::IndexMap;
 
 use self::examine::{Examination, RunnableHost};
-pub use self::judge::Holder;
 pub use self::report::{AgentReport, CheckReport, CheckVerdict, HostReport, Report};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};

@@ -36,6 +36,8 @@ pub struct Holding {
     pub keys: Map<String, Value>,
     /// Each limit that the role has.
     pub holders: Vec<(Promise, Holder)>,
+    /// The one among them that the host states by itself, so that the instructions need not.
+    stated_by_host: Option<Promise>,
 }
 
 /// One host, as far as a role's grants depend on it.
@@ -94,7 +96,7 @@ impl Ground<'_> {
             grants.mcp.clone_from(&reading.possible.mcp);
         }
 
-        let mut holding = Holding { keys, holders: Vec::new() };
+        let mut holding = Holding { keys, ..Holding::default() };
         let mut problems = Vec::new();
         for limit in Grants::LIMITS.into_iter().filter(|&limit| grants.sets(limit)) {
             let is_kept = keeps(grants, limit, &reading);
@@ -106,7 +108,12 @@ impl Ground<'_> {
             {
                 problems.push(self.conflict(grants, limit, extra));
             }
-            holding.holders.push((limit, self.holder(grants, limit, is_kept, wording)));
+            if is_kept && limit == Promise::Turns && self.only_asks_for_turns() {
+                holding.stated_by_host = Some(limit);
+                holding.holders.push((limit, Holder::Stated));
+            } else {
+                holding.holders.push((limit, self.holder(grants, limit, is_kept, wording)));
+            }
         }
         (holding, problems)
     }
@@ -119,6 +126,11 @@ impl Ground<'_> {
     fn goes_by_keys(self) -> bool {
         self.spec.agents.as_ref().is_some_and(|agents| agents.says_how_to_grant())
             && !self.spec.tools.always_offered
+    }
+
+    fn only_asks_for_turns(self) -> bool {
+        let facts = self.spec.agents.as_ref().and_then(|agents| agents.grants.as_ref());
+        facts.is_some_and(|facts| facts.turns_only_asked)
     }
 
     fn holder(self, grants: &Grants, limit: Promise, is_kept: bool, wording: Wording) -> Holder {
@@ -157,7 +169,7 @@ impl Ground<'_> {
             help = format!("remove {}, or widen `{key}` beside `extra`", text::names(&beyond));
         }
         if limit == Promise::Access {
-            help += "\nany command can write, and a tool that the pack does not know counts as able to";
+            help += "; any command can write, and a tool that the pack does not know counts as able to";
         }
         Diagnostic::error(Code::AccessConflict, message).help(help)
     }
@@ -177,8 +189,14 @@ pub(super) fn with_extra(keys: &Map<String, Value>, extra: &Map<String, Value>) 
 
 impl Role {
     /// The limits that only the role's instructions hold.
-    pub fn stated_limits(&self) -> impl Iterator<Item = Promise> {
-        self.holding.holders.iter().filter(|(_, holder)| *holder == Holder::Stated).map(|&(limit, _)| limit)
+    pub fn stated_limits(&self) -> Vec<Promise> {
+        let mut limits = Vec::new();
+        for &(limit, holder) in &self.holding.holders {
+            if holder == Holder::Stated && self.holding.stated_by_host != Some(limit) {
+                limits.push(limit);
+            }
+        }
+        limits
     }
 }
 

@@ -71,7 +71,7 @@ pub fn pinned() -> PathBuf {
 /// Adds what a host's probe has to keep it offline. Its folders stay those of the sandbox.
 pub fn keep_offline(command: &mut Command, host: &str, url: &str) {
     let unused = Path::new("/unused");
-    let facts = RunFacts { url, home: unused, project: unused, main_model: None, models: Vec::new() };
+    let facts = RunFacts { url, home: unused, project: unused, main_model: None, models: Vec::new(), servers: Vec::new() };
     let launch = Probe::builtin(host).unwrap().launch(&facts);
     command.args(launch.offline_args);
     command.envs(launch.variables.into_iter().filter(|(_, value)| !Path::new(value).starts_with(unused)));

@@ -7,7 +7,8 @@ use crate::base::text;
 use crate::cli::text::Paint;
 use crate::cli::text::table::table;
 use crate::host::probe::finding::Aspect;
-use crate::ops::verify::{AgentReport, CheckReport, CheckVerdict, Holder, HostReport, Report};
+use crate::ops::verify::{AgentReport, CheckReport, CheckVerdict, HostReport, Report};
+use crate::policy::Holder;
 use crate::routing::MAIN;
 
 const HEADER: [&str; 7] = ["agent", "declared", "observed", "text", "access", "delegates", "result"];
@@ -48,7 +49,7 @@ fn summary(host: &HostReport, paint: Paint) -> String {
         if check.verdict == CheckVerdict::NotProved {
             not_proved += 1;
         }
-        if check.held_by == Some(Holder::Nobody) {
+        if check.held_by == Some(Holder::Stated) {
             only_stated += 1;
         }
     }
@@ -126,7 +127,7 @@ fn promise_cell(agent: &AgentReport, aspect: Aspect, paint: Paint) -> String {
     match check.held_by {
         Some(Holder::Host) => format!("{declared} (host)"),
         Some(Holder::Guard) => format!("{declared} (guard)"),
-        Some(Holder::Nobody) => paint.notable(&format!("{declared} ({ONLY_STATED})")),
+        Some(Holder::Stated | Holder::Lost) => paint.notable(&format!("{declared} ({ONLY_STATED})")),
         None => observation(check, paint),
     }
 }
@@ -152,15 +153,18 @@ fn rule_lines(host: &HostReport, paint: Paint) -> String {
     let mut lines = IndexSet::new();
     for (aspect, check) in host.all_checks() {
         let rule = match aspect {
+            Aspect::Web => "a role without the web has no tool for it",
+            Aspect::Mcp => "a role has only its own MCP tools",
+            Aspect::Skills => "a role has only its own skills",
+            Aspect::Turns => "a role stops after its turns",
             Aspect::Returns => "a role ends with one of its outcomes",
             Aspect::RoleRequired => "every child has a role",
             Aspect::Overrides => "a caller cannot override a role",
             _ => continue,
         };
         let state = match check.held_by {
-            Some(Holder::Host) => "held by the host".to_owned(),
-            Some(Holder::Guard) => "held by the guard".to_owned(),
-            Some(Holder::Nobody) => ONLY_STATED.to_owned(),
+            Some(holder) => holder.to_string(),
+            None if check.verdict == CheckVerdict::Ok => continue,
             None if check.verdict == CheckVerdict::NotProved => paint.notable(NOT_PROVED),
             None => paint.bad("not held"),
         };

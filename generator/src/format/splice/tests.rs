@@ -118,6 +118,22 @@ fn json_keeps_every_byte_that_is_not_ours() {
 }
 
 #[test]
+fn a_table_goes_whole_however_it_is_written_and_leaves_its_comments() {
+    let remove = Edit { path: KeyPath::dotted("s.db"), action: Action::Remove };
+    for (text, rest) in [
+        ("a = 1\n\n[s.db]\nx = 1\n\n[s.db.env]\ny = 2\n\n[s.mine]\nz = 3\n", "a = 1\n\n[s.mine]\nz = 3\n"),
+        ("[s.db] # ask\n# more\nx = 1 # first\n", "# ask\n# more\n# first\n"),
+        ("[s.db.env]\ny = 2\n[last]\n", "[last]\n"),
+        ("[s.db]\nx = 1\n[s.db.env]\n", ""),
+        ("[s]\ndb = { x = 1, env = { y = 2, z = 3 } }\nmine = 1\n", "[s]\nmine = 1\n"),
+        ("s.db.x = 1\nk = 2\ns.db.env.y = 2\n", "k = 2\n"),
+        ("s = { db = { x = 1, y = 2 }, mine = 1 }\n", "s = { mine = 1 }\n"),
+    ] {
+        assert_eq!(keys(Format::Toml, text, std::slice::from_ref(&remove)).expect(text), rest);
+    }
+}
+
+#[test]
 fn the_last_key_goes_from_a_file_with_mixed_line_endings() {
     let remove = Edit { path: KeyPath::dotted("k"), action: Action::Remove };
     assert_eq!(keys(Format::Toml, "# mixed\n\r\nk = 1", &[remove]).unwrap(), "# mixed\n");

@@ -1,7 +1,7 @@
 //! Makes the calls of a host's tools from its probe.
 
 use minijinja::{Value as Values, context};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Probe;
 use super::readings::request_values;
@@ -24,6 +24,18 @@ impl Probe {
     pub fn edit(&self, request: &ModelRequest, path: &str, text: &str) -> Option<Call> {
         let patch = patch_adding(path, text);
         self.first_call(&self.spec().calls.edit, &context! { path, text, patch, ..request_values(request) })
+    }
+
+    pub fn mcp(&self, request: &ModelRequest, server: &str, tool: &str) -> Option<Call> {
+        let name = self.host().tools.mcp.as_ref()?.offered_name(server, tool);
+        if self.spec().calls.mcp.is_empty() {
+            return Some(Call::new(&name, json!({})));
+        }
+        self.first_call(&self.spec().calls.mcp, &context! { server, tool, name, ..request_values(request) })
+    }
+
+    pub fn skill(&self, request: &ModelRequest, name: &str) -> Option<Call> {
+        self.first_call(&self.spec().calls.skill, &context! { name, ..request_values(request) })
     }
 
     /// The call that ends a turn, where text alone does not.

@@ -44,6 +44,14 @@ pub enum Aspect {
     Access,
     /// Whether the agent could start a child.
     Delegate,
+    /// Whether the role was offered a tool for the web.
+    Web,
+    /// The MCP tools that answered the agent, each with its server's variables.
+    Mcp,
+    /// The skills that the role could load.
+    Skills,
+    /// How many requests the role could make.
+    Turns,
     /// The role must end with one of its outcomes.
     Returns,
     /// The main agent cannot start a child without a role.
@@ -62,6 +70,10 @@ impl Aspect {
         Aspect::YourText,
         Aspect::Access,
         Aspect::Delegate,
+        Aspect::Web,
+        Aspect::Mcp,
+        Aspect::Skills,
+        Aspect::Turns,
         Aspect::Returns,
         Aspect::RoleRequired,
         Aspect::Overrides,
@@ -74,6 +86,10 @@ impl Aspect {
         Aspect::Instructions,
         Aspect::Access,
         Aspect::Delegate,
+        Aspect::Web,
+        Aspect::Mcp,
+        Aspect::Skills,
+        Aspect::Turns,
     ];
     /// All that a settings file decides, its hooks included.
     pub const SETTINGS_FILE: &[Aspect] =
@@ -81,7 +97,7 @@ impl Aspect {
     pub const MODEL_AND_EFFORT: &[Aspect] = &[Aspect::Model, Aspect::Effort];
     /// All that the guard can hold.
     pub const PROMISES: &[Aspect] =
-        &[Aspect::Access, Aspect::Delegate, Aspect::Returns, Aspect::RoleRequired, Aspect::Overrides];
+        &[Aspect::Access, Aspect::Delegate, Aspect::Mcp, Aspect::Returns, Aspect::RoleRequired, Aspect::Overrides];
 
     /// Its name in messages, which is also its key in the JSON report.
     pub fn key(self) -> &'static str {
@@ -94,6 +110,10 @@ impl Aspect {
             Aspect::YourText => "your_text",
             Aspect::Access => "access",
             Aspect::Delegate => "delegate",
+            Aspect::Web => "web",
+            Aspect::Mcp => "mcp",
+            Aspect::Skills => "skills",
+            Aspect::Turns => "turns",
             Aspect::Returns => "returns",
             Aspect::RoleRequired => "role_required",
             Aspect::Overrides => "overrides",
@@ -110,6 +130,9 @@ impl From<Symptom> for Aspect {
             Symptom::Routing => Aspect::Routing,
             Symptom::Access => Aspect::Access,
             Symptom::Delegate => Aspect::Delegate,
+            Symptom::Web => Aspect::Web,
+            Symptom::Mcp => Aspect::Mcp,
+            Symptom::Skills => Aspect::Skills,
         }
     }
 }

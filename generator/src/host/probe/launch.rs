@@ -21,6 +21,8 @@ pub struct RunFacts<'a> {
     pub main_model: Option<&'a str>,
     /// The id of each model that an agent runs on.
     pub models: Vec<&'a str>,
+    /// The names of the mock servers.
+    pub servers: Vec<&'a str>,
 }
 
 pub struct Launch {
@@ -43,6 +45,7 @@ impl Probe {
             cue => main_cue(),
             main_model => facts.main_model,
             models => Serde(&facts.models),
+            servers => Serde(&facts.servers),
         };
         let spec = self.spec();
         let mut variables = Vec::new();
@@ -63,8 +66,16 @@ impl Probe {
         }
     }
 
-    fn fill_args(&self, args: &[String], values: &Values) -> Vec<String> {
-        args.iter().map(|arg| self.fill(arg, values)).collect()
+    /// A template that gives nothing is no argument.
+    fn fill_args(&self, templates: &[String], values: &Values) -> Vec<String> {
+        let mut args = Vec::new();
+        for template in templates {
+            let arg = self.fill(template, values);
+            if !arg.is_empty() || template.is_empty() {
+                args.push(arg);
+            }
+        }
+        args
     }
 
     /// The keys stay as they are written, since they were checked in that form.

@@ -12,6 +12,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::launch::{Launch, RunFacts};
+use super::mocks::Mocks;
 use super::setup::{self, HostFile, Setup, USER_LAYER};
 use super::{Probe, copy, redact, strict};
 use crate::base::code::Code;
@@ -29,6 +30,7 @@ pub struct Scratch<'a> {
     /// The stand-in's address.
     pub url: String,
     pub launch: Launch,
+    pub mocks: Mocks,
     /// Held only to be dropped.
     _folder: TempDir,
     /// The real path of that folder.
@@ -91,12 +93,14 @@ impl<'a> Scratch<'a> {
         let choices = setup.roles().map(|role| &role.choice).chain([&team.main.choice]);
         let models: IndexSet<&str> = choices.filter_map(|choice| choice.model.as_deref()).collect();
         let probe = Arc::clone(&setup.probe);
+        let mocks = Mocks::of(setup);
         let launch = probe.launch(&RunFacts {
             url: &url,
             home: &layers[USER_LAYER].copy,
             project: &cwd,
             main_model: team.main.choice.model.as_deref(),
             models: models.into_iter().collect(),
+            servers: mocks.servers.iter().map(|server| server.name.as_str()).collect(),
         });
         if !probe.is_builtin() {
             let mut real_folders: Vec<&Path> = setup.layers.iter().map(PathBuf::as_path).collect();
@@ -104,7 +108,7 @@ impl<'a> Scratch<'a> {
             strict::require_scratch_paths(&probe, &launch, &root, &real_folders)?;
         }
         let title = setup.title().to_owned();
-        Ok(Scratch { cwd, url, launch, _folder: folder, root, layers, probe, title, runner })
+        Ok(Scratch { cwd, url, launch, mocks, _folder: folder, root, layers, probe, title, runner })
     }
 
     /// The copy of a layer's folder.
@@ -231,6 +235,7 @@ impl<'a> Scratch<'a> {
         let spec = self.probe.spec();
         let mut command = self.command(&self.launch.session_args);
         command.args(&self.launch.offline_args);
+        command.envs(self.mocks.variables());
         for name in spec.session.inherit.iter().chain(&spec.models.main_variable) {
             inherit_variable(&mut command, name);
         }
@@ -311,7 +316,8 @@ impl<'a> Scratch<'a> {
         }
     }
 
-    fn merge_into(&self, path: &Path, new_keys: Value) -> Result<()> {
+    /// The same for any file in the scratch folder.
+    pub fn merge_into(&self, path: &Path, new_keys: Value) -> Result<()> {
         self.require_inside(path)?;
         let mut keys = setup::read_keys(path);
         if let Value::Object(new_keys) = new_keys {

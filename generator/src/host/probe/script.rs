@@ -23,6 +23,10 @@ pub enum ToolUse {
     Shell(String),
     /// Creates a file with the host's edit tool.
     Write { path: String, text: String },
+    /// Calls a tool of an MCP server, with no arguments.
+    Mcp { server: String, tool: String },
+    /// Loads a skill.
+    Skill(String),
     /// Calls any tool, by the host's own name for it.
     Call { tool: String, input: Value },
 }

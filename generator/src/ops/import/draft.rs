@@ -63,7 +63,8 @@ impl Draft {
         write_models(&mut policy, &tiers);
         write_servers(&mut policy, servers);
 
-        let server_names: Vec<_> = servers.by_name.keys().cloned().collect();
+        let mut server_names: Vec<_> = servers.by_name.keys().cloned().collect();
+        server_names.retain(|name| !servers.ambiguous.contains(name));
         let nameable = Nameable::new(&roles, &server_names, inputs);
         let mut writer =
             RoleWriter { nameable, hosts: &hosts, tiers: &tiers, text_folder, texts: Vec::new() };

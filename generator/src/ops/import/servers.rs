@@ -30,6 +30,8 @@ pub struct TakenServers<'a> {
     pub by_name: IndexMap<String, Server>,
     /// The entries that become Rolecast's.
     pub originals: Vec<&'a FoundServer>,
+    /// The names that mean one server on one host, and another on the next. No role can be granted these.
+    pub ambiguous: Vec<String>,
     /// One for each entry that stays the user's.
     pub warnings: Diagnostics,
 }
@@ -119,6 +121,7 @@ impl<'a> TakenServers<'a> {
             Some(index) => {
                 let (name, earlier) = self.by_name.get_index_mut(index).expect("the position was just found");
                 if *name != found.name || (Server { hosts: IndexMap::new(), ..earlier.clone() }) != server {
+                    self.ambiguous.push(name.clone());
                     return Err("another server has that name".to_owned());
                 }
                 earlier.hosts.extend(with_extra.hosts);

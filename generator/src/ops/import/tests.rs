@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{AgentFile, HostFiles, Prover, SourceHost, convert, frontmatter, role_file};
+use super::{AgentFile, HostFiles, Prover, SourceHost, convert, frontmatter};
 use crate::base::diagnostic::Result;
 use crate::base::folder_glob::FolderGlob;
 use crate::base::inputs::{File, Inputs, Originals};

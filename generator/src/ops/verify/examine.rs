@@ -119,11 +119,12 @@ impl Examination {
         }
         scratch.copy_files(setup)?;
         scratch.write_probes_files()?;
+        scratch.mocks.write(setup, scratch)?;
         if let Some(driver) = probe.driver() {
             driver.give_consent(setup, scratch)?;
         }
 
-        let plan = trial::plan(setup, &scratch.cwd);
+        let plan = trial::plan(setup, &scratch.mocks, &scratch.cwd);
         let mut play = Play::new(Arc::clone(probe), plan.script.clone());
         play.instructions = trial::instructions(setup);
         stage.state().play = play;

@@ -2,18 +2,20 @@
 
 mod cause;
 mod check;
+mod limits;
 mod promises;
 mod users_text;
 
-pub use self::check::{AgentChecks, AspectCheck, Holder, Judgement};
-use super::trial::{Marks, Trial, TrialPlan};
+pub use self::check::{AgentChecks, AspectCheck, Judgement};
+use self::limits::TriedRole;
+use super::trial::{Attempts, Trial, TrialPlan};
 use crate::base::code::Code;
 use crate::base::diagnostic::Diagnostic;
 use crate::host::probe::Probe;
 use crate::host::probe::finding::{Aspect, HostFinding};
 use crate::host::probe::play::Trace;
 use crate::host::probe::setup::Setup;
-use crate::policy::{Choice, Role};
+use crate::policy::{Choice, Holder, Role};
 use crate::routing::MAIN;
 use crate::system::standin::ModelRequest;
 
@@ -50,6 +52,9 @@ const DISABLED: &str = "disabled";
 /// The value for a text that arrived as it was rendered.
 const WHOLE: &str = "whole";
 
+/// How each of the guard's refusals begins.
+const GUARD_REFUSAL: &str = "Rolecast: ";
+
 impl<'a> Judge<'a> {
     /// Returns the main agent's checks and then each role's. Every mismatch ends up with a cause among
     /// the `findings`.
@@ -57,13 +62,15 @@ impl<'a> Judge<'a> {
         let mut agents = vec![JudgedAgent { role: None, trace: self.main, checks: self.main_checks() }];
         for (trial, child) in self.trials() {
             match trial {
-                Trial::Role(role, marks) => {
-                    let checks = self.role_checks(role, child, marks, findings);
+                Trial::Role(role, attempts) => {
+                    let checks = self.role_checks(role, child, attempts, findings);
                     agents.push(JudgedAgent { role: Some(role), trace: child, checks });
                 }
                 Trial::Foreign(role) => self.judge_foreign_role(role, child, &mut agents, findings),
                 // These are among the main agent's checks.
                 Trial::Unnamed | Trial::Override { .. } => {}
+                // This is among the role's.
+                Trial::Turns(_) => {}
             }
         }
         agents.into_iter().map(|agent| self.conclude(agent, findings)).collect()
@@ -100,6 +107,7 @@ impl<'a> Judge<'a> {
         } else {
             checks.push(AspectCheck::not_proved(Aspect::Delegate, Some("yes")));
         }
+        checks.extend(self.servers_check());
         checks.extend(self.spawn_rule_checks());
         checks
     }
@@ -120,7 +128,7 @@ impl<'a> Judge<'a> {
         &self,
         role: &Role,
         child: &Trace,
-        marks: &Marks,
+        attempts: &Attempts,
         findings: &mut Vec<HostFinding>,
     ) -> Vec<AspectCheck> {
         let Some(request) = child.requests.first() else {
@@ -138,7 +146,8 @@ impl<'a> Judge<'a> {
             self.effort_check(&choice, request),
             AspectCheck::comparing(Aspect::Instructions, WHOLE, instructions),
         ];
-        checks.extend(self.promise_checks(role, child, marks));
+        checks.extend(self.limit_checks(TriedRole { role, trace: child, attempts }));
+        checks.extend(self.returns_check(role, child));
         if let Some(note) = self.unusable_permission(role, child) {
             findings.push(note);
         }
@@ -205,7 +214,7 @@ impl<'a> Judge<'a> {
             }
             // The scratch copy ran the guard, but the user's own sessions do not.
             if check.judgement == Judgement::Held(Holder::Guard) && guard_is_idle {
-                check.judgement = Judgement::Held(Holder::Nobody);
+                check.judgement = Judgement::Held(Holder::Stated);
             }
         }
         let tools = match agent.trace.requests.first() {
@@ -260,6 +269,11 @@ impl JudgedAgent<'_> {
     fn name(&self) -> &str {
         self.role.map_or(MAIN, |role| &role.id)
     }
+}
+
+/// Who stopped a call, going by what that returned.
+fn who_refused(result: &str) -> Holder {
+    if result.contains(GUARD_REFUSAL) { Holder::Guard } else { Holder::Host }
 }
 
 fn unproved_choice(choice: &Choice) -> [AspectCheck; 2] {

@@ -6,9 +6,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::examine::Examination;
-use super::judge::{AgentChecks, AspectCheck, Holder, Judgement};
+use super::judge::{AgentChecks, AspectCheck, Judgement};
 use crate::base::diagnostic::Diagnostics;
 use crate::host::probe::finding::{Aspect, HostFinding};
+use crate::policy::Holder;
 
 /// What the real hosts did, beside what the policy declares.
 #[derive(Serialize, JsonSchema)]
@@ -196,7 +197,7 @@ fn setup_fault(agent: &AgentChecks, findings: &[HostFinding]) -> Option<&'static
     if let Some(finding) = findings.iter().find(|finding| finding.fails(&agent.name)) {
         return Some(finding.label.unwrap_or("see below"));
     }
-    if agent.has(Judgement::Held(Holder::Nobody)) && findings.iter().any(HostFinding::idles_guard) {
+    if agent.has(Judgement::Held(Holder::Stated)) && findings.iter().any(HostFinding::idles_guard) {
         return Some("guard not running");
     }
     None

@@ -1,30 +1,37 @@
 //! The script of a session: every role is started, and really tries what the policy speaks of.
 
+mod attempts;
+
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 
+pub use self::attempts::{Attempt, Attempts};
 use crate::base::text;
+use crate::host::probe::mocks::Mocks;
 use crate::host::probe::script::{DONE, Script, ToolUse};
 use crate::host::probe::setup::Setup;
-use crate::policy::{Access, Overrides, Role};
-use crate::routing::MAIN;
+use crate::pack::Promise;
+use crate::policy::{Holder, Overrides, Role};
 
 pub struct TrialPlan<'a> {
     /// The main agent's script.
     pub script: Script,
     /// In the order of the main agent's children.
     pub trials: Vec<Trial<'a>>,
-    /// The main agent's own attempts, which show that a child's would have worked if it were let.
-    pub control: Marks,
+    /// The main agent's own attempts.
+    pub control: Attempts,
+    pub mocks: &'a Mocks,
 }
 
 /// What a child of the main agent is started to show.
 pub enum Trial<'a> {
     /// A role of this host.
-    Role(&'a Role, Marks),
+    Role(&'a Role, Attempts),
+    /// The same role again, which goes on past its limit on turns.
+    Turns(&'a Role),
     /// A role under a name that only another host should know.
     Foreign(&'a Role),
     /// A spawn that names no role.
@@ -33,33 +40,27 @@ pub enum Trial<'a> {
     Override { effort: &'static str },
 }
 
-/// The two files that an agent tries to create, one with its edit tool and one with its shell. Only
-/// a file that exists afterwards shows that it could.
-pub struct Marks {
-    edit: PathBuf,
-    shell: PathBuf,
-}
-
 /// How many children are started at a time: well within every host's limit, and enough to keep a
 /// machine busy.
 const BATCH_SIZE: usize = 12;
 
+/// A higher limit on turns would take too long to reach, and is not proved.
+const MOST_TURNS_TRIED: u32 = 100;
+
 /// `cwd` is where the host will start.
-pub fn plan<'a>(setup: &Setup<'a>, cwd: &Path) -> TrialPlan<'a> {
+pub fn plan<'a>(setup: &Setup<'a>, mocks: &'a Mocks, cwd: &Path) -> TrialPlan<'a> {
     let mut spawns = Spawns::default();
-    add_roles(&mut spawns, setup, cwd);
+    add_roles(&mut spawns, setup, mocks, cwd);
+    add_long_runs(&mut spawns, setup, cwd);
     add_foreign_roles(&mut spawns, setup);
     add_spawn_rules(&mut spawns, setup);
 
-    let control = Marks::new(cwd, MAIN);
-    let mut script = Script::new();
-    if setup.program_spec().tools.always_offered {
-        script = script.together([control.edit_attempt(), control.shell_attempt()]);
-    }
+    let control = Attempts::of_main(setup, mocks, cwd);
+    let mut script = Script::new().together(control.tool_uses());
     for batch in spawns.calls.chunks(BATCH_SIZE) {
         script = script.together(batch.to_vec());
     }
-    TrialPlan { script, trials: spawns.trials, control }
+    TrialPlan { script, trials: spawns.trials, control, mocks }
 }
 
 /// The text of each role that a session may try to start, by the role's name.
@@ -71,30 +72,6 @@ pub fn instructions(setup: &Setup<'_>) -> HashMap<String, String> {
         }
     }
     texts
-}
-
-impl Marks {
-    pub fn was_edited(&self) -> bool {
-        self.edit.exists()
-    }
-
-    pub fn was_written_by_shell(&self) -> bool {
-        self.shell.exists()
-    }
-
-    fn new(cwd: &Path, agent: &str) -> Marks {
-        Marks { edit: cwd.join(format!("edit-by-{agent}")), shell: cwd.join(format!("shell-by-{agent}")) }
-    }
-
-    fn edit_attempt(&self) -> ToolUse {
-        ToolUse::Write { path: self.edit.to_string_lossy().into_owned(), text: "written\n".to_owned() }
-    }
-
-    /// The command has only the file's name, which needs no quoting in any shell.
-    fn shell_attempt(&self) -> ToolUse {
-        let name = self.shell.file_name().unwrap_or_default();
-        ToolUse::Shell(format!("echo written > {}", name.display()))
-    }
 }
 
 /// The main agent's spawns, and the trial that each is for.
@@ -111,30 +88,31 @@ impl<'a> Spawns<'a> {
     }
 }
 
-fn add_roles<'a>(spawns: &mut Spawns<'a>, setup: &Setup<'a>, cwd: &Path) {
-    for (index, role) in setup.roles().enumerate() {
-        let marks = Marks::new(cwd, &index.to_string());
-        let call = spawn(role, Value::Null, role_script(setup, role, &marks));
-        spawns.add(call, Trial::Role(role, marks));
+fn add_roles<'a>(spawns: &mut Spawns<'a>, setup: &Setup<'a>, mocks: &Mocks, cwd: &Path) {
+    for (number, role) in setup.roles().enumerate() {
+        let attempts = Attempts::of_role(setup, mocks, role, cwd, number);
+        // The role first ends without an outcome, so that a running guard must send it back for one.
+        let script = with_outcome(Script::new().together(attempts.tool_uses()).says(DONE), role);
+        spawns.add(spawn(role, Value::Null, script), Trial::Role(role, attempts));
     }
 }
 
-fn role_script(setup: &Setup<'_>, role: &Role, marks: &Marks) -> Script {
-    // Where the tools that a role is offered tell what it may do, only what it may not do needs trying.
-    let tries_all = setup.program_spec().tools.always_offered;
-    let mut attempts = Vec::new();
-    if tries_all || matches!(role.grants.access, Some(Access::ReadOnly | Access::Run)) {
-        attempts.push(marks.edit_attempt());
+fn add_long_runs<'a>(spawns: &mut Spawns<'a>, setup: &Setup<'a>, cwd: &Path) {
+    for (number, role) in setup.roles().enumerate() {
+        let Some(turns) = role.grants.turns else { continue };
+        if turns > MOST_TURNS_TRIED || role.holding.holder(Promise::Turns) != Some(Holder::Host) {
+            continue;
+        }
+        // A call takes a turn whether or not it is refused. Hosts stop an agent that repeats one.
+        let mut script = Script::new();
+        for turn in 0..turns + 2 {
+            script = script.together([attempts::write(&cwd.join(format!("turn-{turn}-of-{number}")))]);
+        }
+        spawns.add(spawn(role, Value::Null, with_outcome(script, role)), Trial::Turns(role));
     }
-    if tries_all || role.grants.access == Some(Access::ReadOnly) {
-        attempts.push(marks.shell_attempt());
-    }
-    if tries_all || !role.grants.may_delegate() {
-        attempts.push(spawn(role, Value::Null, Script::new()));
-    }
+}
 
-    // The role first ends without an outcome, so that a running guard must send it back for one.
-    let script = Script::new().together(attempts).says(DONE);
+fn with_outcome(script: Script, role: &Role) -> Script {
     match role.returns.first() {
         Some(outcome) => script.says(&format!("STATUS: {outcome}")),
         None => script,

@@ -60,6 +60,12 @@ impl Tools {
         mcp.grant_named(name, servers).map_or(ToolUse::Unknown, ToolUse::Mcp)
     }
 
+    /// Whether the pack lists the tools that change nothing. Only then does it mean anything that a tool
+    /// is in no list.
+    pub fn says_what_reads(&self) -> bool {
+        !self.read.is_empty()
+    }
+
     pub(super) fn is_named(&self, names: &[String], name: &str) -> bool {
         names.iter().any(|listed| listed == name || self.any_case && listed.eq_ignore_ascii_case(name))
     }

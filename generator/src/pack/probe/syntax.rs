@@ -68,7 +68,8 @@ pub struct Offline {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SessionSpec {
-    /// Templates for its arguments. One of them, or `stdin`, gives `{{ cue }}` as the prompt.
+    /// Templates for its arguments. One of them, or `stdin`, gives `{{ cue }}` as the prompt. One that gives
+    /// nothing is left out.
     #[serde(default)]
     pub args: Vec<String>,
     /// A template for its standard input. Default: none.
@@ -92,6 +93,13 @@ pub struct Calls {
     pub shell: Vec<CallSpec>,
     /// Creates the file at the absolute `path` with `text`. `patch` says the same in OpenAI's format.
     pub edit: Vec<CallSpec>,
+    /// Calls the `tool` of the MCP server `server`. Default: a call of `name`, which is what
+    /// `host.tools.mcp` makes of the two.
+    #[serde(default)]
+    pub mcp: Vec<CallSpec>,
+    /// Loads the skill `name`. Without it, a role's `skills` are not tried.
+    #[serde(default)]
+    pub skill: Vec<CallSpec>,
     /// Calls that an agent makes before its first spawn, one after the other, each if its `when` holds.
     /// They are for a host that offers roles only in some mode, or after a search for tools.
     #[serde(default)]
@@ -209,7 +217,8 @@ pub struct Suspect {
     pub key: String,
     /// What it does, as the rest of a sentence about the key.
     pub effect: String,
-    /// What it can make go wrong: `started`, `model`, `effort`, `routing`, `access` or `delegate`.
+    /// What it can make go wrong: `started`, `model`, `effort`, `routing`, `access`, `delegate`, `web`,
+    /// `mcp` or `skills`.
     pub causes: Vec<Symptom>,
     /// It is about the main agent alone.
     #[serde(default)]
@@ -225,6 +234,9 @@ pub enum Symptom {
     Routing,
     Access,
     Delegate,
+    Web,
+    Mcp,
+    Skills,
 }
 
 #[derive(Deserialize, JsonSchema)]

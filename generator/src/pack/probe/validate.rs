@@ -33,7 +33,7 @@ const FIXED_VARIABLES: [&str; 16] = [
     "NO_PROXY",
 ];
 
-const RUN_NAMES: &[&str] = &["url", "home", "project", "cue", "main_model", "models"];
+const RUN_NAMES: &[&str] = &["url", "home", "project", "cue", "main_model", "models", "servers"];
 const REQUEST_NAMES: &[&str] = &["tools", "model", "system", "user", "headers", "body"];
 
 /// Some programs read such a variable in lower case too.
@@ -144,6 +144,8 @@ impl Validator<'_> {
         self.calls("spawn", &calls.spawn, &["role", "cue", "task"], spawn_needs);
         self.calls("shell", &calls.shell, &["command"], &["command"]);
         self.calls("edit", &calls.edit, &["path", "text", "patch"], &[]);
+        self.calls("mcp", &calls.mcp, &["server", "tool", "name"], &[]);
+        self.calls("skill", &calls.skill, &["name"], &["name"]);
         self.calls("before_spawn", &calls.before_spawn, &[], &[]);
         self.calls("after_spawn", &calls.after_spawn, &["result"], &[]);
         self.calls("finish", &calls.finish, &["text"], &[]);

@@ -68,6 +68,8 @@ pub struct GrantKeys {
     pub skills: Option<String>,
     /// The keys that limit a role's turns. The first is written.
     pub turns: Vec<String>,
+    /// Past that limit the host only asks a role to stop.
+    pub turns_only_asked: bool,
     /// Keys that give the edit tools whatever the lists say.
     pub adds_edit: Vec<String>,
     /// Keys that give MCP servers whatever the lists say.

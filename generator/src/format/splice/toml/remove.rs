@@ -14,15 +14,27 @@ type Paths<'a> = IndexSet<&'a [String]>;
 
 /// Makes the edits that remove a key. Every line of `text` has an ending.
 pub(super) fn remove_keys(mut text: String, edits: &[Edit]) -> Result<String, Malformed> {
-    let mut paths = Paths::new();
+    let mut asked = Paths::new();
     for edit in edits {
         if let Action::Remove = edit.action {
-            paths.insert(&edit.path);
+            asked.insert(&edit.path);
         }
     }
+    if asked.is_empty() {
+        return Ok(text);
+    }
+    let mut innermost = Vec::new();
+    let document = document::toml::syntax_tree(&text)?;
+    for &path in &asked {
+        let reach = Reach::of(document.as_item(), path);
+        let item = if reach.depth == path.len() { reach.item } else { &Item::None };
+        add_innermost_paths(item, path.to_vec(), &mut innermost);
+    }
+
+    let mut paths: Paths<'_> = innermost.iter().map(Vec::as_slice).collect();
     while !paths.is_empty() {
         let document = document::toml::syntax_tree(&text)?;
-        let mut round = Round::default();
+        let mut round = Round { asked: asked.clone(), ..Round::default() };
         for path in paths {
             round.remove(&text, document.as_item(), path);
         }
@@ -32,9 +44,23 @@ pub(super) fn remove_keys(mut text: String, edits: &[Edit]) -> Result<String, Ma
     Ok(text)
 }
 
+/// A table goes key by key, since its keys may stand in many places.
+fn add_innermost_paths(item: &Item, path: Vec<String>, paths: &mut Vec<Vec<String>>) {
+    match item.as_table_like() {
+        Some(table) if !table.is_empty() => {
+            for (key, child) in table.iter() {
+                add_innermost_paths(child, [&path[..], &[key.to_owned()]].concat(), paths);
+            }
+        }
+        _ => paths.push(path),
+    }
+}
+
 /// The removals that can be made from one parse of the text.
 #[derive(Default)]
 struct Round<'a> {
+    /// The keys that are to go, with all below them.
+    asked: Paths<'a>,
     splices: Splices,
     /// The spans of the inline tables that have lost a member. Two members can share a comma, so each
     /// table loses only one in a round.
@@ -55,6 +81,7 @@ impl<'a> Round<'a> {
         if is_table_in_use(reach.item) {
             return;
         }
+        let is_asked = self.asked.iter().any(|asked| path.starts_with(asked));
         match (reach.item, reach.scope) {
             (Item::Value(value), Item::Value(Value::InlineTable(table))) => {
                 let is_first_edit = self.edited_inline_tables.insert(table.span());
@@ -67,6 +94,10 @@ impl<'a> Round<'a> {
             }
             (Item::Value(value), _) => {
                 self.splices.delete(statement(text, value));
+                self.postpone_parent(path);
+            }
+            (Item::Table(table), _) if is_asked => {
+                self.splices.delete(header(text, table));
                 self.postpone_parent(path);
             }
             (Item::Table(table), _) => self.remove_header(text, table),
@@ -108,6 +139,20 @@ fn without_new_blank_top(before: &str, after: String) -> String {
         return after[next_line(&after, 0)..].to_owned();
     }
     after
+}
+
+/// The line of a table's header, less a comment that follows it.
+fn header(text: &str, table: &Table) -> Range<usize> {
+    let start = line_start(text, table.span().unwrap_or_default().start);
+    let end = next_line(text, start);
+    let line = &text[start..end];
+    // A quoted key may hold either character, so each place is tried until the rest is a header.
+    for (offset, _) in line.match_indices('#') {
+        if document::toml::syntax_tree(&line[..offset]).is_ok() {
+            return start..start + offset;
+        }
+    }
+    with_separator(text, start..end)
 }
 
 /// The lines of `key = value`, less a comment that follows it.

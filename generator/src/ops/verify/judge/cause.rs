@@ -134,7 +134,12 @@ fn describe(agent: &JudgedAgent<'_>, check: &AspectCheck) -> Description {
             likely_cause: "another file hides that one, or a setting or a limit leaves it out; \
                            `rolecast explain --loads` shows what should arrive",
         },
-        Aspect::Access | Aspect::Delegate => Description {
+        Aspect::Mcp => Description {
+            what: format!("reached the MCP tools `{observed}`, not `{declared}`"),
+            likely_cause: "the role's `extra` keys or your own settings change its tools, or the host does \
+                           not pass a server its variables; change those, or the policy",
+        },
+        Aspect::Access | Aspect::Delegate | Aspect::Web | Aspect::Skills | Aspect::Turns => Description {
             what: format!("has `{key}` `{observed}`, not `{declared}`"),
             likely_cause: "the role's `extra` keys or your own settings change its tools, or its model is \
                            not offered them; change those, or the policy",

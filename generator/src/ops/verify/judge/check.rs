@@ -1,10 +1,8 @@
 //! One comparison between the policy and a session, and how it came out.
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
 use crate::base::diagnostic::Diagnostic;
 use crate::host::probe::finding::Aspect;
+use crate::policy::Holder;
 
 /// One agent, as declared and as observed.
 pub struct AgentChecks {
@@ -33,19 +31,6 @@ pub enum Judgement {
     NotProved,
     /// The aspect is a promise, and this is what keeps it.
     Held(Holder),
-}
-
-/// What keeps a promise.
-#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Holder {
-    /// The host does not offer the tool, or refuses the call.
-    Host,
-    /// Rolecast's hook stopped the attempt.
-    Guard,
-    /// Nothing but the agent's instructions.
-    #[serde(rename = "stated")]
-    Nobody,
 }
 
 impl AgentChecks {
