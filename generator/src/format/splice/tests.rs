@@ -88,7 +88,7 @@ fn random_json(random: &mut fastrand::Rng) -> String {
 
 /// Reads with another parser than the one that edits.
 fn read_toml(text: &str) -> Value {
-    basic_toml::from_str(&text.replace("\r\n", "\n")).unwrap()
+    basic_toml::from_str(&text.replace("\r\n", "\n")).expect(text)
 }
 
 /// Likewise, unless the text has comments, which the other parser does not take.
@@ -137,7 +137,6 @@ fn an_entry_comes_and_goes_in_each_form_of_toml_list() {
         "[[hooks.Other]]\nmatcher = 'x'\n",
         "[hooks]\nStart = [\n  { matcher = 'x' }, # mine\n]\n",
         "[hooks]\nOther = []\n",
-        "hooks.Other = [{ matcher = 'x' }]\n",
         "hooks = { Other = [] }\n",
         "hooks = { Start = [{ matcher = 'x' }] }\n",
         "[hooks.state.'a:b']\ntrusted_hash = 'x'\n",
@@ -148,6 +147,13 @@ fn an_entry_comes_and_goes_in_each_form_of_toml_list() {
         assert_eq!(path.get(&found).unwrap().as_array().unwrap().last(), Some(&entry), "{edited}");
         assert_eq!(keys(Format::Toml, &edited, std::slice::from_ref(&remove)).unwrap(), text);
     }
+}
+
+/// TOML 1.0 allows this, and the other parser is older.
+#[test]
+fn a_list_of_tables_may_follow_a_dotted_key() {
+    let append = Edit { path: KeyPath::dotted("a.list"), action: Action::Append(json!({ "n": 1 })) };
+    assert_eq!(keys(Format::Toml, "a.b = 1\n", &[append]).unwrap(), "a.b = 1\n\n[[a.list]]\nn = 1\n");
 }
 
 #[test]
