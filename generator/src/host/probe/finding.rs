@@ -190,7 +190,7 @@ impl HostFinding {
         Some(diagnostic)
     }
 
-    fn is_about(&self, agent: &str) -> bool {
+    pub fn is_about(&self, agent: &str) -> bool {
         self.agents.iter().any(|name| name == agent)
     }
 }
