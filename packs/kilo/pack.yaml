@@ -66,19 +66,17 @@ host:
       else settings.permission.task != "deny" if settings.permission|default({}) is mapping and "task" in settings.permission|default({})
       else settings.tools.task if settings.tools|default({}) is mapping and "task" in settings.tools|default({})
       else false
-    access:
-      inherit:
-        alone: { mode: subagent, permission: { task: deny } }
-        delegating: { mode: subagent, permission: { task: allow } }
-      write:
-        alone: { mode: subagent, permission: { task: deny } }
-        delegating: { mode: subagent, permission: { task: allow } }
-      run:
-        alone: { mode: subagent, permission: { edit: deny, task: deny } }
-        delegating: { mode: subagent, permission: { edit: deny, task: allow } }
-      read-only:
-        alone: { mode: subagent, permission: { "*": deny, read: { "*": allow, "*.env": deny, "*.env.*": deny }, grep: allow, glob: allow, edit: deny, bash: deny, task: deny } }
-        delegating: { mode: subagent, permission: { "*": deny, read: { "*": allow, "*.env": deny, "*.env.*": deny }, grep: allow, glob: allow, edit: deny, bash: deny, task: allow } }
+    always: { mode: subagent }
+    grants:
+      rules:
+        key: permission
+        switches: tools
+        # `read`, `grep`, `glob`, `edit` and `task` have four letters. Denying all else by length leaves
+        # those to the user's own rules, which `"*": deny` and then `read: allow` would override.
+        closing: { "?": deny, "??": deny, "???": deny, "?????*": deny, read: { "*.env": deny, "*.env.*": deny } }
+        named: { task: { "(none)": deny } }
+      gives: { edit: [edit], shell: [bash], web: [webfetch, websearch], skills: [skill], spawn: [task] }
+      turns: [steps, maxSteps]
   start: '{{ t("call `task` with `subagent_type` set to the role.") }}'
   instructions:
     project:
@@ -113,7 +111,22 @@ host:
       KILO_DISABLE_EXTERNAL_SKILLS: [.claude/skills, ~/.claude/skills, .agents/skills, ~/.agents/skills]
     repeated: contested
   above: everything
-  tools: { edit: [apply_patch, edit, write], shell: [bash, background_process], spawn: [task] }
+  tools:
+    read:
+      [read, grep, glob, list, lsp, todowrite, todoread, question, external_directory, doom_loop, plan_enter, plan_exit, board_read,
+       board_post, kilo_local_recall, schedule_wakeup, cancel_wakeup]
+    edit: [apply_patch, edit, write, patch, multiedit]
+    shell: [bash, background_process]
+    web: [webfetch, websearch, codesearch]
+    spawn: [task]
+    skills: [skill]
+    mcp: { tool: "{server}_{tool}", all: "*_*" }
+  servers:
+    table: mcp
+    variable: "{env:NAME}"
+    narrowing: [enabled]
+    local: { always: { type: local }, implied: { enabled: true }, command: command, env: environment }
+    remote: { always: { type: remote }, url: url, headers: headers }
   settings:
     project:
       [kilo.json, kilo.jsonc, opencode.json, opencode.jsonc, .kilocode/kilo.jsonc, .kilocode/kilo.json, .kilo/kilo.jsonc, .kilo/kilo.json]
@@ -147,10 +160,11 @@ outputs:
     template: kilo.json.j2
     format: jsonc
     settings: true
+    servers: true
     lists: [instructions]
   # At its first start Kilo takes a home with settings for an old one, and there allows every command unasked.
   # This empty file, which it writes itself otherwise, tells it that there is nothing to carry over.
-  - when: main.pin and main.model or host.settings or roles|items|map("last")|selectattr("delegate")|list
+  - when: main.pin and main.model or host.settings or host.servers or roles|items|map("last")|selectattr("delegate")|list
     user: .bash-permission-migrated
     template: empty.j2
   - kind: block
@@ -190,12 +204,13 @@ checks:
     code: kilo-placeholder
     message: Kilo fills in each `{file:PATH}` and `{env:NAME}` in a role's instructions
     help: it has no escape for this; give the role other `instructions` under `hosts.kilo`
-  - each: role
-    when: role.access in ["read-only", "run"] and ("permission" in role.extra or "tools" in role.extra)
-    at: hosts.kilo.extra
-    code: access-conflict
-    message: these keys would replace the permissions that hold the role's `access`
-    help: "remove them, or say `access: inherit` beside `extra`"
+  - when: scope == "project" and host.servers_with_variables
+    at: mcp
+    code: host-cannot-express
+    message: >-
+      Kilo drops all of a project's settings if they refer to a variable, as they would for
+      {{ host.servers_with_variables|map("code")|join(", ") }}
+    help: "say `enabled: false` under the server's `hosts.kilo`, and declare it in your user-wide `kilo.json`"
   - each: role
     when: '"tools" in role.extra and role.extra.tools is not mapping'
     at: hosts.kilo.extra.tools

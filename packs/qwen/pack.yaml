@@ -31,18 +31,17 @@ host:
           reason: Qwen Code does not take its name
     skips: ["*/*"]
     tools: tools
-    delegates: >-
-      "agent" not in keys.disallowedTools|default("")|words
-      and (not keys.tools|default("")|words or keys.tools|words|select("in", ["*", "agent", "task"])|list)
-    access:
-      inherit: { alone: { disallowedTools: [agent] }, delegating: {} }
-      write: { alone: { disallowedTools: [agent] }, delegating: {} }
-      run:
-        alone: { tools: [read_file, grep_search, glob, run_shell_command] }
-        delegating: { tools: [read_file, grep_search, glob, run_shell_command, agent] }
-      read-only:
-        alone: { tools: [read_file, grep_search, glob] }
-        delegating: { tools: [read_file, grep_search, glob, agent] }
+    grants:
+      deny: disallowedTools
+      empty_gives_all: true
+      gives:
+        { read: [read_file, grep_search, glob], edit: [write_file, edit], shell: [run_shell_command], web: [web_fetch, web_search],
+          skills: [skill], spawn: [agent] }
+      takes:
+        { edit: [write_file, edit, notebook_edit], shell: [run_shell_command, monitor], web: [web_fetch, web_search], skills: [skill],
+          spawn: [agent] }
+      turns: [maxTurns]
+      adds_mcp: [mcpServers]
   start: '{{ t("call `agent` with `subagent_type` set to the role.") }}'
   instructions:
     project:
@@ -65,7 +64,24 @@ host:
     needs: [name, description]
     user_only: disable-model-invocation
   personal: [.qwen/QWEN.local.md]
-  tools: { edit: [write_file, edit, notebook_edit], narrow: [notebook_edit], shell: [run_shell_command, monitor], spawn: [agent] }
+  tools:
+    # A role's file may also use the names that the host displays. `tool_call` reaches only what the role has anyway.
+    read:
+      [read_file, grep_search, glob, list_directory, lsp, zoom_image, todo_write, tool_search, tool_call, read_mcp_resource,
+       report_findings, loop_wakeup, list_agents, get_goal, update_goal, ask_user_question, ReadFile, Grep, Glob, ListFiles, TodoList]
+    edit: [write_file, edit, notebook_edit, WriteFile, Edit, NotebookEdit]
+    narrow: [notebook_edit, NotebookEdit]
+    shell: [run_shell_command, monitor, Shell, Monitor]
+    web: [web_fetch, web_search, WebFetch, WebSearch]
+    spawn: [agent, Agent]
+    skills: [skill, Skill]
+    mcp: { tool: "mcp__{server}__{tool}", server: "mcp__{server}", all: "mcp__*" }
+  servers:
+    table: mcpServers
+    variable: ${NAME}
+    narrowing: [includeTools, excludeTools]
+    local: { command: command, args: args, env: env }
+    remote: { url: httpUrl, headers: headers }
   settings:
     project: [.qwen/settings.json]
     user: [settings.json]
@@ -94,6 +110,7 @@ outputs:
     template: settings.json.j2
     format: jsonc
     settings: true
+    servers: true
     lists: [context.fileName, permissions.*, hooks.*]
   - kind: block
     path: AGENTS.md
@@ -120,23 +137,21 @@ checks:
       give it a `name` under `hosts.qwen`: 2 to 50 letters and digits, with `-` and `_` only between them, and not
       `self`, `system`, `user`, `model`, `tool`, `config`, `default` or `main`
   - each: role
-    when: >-
-      role.extra and role.access in ["read-only", "run"] and "tools" in role.extra and (not role.extra.tools|words
-      or role.extra.tools|words|select("in", ["*", "write_file", "edit", "replace", "notebook_edit", "WriteFile", "Edit"]
-      + (["run_shell_command", "monitor", "Shell"] if role.access == "read-only" else []))|list)
-    at: hosts.qwen.extra.tools
-    code: access-conflict
-    message: these tools let the role write, against its `access`
-    help: on Qwen Code an empty list grants every tool
+    when: role.mcp and role.mcp|map("split", "/")|map("list")|map("length")|select("eq", 1)|list
+    level: warning
+    at: mcp
+    code: host-cannot-express
+    message: Qwen Code cannot give a role a whole MCP server, so the role gets none of its tools there
+    help: name each tool as `SERVER/TOOL`, if only under the role's `hosts.qwen`
   - each: role
-    when: role.access not in ["read-only", "run"] and role.extra.tools|default(none) is not none and not role.extra.tools|words
+    when: role.extra.tools|default(none) is not none and not role.extra.tools|words
     level: warning
     at: hosts.qwen.extra.tools
     code: ignored-key
     message: on Qwen Code an empty list of tools grants them all
     help: name the tools that the role may have
   - each: role
-    when: role.access in ["read-only", "run"] and "executor" in role.extra
+    when: role.access in ["read-only", "run", "edit"] and "executor" in role.extra
     at: hosts.qwen.extra.executor
     code: access-conflict
     message: a role that another program runs is not held to its list of tools
@@ -144,7 +159,7 @@ checks:
   - each: role
     when: >-
       not role.delegate and "disallowedTools" in role.extra and "agent" not in role.extra.disallowedTools|words and
-      ((not role.extra.tools|words or role.extra.tools|words|select("in", ["*", "agent"])|list) if "tools" in role.extra else role.access not in ["read-only", "run"])
+      ((not role.extra.tools|words or role.extra.tools|words|select("in", ["*", "agent"])|list) if "tools" in role.extra else "tools" not in role.grants)
     at: hosts.qwen.extra.disallowedTools
     code: access-conflict
     message: this list replaces the one that keeps the role from delegating

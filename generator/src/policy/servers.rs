@@ -25,6 +25,8 @@ pub struct HostServers {
     pub names: Vec<String>,
     /// The entries for the host's own file, by name.
     pub entries: Map<String, Value>,
+    /// Those whose entry refers to a variable.
+    pub with_variables: Vec<String>,
     /// Those that have no entry because the pack does not say how to write one.
     pub left_out: Vec<String>,
 }
@@ -75,7 +77,11 @@ pub(super) fn of_host(
             Ok(mut entry) => {
                 entry.extend(on_host.map(|on_host| on_host.extra.clone()).unwrap_or_default());
                 entry.retain(|_, value| !value.is_null());
-                servers.entries.insert(name.clone(), entry.into());
+                let entry = Value::Object(entry);
+                if native::refers_to_variable(facts, &entry) {
+                    servers.with_variables.push(name.clone());
+                }
+                servers.entries.insert(name.clone(), entry);
             }
             Err(mut flaw) => {
                 flaw.problem.message = format!("{} {}", spec.title, flaw.problem.message);

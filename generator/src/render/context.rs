@@ -111,6 +111,8 @@ pub(super) struct Host<'a> {
     pub defaults: BTreeMap<&'a str, Defaults>,
     /// The names of the MCP servers that it gets an entry for.
     pub servers: Vec<&'a String>,
+    /// Those of them whose entry refers to a variable.
+    pub servers_with_variables: &'a [String],
     /// `hosts.<host>.settings`, as written.
     pub settings: &'a serde_json::Map<String, serde_json::Value>,
 }

@@ -176,6 +176,7 @@ impl<'a> HostValues<'a> {
                 known: unnamed.model.as_ref().is_none_or(|model| spec.knows(model)),
             },
             servers: host.servers.entries.keys().collect(),
+            servers_with_variables: &host.servers.with_variables,
             settings: &host.settings,
         };
         Ok(HostValues { host: Serde(value).into(), team })

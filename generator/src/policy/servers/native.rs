@@ -171,6 +171,13 @@ fn take<T: Default + serde::de::DeserializeOwned>(entry: &mut Map<String, Value>
     }
 }
 
+pub(super) fn refers_to_variable(facts: &Servers, entry: &Value) -> bool {
+    let Some((start, _)) = facts.variable.as_ref().and_then(|form| form.split_once(NAME)) else {
+        return false;
+    };
+    entry.to_string().contains(start)
+}
+
 /// `None` for a variable, on a host that has no way to refer to one in a text.
 fn spell(facts: &Servers, value: &ServerValue) -> Option<String> {
     match value {
