@@ -176,6 +176,7 @@ pub struct Role {
 pub enum Access {
     ReadOnly,
     Run,
+    Edit,
     Write,
     /// Only in what is written: a resolved role has `None` for it.
     #[schemars(description = "")]
@@ -187,6 +188,7 @@ impl Access {
         match self {
             Access::ReadOnly => "read-only",
             Access::Run => "run",
+            Access::Edit => "edit",
             Access::Write => "write",
             Access::Inherit => "inherit",
         }
