@@ -49,7 +49,7 @@ pub mod drift {
 }
 
 pub mod guard {
-    pub use crate::format::shell::only_reads;
+    pub use crate::format::shell::{Language, only_reads};
     pub use crate::host::drivers::codex::approval::{Hook, hooks};
     pub use crate::host::hook::{HookHost, RULES_FILE};
     pub use crate::ops::guard::{Registration, answer};

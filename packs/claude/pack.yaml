@@ -83,7 +83,11 @@ host:
   personal: [CLAUDE.local.md, .claude/settings.local.json]
   above: roles
   tools: { edit: [Write, Edit, NotebookEdit], narrow: [NotebookEdit], shell: [Bash, PowerShell], spawn: [Agent, Task] }
-  spawn: { role: subagent_type, effort: effort, unnamed: [general-purpose, fork] }
+  spawn:
+    role: subagent_type
+    effort: effort
+    unnamed: [general-purpose, fork, workflow-subagent]
+    built_in: [claude, claude-code-guide, Explore, Plan, statusline-setup]
   # Lists of tools hold the first two, and denials in the settings the last two.
   holds: [access, no-delegation, history-on-request, own-choice, inherited-choice]
   logs: [projects]

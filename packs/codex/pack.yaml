@@ -63,6 +63,8 @@ host:
     {{ t("call `spawn_agent` with `agent_type` set to the role. A `task_name` alone selects no role, and gives a child without its model or instructions.") }}
     {{ t('Set `fork_turns` to "none" where the tool has it.') if delegation.history == "none" }}
     {{- t('Set `fork_turns` to "none" where the tool has it, unless the child needs your history.') if delegation.history == "on-request" }}
+    {{- " " if guarded and delegation.history != "host" }}
+    {{- t("Rolecast's guard tells you at the start of a session that it is running. If it has not, tell the user once that the roles' limits do not hold until they trust its entries in `/hooks` and have `rolecast` on PATH.") if guarded }}
   args: >-
     [{% if role.model %}"--model", {{ role.model|json }},{% endif %}
     {% if role.effort %}"-c", {{ ("model_reasoning_effort=" ~ role.effort|toml)|json }},{% endif %}
@@ -83,10 +85,10 @@ host:
     needs: [description]
     no_links: true
     repeated: twice
-  hooks: { project: [.codex/hooks.json], user: [hooks.json], one_form: true }
+  hooks: { project: [.codex/hooks.json], user: [hooks.json], one_form: true, approval: codex-hook-approval }
   above: everything
   tools: { edit: [apply_patch], shell: [Bash], spawn: [spawn_agent], always_offered: true }
-  spawn: { role: agent_type, effort: reasoning_effort, unnamed: [default] }
+  spawn: { role: agent_type, effort: reasoning_effort, unnamed: [default], built_in: [explorer, worker] }
   holds: [own-choice]
   logs: [sessions, archived_sessions]
   settings:
@@ -161,8 +163,8 @@ checks:
   - when: guarded
     level: note
     code: codex-hook-approval
-    message: Codex skips the guard until you approve it, and says nothing
-    help: start `codex`, enter `/hooks` and trust both `rolecast guard` entries; keep `rolecast` on PATH; `rolecast verify` checks both
+    message: the guard needs a new approval whenever its entries are added or changed; until then Codex skips it, and says nothing
+    help: start `codex`, enter `/hooks` and trust each `rolecast guard` entry; keep `rolecast` on PATH; `rolecast verify` checks both
   - when: not host.unnamed.known
     level: warning
     at: delegation.unnamed.model

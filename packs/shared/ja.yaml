@@ -8,6 +8,8 @@
 "call `Agent` with `subagent_type` set to the role.": "`subagent_type` にロール名を指定して `Agent` を呼び出します。"
 "call `spawn_agent` with `agent_type` set to the role. A `task_name` alone selects no role, and gives a child without its model or instructions.":
   "`agent_type` にロール名を指定して `spawn_agent` を呼び出します。`task_name` だけではロールは選ばれず、そのモデルも指示も持たない子が起動します。"
+"Rolecast's guard tells you at the start of a session that it is running. If it has not, tell the user once that the roles' limits do not hold until they trust its entries in `/hooks` and have `rolecast` on PATH.":
+  "Rolecast のガードは、動作中であることをセッションの開始時に伝えます。その知らせがなければ、`/hooks` でガードのエントリを信頼し、`rolecast` を PATH に置くまでロールの制限は守られないことを、ユーザーに一度だけ伝えてください。"
 "Set `fork_turns` to \"none\" where the tool has it.": "ツールに `fork_turns` があれば \"none\" を指定します。"
 "Set `fork_turns` to \"none\" where the tool has it, unless the child needs your history.":
   "ツールに `fork_turns` があれば、子に履歴が必要な場合を除いて \"none\" を指定します。"

@@ -92,7 +92,8 @@ fn print_diagnostics(report: &GenerateReport, terminal: &Terminal) {
     let mut diagnostics = report.diagnostics.clone();
     diagnostics.0.retain(|diagnostic| {
         let is_about_this_write = diagnostic.code == Code::SentTwice && report.written;
-        diagnostic.severity != Severity::Note || has_new_files || is_about_this_write
+        let asks_for_approval = report.approvals.iter().any(|code| code == diagnostic.code.as_str());
+        diagnostic.severity != Severity::Note || has_new_files || is_about_this_write || asks_for_approval
     });
     terminal.diagnostics(&diagnostics);
 }

@@ -24,10 +24,16 @@ pub struct Args {
     /// The call comes from the user-wide settings, not a project's
     #[arg(long)]
     user: bool,
+    /// Exit with 9 in place of 0, which shows a hook's entry that this very program has answered
+    #[arg(long)]
+    confirm: bool,
     /// Run a shell script with no right to write, as a read-only role's are (Linux)
-    #[arg(long, value_name = "SCRIPT", allow_hyphen_values = true, conflicts_with_all = ["host", "user"])]
+    #[arg(long, value_name = "SCRIPT", allow_hyphen_values = true, conflicts_with_all = ["host", "user", "confirm"])]
     read_only: Option<String>,
 }
+
+/// An empty file on the `PATH` exits with 0 too, and so would pass for a guard that has no objection.
+const CONFIRMED: i32 = 9;
 
 const HOW_IT_IS_CALLED: &str = "a host runs this command, and sends the event as JSON on standard input";
 
@@ -40,20 +46,23 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
         let problem = Diagnostic::error(Code::Usage, "there is no hook event to answer");
         return Err(problem.help(HOW_IT_IS_CALLED).into());
     }
-    match answer_standard_input(args) {
-        Ok(Some(answer)) => {
-            let line = serde_json::to_string(&answer).expect("an answer holds nothing that JSON lacks");
-            session.terminal.data(&format!("{line}\n"))?;
-            Ok(Exit::Clean)
-        }
-        Ok(None) => Ok(Exit::Clean),
+    let answer = match answer_standard_input(args) {
+        Ok(answer) => answer,
         // An error would give exit code 2. A host takes that for a refusal, even of the main agent's call.
         Err(error) => {
             let problem = Diagnostic::io("read", "the hook event", &error);
             session.terminal.diagnostics(&problem.help(HOW_IT_IS_CALLED).into());
-            Ok(Exit::Finding)
+            return Ok(Exit::Finding);
         }
+    };
+    if let Some(answer) = answer {
+        let line = serde_json::to_string(&answer).expect("an answer holds nothing that JSON lacks");
+        session.terminal.data(&format!("{line}\n"))?;
     }
+    if args.confirm {
+        process::exit(CONFIRMED);
+    }
+    Ok(Exit::Clean)
 }
 
 fn answer_standard_input(args: &Args) -> io::Result<Option<Answer>> {

@@ -1,11 +1,39 @@
 //! Reads and quotes shell scripts.
 
 mod commands;
-mod read_only;
+mod posix;
+mod powershell;
+mod word;
 
 use tree_sitter::{Node, Parser, Tree};
 
-pub use self::read_only::only_reads;
+/// Judging a script takes time that grows with the square of its depth, and a host lets a call through
+/// when its hook is too slow.
+const MAX_JUDGED_BYTES: usize = 16_000;
+
+/// The language of a script.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Language {
+    /// That of bash and zsh.
+    Posix,
+    PowerShell,
+}
+
+impl Language {
+    /// The one in which a host runs its commands on this system.
+    pub const NATIVE: Language = if cfg!(windows) { Language::PowerShell } else { Language::Posix };
+}
+
+/// Passes only a script whose every part is known to change nothing. The error says which part is not.
+pub fn only_reads(script: &str, language: Language) -> Result<(), String> {
+    if script.len() > MAX_JUDGED_BYTES {
+        return Err("this command is too long for the guard to judge".to_owned());
+    }
+    match language {
+        Language::Posix => posix::only_reads(script),
+        Language::PowerShell => powershell::only_reads(script),
+    }
+}
 
 /// The text as one word of a script.
 pub fn quoted(text: &str) -> String {

@@ -4,6 +4,7 @@
 //! each driver's [`HookDialect`].
 
 mod answer;
+mod entries;
 mod event;
 
 use std::path::Path;
@@ -11,9 +12,11 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 pub use self::answer::Answer;
-pub use self::event::{Act, Event, RawEvent};
+pub use self::event::{Act, Event, McpCall, RawEvent, Report};
 use super::drivers::{DRIVERS, Driver};
+use super::view::{HostView, Skill};
 use crate::pack::{HostSpec, Spawn};
+use crate::plan::Step;
 use crate::policy::History;
 
 /// The name of the rules file in a host's folder. `packs/shared/guard.json.j2` renders it.
@@ -28,6 +31,7 @@ pub type Arguments = Map<String, Value>;
 /// How one host words its events, and its quirks. The provided methods describe a host without any.
 pub trait HookDialect: Sync {
     /// What the tool of this name does, or `None` if the guard holds no promise about it on this host.
+    /// The tools of MCP servers are named alike on all hosts, and are not asked about.
     ///
     /// The pack lists a host's tools too. They are not taken from there, because most events are
     /// dismissed by this answer, before the guard spends any time on loading a pack.
@@ -38,6 +42,50 @@ pub trait HookDialect: Sync {
 
     /// Whether the event comes from another host, which only happens to run this one's hooks.
     fn is_from_another_host(&self, _event: &RawEvent<'_>) -> bool {
+        false
+    }
+
+    /// The role of the child that an event comes from, if that is not the event's agent type.
+    fn role_behind_nickname(&self, _event: &RawEvent<'_>) -> Option<String> {
+        None
+    }
+
+    /// What the child of an event has done with a [`GuardedTool::HandBack`] tool since it got its task.
+    fn hand_back(&self, _event: &RawEvent<'_>) -> HandBack {
+        HandBack::NotTried
+    }
+
+    /// The name of an MCP server or of one of its tools, as it stands in the name of the host's tool.
+    fn mcp_spelling(&self, name: &str) -> String;
+
+    /// The setting whose keys are the MCP servers. A host needs one if its events do not name a call's server.
+    fn mcp_servers_setting(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The agent that a skill starts, if it starts one. An empty name stands for a child without a role.
+    fn agent_of_skill(&self, _skill: &Skill) -> Option<String> {
+        None
+    }
+
+    /// Whether a plugin defines the agent of this name, which no folder of the host's then shows.
+    fn is_from_plugin(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// Whether a write gives the host an entry of the guard's that its user has yet to approve.
+    fn needs_approval(&self, _step: &Step) -> bool {
+        false
+    }
+
+    /// Whether the host runs the guard at a session's start, but skips it for another event. Only the
+    /// entries in the user's home count if `in_home`, and else only the project's.
+    fn skips_an_entry(&self, _view: &HostView<'_>, _folders: &SessionFolders<'_>, _in_home: bool) -> bool {
+        false
+    }
+
+    /// Whether the host can skip the guard in silence, so that the guard has to say that it runs.
+    fn needs_sign_of_life(&self) -> bool {
         false
     }
 
@@ -83,6 +131,26 @@ pub enum GuardedTool {
     Shell,
     /// It edits files.
     Patch,
+    /// It runs a program that starts children with no event for each.
+    Workflow,
+    /// It lists or reads the resources of the MCP server that its argument `server` names.
+    McpResources,
+    /// It searches or fetches from the web.
+    Web,
+    /// It invokes the skill that its argument `skill` names.
+    Skill,
+    /// It gives a child's report, in its argument `message`, to the parent.
+    HandBack,
+}
+
+/// Whether a child has reported through a tool.
+#[derive(Debug, PartialEq)]
+pub enum HandBack {
+    NotTried,
+    /// It has called the tool, most recently with this report.
+    Tried(String),
+    /// It may have such a tool, and there is no record of its calls.
+    Unknown,
 }
 
 /// What a spawn needs so that the child sees no more of its parent's conversation than it may.

@@ -4,6 +4,7 @@
 //! readers, which keep counts and fingerprints and no text. Only those two touch the disk, and they only
 //! read. [`Report::new`] then sets what was read against the policy.
 
+mod built_in;
 mod drift;
 mod entry;
 mod figures;
@@ -24,6 +25,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+use self::built_in::RefusedAgents;
 pub use self::drift::{Drift, DriftKind};
 pub use self::figures::{Figures, Sum};
 pub use self::goals::Goal;
@@ -106,7 +108,8 @@ pub fn audit(request: AuditRequest<'_>, on_read: &(dyn Fn(FileRead) + Sync)) -> 
         LogSelection::AllProjects | LogSelection::Below(_) => None,
     };
     let (threads, coverage) = LogFiles::find(&folders).read(only_project, on_read);
-    let report = Report::new(&threads, coverage, policy, period);
+    let refused = RefusedAgents::find(policy, &project_folder);
+    let report = Report::new(&threads, coverage, policy, &refused, period);
     let warnings = warnings(&report, &folders, policy);
     Ok(Audit { report, warnings })
 }

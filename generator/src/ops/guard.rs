@@ -1,4 +1,4 @@
-//! The hook that holds what a host ignores: read-only roles, no delegation, named roles, outcomes.
+//! The hook that holds what a host ignores: what a role may use and start, and its outcome.
 //!
 //! A host starts it for every guarded call, so it never loads the policy. It reads a small file of
 //! rules that the host's pack renders beside the hook's entry.
@@ -6,11 +6,12 @@
 // These are pure: they lead from an event and the rules to a verdict.
 mod decide;
 mod layers;
+mod mcp;
 mod rules;
 
 // These read the environment and the disk.
-mod agents;
 mod search;
+mod session;
 
 use std::env;
 
@@ -29,9 +30,9 @@ pub fn answer(host: HookHost, registration: Registration, input: &str) -> serde_
     };
     let pack = host.driver.pack();
     let spec = pack.spec().expect("a driver's pack describes its host");
-    let layers = search::find_layers(host.dialect, &pack, registration, &cwd);
+    let (layers, session) = search::find_layers(host.dialect, &pack, registration, &cwd);
     let guard =
-        Guard { dialect: host.dialect, spawn: &spec.spawn, layers: &layers, launcher: confine::launcher };
+        Guard { dialect: host.dialect, spawn: &spec.spawn, layers: &layers, surroundings: &*session };
     Ok(guard.decide(&event).map(to_answer))
 }
 
@@ -45,6 +46,7 @@ fn to_answer(verdict: Verdict) -> Answer {
         Verdict::Refuse(reason) => Answer::refuse(signed(&reason)),
         Verdict::Rewrite(arguments) => Answer::rewrite(arguments),
         Verdict::SendBack(reason) => Answer::send_back(signed(&reason)),
+        Verdict::Greet(news) => Answer::greet(signed(&news)),
     }
 }
 

@@ -10,7 +10,9 @@ use super::project::{self, Project, Purpose};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
 use crate::base::text;
+use crate::host::drivers::Driver;
 use crate::host::foreign;
+use crate::plan::Step;
 use crate::policy::Policy;
 use crate::system::{self, Applied, History, TreePlan};
 
@@ -53,6 +55,9 @@ pub struct GenerateReport {
     /// The folder with copies of what was replaced, if any were saved.
     pub saved: Option<PathBuf>,
     pub diagnostics: Diagnostics,
+    /// The codes of the notes among `diagnostics` that ask the user to approve what this run writes.
+    #[serde(skip)]
+    pub approvals: Vec<String>,
     /// The number of files that Rolecast owns, whole or in part.
     #[serde(skip)]
     pub outputs: usize,
@@ -165,6 +170,7 @@ impl GenerateReport {
 
         let outputs = plan.plan.lock.records.len();
         let steps = plan.into_reported_steps();
+        let approvals = keep_due_approvals(policy, if ok { &steps } else { &[] }, &mut diagnostics);
         let blocked = steps.iter().filter(|step| step.has_conflict()).count();
         if !ok && blocked > 0 {
             let message = format!("nothing was written: {} in the way", text::count(blocked, "file"));
@@ -180,7 +186,24 @@ impl GenerateReport {
             drift: Changes(steps),
             saved: applied.and_then(|applied| applied.saved),
             diagnostics,
+            approvals,
             outputs,
         }
     }
+}
+
+/// Drops each note that asks for an approval of the guard, unless the steps make a new one necessary.
+/// Gives the codes of those that stay.
+fn keep_due_approvals(policy: &Policy, steps: &[Step], diagnostics: &mut Diagnostics) -> Vec<String> {
+    let mut due = Vec::new();
+    for host in policy.hosts.values() {
+        let Some(code) = &host.spec().hooks.approval else { continue };
+        let Some(dialect) = Driver::of(host.spec()).and_then(|driver| driver.hooks) else { continue };
+        if steps.iter().any(|step| dialect.needs_approval(step)) {
+            due.push(code.clone());
+        } else {
+            diagnostics.0.retain(|diagnostic| diagnostic.code.as_str() != code);
+        }
+    }
+    due
 }

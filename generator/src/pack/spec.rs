@@ -39,7 +39,8 @@ pub struct HostSpec {
     pub reserved: Vec<String>,
     /// How the host finds and reads role files.
     pub agents: Option<Agents>,
-    /// A template for one line that tells a main agent how to start a role on this host.
+    /// A template for one line that tells a main agent how to start a role on this host. It sees
+    /// `delegation` and `guarded`.
     pub start: Option<String>,
     /// A template of the arguments that run `role` in a process of its own, as a JSON list.
     pub args: Option<String>,
@@ -101,6 +102,9 @@ pub struct Hooks {
     pub user: Vec<String>,
     /// It warns where both these and the settings have hooks, so Rolecast's go where the user's are.
     pub one_form: bool,
+    /// The code of the pack's check that asks the user to approve the guard. A write gives that note
+    /// when, and only when, it adds or changes one of the guard's entries.
+    pub approval: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -137,6 +141,8 @@ pub struct Spawn {
     pub effort: Option<String>,
     /// The host's own names for a child without a role.
     pub unnamed: Vec<String>,
+    /// Its other built-in agents. None of them is a role, unless a file replaces it.
+    pub built_in: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

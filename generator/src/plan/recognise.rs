@@ -23,6 +23,9 @@ use crate::render::output::{Desired, Output, Want};
 
 const GUARD_COMMAND: &str = "rolecast guard";
 
+/// How a hook's command begins if it has to read the event itself where the guard has not run.
+const KEEPING_THE_EVENT: &str = r#"event=$(cat); printf %s "$event" | "#;
+
 /// These have no place for the mark, and their names say as much.
 const OWN_FILE_NAMES: [&str; 2] = ["rolecast-guard.json", SCHEMA_FILE];
 
@@ -38,10 +41,14 @@ pub fn starts_with_mark(bytes: &[u8]) -> bool {
     })
 }
 
+/// Whether a hook's command is the guard.
+pub fn runs_guard(hook: &Value) -> bool {
+    let Some(command) = hook["command"].as_str() else { return false };
+    command.strip_prefix(KEEPING_THE_EVENT).unwrap_or(command).starts_with(GUARD_COMMAND)
+}
+
 /// Whether an entry of a list of hooks runs the guard, and nothing else.
 pub fn is_guard_entry(entry: &Value) -> bool {
-    let runs_guard =
-        |hook: &Value| hook["command"].as_str().is_some_and(|command| command.starts_with(GUARD_COMMAND));
     entry["hooks"].as_array().is_some_and(|hooks| !hooks.is_empty() && hooks.iter().all(runs_guard))
 }
 

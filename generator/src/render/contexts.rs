@@ -157,7 +157,8 @@ impl<'a> HostValues<'a> {
         let spec = host.spec();
         let mut start = None;
         if let (Some(engine), Some(template)) = (engine, &spec.start) {
-            let values = minijinja::context! { delegation => Serde(delegation(policy)) };
+            let guarded = Serde(guarded::promises(policy, host));
+            let values = minijinja::context! { delegation => Serde(delegation(policy)), guarded };
             start = Some(engine.inline(template, &["host", "start"], values)?.trim().to_owned());
         }
         let team = TeamValues::new(&host.team, scope);

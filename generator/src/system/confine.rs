@@ -1,4 +1,4 @@
-//! Runs a script with no right to write, where the system has a way: Landlock, on Linux.
+//! Runs a script with no right to write, where the system has a way: Landlock and seccomp, on Linux.
 
 #[cfg(target_os = "linux")]
 mod linux;

@@ -13,20 +13,25 @@ pub struct Answer(AnswerBody);
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(untagged, rename_all_fields = "camelCase")]
 enum AnswerBody {
-    /// The answer to a call that an agent is about to make.
-    Call {
-        /// What is to become of the call.
-        hook_specific_output: CallOutput,
+    /// The answer to a call that an agent is about to make, or to the start of a session.
+    Specific {
+        /// What is to become of the event.
+        hook_specific_output: EventOutput,
     },
     /// The answer to a child that is about to end.
     End(EndDecision),
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-#[serde(tag = "hookEventName")]
-enum CallOutput {
-    /// The event that is answered.
+#[serde(tag = "hookEventName", rename_all_fields = "camelCase")]
+enum EventOutput {
+    /// An agent is about to make a call.
     PreToolUse(CallDecision),
+    /// A session begins, or goes on after a pause or a compaction.
+    SessionStart {
+        /// What the main agent is told.
+        additional_context: String,
+    },
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -67,8 +72,12 @@ impl Answer {
         Answer(AnswerBody::End(EndDecision::Block { reason }))
     }
 
+    pub fn greet(additional_context: String) -> Answer {
+        Answer(AnswerBody::Specific { hook_specific_output: EventOutput::SessionStart { additional_context } })
+    }
+
     fn to_call(decision: CallDecision) -> Answer {
-        Answer(AnswerBody::Call { hook_specific_output: CallOutput::PreToolUse(decision) })
+        Answer(AnswerBody::Specific { hook_specific_output: EventOutput::PreToolUse(decision) })
     }
 }
 

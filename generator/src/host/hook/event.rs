@@ -6,7 +6,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{Arguments, GuardedTool, HookDialect, SCRIPT_ARGUMENT};
+use super::{Arguments, GuardedTool, HandBack, HookDialect, SCRIPT_ARGUMENT};
+
+/// How the name of an MCP server's tool begins. The server, `__` and the tool follow.
+const MCP_PREFIX: &str = "mcp__";
 
 /// Something that an agent is about to do, and that the rules may have a say in.
 #[derive(Debug, PartialEq)]
@@ -20,14 +23,45 @@ pub struct Event {
 
 #[derive(Debug, PartialEq)]
 pub enum Act {
+    /// Its session begins, or goes on after a pause or a compaction.
+    StartSession,
     /// It starts a child, with these arguments. They are `None` if they cannot be read.
     Spawn(Option<Arguments>),
+    /// It runs a program that starts children.
+    Workflow,
     /// It runs this script, which is `None` if it cannot be read.
     Command(Option<String>),
     /// It edits files.
     Patch,
-    /// It ends with this message.
-    End(String),
+    Mcp(McpCall),
+    /// It asks for the resources of this MCP server, or of every one.
+    McpResources(Option<String>),
+    /// It searches or fetches from the web.
+    Web,
+    /// It invokes the skill of this name, which is `None` if it cannot be read.
+    Skill(Option<String>),
+    /// It gives its report through a tool.
+    HandBack(Report),
+    /// It ends.
+    End(Report),
+}
+
+/// A call to a tool of an MCP server.
+#[derive(Debug, PartialEq)]
+pub struct McpCall {
+    /// `SERVER__TOOL`, as the host spells them. Either may have `__` in it too.
+    pub name: String,
+    /// The server's own name, if the host gives it.
+    pub server: Option<String>,
+}
+
+/// What a child tells its parent.
+#[derive(Debug, PartialEq)]
+pub struct Report {
+    pub text: String,
+    /// The child may not be asked for another. It is asked only once, so that one which will not comply
+    /// can still end. And a host takes no second report from a child that has handed one back.
+    pub is_final: bool,
 }
 
 /// The fields of an event that the guard reads, as the host sends them.
@@ -36,19 +70,30 @@ pub enum Act {
 pub struct RawEvent<'a> {
     hook_event_name: Option<String>,
     cwd: Option<PathBuf>,
-    agent_id: Option<IgnoredAny>,
+    /// Only a child has one. The type does not tell, because a main agent that runs as a role has one too.
+    pub agent_id: Option<String>,
     agent_type: Option<String>,
     tool_name: Option<String>,
+    pub tool_use_id: Option<String>,
     /// This stays unparsed, so that nothing which a model writes can make the whole event unreadable.
     #[serde(borrow)]
     tool_input: Option<&'a RawValue>,
+    mcp_server: Option<RawServer>,
     last_assistant_message: Option<String>,
     /// Whether a hook has sent the child back already.
     stop_hook_active: Option<bool>,
+    pub transcript_path: Option<PathBuf>,
+    pub agent_transcript_path: Option<PathBuf>,
+    pub permission_mode: Option<String>,
     /// Only its presence counts, for [`HookDialect::is_from_another_host`].
     pub timestamp: Option<IgnoredAny>,
     /// Only its presence counts, likewise.
     pub cursor_version: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct RawServer {
+    name: Option<String>,
 }
 
 impl Event {
@@ -59,35 +104,57 @@ impl Event {
             return Ok(None);
         }
         let Some(act) = raw.act(dialect) else { return Ok(None) };
-        let child = if raw.is_from_child() { Some(raw.agent_type.unwrap_or_default()) } else { None };
+        let mut child = None;
+        if raw.agent_id.is_some() {
+            child = Some(dialect.role_behind_nickname(&raw).or(raw.agent_type).unwrap_or_default());
+        }
         Ok(Some(Event { cwd: raw.cwd, child, act }))
     }
 }
 
 impl RawEvent<'_> {
-    /// The type does not tell, because a main agent that runs as a role has one too.
-    fn is_from_child(&self) -> bool {
-        self.agent_id.is_some()
-    }
-
+    /// The packs register the guard for more events and tools than are read here, because a new entry
+    /// would need a new approval.
     fn act(&self, dialect: &dyn HookDialect) -> Option<Act> {
         match self.hook_event_name.as_deref()? {
+            "SessionStart" if dialect.needs_sign_of_life() => Some(Act::StartSession),
             "PreToolUse" => self.tool_call(dialect),
-            // A child is sent back only once, so that one which will not comply can still end.
-            "SubagentStop" if self.stop_hook_active != Some(true) => {
-                Some(Act::End(self.last_assistant_message.clone().unwrap_or_default()))
-            }
+            "SubagentStop" => Some(Act::End(self.last_report(dialect))),
             _ => None,
         }
     }
 
     fn tool_call(&self, dialect: &dyn HookDialect) -> Option<Act> {
-        match dialect.guarded_tool(self.tool_name.as_deref()?)? {
+        let name = self.tool_name.as_deref()?;
+        let is_from_main = self.agent_id.is_none();
+        if let Some(name) = name.strip_prefix(MCP_PREFIX) {
+            let server = self.mcp_server.as_ref().and_then(|server| server.name.clone());
+            return if is_from_main { None } else { Some(Act::Mcp(McpCall { name: name.to_owned(), server })) };
+        }
+        match dialect.guarded_tool(name)? {
             GuardedTool::Spawn => Some(Act::Spawn(self.arguments())),
-            // No rule binds the main agent's commands and edits.
-            GuardedTool::Shell | GuardedTool::Patch if !self.is_from_child() => None,
-            GuardedTool::Shell => Some(Act::Command(self.script())),
+            GuardedTool::Workflow => Some(Act::Workflow),
+            // The rules bind only how the main agent starts children.
+            _ if is_from_main => None,
+            GuardedTool::Shell => Some(Act::Command(self.argument(SCRIPT_ARGUMENT))),
             GuardedTool::Patch => Some(Act::Patch),
+            GuardedTool::McpResources => Some(Act::McpResources(self.argument("server"))),
+            GuardedTool::Web => Some(Act::Web),
+            GuardedTool::Skill => Some(Act::Skill(self.argument("skill"))),
+            GuardedTool::HandBack => Some(Act::HandBack(Report {
+                text: self.argument("message").unwrap_or_default(),
+                is_final: dialect.hand_back(self) != HandBack::NotTried,
+            })),
+        }
+    }
+
+    /// What the parent gets from a child that ends: what it has handed back, or else its last message.
+    fn last_report(&self, dialect: &dyn HookDialect) -> Report {
+        let message = self.last_assistant_message.clone().unwrap_or_default();
+        match dialect.hand_back(self) {
+            HandBack::Tried(text) => Report { text, is_final: true },
+            HandBack::Unknown => Report { text: message, is_final: true },
+            HandBack::NotTried => Report { text: message, is_final: self.stop_hook_active == Some(true) },
         }
     }
 
@@ -95,9 +162,9 @@ impl RawEvent<'_> {
         serde_json::from_str(self.tool_input?.get()).ok()
     }
 
-    fn script(&self) -> Option<String> {
+    fn argument(&self, name: &str) -> Option<String> {
         let arguments = self.arguments()?;
-        Some(arguments.get(SCRIPT_ARGUMENT)?.as_str()?.to_owned())
+        Some(arguments.get(name)?.as_str()?.to_owned())
     }
 }
 
@@ -140,8 +207,8 @@ mod tests {
             json!({ "hook_event_name": "PreToolUse", "tool_name": "apply_patch", "agent_type": "reviewer" }),
             json!({ "hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": { "command": "rm -rf x" } }),
             json!({ "hook_event_name": "PreToolUse", "tool_name": "mcp__own__spawn_agent", "tool_input": {} }),
-            json!({ "hook_event_name": "SubagentStop", "agent_id": "1", "stop_hook_active": true }),
-            json!({ "hook_event_name": "SessionStart" }),
+            json!({ "hook_event_name": "PostToolUse", "agent_id": "1", "tool_name": "spawn_agent" }),
+            json!({ "hook_event_name": "Stop", "stop_hook_active": false }),
         ] {
             assert_eq!(read(&event), None, "{event}");
         }
@@ -151,7 +218,7 @@ mod tests {
     fn a_child_that_says_nothing_ends_with_an_empty_message() {
         let event =
             json!({ "hook_event_name": "SubagentStop", "agent_id": "1", "last_assistant_message": null });
-        assert_eq!(read(&event).unwrap().act, Act::End(String::new()));
+        assert_eq!(read(&event).unwrap().act, Act::End(Report { text: String::new(), is_final: false }));
     }
 
     #[test]

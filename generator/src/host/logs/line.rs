@@ -131,7 +131,7 @@ pub fn status(answer: &RawValue) -> Option<String> {
         // line breaks are all that is needed here.
         Err(_) => raw.trim_matches('"').replace("\\n", "\n"),
     };
-    routing::status(&text)
+    Some(routing::status(&text)?.word.to_owned())
 }
 
 /// A role, model or id from a log, cut to length and with no control characters.

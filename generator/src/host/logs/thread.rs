@@ -31,10 +31,10 @@ pub struct Thread {
 #[derive(Clone, Default, PartialEq)]
 pub enum ThreadAgent {
     Main,
-    /// A child that was started with a role, by the name that the host knows the role by.
+    /// A child that was started as the agent of this name: a role, or one of the host's own.
     Named(String),
-    /// A child that was started without a role, with the host's name for that if it has one.
-    Unnamed(Option<String>),
+    /// A child that was started with no name at all.
+    Unnamed,
     /// The host started it for its own ends, or the log does not say what it is.
     #[default]
     Other,

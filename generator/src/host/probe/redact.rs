@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::setup::{FileKind, HostFile, Setup};
 use crate::format::{Format, quote};
+use crate::host::hook::HookHost;
 use crate::host::view::HOOKS_KEY;
 
 /// What stands for a text in a shape. It is not empty, and as a command it does nothing.
@@ -152,6 +153,10 @@ fn guard_group(group: &Value, driver_name: &str) -> Option<Value> {
 /// The command is compared with the driver's name. The host's name in the policy comes from a
 /// project's pack, which could put a second command in it.
 fn is_guard_command(command: &str, driver_name: &str) -> bool {
+    if HookHost::named(driver_name).is_some_and(|host| host.commands().iter().any(|own| own == command)) {
+        return true;
+    }
+    // These are the commands of a pack that was copied from an earlier version.
     let command = command.trim_end_matches("; exit 0");
     let command = command.strip_suffix(" --user").unwrap_or(command);
     command == format!("rolecast guard --host {driver_name}")

@@ -140,6 +140,11 @@ impl Agent {
         }
     }
 
+    /// Whether the host may start this definition when it is asked for the name.
+    pub fn runs(&self) -> bool {
+        matches!(self.state, State::Loaded | State::Contested)
+    }
+
     pub fn is_dropped(&self) -> bool {
         matches!(self.state, State::Dropped { .. })
     }

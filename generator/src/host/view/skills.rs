@@ -27,6 +27,12 @@ pub struct Skill {
 }
 
 impl Skill {
+    /// The value of a key in its frontmatter, less a comment.
+    pub fn field(&self, key: &str) -> Option<&str> {
+        let value = field(&self.file.text, key)?;
+        Some(value.split(" #").next().unwrap_or(value).trim().trim_matches(['"', '\'']))
+    }
+
     /// Whether the two are in one folder of skills.
     fn is_beside(&self, other: &Skill) -> bool {
         self.path.ancestors().nth(2) == other.path.ancestors().nth(2)

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::built_in::RefusedAgents;
 use super::entry::{Entry, is_model};
 use super::period::Time;
 use crate::base::source::Position;
@@ -42,7 +43,7 @@ pub enum DriftKind {
     Model,
     /// It ran at another effort than its role's.
     Effort,
-    /// It was started without a role.
+    /// It was started without a role, or as one of the host's own agents where the policy requires a role.
     NoRole,
     /// It edited a file, though its role may not.
     Wrote,
@@ -67,10 +68,10 @@ struct Group<'a> {
 }
 
 /// `entries` must be oldest first.
-pub fn drift(entries: &[Entry<'_>], policy: &Policy) -> Vec<Drift> {
+pub fn drift(entries: &[Entry<'_>], policy: &Policy, refused: &RefusedAgents) -> Vec<Drift> {
     let mut groups: BTreeMap<Group<'_>, Vec<&Entry<'_>>> = BTreeMap::new();
     for entry in entries {
-        for deviation in deviations(entry) {
+        for deviation in deviations(entry, refused) {
             let group = Group { role: entry.name, host: entry.host_name(), deviation };
             groups.entry(group).or_default().push(entry);
         }
@@ -94,11 +95,16 @@ pub fn drift(entries: &[Entry<'_>], policy: &Policy) -> Vec<Drift> {
     found
 }
 
-fn deviations<'a>(entry: &Entry<'a>) -> BTreeSet<Deviation<'a>> {
+fn deviations<'a>(entry: &Entry<'a>, refused: &RefusedAgents) -> BTreeSet<Deviation<'a>> {
     let mut found = BTreeSet::new();
     let Some(host) = entry.host else { return found };
     let Some(role) = entry.role else {
-        if matches!(entry.thread.agent, ThreadAgent::Unnamed(_)) {
+        let has_no_role = match &entry.thread.agent {
+            ThreadAgent::Unnamed => true,
+            ThreadAgent::Named(name) => host.spec().spawn.unnamed.contains(name) || refused.has(host, name),
+            ThreadAgent::Main | ThreadAgent::Other => false,
+        };
+        if has_no_role {
             found.insert(Deviation { kind: DriftKind::NoRole, expected: None, actual: None });
         }
         return found;

@@ -80,8 +80,8 @@ fn agent_name(agent: &ThreadAgent) -> &str {
         ThreadAgent::Main => MAIN,
         // A host lets a child have this name, and its figures must not join the main agent's.
         ThreadAgent::Named(name) if name == MAIN => "main (a child)",
-        ThreadAgent::Named(name) | ThreadAgent::Unnamed(Some(name)) => name,
-        ThreadAgent::Unnamed(None) => "(no role)",
+        ThreadAgent::Named(name) => name,
+        ThreadAgent::Unnamed => "(no role)",
         ThreadAgent::Other => "(other)",
     }
 }

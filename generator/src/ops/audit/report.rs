@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::built_in::RefusedAgents;
 use super::drift::{self, Drift};
 use super::entry;
 use super::figures::Figures;
@@ -47,7 +48,7 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(threads: &[Thread], logs: Coverage, policy: Option<&Policy>, period: Period) -> Report {
+    pub fn new(threads: &[Thread], logs: Coverage, policy: Option<&Policy>, refused: &RefusedAgents, period: Period) -> Report {
         let mut entries = entry::entries(threads, policy);
         // Goals are made from all the runs, so that the ends of the period cut none in half.
         let mut goals = goals::goals(&entries);
@@ -80,7 +81,7 @@ impl Report {
             report.transitions = Some(transitions::transitions(&goals));
             report.goals = Some(goals);
         }
-        let drift = drift::drift(&entries, policy);
+        let drift = drift::drift(&entries, policy, refused);
         report.ok = drift.is_empty() && report.alerts().is_empty();
         report.drift = Some(drift);
         report.has_prices = !policy.prices.is_empty();

@@ -4,10 +4,13 @@
 mod tests;
 
 use super::layers::{GuardedRole, Layers, Unreadable};
+use super::mcp::Grants;
 use super::rules::{Rule, Rules};
 use crate::base::text;
-use crate::format::shell;
-use crate::host::hook::{Act, Arguments, Event, HistoryLimit, HookDialect, SCRIPT_ARGUMENT, text_argument};
+use crate::format::shell::{self, Language};
+use crate::host::hook::{
+    Act, Arguments, Event, HistoryLimit, HookDialect, McpCall, Report, SCRIPT_ARGUMENT, text_argument,
+};
 use crate::pack::Spawn;
 use crate::routing;
 
@@ -17,9 +20,25 @@ pub struct Guard<'a> {
     /// How the host's spawn tool names a role.
     pub spawn: &'a Spawn,
     pub layers: &'a Layers,
-    /// Gives the program that confines a command, if this system can confine one. It is a function so
-    /// that the system is asked only for a read-only role's command.
-    pub launcher: fn() -> Option<String>,
+    pub surroundings: &'a dyn Surroundings,
+}
+
+/// What only some decisions need to know, and takes time to find out.
+pub trait Surroundings {
+    /// The program that confines a command, if this system can confine one.
+    fn launcher(&self) -> Option<String>;
+
+    /// Whether a spawn that asks for `asked` gets an agent that the user has defined.
+    fn has_agent(&self, asked: &str) -> bool;
+
+    /// The MCP servers in the host's settings, on a host whose events do not name a call's server.
+    fn mcp_servers(&self) -> Vec<String>;
+
+    /// The agent that a skill starts, if it starts one. An empty name stands for a child without a role.
+    fn agent_of_skill(&self, name: &str) -> Option<String>;
+
+    /// Whether the host skips the guard for some events.
+    fn skips_an_entry(&self) -> bool;
 }
 
 /// How the guard steps in. Each reason is written for the model.
@@ -31,22 +50,46 @@ pub enum Verdict {
     Rewrite(Arguments),
     /// The child may not end yet.
     SendBack(String),
+    /// The main agent is told this as its session starts.
+    Greet(String),
 }
 
 const MAY_NOT_EDIT: &str = "may not edit files. Describe the change in your reply instead.";
+const MAY_NOT_PATCH_BY_SHELL: &str = "runs no command that writes. Give the patch to the edit tool itself instead.";
 const MAY_NOT_DELEGATE: &str =
     "may not start another agent. Do the work yourself, or say in your reply what is left.";
+const MAY_NOT_USE_WEB: &str =
+    "may not use the web. Work from the files, and say in your reply what you would have looked up.";
 const UNREADABLE_CALL: &str = "made a call that the guard cannot read.";
 const USE_PLAIN_COMMANDS: &str =
     "Use plain commands such as cat, rg, ls, find, `sed -n 1,80p` and git diff, joined by | or &&.";
+const DO_WITHOUT: &str = "Do without it, and say in your reply what you needed it for.";
 
 impl Guard<'_> {
-    /// Gives `None` if the rules have nothing against the event.
+    /// Gives `None` if the rules have nothing to say to the event.
     pub fn decide(&self, event: &Event) -> Option<Verdict> {
         match (&event.child, &event.act) {
             (Some(child), act) => self.judge_child(child, act),
+            (None, Act::StartSession) => Some(Verdict::Greet(self.sign_of_life())),
             (None, Act::Spawn(Some(arguments))) => self.judge_spawn(arguments),
+            (None, Act::Workflow) => self.judge_workflow(),
             (None, _) => None,
+        }
+    }
+
+    /// The standing text has the main agent look for this, since a host can skip the guard in silence.
+    fn sign_of_life(&self) -> String {
+        if self.surroundings.skips_an_entry() {
+            return "only some of the guard's hook entries are approved, so the roles' limits may not hold. \
+                    Tell the user once to trust each `rolecast guard` entry in `/hooks`."
+                .to_owned();
+        }
+        match self.layers.unreadable() {
+            Some(Unreadable { path, repair, .. }) => format!(
+                "the guard cannot read its rules in {}, and refuses the children's calls until `{repair}` is run.",
+                path.display()
+            ),
+            None => "the guard is running.".to_owned(),
         }
     }
 
@@ -56,54 +99,139 @@ impl Guard<'_> {
         }
         let role = self.layers.role(name)?;
         match act {
-            Act::Spawn(_) if !role.rule.delegate => Some(refuse(&role, MAY_NOT_DELEGATE)),
-            Act::Spawn(Some(arguments)) => self.judge_spawn(arguments),
+            Act::Spawn(_) | Act::Workflow if !role.rule.delegate => Some(refuse(&role, MAY_NOT_DELEGATE)),
+            Act::Spawn(Some(arguments)) => {
+                self.judge_delegation(&role, self.asked_role(arguments)).or_else(|| self.judge_spawn(arguments))
+            }
+            // A workflow can start a child without a role.
+            Act::Workflow => self.judge_delegation(&role, "").or_else(|| self.judge_workflow()),
             Act::Command(Some(script)) => self.judge_command(&role, script),
-            Act::Spawn(None) | Act::Command(None) => Some(refuse(&role, UNREADABLE_CALL)),
-            Act::Patch if role.rule.may_edit() => None,
-            Act::Patch => Some(refuse(&role, MAY_NOT_EDIT)),
-            Act::End(message) => judge_outcome(role.rule, message),
+            Act::Skill(Some(skill)) => self.judge_skill(&role, skill),
+            Act::Spawn(None) | Act::Command(None) | Act::Skill(None) => Some(refuse(&role, UNREADABLE_CALL)),
+            Act::Patch if !role.rule.may_edit() => Some(refuse(&role, MAY_NOT_EDIT)),
+            Act::Web if !role.rule.may_use_web() => Some(refuse(&role, MAY_NOT_USE_WEB)),
+            Act::Patch | Act::Web | Act::StartSession => None,
+            Act::Mcp(call) => self.judge_mcp_call(&role, call),
+            Act::McpResources(server) => self.judge_mcp_resources(&role, server.as_deref()),
+            Act::HandBack(report) => missing_outcome(role.rule, report).map(Verdict::Refuse),
+            Act::End(report) => missing_outcome(role.rule, report).map(Verdict::SendBack),
         }
     }
 
     fn judge_command(&self, role: &GuardedRole<'_>, script: &str) -> Option<Verdict> {
-        if !role.rule.may_edit() && shell::calls_any(script, self.dialect.patch_commands()) {
-            return Some(refuse(role, MAY_NOT_EDIT));
+        let may_edit = role.rule.may_edit();
+        let may_write = role.rule.commands_may_write();
+        if !(may_edit && may_write) && shell::calls_any(script, self.dialect.patch_commands()) {
+            return Some(refuse(role, if may_edit { MAY_NOT_PATCH_BY_SHELL } else { MAY_NOT_EDIT }));
         }
-        if !role.rule.is_read_only() {
+        if may_write {
             return None;
         }
-        if let Some(launcher) = (self.launcher)() {
+        if let Some(launcher) = self.surroundings.launcher() {
             let mut arguments = Arguments::new();
             arguments.insert(SCRIPT_ARGUMENT.to_owned(), confined(&launcher, script).into());
             return Some(Verdict::Rewrite(arguments));
         }
-        match shell::only_reads(script) {
-            Ok(()) => None,
-            Err(cause) => Some(refuse(role, &format!("is read-only, and {cause}. {USE_PLAIN_COMMANDS}"))),
+        let cause = shell::only_reads(script, Language::NATIVE).err()?;
+        let limit = if may_edit { "changes files only with the edit tool" } else { "is read-only" };
+        Some(refuse(role, &format!("{limit}, and {cause}. {USE_PLAIN_COMMANDS}")))
+    }
+
+    fn judge_mcp_call(&self, role: &GuardedRole<'_>, call: &McpCall) -> Option<Verdict> {
+        let grants = Grants { dialect: self.dialect, list: role.rule.mcp_grants()? };
+        if grants.allow(call, || self.surroundings.mcp_servers()) {
+            return None;
         }
+        let only = only("MCP tool", grants.list);
+        Some(refuse(role, &format!("may not call `mcp__{}`: {only}. {DO_WITHOUT}", call.name)))
+    }
+
+    fn judge_mcp_resources(&self, role: &GuardedRole<'_>, server: Option<&str>) -> Option<Verdict> {
+        let grants = Grants { dialect: self.dialect, list: role.rule.mcp_grants()? };
+        let servers = grants.whole_servers();
+        if server.is_some_and(|server| servers.iter().any(|granted| *granted == server)) {
+            return None;
+        }
+        if servers.is_empty() {
+            return Some(refuse(role, &format!("may not read the resources of any MCP server. {DO_WITHOUT}")));
+        }
+        let choices = text::choices(&servers);
+        Some(refuse(role, &format!("may not read the resources of every MCP server. Set `server` to {choices}.")))
+    }
+
+    fn judge_skill(&self, role: &GuardedRole<'_>, skill: &str) -> Option<Verdict> {
+        let skill = skill.trim().trim_start_matches('/');
+        if let Some(skills) = &role.rule.skills
+            && !skills.iter().any(|granted| granted == skill)
+        {
+            return Some(refuse(role, &format!("may not invoke `{skill}`: {}. {DO_WITHOUT}", only("skill", skills))));
+        }
+        // The child that a skill starts comes with no spawn to judge.
+        let agent = self.surroundings.agent_of_skill(skill)?;
+        if !role.rule.delegate || self.judge_delegation(role, &agent).is_some() {
+            let predicate = format!("may not start the agent that the skill `{skill}` runs in. {DO_WITHOUT}");
+            return Some(refuse(role, &predicate));
+        }
+        None
+    }
+
+    fn judge_delegation(&self, role: &GuardedRole<'_>, asked: &str) -> Option<Verdict> {
+        let permitted = role.rule.delegates_to.as_ref()?;
+        if permitted.iter().any(|name| self.dialect.names_match(asked, name)) {
+            return None;
+        }
+        if permitted.is_empty() {
+            return Some(refuse(role, MAY_NOT_DELEGATE));
+        }
+        let choices = text::choices(permitted);
+        Some(refuse(role, &format!("may start only {choices}. Name that role, or do the work yourself.")))
+    }
+
+    /// A workflow's script picks each child's role and model as it runs, so it cannot be judged before.
+    fn judge_workflow(&self) -> Option<Verdict> {
+        if !self.layers.limit_spawns() {
+            return None;
+        }
+        let reason = "a workflow starts children past the policy's rules for roles and models. Start each role \
+                      yourself, as a sub-agent.";
+        Some(Verdict::Refuse(reason.to_owned()))
+    }
+
+    /// Empty if the spawn names none.
+    fn asked_role<'a>(&self, arguments: &'a Arguments) -> &'a str {
+        let Some(role_argument) = &self.spawn.role else { return "" };
+        text_argument(arguments, role_argument).unwrap_or_default()
     }
 
     fn judge_spawn(&self, arguments: &Arguments) -> Option<Verdict> {
         let role_argument = self.spawn.role.as_deref()?;
-        let asked = text_argument(arguments, role_argument).unwrap_or_default();
+        let asked = self.asked_role(arguments);
 
-        if let Some(role) = self.layers.role_or_alias(asked, |name| self.dialect.names_match(asked, name)) {
+        // A built-in's exact name starts the built-in, whatever role's name is like it.
+        let is_built_in = self.spawn.built_in.iter().any(|name| name == asked);
+        let is_alias = |name: &str| !is_built_in && self.dialect.names_match(asked, name);
+        if let Some(role) = self.layers.role_or_alias(asked, is_alias) {
             if let Some(refusal) = judge_overrides(&role, arguments) {
                 return Some(refusal);
             }
             return self.judge_history(role.rules, asked, arguments);
         }
-        // The guard leaves alone an agent that is in no policy.
-        if !self.dialect.is_unnamed(self.spawn, asked) {
-            return None;
-        }
+
         let rules = self.layers.nearest()?;
+        let is_unnamed = self.dialect.is_unnamed(self.spawn, asked);
+        if !is_unnamed {
+            // The guard leaves alone an agent of the user's own. Unless a role is required, any name that
+            // is not the host's is taken for one.
+            let is_hosts = self.spawn.built_in.iter().any(|name| self.dialect.names_match(asked, name));
+            if !is_hosts && !rules.role_required || self.surroundings.has_agent(asked) {
+                return None;
+            }
+        }
         if rules.role_required {
             let roles: Vec<_> = rules.roles.keys().collect();
-            let reason =
-                format!("every child needs a role. Set `{role_argument}` to {}.", text::choices(&roles));
-            return Some(Verdict::Refuse(reason));
+            let lack = if is_unnamed { String::new() } else { format!(", and `{asked}` is not one") };
+            let choices = text::choices(&roles);
+            return Some(Verdict::Refuse(format!("every child needs a role{lack}. Set `{role_argument}` to {choices}.")));
         }
         self.judge_history(rules, asked, arguments)
     }
@@ -129,9 +257,14 @@ fn refuse(role: &GuardedRole<'_>, predicate: &str) -> Verdict {
     Verdict::Refuse(format!("the role `{}` {predicate}", role.name))
 }
 
+/// Says which of a `kind` of thing a role has.
+fn only(kind: &str, granted: &[String]) -> String {
+    if granted.is_empty() { format!("it has no {kind}") } else { format!("it has only {}", text::names(granted)) }
+}
+
 /// Without the rules no call is known to be allowed. The child may still end, and so report the fault.
 fn judge_without_rules(unreadable: &Unreadable, act: &Act) -> Option<Verdict> {
-    if let Act::End(_) = act {
+    if let Act::End(_) | Act::HandBack(_) | Act::StartSession = act {
         return None;
     }
     let Unreadable { path, cause, repair } = unreadable;
@@ -155,24 +288,22 @@ fn judge_overrides(role: &GuardedRole<'_>, arguments: &Arguments) -> Option<Verd
     )))
 }
 
-fn judge_outcome(rule: &Rule, message: &str) -> Option<Verdict> {
-    if rule.returns.is_empty() || ends_with_outcome(message, &rule.returns) {
+/// What to tell a child whose report does not end with one of its outcomes, if it can be told.
+fn missing_outcome(rule: &Rule, report: &Report) -> Option<String> {
+    if rule.returns.is_empty() || report.is_final {
+        return None;
+    }
+    if let Some(status) = routing::status(&report.text)
+        && status.ends_answer
+        && text::position(status.word, &rule.returns).is_some()
+    {
         return None;
     }
     let lines: Vec<_> = rule.returns.iter().map(|outcome| format!("STATUS: {outcome}")).collect();
-    Some(Verdict::SendBack(format!(
+    Some(format!(
         "your reply has no outcome. Give the whole reply again, and end it with one line: {}.",
         text::choices(&lines)
-    )))
-}
-
-/// A line with no word in it, such as the end of a code fence, does not count as the last.
-fn ends_with_outcome(message: &str, outcomes: &[String]) -> bool {
-    let Some(last_line) = message.lines().rfind(|line| line.contains(char::is_alphanumeric)) else {
-        return false;
-    };
-    let Some(status) = routing::status(last_line) else { return false };
-    text::position(&status, outcomes).is_some()
+    ))
 }
 
 /// A script that has `launcher` run `script` with no right to write.

@@ -62,6 +62,21 @@ impl Layers {
         }
     }
 
+    /// Whether the nearest rules, or a role that is in force, limit how a child may be started.
+    pub fn limit_spawns(&self) -> bool {
+        if self.nearest().is_some_and(|rules| rules.role_required) {
+            return true;
+        }
+        for layer in &self.0 {
+            let RulesFile::Read(rules) = &layer.file else { continue };
+            let is_fixed = |name: &String| self.role(name).is_some_and(|role| !role.rule.fixed.is_empty());
+            if rules.roles.keys().any(is_fixed) {
+                return true;
+            }
+        }
+        false
+    }
+
     /// The role of exactly this name.
     pub fn role(&self, name: &str) -> Option<GuardedRole<'_>> {
         self.role_or_alias(name, |_| false)

@@ -23,6 +23,13 @@ pub struct Rule {
     pub access: Option<Access>,
     #[serde(default)]
     pub delegate: bool,
+    /// With `delegate`, the only roles that it may start.
+    pub delegates_to: Option<Vec<String>>,
+    /// The MCP servers, or `server/tool`, that it may call.
+    mcp: Option<Vec<String>>,
+    web: Option<bool>,
+    /// The only skills that it may invoke.
+    pub skills: Option<Vec<String>>,
     #[serde(default)]
     pub returns: Vec<String>,
     /// The arguments of a spawn that a caller may not set.
@@ -57,12 +64,26 @@ impl Rules {
 }
 
 impl Rule {
-    pub fn is_read_only(&self) -> bool {
-        self.access == Some(Access::ReadOnly)
+    pub fn commands_may_write(&self) -> bool {
+        !matches!(self.access, Some(Access::ReadOnly | Access::Edit))
     }
 
     pub fn may_edit(&self) -> bool {
         !matches!(self.access, Some(Access::ReadOnly | Access::Run))
+    }
+
+    pub fn may_use_web(&self) -> bool {
+        self.web != Some(false)
+    }
+
+    /// `None` if it may call any. Nothing says which tools only read, so a role whose access is limited
+    /// has none but those that it is given.
+    pub fn mcp_grants(&self) -> Option<&[String]> {
+        match &self.mcp {
+            Some(grants) => Some(grants),
+            None if self.may_edit() && self.commands_may_write() => None,
+            None => Some(&[]),
+        }
     }
 }
 
@@ -96,7 +117,7 @@ mod tests {
             let rules = Rules::parse(text).unwrap();
             assert!(rules.role_required);
             assert_eq!(rules.history, History::OnRequest);
-            assert!(rules.roles["reviewer"].is_read_only());
+            assert!(!rules.roles["reviewer"].commands_may_write());
             assert_eq!(rules.roles["reviewer"].returns, ["PASS"]);
             assert_eq!(rules.roles["reviewer"].fixed, ["model"]);
             assert!(rules.roles["lead"].delegate);

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::{env, fs, io};
 
-use super::agents::AgentFolders;
 use super::layers::{Layer, Layers, RulesFile, Unreadable};
 use super::rules::Rules;
+use super::session::Session;
 use crate::host::home::host_home;
 use crate::host::hook::{HookDialect, RULES_FILE, SessionFolders};
 use crate::pack::{HostSpec, Pack};
@@ -25,42 +25,42 @@ const REPAIR_HOME: &str = "rolecast install --force";
 /// A host runs both the project's entry and the user's for one call. Each finds the same layers here,
 /// so their answers agree.
 pub fn find_layers(
-    dialect: &dyn HookDialect,
+    dialect: &'static dyn HookDialect,
     pack: &Arc<Pack>,
     registration: Registration,
     cwd: &Path,
-) -> Layers {
+) -> (Layers, Rc<Session>) {
     let layout = HostLayout::of(pack).expect("a pack with hooks renders the rules");
     let home = host_home(layout.spec);
     let start = session_start(dialect, cwd);
     let repository = start.ancestors().find(|folder| folder.join(".git").exists());
-    let session = SessionFolders { start: &start, repository, home: home.as_deref() };
+    let folders = SessionFolders { start: &start, repository, home: home.as_deref() };
 
-    let mut projects = layout.projects_around(&session);
+    let mut projects = layout.projects_around(&folders);
     if registration == Registration::User {
         // Outside a repository the search can reach the host's home, which is no project's folder.
         projects.retain(|project| Some(project.join(layout.project_folder)) != home);
         // A repository that the host does not load must not loosen the user's roles.
-        if !projects.is_empty() && !dialect.loads_project(layout.spec, &session) {
+        if !projects.is_empty() && !dialect.loads_project(layout.spec, &folders) {
             projects.clear();
         }
     }
 
-    let folders = Rc::new(AgentFolders::new(pack, &projects, session.home));
+    let session = Rc::new(Session::new(dialect, pack, registration, &folders, &projects));
 
     // An entry is only ever written together with its rules. So if there are none where the entry is,
     // they have been lost, and that must not set the children free.
     let mut layers = Vec::new();
     for project in projects {
         let file = read_rules(&project.join(layout.project_folder), REPAIR_PROJECT);
-        let (folders, project) = (Rc::clone(&folders), project.to_owned());
-        layers.push(Layer { file, has_agent: Box::new(move |name| folders.runs_from(&project, name)) });
+        let (session, project) = (Rc::clone(&session), project.to_owned());
+        layers.push(Layer { file, has_agent: Box::new(move |name| session.runs_from(&project, name)) });
     }
     if registration == Registration::Project && !layers.iter().any(Layer::has_rules_file) {
         layers.push(lost_layer(layout.project_folder, REPAIR_PROJECT));
     }
     // No rules are farther than the home's, so its agents replace no role.
-    let home_layer = session
+    let home_layer = folders
         .home
         .map(|home| Layer { file: read_rules(home, REPAIR_HOME), has_agent: Box::new(|_| false) });
     if registration == Registration::User && !home_layer.as_ref().is_some_and(Layer::has_rules_file) {
@@ -69,7 +69,7 @@ pub fn find_layers(
     if let Some(home_layer) = home_layer {
         layers.push(home_layer);
     }
-    Layers(layers)
+    (Layers(layers), session)
 }
 
 /// Where a host keeps the files that the guard looks at, as its pack states it.

@@ -1,16 +1,21 @@
-//! Confines a script with Landlock.
+//! Confines a script with Landlock and seccomp.
 
+mod metadata;
+mod supervisor;
+
+use std::fmt::Display;
 use std::io::{self, IsTerminal};
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
+use std::process::{Child, Command};
 use std::{env, thread};
 
 use landlock::{
     ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated, RulesetCreatedAttr,
     RulesetError, path_beneath_rules,
 };
+use rustix::process::Pid;
 
+use self::supervisor::Supervisor;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 
@@ -24,7 +29,7 @@ const LANDLOCK_VERSION: ABI = ABI::V3;
 /// the host's login shell may have another `PATH`.
 pub fn launcher() -> Option<String> {
     let is_switched_off = env::var_os(NO_LANDLOCK).is_some_and(|value| !value.is_empty());
-    if is_switched_off || ruleset_against_writing().is_err() {
+    if is_switched_off || !metadata::can_be_protected() || ruleset_against_writing().is_err() {
         return None;
     }
     let program = env::current_exe().ok()?;
@@ -33,6 +38,9 @@ pub fn launcher() -> Option<String> {
 
 /// Runs the script, and gives its exit code.
 pub fn run(script: &str) -> Result<i32> {
+    // This comes first, so that no signal can leave the scratch folder behind.
+    let supervisor = Supervisor::start().map_err(cannot_confine)?;
+
     let mut writable = vec![Path::new("/dev/null"), Path::new("/dev/tty")];
     if io::stdout().is_terminal() {
         writable.push(Path::new("/dev/stdout"));
@@ -52,24 +60,30 @@ pub fn run(script: &str) -> Result<i32> {
         writable.push(scratch.path());
     }
 
-    // Landlock binds one thread and what it starts. That leaves this thread free to delete the
-    // scratch folder afterwards.
-    let joined = thread::scope(|scope| scope.spawn(|| confine_thread_and_run(command, &writable)).join());
-    let status = joined.expect("nothing in the thread panics")?;
-    Ok(exit_code(status))
+    // Landlock and seccomp bind one thread and what it starts. That leaves this thread free to delete
+    // the scratch folder afterwards.
+    let joined = thread::scope(|scope| scope.spawn(|| confine_thread_and_start(command, &writable)).join());
+    let child = joined.expect("nothing in the thread panics")?;
+    match supervisor.wait(Pid::from_child(&child)) {
+        Ok(code) => Ok(code),
+        Err(error) => Err(Diagnostic::io("wait for", "the command", &error).into()),
+    }
 }
 
-fn confine_thread_and_run(mut command: Command, writable: &[&Path]) -> Result<ExitStatus> {
-    if let Err(error) = confine_thread(writable) {
-        return Err(Diagnostic::error(Code::Io, format!("cannot confine the command: {error}")).into());
-    }
-    match command.status() {
-        Ok(status) => Ok(status),
+fn confine_thread_and_start(mut command: Command, writable: &[&Path]) -> Result<Child> {
+    forbid_writing_but(writable).map_err(cannot_confine)?;
+    metadata::protect().map_err(cannot_confine)?;
+    match command.spawn() {
+        Ok(child) => Ok(child),
         Err(error) => Err(Diagnostic::io("run", command.get_program().display(), &error).into()),
     }
 }
 
-fn confine_thread(writable: &[&Path]) -> std::result::Result<(), RulesetError> {
+fn cannot_confine(error: impl Display) -> Diagnostic {
+    Diagnostic::error(Code::Io, format!("cannot confine the command: {error}"))
+}
+
+fn forbid_writing_but(writable: &[&Path]) -> std::result::Result<(), RulesetError> {
     let exceptions = path_beneath_rules(writable, AccessFs::from_write(LANDLOCK_VERSION));
     ruleset_against_writing()?.add_rules(exceptions)?.restrict_self()?;
     Ok(())
@@ -81,14 +95,6 @@ fn ruleset_against_writing() -> std::result::Result<RulesetCreated, RulesetError
         .set_compatibility(CompatLevel::HardRequirement)
         .handle_access(AccessFs::from_write(LANDLOCK_VERSION))?
         .create()
-}
-
-/// As a shell reports it: a process that a signal ended has 128 plus the signal's number.
-fn exit_code(status: ExitStatus) -> i32 {
-    match status.code() {
-        Some(code) => code,
-        None => 128 + status.signal().unwrap_or_default(),
-    }
 }
 
 /// The shell that the host would have given the script to.

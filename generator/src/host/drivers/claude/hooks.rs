@@ -1,7 +1,10 @@
 //! How Claude Code words its hook events.
 
+mod transcript;
+
 use crate::base::text;
-use crate::host::hook::{Arguments, GuardedTool, HistoryLimit, HookDialect, RawEvent};
+use crate::host::hook::{Arguments, GuardedTool, HandBack, HistoryLimit, HookDialect, RawEvent};
+use crate::host::view::Skill;
 use crate::policy::History;
 
 /// The built-in agent that goes on from its parent's conversation. No other child sees any of that.
@@ -14,8 +17,39 @@ impl HookDialect for ClaudeHooks {
     fn guarded_tool(&self, name: &str) -> Option<GuardedTool> {
         match name {
             "Agent" | "Task" => Some(GuardedTool::Spawn),
+            "Workflow" => Some(GuardedTool::Workflow),
+            "ListMcpResourcesTool" | "ReadMcpResourceTool" | "ReadMcpResourceDirTool" => {
+                Some(GuardedTool::McpResources)
+            }
+            "WebFetch" | "WebSearch" => Some(GuardedTool::Web),
+            "Skill" => Some(GuardedTool::Skill),
+            transcript::HAND_BACK_TOOL => Some(GuardedTool::HandBack),
             _ => None,
         }
+    }
+
+    fn role_behind_nickname(&self, event: &RawEvent<'_>) -> Option<String> {
+        transcript::agent_type(event)
+    }
+
+    fn hand_back(&self, event: &RawEvent<'_>) -> HandBack {
+        transcript::hand_back(event)
+    }
+
+    fn mcp_spelling(&self, name: &str) -> String {
+        name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
+    }
+
+    fn agent_of_skill(&self, skill: &Skill) -> Option<String> {
+        if skill.field("context")? != "fork" {
+            return None;
+        }
+        Some(skill.field("agent").unwrap_or_default().to_owned())
+    }
+
+    /// Such an agent is called `PLUGIN:NAME`, and no other may have a colon in its name.
+    fn is_from_plugin(&self, name: &str) -> bool {
+        name.contains(':')
     }
 
     fn limit_history(&self, history: History, role: &str, _arguments: &Arguments) -> HistoryLimit {

@@ -1,7 +1,7 @@
 //! Reads Claude Code's transcripts. There is one for a session, and one for each child with a
 //! `.meta.json` beside it.
 
-mod record;
+pub(super) mod record;
 
 use std::collections::BTreeMap;
 
@@ -34,9 +34,6 @@ const IGNORED_PREFIXES: [&str; 16] = [
     "tools-used",
 ];
 
-/// What the host calls a child that was given no role.
-const UNNAMED: [&str; 2] = ["general-purpose", "fork"];
-
 static CALL_ID: KeyFinder = KeyFinder::new("\"tool_use_id\":");
 static IS_ERROR: KeyFinder = KeyFinder::new("\"is_error\":");
 /// This finds both `file_path` and `notebook_path`.
@@ -60,7 +57,7 @@ impl LogFormat for ClaudeLogs {
             && let Some(bytes) = read("meta.json")
             && let Ok(meta) = serde_json::from_slice::<ChildMeta>(&bytes)
         {
-            thread.agent = child_agent(&meta.agent_type);
+            thread.agent = child_agent(meta.agent());
             thread.parent = meta.parent_agent_id.as_deref().map(line::printable_name);
         }
     }
@@ -350,9 +347,5 @@ fn identify_thread(record: &TranscriptRecord<'_>, thread: &mut Thread) {
 }
 
 fn child_agent(agent_type: &str) -> ThreadAgent {
-    if UNNAMED.contains(&agent_type) {
-        ThreadAgent::Unnamed(Some(agent_type.to_owned()))
-    } else {
-        ThreadAgent::Named(line::printable_name(agent_type))
-    }
+    ThreadAgent::Named(line::printable_name(agent_type))
 }

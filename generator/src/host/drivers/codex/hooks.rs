@@ -2,9 +2,11 @@
 //!
 //! Codex has two protocols for starting a child, and the main agent's model decides which is in use.
 
-use super::trust;
+use super::{approval, trust};
 use crate::host::hook::{Arguments, GuardedTool, HistoryLimit, HookDialect, SessionFolders, text_argument};
+use crate::host::view::HostView;
 use crate::pack::HostSpec;
+use crate::plan::Step;
 use crate::policy::History;
 
 pub struct CodexHooks;
@@ -14,8 +16,13 @@ impl HookDialect for CodexHooks {
         match name {
             "Bash" => Some(GuardedTool::Shell),
             "apply_patch" => Some(GuardedTool::Patch),
+            "list_mcp_resources" | "list_mcp_resource_templates" | "read_mcp_resource" => {
+                Some(GuardedTool::McpResources)
+            }
+            // This is the search that Codex runs itself. The one that the model's service runs raises no event.
+            "webrun" => Some(GuardedTool::Web),
             // The second protocol puts its namespace in front of the name, with nothing between.
-            _ if name.ends_with("spawn_agent") && !name.starts_with("mcp__") => Some(GuardedTool::Spawn),
+            _ if name.ends_with("spawn_agent") => Some(GuardedTool::Spawn),
             _ => None,
         }
     }
@@ -27,6 +34,27 @@ impl HookDialect for CodexHooks {
         } else {
             limit_fork_context(history, arguments)
         }
+    }
+
+    /// Codex also drops the underscores next to the `__` between a server and its tool.
+    fn mcp_spelling(&self, name: &str) -> String {
+        name.replace(|c: char| !c.is_ascii_alphanumeric(), "_").trim_matches('_').to_owned()
+    }
+
+    fn mcp_servers_setting(&self) -> Option<&'static str> {
+        Some("mcp_servers")
+    }
+
+    fn needs_approval(&self, step: &Step) -> bool {
+        approval::is_needed_after(step)
+    }
+
+    fn skips_an_entry(&self, view: &HostView<'_>, folders: &SessionFolders<'_>, in_home: bool) -> bool {
+        approval::is_partial(view, folders, in_home)
+    }
+
+    fn needs_sign_of_life(&self) -> bool {
+        true
     }
 
     fn patch_commands(&self) -> &'static [&'static str] {
@@ -73,7 +101,7 @@ mod tests {
         for (name, expected) in [
             ("spawn_agent", Some(GuardedTool::Spawn)),
             ("collaborationspawn_agent", Some(GuardedTool::Spawn)),
-            ("mcp__own__spawn_agent", None),
+            ("read_mcp_resource", Some(GuardedTool::McpResources)),
             ("Bash", Some(GuardedTool::Shell)),
             ("apply_patch", Some(GuardedTool::Patch)),
             ("collaborationwait_agent", None),

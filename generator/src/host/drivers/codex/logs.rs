@@ -12,9 +12,6 @@ use crate::host::logs::{
 /// The types of record that hold nothing to count.
 const IGNORED: [&str; 3] = ["world_state", "inter_agent_communication_metadata", "compacted"];
 
-/// What the host calls a child that was given no role.
-const UNNAMED: &str = "default";
-
 // Each of these members holds most of the bytes of its record, and comes after all that matters in it.
 static COMMAND_OUTPUT: KeyFinder = KeyFinder::new(",\"aggregated_output\":");
 static SCRIPT: KeyFinder = KeyFinder::new(",\"input\":");
@@ -288,10 +285,9 @@ fn ignore(kind: &[u8]) -> Result<(), SkipReason> {
 fn agent(header: &Payload<'_>) -> ThreadAgent {
     let is_started_by_host = header.subagent_source().is_some() && header.spawn_source().is_none();
     match header.role() {
-        Some(UNNAMED) => ThreadAgent::Unnamed(Some(UNNAMED.to_owned())),
         Some(role) => ThreadAgent::Named(line::printable_name(role)),
         None if is_started_by_host => ThreadAgent::Other,
-        None if header.parent().is_some() => ThreadAgent::Unnamed(None),
+        None if header.parent().is_some() => ThreadAgent::Unnamed,
         None => ThreadAgent::Main,
     }
 }

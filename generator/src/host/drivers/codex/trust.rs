@@ -24,11 +24,50 @@ pub(super) fn is_session_trusted(spec: &HostSpec, folders: &SessionFolders<'_>) 
 /// repository that a worktree is of. The first entry that it finds decides.
 pub fn is_project_trusted(config: &Map<String, Value>, cwd: &Path, root: Option<&Path>) -> bool {
     let main_checkout = root.and_then(system::main_checkout);
+    let Some(Value::Object(projects)) = config.get("projects") else { return false };
     for folder in [Some(cwd), root, main_checkout.as_deref()] {
         let Some(folder) = folder.and_then(Path::to_str) else { continue };
-        if let Some(level) = document::get(config, &["projects", folder, "trust_level"]) {
+        if let Some(level) = trust_level(projects, folder, cfg!(windows)) {
             return level == "trusted";
         }
     }
     false
+}
+
+/// On Windows Codex writes a project's path in lower case, and looks it up in any.
+fn trust_level<'a>(projects: &'a Map<String, Value>, folder: &str, ignores_case: bool) -> Option<&'a Value> {
+    if !ignores_case {
+        return projects.get(folder)?.get("trust_level");
+    }
+    let mut entry = projects.get(&folder.to_ascii_lowercase());
+    if entry.is_none() {
+        entry = projects.get(projects.keys().filter(|path| path.eq_ignore_ascii_case(folder)).min()?);
+    }
+    entry?.get("trust_level")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_path_is_found_in_any_case_only_on_windows() {
+        let projects = json!({
+            r"C:\Work\App": { "trust_level": "untrusted" },
+            r"c:\work\app": { "trust_level": "trusted" },
+            r"D:\Other": { "trust_level": "trusted" },
+        });
+        for (folder, ignores_case, expected) in [
+            (r"C:\Work\App", true, Some("trusted")),
+            (r"d:\OTHER", true, Some("trusted")),
+            (r"C:\Work", true, None),
+            (r"C:\Work\App", false, Some("untrusted")),
+            (r"d:\OTHER", false, None),
+        ] {
+            let level = trust_level(projects.as_object().unwrap(), folder, ignores_case);
+            assert_eq!(level.and_then(Value::as_str), expected, "{folder}");
+        }
+    }
 }

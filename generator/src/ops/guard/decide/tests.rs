@@ -23,12 +23,43 @@ impl HookDialect for MadeUpHooks {
         }
     }
 
+    fn mcp_spelling(&self, name: &str) -> String {
+        name.to_owned()
+    }
+
     fn patch_commands(&self) -> &'static [&'static str] {
         &["apply_patch"]
     }
 
     fn names_match(&self, asked: &str, name: &str) -> bool {
         asked.eq_ignore_ascii_case(name)
+    }
+}
+
+/// The user has an agent `stranger`, and a skill `forks` that runs in a `tester`.
+struct MadeUpSession {
+    launcher: Option<&'static str>,
+}
+
+impl Surroundings for MadeUpSession {
+    fn launcher(&self) -> Option<String> {
+        self.launcher.map(str::to_owned)
+    }
+
+    fn has_agent(&self, asked: &str) -> bool {
+        asked == "stranger"
+    }
+
+    fn mcp_servers(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn agent_of_skill(&self, name: &str) -> Option<String> {
+        if name == "forks" { Some("tester".to_owned()) } else { None }
+    }
+
+    fn skips_an_entry(&self) -> bool {
+        false
     }
 }
 
@@ -42,6 +73,8 @@ fn layer(changes: Value) -> Layer {
             "builder": { "access": "write" },
             "tester": { "access": "run" },
             "reviewer": { "access": "read-only" },
+            "editor": { "access": "edit", "web": false, "skills": ["tidy", "forks"] },
+            "foreman": { "delegate": true, "delegates_to": ["builder"] },
             "thinker": { "fixed": ["model"] },
             "lead": { "delegate": true, "fixed": ["model", "effort"] },
             "judge": { "returns": ["PASS", "NEEDS_WORK"] },
@@ -59,23 +92,23 @@ fn project(changes: Value) -> Layers {
 }
 
 fn decide_with(
-    launcher: fn() -> Option<String>,
+    launcher: Option<&'static str>,
     layers: &Layers,
     child: Option<&str>,
     act: Act,
 ) -> Option<Verdict> {
     let unnamed = vec!["default".to_owned(), "twin".to_owned()];
-    let spawn = Spawn { role: Some("role".to_owned()), unnamed, ..Spawn::default() };
-    let guard = Guard { dialect: &MadeUpHooks, spawn: &spawn, layers, launcher };
+    let spawn = Spawn { role: Some("role".to_owned()), unnamed, built_in: vec!["Judge".to_owned()], ..Spawn::default() };
+    let guard = Guard { dialect: &MadeUpHooks, spawn: &spawn, layers, surroundings: &MadeUpSession { launcher } };
     guard.decide(&Event { cwd: None, child: child.map(str::to_owned), act })
 }
 
 fn by_child(layers: &Layers, role: &str, act: Act) -> Option<Verdict> {
-    decide_with(|| None, layers, Some(role), act)
+    decide_with(None, layers, Some(role), act)
 }
 
 fn by_main(layers: &Layers, act: Act) -> Option<Verdict> {
-    decide_with(|| None, layers, None, act)
+    decide_with(None, layers, None, act)
 }
 
 fn spawn(arguments: Value) -> Act {
@@ -86,8 +119,12 @@ fn command(script: &str) -> Act {
     Act::Command(Some(script.to_owned()))
 }
 
+fn skill(name: &str) -> Act {
+    Act::Skill(Some(name.to_owned()))
+}
+
 fn end(message: &str) -> Act {
-    Act::End(message.to_owned())
+    Act::End(Report { text: message.to_owned(), is_final: false })
 }
 
 #[track_caller]
@@ -104,6 +141,7 @@ fn agents_in_no_policy_and_calls_within_the_rules_are_left_alone() {
         ("stranger", command("touch x")),
         ("stranger", Act::Patch),
         ("stranger", spawn(json!({}))),
+        ("stranger", Act::Web),
         ("stranger", end("done")),
         ("Reviewer", Act::Patch),
         ("builder", Act::Patch),
@@ -111,6 +149,12 @@ fn agents_in_no_policy_and_calls_within_the_rules_are_left_alone() {
         ("builder", end("done")),
         ("tester", command("rg apply_patch > found")),
         ("reviewer", command("ls")),
+        ("reviewer", Act::Web),
+        ("reviewer", skill("any")),
+        ("editor", Act::Patch),
+        ("editor", command("ls")),
+        ("editor", skill("/tidy")),
+        ("lead", skill("forks")),
     ] {
         let description = format!("{role}: {act:?}");
         assert_eq!(by_child(&layers, role, act), None, "{description}");
@@ -127,7 +171,18 @@ fn a_child_is_held_to_its_role() {
         ("tester", Act::Patch, "may not edit files"),
         ("tester", command("apply_patch < change"), "may not edit files"),
         ("builder", spawn(json!({ "role": "tester" })), "may not start another agent"),
+        ("builder", Act::Workflow, "may not start another agent"),
         ("lead", Act::Spawn(None), "a call that the guard cannot read"),
+        ("editor", command("touch x"), "only with the edit tool, and `touch x` is not known"),
+        ("editor", command("apply_patch < change"), "Give the patch to the edit tool"),
+        ("editor", Act::Web, "may not use the web"),
+        ("editor", skill("other"), "may not invoke `other`: it has only `tidy`"),
+        ("editor", skill("forks"), "the agent that the skill `forks` runs in"),
+        ("foreman", skill("forks"), "the agent that the skill `forks` runs in"),
+        ("foreman", spawn(json!({ "role": "tester" })), "may start only `builder`"),
+        ("foreman", spawn(json!({ "role": "stranger" })), "may start only `builder`"),
+        ("foreman", spawn(json!({})), "may start only `builder`"),
+        ("foreman", Act::Workflow, "may start only `builder`"),
     ] {
         assert_refused(by_child(&layers, role, act), reason);
     }
@@ -137,7 +192,7 @@ fn a_child_is_held_to_its_role() {
 fn a_read_only_command_is_confined_where_the_system_can() {
     let layers = project(json!({}));
     let verdict =
-        decide_with(|| Some("/bin/rolecast".to_owned()), &layers, Some("reviewer"), command("touch x"));
+        decide_with(Some("/bin/rolecast"), &layers, Some("reviewer"), command("touch x"));
     let expected = json!({ "command": "exec '/bin/rolecast' guard --read-only 'touch x' || exit\ntouch x" });
     assert_eq!(verdict, Some(Verdict::Rewrite(expected.as_object().unwrap().clone())));
 }
@@ -168,9 +223,36 @@ fn the_hosts_names_for_no_role_are_no_role() {
 }
 
 #[test]
+fn a_required_role_rules_out_all_but_roles_and_the_users_own_agents() {
+    let layers = project(json!({ "role_required": true }));
+    for name in ["Judge", "unheard-of"] {
+        for caller in [None, Some("lead")] {
+            let verdict = decide_with(None, &layers, caller, spawn(json!({ "role": name })));
+            assert_refused(verdict, &format!("and `{name}` is not one"));
+        }
+    }
+    assert_eq!(by_main(&project(json!({})), spawn(json!({ "role": "Judge" }))), None);
+}
+
+#[test]
+fn a_workflow_runs_only_where_no_rule_binds_a_spawn() {
+    let free = json!({ "lead": { "delegate": true } });
+    for (changes, is_refused) in [
+        (json!({ "roles": free }), false),
+        (json!({ "roles": free, "role_required": true }), true),
+        (json!({ "roles": { "lead": { "delegate": true, "fixed": ["model"] } } }), true),
+    ] {
+        let layers = project(changes.clone());
+        for caller in [None, Some("lead")] {
+            assert_eq!(decide_with(None, &layers, caller, Act::Workflow).is_some(), is_refused, "{changes}");
+        }
+    }
+}
+
+#[test]
 fn history_is_limited_with_a_role_and_without() {
     let layers = project(json!({ "history": "none" }));
-    for role in [json!("builder"), Value::Null] {
+    for role in [json!("builder"), json!("Judge"), Value::Null] {
         let verdict = by_main(&layers, spawn(json!({ "role": role, "message": "m", "history": true })));
         let expected = json!({ "role": role, "message": "m", "history": false });
         assert_eq!(verdict, Some(Verdict::Rewrite(expected.as_object().unwrap().clone())));
@@ -187,6 +269,8 @@ fn an_outcome_is_the_last_line() {
         ("```\nSTATUS: PASS\n```", true),
         ("STATUS: PASS\nOr maybe not.", false),
         ("STATUS: PASSED", false),
+        ("STATUS: PASS or NEEDS_WORK", false),
+        ("STATUS: PASS is not justified", false),
         ("STATUS: COMPLETE", false),
         ("", false),
     ] {

@@ -77,8 +77,23 @@ pub struct TranscriptUsage {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ChildMeta {
-    pub agent_type: String,
+    /// For a member of an agent team, this is its nickname.
+    agent_type: String,
+    /// The agent that a member of a team was started as, if it was started as one.
+    custom_agent_type: Option<String>,
+    team_name: Option<String>,
     pub parent_agent_id: Option<String>,
+}
+
+impl ChildMeta {
+    /// The agent that the child runs as.
+    pub fn agent(&self) -> &str {
+        match &self.custom_agent_type {
+            Some(agent) => agent,
+            None if self.team_name.is_some() => "general-purpose",
+            None => &self.agent_type,
+        }
+    }
 }
 
 impl TranscriptUsage {

@@ -77,7 +77,7 @@ fn missing_approval(setup: &Setup<'_>, entries: &[Hook]) -> Option<HostFinding> 
             Approval::Disabled => "you have switched off the guard's hook",
         };
         let message = format!("{state}, so Codex skips it in silence and its promises are only stated");
-        let fix = "start `codex`, enter `/hooks` and trust both `rolecast guard` entries; or say \
+        let fix = "start `codex`, enter `/hooks` and trust each `rolecast guard` entry; or say \
                    `enforce: false` to do without";
         return Some(HostFinding::idle_guard(message, fix));
     }
