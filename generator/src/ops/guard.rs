@@ -31,8 +31,7 @@ pub fn answer(host: HookHost, registration: Registration, input: &str) -> serde_
     let pack = host.driver.pack();
     let spec = pack.spec().expect("a driver's pack describes its host");
     let (layers, session) = search::find_layers(host.dialect, &pack, registration, &cwd);
-    let guard =
-        Guard { dialect: host.dialect, spawn: &spec.spawn, layers: &layers, surroundings: &*session };
+    let guard = Guard { dialect: host.dialect, spawn: &spec.spawn, layers: &layers, surroundings: &*session };
     Ok(guard.decide(&event).map(to_answer))
 }
 

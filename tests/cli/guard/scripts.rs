@@ -268,7 +268,8 @@ mod confined {
     fn a_files_mode_owner_times_and_attributes_stay() {
         let sandbox = repository::create();
         let before = repository::state(&sandbox);
-        let mut tries = vec!["chmod 777 m.py", "chown $(id -u) m.py", "touch m.py", "touch -h -d 2001-01-01 m.py"];
+        let mut tries =
+            vec!["chmod 777 m.py", "chown $(id -u) m.py", "touch m.py", "touch -h -d 2001-01-01 m.py"];
         // These go through an open file, for which the right to read is enough.
         let with_perl = [
             r#"perl -e 'open(F, "<m.py"); chmod(0777, *F) or die "$!\n"'"#,
@@ -283,7 +284,10 @@ mod confined {
         tries.push(&sets_attribute);
         for script in tries {
             let run = Run::of(&mut wrapped(&sandbox, script));
-            assert!(run.stderr.contains("not permitted") || run.stderr.contains("denied"), "{script}: {run:?}");
+            assert!(
+                run.stderr.contains("not permitted") || run.stderr.contains("denied"),
+                "{script}: {run:?}"
+            );
             assert!(repository::state(&sandbox) == before, "{script}");
         }
     }

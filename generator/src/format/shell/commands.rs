@@ -53,7 +53,9 @@ pub fn only_reads(words: &[Word]) -> bool {
         "git" => git::only_reads(arguments),
         "printf" => printf_only_prints(arguments),
         "rg" => rg_only_reads(arguments),
-        "rolecast" => arguments.first().is_some_and(|job| job.is_among("check explain handoff route --version")),
+        "rolecast" => {
+            arguments.first().is_some_and(|job| job.is_among("check explain handoff route --version"))
+        }
         "sed" => sed::only_prints(arguments),
         "sort" => SORT_OPTIONS.are_absent_from(arguments),
         "tee" => arguments.iter().all(is_stream),
@@ -61,7 +63,9 @@ pub fn only_reads(words: &[Word]) -> bool {
         "tree" => TREE_OPTIONS.are_absent_from(arguments),
         "uniq" => uniq_only_prints(arguments),
         "xargs" => xargs_only_reads(arguments),
-        _ => is_listed(CMDLETS, &program.to_ascii_lowercase()) && !arguments.iter().any(may_be_a_script_block),
+        _ => {
+            is_listed(CMDLETS, &program.to_ascii_lowercase()) && !arguments.iter().any(may_be_a_script_block)
+        }
     }
 }
 

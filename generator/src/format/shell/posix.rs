@@ -146,7 +146,8 @@ fn is_plain_loop(for_loop: Node<'_>, script: &str) -> bool {
     let is_letter = name.len() == 1 && name.chars().all(|c| c.is_ascii_lowercase());
     let mut walker = for_loop.walk();
     let mut values = for_loop.children_by_field_name("value", &mut walker);
-    (is_letter || is_listed(LOOP_VARIABLES, name)) && values.all(|value| words::of_node(value, script).is_some())
+    (is_letter || is_listed(LOOP_VARIABLES, name))
+        && values.all(|value| words::of_node(value, script).is_some())
 }
 
 /// The grammar reads `[ … ]` as an expression, and a shell as a command. So it is split into words
@@ -211,7 +212,8 @@ fn is_harmless_redirect(redirect: Node<'_>, script: &str) -> bool {
             // After `2<file`, a write to `/dev/stderr` would open that file anew.
             let is_standard_input = !script[..operator.start_byte()].ends_with(|c: char| c.is_ascii_digit());
             // Bash opens a network connection for some paths under `/dev`.
-            let is_file = target.exact().is_some_and(|path| path == "/dev/null" || !path.starts_with("/dev/"));
+            let is_file =
+                target.exact().is_some_and(|path| path == "/dev/null" || !path.starts_with("/dev/"));
             is_standard_input && is_file
         }
         ">&" => target.is_among("1 2"),

@@ -89,10 +89,12 @@ fn next_word(script: &str) -> Option<(Word, &str)> {
     }
 
     // Windows PowerShell passes a program's arguments as one line, where these are lost or split anew.
-    let is_mangled = text.is_empty() || text.contains('"') || text.ends_with('\\') && text.contains([' ', '\t']);
+    let is_mangled =
+        text.is_empty() || text.contains('"') || text.ends_with('\\') && text.contains([' ', '\t']);
     // A comma makes a list, and a short option is parted from what follows its colon or its dot.
     let is_short_option = plain.starts_with('-') && !plain.starts_with("--");
-    let may_be_several = plain.starts_with(',') || plain.contains(",-") || is_short_option && plain.contains([':', '.']);
+    let may_be_several =
+        plain.starts_with(',') || plain.contains(",-") || is_short_option && plain.contains([':', '.']);
     if is_mangled || may_be_several {
         return Some((Word::Unknown, rest));
     }

@@ -73,7 +73,9 @@ impl Answer {
     }
 
     pub fn greet(additional_context: String) -> Answer {
-        Answer(AnswerBody::Specific { hook_specific_output: EventOutput::SessionStart { additional_context } })
+        Answer(AnswerBody::Specific {
+            hook_specific_output: EventOutput::SessionStart { additional_context },
+        })
     }
 
     fn to_call(decision: CallDecision) -> Answer {

@@ -129,7 +129,11 @@ impl RawEvent<'_> {
         let is_from_main = self.agent_id.is_none();
         if let Some(name) = name.strip_prefix(MCP_PREFIX) {
             let server = self.mcp_server.as_ref().and_then(|server| server.name.clone());
-            return if is_from_main { None } else { Some(Act::Mcp(McpCall { name: name.to_owned(), server })) };
+            return if is_from_main {
+                None
+            } else {
+                Some(Act::Mcp(McpCall { name: name.to_owned(), server }))
+            };
         }
         match dialect.guarded_tool(name)? {
             GuardedTool::Spawn => Some(Act::Spawn(self.arguments())),

@@ -9,9 +9,7 @@ use indexmap::IndexMap;
 use super::{HostView, Level, SeenFile, State};
 use crate::format::{Format, document};
 use crate::pack::{Repeated, SkillFrontmatter};
-
-/// The file that makes a folder a skill.
-pub const SKILL_FILE: &str = "SKILL.md";
+pub use crate::policy::mirror::SKILL_FILE;
 
 /// No host is known to look deeper, and a link back up would never end.
 const MAX_DEPTH: usize = 6;
@@ -24,6 +22,8 @@ pub struct Skill {
     pub state: State,
     /// The model is told of it, if the host takes it.
     pub is_for_model: bool,
+    /// The folder of skills that it is in, as an index in [`HostView::skill_folders`].
+    folder: usize,
 }
 
 impl Skill {
@@ -32,19 +32,18 @@ impl Skill {
         let value = field(&self.file.text, key)?;
         Some(value.split(" #").next().unwrap_or(value).trim().trim_matches(['"', '\'']))
     }
-
-    /// Whether the two are in one folder of skills.
-    fn is_beside(&self, other: &Skill) -> bool {
-        self.path.ancestors().nth(2) == other.path.ancestors().nth(2)
-    }
 }
 
 impl HostView<'_> {
     /// The weakest is first. A skill's folder for which `pass_over` is true is not looked into.
     pub fn skills(&self, pass_over: &dyn Fn(&Path) -> bool) -> Vec<Skill> {
         let mut skills = Vec::new();
-        for folder in self.skill_folders() {
-            self.add_skills_in(&folder, 1, pass_over, &mut skills);
+        for (index, folder) in self.skill_folders().iter().enumerate() {
+            let first = skills.len();
+            self.add_skills_in(folder, 1, pass_over, &mut skills);
+            for skill in &mut skills[first..] {
+                skill.folder = index;
+            }
         }
         let mut skills = with_each_file_once(skills);
 
@@ -106,6 +105,7 @@ impl HostView<'_> {
                     file,
                     state,
                     is_for_model,
+                    folder: 0,
                 });
             }
             if self.spec.skills.nested && depth < MAX_DEPTH {
@@ -150,7 +150,7 @@ impl HostView<'_> {
         let winner = skills[strongest].path.clone();
         // Within one folder, the order is that of the file system.
         let mut equals = rivals.to_vec();
-        equals.retain(|&index| skills[index].is_beside(&skills[strongest]));
+        equals.retain(|&index| skills[index].folder == skills[strongest].folder);
         for &index in rivals {
             match self.spec.skills.repeated {
                 Repeated::Contested => skills[index].state = State::Contested,
@@ -171,7 +171,7 @@ fn with_each_file_once(skills: Vec<Skill>) -> Vec<Skill> {
     let mut kept: HashMap<PathBuf, usize> = HashMap::new();
     for (index, skill) in skills.iter().enumerate().filter(|(_, skill)| skill.state == State::Loaded) {
         let other = kept.entry(skill.file.real.clone()).or_insert(index);
-        if !skills[*other].is_beside(skill) {
+        if skills[*other].folder != skill.folder {
             *other = index;
         }
     }

@@ -48,7 +48,13 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(threads: &[Thread], logs: Coverage, policy: Option<&Policy>, refused: &RefusedAgents, period: Period) -> Report {
+    pub fn new(
+        threads: &[Thread],
+        logs: Coverage,
+        policy: Option<&Policy>,
+        refused: &RefusedAgents,
+        period: Period,
+    ) -> Report {
         let mut entries = entry::entries(threads, policy);
         // Goals are made from all the runs, so that the ends of the period cut none in half.
         let mut goals = goals::goals(&entries);

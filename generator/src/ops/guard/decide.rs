@@ -55,7 +55,8 @@ pub enum Verdict {
 }
 
 const MAY_NOT_EDIT: &str = "may not edit files. Describe the change in your reply instead.";
-const MAY_NOT_PATCH_BY_SHELL: &str = "runs no command that writes. Give the patch to the edit tool itself instead.";
+const MAY_NOT_PATCH_BY_SHELL: &str =
+    "runs no command that writes. Give the patch to the edit tool itself instead.";
 const MAY_NOT_DELEGATE: &str =
     "may not start another agent. Do the work yourself, or say in your reply what is left.";
 const MAY_NOT_USE_WEB: &str =
@@ -100,9 +101,9 @@ impl Guard<'_> {
         let role = self.layers.role(name)?;
         match act {
             Act::Spawn(_) | Act::Workflow if !role.rule.delegate => Some(refuse(&role, MAY_NOT_DELEGATE)),
-            Act::Spawn(Some(arguments)) => {
-                self.judge_delegation(&role, self.asked_role(arguments)).or_else(|| self.judge_spawn(arguments))
-            }
+            Act::Spawn(Some(arguments)) => self
+                .judge_delegation(&role, self.asked_role(arguments))
+                .or_else(|| self.judge_spawn(arguments)),
             // A workflow can start a child without a role.
             Act::Workflow => self.judge_delegation(&role, "").or_else(|| self.judge_workflow()),
             Act::Command(Some(script)) => self.judge_command(&role, script),
@@ -153,10 +154,16 @@ impl Guard<'_> {
             return None;
         }
         if servers.is_empty() {
-            return Some(refuse(role, &format!("may not read the resources of any MCP server. {DO_WITHOUT}")));
+            return Some(refuse(
+                role,
+                &format!("may not read the resources of any MCP server. {DO_WITHOUT}"),
+            ));
         }
         let choices = text::choices(&servers);
-        Some(refuse(role, &format!("may not read the resources of every MCP server. Set `server` to {choices}.")))
+        Some(refuse(
+            role,
+            &format!("may not read the resources of every MCP server. Set `server` to {choices}."),
+        ))
     }
 
     fn judge_skill(&self, role: &GuardedRole<'_>, skill: &str) -> Option<Verdict> {
@@ -164,7 +171,10 @@ impl Guard<'_> {
         if let Some(skills) = &role.rule.skills
             && !skills.iter().any(|granted| granted == skill)
         {
-            return Some(refuse(role, &format!("may not invoke `{skill}`: {}. {DO_WITHOUT}", only("skill", skills))));
+            return Some(refuse(
+                role,
+                &format!("may not invoke `{skill}`: {}. {DO_WITHOUT}", only("skill", skills)),
+            ));
         }
         // The child that a skill starts comes with no spawn to judge.
         let agent = self.surroundings.agent_of_skill(skill)?;
@@ -231,7 +241,9 @@ impl Guard<'_> {
             let roles: Vec<_> = rules.roles.keys().collect();
             let lack = if is_unnamed { String::new() } else { format!(", and `{asked}` is not one") };
             let choices = text::choices(&roles);
-            return Some(Verdict::Refuse(format!("every child needs a role{lack}. Set `{role_argument}` to {choices}.")));
+            return Some(Verdict::Refuse(format!(
+                "every child needs a role{lack}. Set `{role_argument}` to {choices}."
+            )));
         }
         self.judge_history(rules, asked, arguments)
     }
@@ -259,7 +271,11 @@ fn refuse(role: &GuardedRole<'_>, predicate: &str) -> Verdict {
 
 /// Says which of a `kind` of thing a role has.
 fn only(kind: &str, granted: &[String]) -> String {
-    if granted.is_empty() { format!("it has no {kind}") } else { format!("it has only {}", text::names(granted)) }
+    if granted.is_empty() {
+        format!("it has no {kind}")
+    } else {
+        format!("it has only {}", text::names(granted))
+    }
 }
 
 /// Without the rules no call is known to be allowed. The child may still end, and so report the fault.

@@ -19,7 +19,9 @@ impl<'a> Grants<'a> {
             self.dialect.mcp_spelling(granted) == self.dialect.mcp_spelling(called)
         };
         self.list.iter().any(|grant| match grant.split_once('/') {
-            Some((granted_server, granted_tool)) => is_same(granted_server, server) && is_same(granted_tool, tool),
+            Some((granted_server, granted_tool)) => {
+                is_same(granted_server, server) && is_same(granted_tool, tool)
+            }
             None => is_same(grant, server),
         })
     }

@@ -63,7 +63,8 @@ impl Session {
         if self.agents_named(&alone, &reader).is_empty() {
             return false;
         }
-        let runs_from_project = |agent: &Agent| agent.runs() && self.site.layers[agent.layer].folder == project;
+        let runs_from_project =
+            |agent: &Agent| agent.runs() && self.site.layers[agent.layer].folder == project;
         self.agents_named(&self.site, &reader).iter().any(runs_from_project)
     }
 
@@ -106,7 +107,8 @@ impl Surroundings for Session {
 
     fn agent_of_skill(&self, name: &str) -> Option<String> {
         let reader = DiskReader::anywhere();
-        let skills = HostView::new(self.spec(), &self.site, &reader).skills(&|folder| !folder.ends_with(name));
+        let skills =
+            HostView::new(self.spec(), &self.site, &reader).skills(&|folder| !folder.ends_with(name));
         let skill = skills.iter().rfind(|skill| skill.state == State::Loaded)?;
         self.dialect.agent_of_skill(skill)
     }
@@ -114,8 +116,11 @@ impl Surroundings for Session {
     fn skips_an_entry(&self) -> bool {
         let reader = DiskReader::anywhere();
         let view = HostView::new(self.spec(), &self.site, &reader);
-        let folders =
-            SessionFolders { start: &self.start, repository: self.repository.as_deref(), home: self.home.as_deref() };
+        let folders = SessionFolders {
+            start: &self.start,
+            repository: self.repository.as_deref(),
+            home: self.home.as_deref(),
+        };
         self.dialect.skips_an_entry(&view, &folders, self.registration == Registration::User)
     }
 }

@@ -40,7 +40,8 @@ fn subcommand_only_reads(subcommand: &Word, arguments: &[Word]) -> bool {
         "branch" => only_lists(arguments, BRANCH_FLAGS, FILTERS),
         "tag" => only_lists(arguments, TAG_FLAGS, FILTERS) || only_lists(arguments, FILTERS, "-l"),
         "config" => {
-            let is_one_key = matches!(arguments, [Word::Exact(key)] if key.contains('.') && !key.starts_with('-'));
+            let is_one_key =
+                matches!(arguments, [Word::Exact(key)] if key.contains('.') && !key.starts_with('-'));
             is_one_key || only_lists(arguments, CONFIG_FLAGS, CONFIG_QUERIES)
         }
         "reflog" => has_action("show HEAD") || arguments.iter().all(is_option_or_count),

@@ -9,7 +9,8 @@ const HARMLESS_ASSIGNMENTS: [&str; 6] =
     ["LC_ALL=C", "LANG=C", "NO_COLOR=1", "PAGER=cat", "GIT_PAGER=cat", "GIT_OPTIONAL_LOCKS=0"];
 
 /// The parts of a word that the shell replaces with a text of any kind.
-const EXPANSIONS: [&str; 4] = ["simple_expansion", "expansion", "command_substitution", "process_substitution"];
+const EXPANSIONS: [&str; 4] =
+    ["simple_expansion", "expansion", "command_substitution", "process_substitution"];
 
 /// The parts of one word.
 #[derive(Default)]

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use crate::base::text;
 use crate::base::inputs::File;
+use crate::base::text;
 use crate::format::{Format, document};
 use crate::host::hook::SessionFolders;
 use crate::host::view::{HostView, SettingsFile};

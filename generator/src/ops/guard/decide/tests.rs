@@ -98,8 +98,14 @@ fn decide_with(
     act: Act,
 ) -> Option<Verdict> {
     let unnamed = vec!["default".to_owned(), "twin".to_owned()];
-    let spawn = Spawn { role: Some("role".to_owned()), unnamed, built_in: vec!["Judge".to_owned()], ..Spawn::default() };
-    let guard = Guard { dialect: &MadeUpHooks, spawn: &spawn, layers, surroundings: &MadeUpSession { launcher } };
+    let spawn = Spawn {
+        role: Some("role".to_owned()),
+        unnamed,
+        built_in: vec!["Judge".to_owned()],
+        ..Spawn::default()
+    };
+    let guard =
+        Guard { dialect: &MadeUpHooks, spawn: &spawn, layers, surroundings: &MadeUpSession { launcher } };
     guard.decide(&Event { cwd: None, child: child.map(str::to_owned), act })
 }
 
@@ -191,8 +197,7 @@ fn a_child_is_held_to_its_role() {
 #[test]
 fn a_read_only_command_is_confined_where_the_system_can() {
     let layers = project(json!({}));
-    let verdict =
-        decide_with(Some("/bin/rolecast"), &layers, Some("reviewer"), command("touch x"));
+    let verdict = decide_with(Some("/bin/rolecast"), &layers, Some("reviewer"), command("touch x"));
     let expected = json!({ "command": "exec '/bin/rolecast' guard --read-only 'touch x' || exit\ntouch x" });
     assert_eq!(verdict, Some(Verdict::Rewrite(expected.as_object().unwrap().clone())));
 }

@@ -38,8 +38,14 @@ const CALLS: &[libc::c_long] = &[
 
 /// The older forms of those calls, which later processors never had.
 #[cfg(target_arch = "x86_64")]
-const OLDER_CALLS: &[libc::c_long] =
-    &[libc::SYS_chmod, libc::SYS_chown, libc::SYS_lchown, libc::SYS_utime, libc::SYS_utimes, libc::SYS_futimesat];
+const OLDER_CALLS: &[libc::c_long] = &[
+    libc::SYS_chmod,
+    libc::SYS_chown,
+    libc::SYS_lchown,
+    libc::SYS_utime,
+    libc::SYS_utimes,
+    libc::SYS_futimesat,
+];
 #[cfg(not(target_arch = "x86_64"))]
 const OLDER_CALLS: &[libc::c_long] = &[];
 

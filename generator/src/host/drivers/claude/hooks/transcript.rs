@@ -23,7 +23,8 @@ pub fn agent_type(event: &RawEvent<'_>) -> Option<String> {
 /// A call that the event itself is about does not count.
 pub fn hand_back(event: &RawEvent<'_>) -> HandBack {
     let Some(bytes) = transcript(event).and_then(|path| fs::read(path).ok()) else {
-        let may_have_the_tool = event.permission_mode.as_deref() == Some("auto") || event.tool_use_id.is_some();
+        let may_have_the_tool =
+            event.permission_mode.as_deref() == Some("auto") || event.tool_use_id.is_some();
         return if may_have_the_tool { HandBack::Unknown } else { HandBack::NotTried };
     };
     if memmem::find(&bytes, HAND_BACK_TOOL.as_bytes()).is_none() {
