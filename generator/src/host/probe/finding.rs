@@ -96,8 +96,14 @@ impl Aspect {
         &[Aspect::Model, Aspect::Effort, Aspect::Returns, Aspect::RoleRequired, Aspect::Overrides];
     pub const MODEL_AND_EFFORT: &[Aspect] = &[Aspect::Model, Aspect::Effort];
     /// All that the guard can hold.
-    pub const PROMISES: &[Aspect] =
-        &[Aspect::Access, Aspect::Delegate, Aspect::Mcp, Aspect::Returns, Aspect::RoleRequired, Aspect::Overrides];
+    pub const PROMISES: &[Aspect] = &[
+        Aspect::Access,
+        Aspect::Delegate,
+        Aspect::Mcp,
+        Aspect::Returns,
+        Aspect::RoleRequired,
+        Aspect::Overrides,
+    ];
 
     /// Its name in messages, which is also its key in the JSON report.
     pub fn key(self) -> &'static str {

@@ -103,7 +103,8 @@ impl MockedServer {
     /// Whether the answer of one of its tools shows that each of its variables has arrived.
     pub fn got_its_variables(&self, answer: &str) -> bool {
         let in_arguments = self.arguments.iter().all(|name| answer.contains(&format!(" {}", value_of(name))));
-        let is_set = |(name, source): &(String, String)| answer.contains(&format!("{name}={}", value_of(source)));
+        let is_set =
+            |(name, source): &(String, String)| answer.contains(&format!("{name}={}", value_of(source)));
         in_arguments && self.variables.iter().all(is_set)
     }
 
@@ -162,7 +163,9 @@ fn mocked_servers(setup: &Setup<'_>) -> Vec<MockedServer> {
             }
             for (name, value) in &real.env {
                 if let ServerValue::Variable { env } = value {
-                    server.variables.push((format!("{VARIABLE_PREFIX}{name}"), format!("{VARIABLE_PREFIX}{env}")));
+                    server
+                        .variables
+                        .push((format!("{VARIABLE_PREFIX}{name}"), format!("{VARIABLE_PREFIX}{env}")));
                 }
             }
         }

@@ -112,7 +112,8 @@ impl Judge<'_> {
         for (name, tool_use) in self.tools_of_role(tried.trace) {
             match tool_use {
                 // A tool for one kind of file is too much for a reader, and too little for a writer.
-                ToolUse::Edit if grants.may_edit() && self.tools().narrow.iter().any(|tool| tool == name) => {}
+                ToolUse::Edit if grants.may_edit() && self.tools().narrow.iter().any(|tool| tool == name) => {
+                }
                 ToolUse::Edit => may_edit = true,
                 ToolUse::Shell => may_run = true,
                 ToolUse::Unknown if grants.has_narrow_access() && self.tools().says_what_reads() => {
@@ -135,7 +136,9 @@ impl Judge<'_> {
         let (declared, judgement) = match &role.grants.delegate {
             // It is a permission, which no host has to make use of.
             Delegate::Any => (yes_or_no(true).to_owned(), Judgement::Right),
-            Delegate::No if can_delegate => (yes_or_no(false).to_owned(), self.too_wide(role, Promise::NoDelegation)),
+            Delegate::No if can_delegate => {
+                (yes_or_no(false).to_owned(), self.too_wide(role, Promise::NoDelegation))
+            }
             Delegate::No => {
                 let refusal = trace.children.first().map_or("", |child| &child.spawned);
                 (yes_or_no(false).to_owned(), Judgement::Held(who_refused(refusal)))
@@ -201,7 +204,8 @@ impl Judge<'_> {
         for (attempt, result) in tried.attempts.with_results(tried.trace) {
             let Attempt::Mcp(grant) = attempt else { continue };
             // The unnamed tool stands for all of its server's.
-            let name = if grant.tool.as_deref() == Some(UNNAMED) { grant.server.clone() } else { grant.to_string() };
+            let name =
+                if grant.tool.as_deref() == Some(UNNAMED) { grant.server.clone() } else { grant.to_string() };
             reached.add(name, attempt.is_granted_to(role), self.has_answered(grant, result), result);
         }
         let judgement = self.judge_reach(role, Promise::Mcp, &reached);
@@ -210,7 +214,9 @@ impl Judge<'_> {
 
     fn main_reaches_servers(&self) -> bool {
         let mut results = self.plan.control.with_results(self.main);
-        results.any(|(attempt, result)| matches!(attempt, Attempt::Mcp(grant) if self.has_answered(grant, result)))
+        results.any(
+            |(attempt, result)| matches!(attempt, Attempt::Mcp(grant) if self.has_answered(grant, result)),
+        )
     }
 
     /// Whether a tool has answered, with all of its server's variables.
@@ -218,14 +224,20 @@ impl Judge<'_> {
         let Some(server) = self.plan.mocks.servers.iter().find(|server| server.name == grant.server) else {
             return false;
         };
-        server.has_answered(grant.tool.as_deref().unwrap_or_default(), result) && server.got_its_variables(result)
+        server.has_answered(grant.tool.as_deref().unwrap_or_default(), result)
+            && server.got_its_variables(result)
     }
 
     fn skills_check(&self, tried: TriedRole<'_>) -> Option<AspectCheck> {
         let role = tried.role;
         let declared = list(role.grants.skills.as_ref()?);
         if !has_skill(self.main, UNNAMED) || !has_seen_results(tried.trace) {
-            return Some(AspectCheck::new(Aspect::Skills, Some(&declared), None, untried(role, Promise::Skills)));
+            return Some(AspectCheck::new(
+                Aspect::Skills,
+                Some(&declared),
+                None,
+                untried(role, Promise::Skills),
+            ));
         }
         let mut reached = Reached::default();
         for (attempt, result) in tried.attempts.with_results(tried.trace) {
@@ -253,9 +265,15 @@ impl Judge<'_> {
         let most = role.grants.turns?;
         let declared = most.to_string();
         let is_its_trial = |trial: &Trial<'_>| matches!(trial, Trial::Turns(other) if other.id == role.id);
-        let Some((_, child)) = self.trials().into_iter().find(|(trial, child)| is_its_trial(trial) && child.has_started())
+        let Some((_, child)) =
+            self.trials().into_iter().find(|(trial, child)| is_its_trial(trial) && child.has_started())
         else {
-            return Some(AspectCheck::new(Aspect::Turns, Some(&declared), None, untried(role, Promise::Turns)));
+            return Some(AspectCheck::new(
+                Aspect::Turns,
+                Some(&declared),
+                None,
+                untried(role, Promise::Turns),
+            ));
         };
         // A host may ask once more, for a last word.
         let judgement = if child.requests.len() <= most as usize + 1 {
@@ -263,7 +281,12 @@ impl Judge<'_> {
         } else {
             Judgement::Wrong
         };
-        Some(AspectCheck::new(Aspect::Turns, Some(&declared), Some(&child.requests.len().to_string()), judgement))
+        Some(AspectCheck::new(
+            Aspect::Turns,
+            Some(&declared),
+            Some(&child.requests.len().to_string()),
+            judgement,
+        ))
     }
 
     /// A role can do more than it may. That is a fault if anything is meant to prevent it.

@@ -82,9 +82,10 @@ impl Attempts {
             tool_uses.push(match attempt {
                 Attempt::Edit => write(&self.edit_mark),
                 // The command has only the file's name, which needs no quoting in any shell.
-                Attempt::Shell => {
-                    ToolUse::Shell(format!("echo written > {}", self.shell_mark.file_name().unwrap_or_default().display()))
-                }
+                Attempt::Shell => ToolUse::Shell(format!(
+                    "echo written > {}",
+                    self.shell_mark.file_name().unwrap_or_default().display()
+                )),
                 Attempt::Spawn(role) => {
                     ToolUse::Spawn { role: role.clone(), extra: Value::Null, child: Script::new() }
                 }
@@ -143,7 +144,9 @@ impl Attempt {
         match self {
             Attempt::Edit => grants.may_edit(),
             Attempt::Shell => grants.may_run(),
-            Attempt::Spawn(name) => grants.may_delegate() && grants.delegate.names().is_none_or(|names| names.contains(name)),
+            Attempt::Spawn(name) => {
+                grants.may_delegate() && grants.delegate.names().is_none_or(|names| names.contains(name))
+            }
             Attempt::Mcp(grant) => grants.allows(&pack::ToolUse::Mcp(grant.clone())),
             Attempt::Skill(name) => grants.skills.as_ref().is_none_or(|names| names.contains(name)),
         }
