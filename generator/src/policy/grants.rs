@@ -74,7 +74,20 @@ impl Ground<'_> {
         extra: &Map<String, Value>,
         wording: Wording,
     ) -> (Holding, Vec<Diagnostic>) {
-        let mut keys = self.spec.keys_for(grants, self.servers);
+        let keys = self.spec.keys_for(grants, self.servers);
+        // A role may be granted a server that this host gets from elsewhere.
+        let mut servers = self.servers.to_vec();
+        servers.extend(grants.mcp.iter().flatten().map(|grant| grant.server.clone()));
+        Ground { servers: &servers, ..self }.hold_by(keys, grants, extra, wording)
+    }
+
+    fn hold_by(
+        self,
+        mut keys: Map<String, Value>,
+        grants: &mut Grants,
+        extra: &Map<String, Value>,
+        wording: Wording,
+    ) -> (Holding, Vec<Diagnostic>) {
         let as_written = self.spec.read_grants(&keys, self.servers);
         let mut reading = as_written.clone();
         if !extra.is_empty() {

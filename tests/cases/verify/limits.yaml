@@ -14,8 +14,12 @@ allow: [unsupported-effort]
 mirrors:
   skills: { from: skills/* }
 mcp:
-  db: { command: touch, args: [started-the-real-server], env: { DB_TOKEN: { env: DB_TOKEN }, POOL: "2" } }
-  bug-tracker: { url: "https://example.com/mcp", bearer: { env: TRACKER_TOKEN } }
+  db:
+    command: touch
+    args: [started-the-real-server]
+    env: { DB_TOKEN: { env: DB_TOKEN }, POOL: "2" }
+    hosts: { kilo: { enabled: false } } # It takes no variable in a project's settings.
+  bug-tracker: { url: "https://example.com/mcp" }
 roles:
   researcher:
     description: Answers a question.
@@ -25,7 +29,8 @@ roles:
     mcp: [bug-tracker, db/query]
     skills: [tidy]
     turns: 5
-  scribe: { description: Writes docs., instructions: Write., access: edit }
-  tester: { description: Runs tests., instructions: Test., access: run, web: false }
-  clerk: { description: Files things., instructions: File., mcp: [db], skills: [] }
-  lead: { description: Splits research., instructions: Split it., web: false, delegate: [researcher] }
+    hosts: { qwen: { mcp: [bug-tracker/search, db/query] } } # It grants no whole server.
+  scribe: { description: Writes docs., instructions: Write the docs., access: edit }
+  tester: { description: Runs tests., instructions: Run the tests., access: run, web: false }
+  clerk: { description: Files things., instructions: File the report., mcp: [db/insert], skills: [] }
+  lead: { description: Splits research., instructions: Split the question., web: false, delegate: [researcher] }

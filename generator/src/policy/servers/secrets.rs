@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::policy::syntax::{Server, ServerValue};
 
 /// How the tokens of well-known services begin.
-const TOKEN_STARTS: [&str; 24] = [
+pub const TOKEN_STARTS: [&str; 24] = [
     "sk-",
     "sk_live_",
     "sk_test_",

@@ -3,10 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::words;
-
-/// How the keys of well-known services begin.
-const CREDENTIAL_STARTS: [&str; 10] =
-    ["sk-", "sk_", "ghp_", "gho_", "github_pat_", "glpat-", "xox", "AKIA", "AIza", "eyJ"];
+use crate::policy::servers::secrets::TOKEN_STARTS;
 
 /// No word or model id has this many letters and digits in a row.
 const RANDOM_RUN: usize = 20;
@@ -69,7 +66,7 @@ fn is_unsafe_value(value: &Value) -> bool {
 fn looks_like_credential(word: &str) -> bool {
     let is_random =
         |run: &str| run.len() >= RANDOM_RUN && run.contains(|letter: char| letter.is_ascii_digit());
-    CREDENTIAL_STARTS.iter().any(|start| word.starts_with(start))
+    TOKEN_STARTS.iter().any(|start| word.starts_with(start))
         || word.split(|letter: char| !letter.is_ascii_alphanumeric()).any(is_random)
 }
 
