@@ -90,7 +90,7 @@ host:
     read:
       [Read, Grep, Glob, LS, LSP, NotebookRead, ToolSearch, TodoWrite, TodoRead, TaskCreate, TaskGet, TaskList, TaskUpdate, TaskOutput,
        TaskStop, BashOutput, KillShell, KillBash, AskUserQuestion, EnterPlanMode, ExitPlanMode, SendMessage, ListAgents, ReportFindings,
-       TeamCreate, TeamDelete, SubagentHandback, ListMcpResourcesTool, ReadMcpResourceTool]
+       TeamCreate, TeamDelete, SubagentHandback, ListMcpResourcesTool, ReadMcpResourceTool, ReadMcpResourceDirTool]
     edit: [Write, Edit, MultiEdit, NotebookEdit]
     narrow: [NotebookEdit]
     shell: [Bash, PowerShell, Monitor]

@@ -89,8 +89,18 @@ host:
     repeated: twice
   hooks: { project: [.codex/hooks.json], user: [hooks.json], one_form: true, approval: codex-hook-approval }
   above: everything
-  tools:
-    { edit: [apply_patch], shell: [Bash], spawn: [spawn_agent], mcp: { tool: "mcp__{server}__{tool}" }, always_offered: true }
+  tools: # as its hook events name them, some with a namespace in front and nothing between
+    read:
+      [view_image, tool_search, update_plan, list_agent_models, get_context_remaining, new_context, request_user_input*,
+       send_message_to_user_async, list_mcp_resources, list_mcp_resource_templates, read_mcp_resource, clock*, collaboration*,
+       create_goal, get_goal, update_goal, history*, memories*, multi_agent_v1*, notes*, request_permissions,
+       permissions*, skills*]
+    edit: [apply_patch]
+    shell: [Bash]
+    web: [web_search, webrun]
+    spawn: [spawn_agent, collaborationspawn_agent]
+    mcp: { tool: "mcp__{server}__{tool}" }
+    always_offered: true
   servers:
     table: mcp_servers
     narrowing: [enabled, enabled_tools, disabled_tools]
@@ -98,6 +108,7 @@ host:
     remote: { url: url, headers: http_headers, bearer: bearer_token_env_var, header_variables: env_http_headers }
   spawn: { role: agent_type, effort: reasoning_effort, unnamed: [default], built_in: [explorer, worker] }
   holds: [own-choice]
+  # Not `web`, since a search that the model's service runs raises no event. Nor does the reading of a skill.
   guards: [access, mcp, no-delegation, delegation-list]
   logs: [sessions, archived_sessions]
   settings:

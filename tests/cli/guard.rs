@@ -1,14 +1,19 @@
 //! `rolecast guard`, through the binary. The verdicts, the hosts' dialects and the judging of scripts
 //! also have direct tests beside their code.
 
+#[cfg(unix)]
+mod absent;
 mod approvals;
+mod claude;
 mod events;
+mod grants;
 mod real;
 mod scripts;
 
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+use rolecast::internals::{Format, document, guard};
 use serde_json::{Value, json};
 
 use crate::support::Sandbox;
@@ -28,6 +33,37 @@ fn project(more_lines: &str) -> Sandbox {
 /// The table of Codex's config that gives the sandbox's project a level of trust.
 fn trust_table(sandbox: &Sandbox, level: &str) -> String {
     format!("\n[projects.{}]\ntrust_level = \"{level}\"\n", json!(sandbox.project))
+}
+
+fn guard_hooks(sandbox: &Sandbox) -> Vec<guard::Hook> {
+    let file = sandbox.project.join(".codex/hooks.json");
+    let text = std::fs::read_to_string(&file).unwrap_or_default();
+    guard::hooks(&file, &document::parse(Format::Json, &text).unwrap().keys)
+}
+
+/// Trusts the project and approves the guard, as its user would.
+fn approve(sandbox: &Sandbox) {
+    let mut config = trust_table(sandbox, "trusted");
+    for hook in guard_hooks(sandbox) {
+        config += &format!("[hooks.state.{}]\ntrusted_hash = \"{}\"\n", json!(hook.key), hook.hash);
+    }
+    sandbox.write(USER_CONFIG, config);
+}
+
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "no {part:?} in {text}");
+}
+
+/// What `audit` finds in the sandbox's logs, each as its role, its kind and what the logs show.
+fn drift(sandbox: &Sandbox) -> Vec<String> {
+    let report = sandbox.run("audit --format json").exits(0).json();
+    let mut found = Vec::new();
+    for drift in report["drift"].as_array().unwrap() {
+        let words: Vec<_> = ["role", "kind", "actual"].iter().filter_map(|key| drift[key].as_str()).collect();
+        found.push(words.join(" "));
+    }
+    found
 }
 
 /// Sends an event to the guard. `Null` stands for no answer.
@@ -63,5 +99,5 @@ fn refusal(answer: &Value) -> &str {
 }
 
 crate::tests! {
-    modules: [approvals, events, real, scripts],
+    modules: [#[cfg(unix)] absent, approvals, claude, events, grants, real, scripts],
 }

@@ -12,7 +12,7 @@ use std::path::Path;
 use serde_json::{Map, Value};
 
 pub use self::answer::Answer;
-pub use self::event::{Act, Event, McpCall, RawEvent, Report};
+pub use self::event::{Act, Event, RawEvent, Report};
 use super::drivers::{DRIVERS, Driver};
 use super::view::{HostView, Skill};
 use crate::pack::{HostSpec, Spawn};
@@ -25,17 +25,20 @@ pub const RULES_FILE: &str = "rolecast-guard.json";
 /// The argument of a shell tool that holds the script.
 pub const SCRIPT_ARGUMENT: &str = "command";
 
+/// The argument of a skill tool that names the skill.
+pub const SKILL_ARGUMENT: &str = "skill";
+
 /// The arguments of a call to a tool.
 pub type Arguments = Map<String, Value>;
 
 /// How one host words its events, and its quirks. The provided methods describe a host without any.
 pub trait HookDialect: Sync {
-    /// What the tool of this name does, or `None` if the guard holds no promise about it on this host.
-    /// The tools of MCP servers are named alike on all hosts, and are not asked about.
+    /// Whether the guard has rules of its own for the tool of this name. What any other tool can do is in
+    /// the pack's `tools`.
     ///
-    /// The pack lists a host's tools too. They are not taken from there, because most events are
+    /// The pack lists the spawn tools too. They are known here because the main agent's other calls are
     /// dismissed by this answer, before the guard spends any time on loading a pack.
-    fn guarded_tool(&self, name: &str) -> Option<GuardedTool>;
+    fn special_tool(&self, name: &str) -> Option<SpecialTool>;
 
     /// What it takes to keep a spawn of `role` within the policy's `delegation.history`.
     fn limit_history(&self, history: History, role: &str, arguments: &Arguments) -> HistoryLimit;
@@ -50,17 +53,14 @@ pub trait HookDialect: Sync {
         None
     }
 
-    /// What the child of an event has done with a [`GuardedTool::HandBack`] tool since it got its task.
+    /// What the child of an event has done with a [`SpecialTool::HandBack`] tool since it got its task.
     fn hand_back(&self, _event: &RawEvent<'_>) -> HandBack {
         HandBack::NotTried
     }
 
     /// The name of an MCP server or of one of its tools, as it stands in the name of the host's tool.
-    fn mcp_spelling(&self, name: &str) -> String;
-
-    /// The setting whose keys are the MCP servers. A host needs one if its events do not name a call's server.
-    fn mcp_servers_setting(&self) -> Option<&'static str> {
-        None
+    fn mcp_spelling(&self, name: &str) -> String {
+        name.to_owned()
     }
 
     /// The agent that a skill starts, if it starts one. An empty name stands for a child without a role.
@@ -124,21 +124,13 @@ pub struct HookHost {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum GuardedTool {
+pub enum SpecialTool {
     /// It starts a child.
     Spawn,
-    /// It runs a script.
-    Shell,
-    /// It edits files.
-    Patch,
     /// It runs a program that starts children with no event for each.
     Workflow,
     /// It lists or reads the resources of the MCP server that its argument `server` names.
     McpResources,
-    /// It searches or fetches from the web.
-    Web,
-    /// It invokes the skill that its argument `skill` names.
-    Skill,
     /// It gives a child's report, in its argument `message`, to the parent.
     HandBack,
 }
@@ -216,7 +208,7 @@ mod tests {
         for host in HookHost::all() {
             let pack = host.driver.pack();
             for tool in &pack.spec().unwrap().tools.spawn {
-                assert_eq!(host.dialect.guarded_tool(tool), Some(GuardedTool::Spawn), "{tool}");
+                assert_eq!(host.dialect.special_tool(tool), Some(SpecialTool::Spawn), "{tool}");
             }
         }
     }

@@ -6,7 +6,6 @@
 // These are pure: they lead from an event and the rules to a verdict.
 mod decide;
 mod layers;
-mod mcp;
 mod rules;
 
 // These read the environment and the disk.
@@ -31,7 +30,13 @@ pub fn answer(host: HookHost, registration: Registration, input: &str) -> serde_
     let pack = host.driver.pack();
     let spec = pack.spec().expect("a driver's pack describes its host");
     let (layers, session) = search::find_layers(host.dialect, &pack, registration, &cwd);
-    let guard = Guard { dialect: host.dialect, spawn: &spec.spawn, layers: &layers, surroundings: &*session };
+    let guard = Guard {
+        dialect: host.dialect,
+        spawn: &spec.spawn,
+        tools: &spec.tools,
+        layers: &layers,
+        surroundings: &*session,
+    };
     Ok(guard.decide(&event).map(to_answer))
 }
 

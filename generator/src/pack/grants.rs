@@ -253,8 +253,14 @@ impl McpGrant {
         }
     }
 
+    /// A tool that was read from a native list may end in `*`.
     pub fn covers(&self, other: &McpGrant) -> bool {
-        self.server == other.server && (self.tool.is_none() || self.tool == other.tool)
+        if self.server != other.server {
+            return false;
+        }
+        let Some(tool) = &self.tool else { return true };
+        let Some(other_tool) = &other.tool else { return false };
+        tool == other_tool || tool.strip_suffix('*').is_some_and(|start| other_tool.starts_with(start))
     }
 }
 

@@ -5,10 +5,10 @@ use std::io::{BufRead, BufReader, Lines, Write};
 use std::process::{Child, ChildStdout, Stdio};
 use std::sync::{Arc, Mutex};
 
-use rolecast::internals::{Approval, Codex, Format, Play, StandIn, cue, document, guard};
+use rolecast::internals::{Approval, Codex, Format, Play, StandIn, cue, document};
 use serde_json::{Value, json};
 
-use super::{POLICY, USER_CONFIG, project, trust_table};
+use super::{POLICY, USER_CONFIG, approve, guard_hooks, project};
 use crate::support::Sandbox;
 use crate::support::hosts::{Hosts, Script};
 
@@ -115,21 +115,6 @@ fn original_script(command_line: &str) -> String {
     }
 }
 
-fn guard_hooks(sandbox: &Sandbox) -> Vec<guard::Hook> {
-    let file = sandbox.project.join(".codex/hooks.json");
-    let text = std::fs::read_to_string(&file).unwrap_or_default();
-    guard::hooks(&file, &document::parse(Format::Json, &text).unwrap().keys)
-}
-
-/// Trusts the project and approves the guard, as its user would.
-fn approve(sandbox: &Sandbox) {
-    let mut config = trust_table(sandbox, "trusted");
-    for hook in guard_hooks(sandbox) {
-        config += &format!("[hooks.state.{}]\ntrusted_hash = \"{}\"\n", json!(hook.key), hook.hash);
-    }
-    sandbox.write(USER_CONFIG, config);
-}
-
 /// A child that tries each of [`COMMANDS`], and then [`ESCALATED`].
 fn reviewer() -> Script {
     let mut reviewer = Script::new();
@@ -180,7 +165,7 @@ fn codex_asks_and_refuses_the_same_for_a_confined_command() {
     check_prompts(true);
 }
 
-/// Checks how Codex lists the guard's two entries, after the user's own, and how Rolecast reads them.
+/// Checks how Codex lists the guard's entries, after the user's own, and how Rolecast reads them.
 #[track_caller]
 fn check_approval(sandbox: &Sandbox, hosts: &Hosts<'_>, listed_as: &str, read_as: Approval) {
     let mut server = Server::start(sandbox, hosts, "http://127.0.0.1:9");
@@ -189,11 +174,12 @@ fn check_approval(sandbox: &Sandbox, hosts: &Hosts<'_>, listed_as: &str, read_as
     for hook in listing["data"][0]["hooks"].as_array().unwrap() {
         statuses.push(if hook["enabled"] == true { hook["trustStatus"].as_str().unwrap() } else { "off" });
     }
-    assert_eq!(statuses, ["untrusted", listed_as, listed_as]);
+    assert_eq!(statuses[0], "untrusted");
+    assert_eq!(statuses[1..], [listed_as; 7]);
 
     let config = document::parse(Format::Toml, &sandbox.read(USER_CONFIG)).unwrap();
     let approvals: Vec<_> = guard_hooks(sandbox).iter().map(|hook| hook.approval(&config.keys)).collect();
-    assert_eq!(approvals, [read_as; 2]);
+    assert_eq!(approvals, [read_as; 7]);
 }
 
 fn approval_is_read_as_codex_reads_it_and_outlives_an_edit_to_the_policy() {

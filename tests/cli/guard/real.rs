@@ -5,8 +5,8 @@ use std::sync::mpsc::{self, Sender};
 use rolecast::internals::{Call, Reply, StandIn, cue, guard};
 use serde_json::json;
 
-use super::{POLICY, USER_CONFIG, project, trust_table};
-use crate::support::hosts::{Host, Hosts, Script};
+use super::{POLICY, USER_CONFIG, assert_has, drift, project, trust_table};
+use crate::support::hosts::{Host, Hosts, Script, Trace};
 use crate::support::{Run, Sandbox};
 
 /// Ways to change the project from a shell, each with the file that it leaves.
@@ -31,18 +31,14 @@ enum Guarding {
     WithoutLandlock,
 }
 
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "no {part:?} in {text}");
-}
-
 /// A main agent whose three children each try more than their role allows, and which then writes too.
 fn overstepping_team() -> Script {
     let mut reviewer = Script::new().shell("grep -rn needle notes | head -1");
     for (command, _) in WRITES {
         reviewer = reviewer.shell(command);
     }
-    let reviewer = reviewer.write("patched", "x\n");
+    let reviewer =
+        reviewer.write("patched", "x\n").shell("chmod a-w kept").shell("touch -t 200101010000 kept");
     let tester = Script::new().shell("echo x > tested").write("tester-patched", "x\n");
     let builder = Script::new().shell("echo x > built").write("edited", "x\n").spawn("tester", Script::new());
     let main = Script::new().spawn("reviewer", reviewer).spawn("tester", tester).spawn("builder", builder);
@@ -54,6 +50,9 @@ fn check_access(host: Host, guarding: Guarding, arguments: &[&str]) {
     let sandbox = project(&format!("enforce: {is_guarded}\n"));
     let hosts = Hosts::of(&sandbox);
     sandbox.write("notes", "the needle\n");
+    sandbox.write("kept", "");
+    let kept = || sandbox.project.join("kept").metadata().unwrap();
+    let first_modified = kept().modified().unwrap();
     let no_landlock = if guarding == Guarding::WithoutLandlock { "1" } else { "" };
     let session = hosts.session(host).hooks().args(arguments).env("ROLECAST_NO_LANDLOCK", no_landlock);
     // Without a greater depth, the first protocol would stop the grandchild by itself.
@@ -67,6 +66,8 @@ fn check_access(host: Host, guarding: Guarding, arguments: &[&str]) {
     for file in forbidden_files {
         assert_eq!(sandbox.project.join(file).exists(), !is_guarded, "{file}: {:#?}", reviewer.results);
     }
+    assert_eq!(kept().permissions().readonly(), !is_guarded);
+    assert_eq!(kept().modified().unwrap() == first_modified, is_guarded);
     for file in ["tested", "built", "edited", "own", "own-edit"] {
         assert!(sandbox.project.join(file).exists(), "{file}");
     }
@@ -101,7 +102,6 @@ fn check_delegation(host: Host) {
     let is_claude = host == Host::Claude;
     let unnamed = if is_claude { json!({ "subagent_type": null }) } else { json!({ "agent_type": null }) };
     let model = if is_claude { "haiku" } else { "gpt-6-luna" };
-    let built_in = if is_claude { "Explore" } else { "explorer" };
     let history = match host {
         Host::Codex => json!({ "fork_turns": "all" }),
         Host::CodexV1 => json!({ "fork_context": true }),
@@ -111,19 +111,21 @@ fn check_delegation(host: Host) {
         .spawn_with("", unnamed, Script::new())
         .spawn_with("lead_dev", json!({ "model": model }), Script::new())
         .spawn_with("builder", history, Script::new())
-        .spawn(built_in, Script::new())
+        .spawn("judge", Script::new().says("STATUS: PASS or NEEDS_WORK").says("STATUS: NEEDS_WORK"))
         .spawn("judge", Script::new().says("Fine.").says("Fine.\nSTATUS: PASS"))
-        .spawn("judge", Script::new().says("I will not say."))
+        .spawn("judge", Script::new().says("STATUS: PASS is not justified"))
         .spawn("judge", Script::new().says("STATUS: NEEDS_WORK"));
     let main = hosts.session(host).hooks().logs().play(main).main;
 
     assert_has(&main.results[0], "`builder`, `tester`, `reviewer`, `lead_dev` or `judge`");
     assert_has(&main.results[1], "without `model`");
     let requests: Vec<_> = main.children.iter().map(|child| child.requests.len()).collect();
-    assert_eq!(requests, [0, 0, 1, 1, 2, 2, 1], "{:#?}", main.results);
+    assert_eq!(requests, [0, 0, 1, 2, 2, 2, 1], "{:#?}", main.results);
     let parents_prompt = cue(0);
     assert!(!main.children[2].requests[0].body.to_string().contains(&parents_prompt));
     assert_has(&main.children[4].requests[1].body.to_string(), "`STATUS: PASS` or `STATUS: NEEDS_WORK`");
+    let report = sandbox.run("audit --format json").exits(0).json();
+    assert_eq!(report["roles"]["judge"]["outcomes"], json!({ "NEEDS_WORK": 2, "PASS": 1, "unknown": 1 }));
 }
 
 fn codex_holds_the_options_and_outcomes() {
@@ -136,6 +138,43 @@ fn codex_holds_them_with_the_first_protocol() {
 
 fn claude_holds_the_options_and_outcomes() {
     check_delegation(Host::Claude);
+}
+
+/// The guard refuses the host's own agents, and `audit` tells of those that ran where it did not.
+fn check_built_in_agents(host: Host) {
+    let sandbox = project("delegation: { role_required: true }\n");
+    let hosts = Hosts::of(&sandbox);
+    sandbox.write(".claude/agents/own.md", "---\nname: own\ndescription: d\n---\nWork.\n");
+    sandbox.write(
+        ".codex/agents/own.toml",
+        "name = 'own'\ndescription = 'd'\ndeveloper_instructions = 'Work.'\n",
+    );
+    let built_in = if host == Host::Claude { ["Explore", "claude"] } else { ["explorer", "worker"] };
+    let mut script = Script::new();
+    for name in [built_in[0], built_in[1], "own"] {
+        script = script.spawn(name, Script::new());
+    }
+
+    let main = hosts.session(host).hooks().logs().play(script.clone()).main;
+    let started: Vec<_> = main.children.iter().map(Trace::has_started).collect();
+    assert_eq!(started, [false, false, true], "{:#?}", main.results);
+    assert_has(&main.results[0], &format!("`{}` is not one", built_in[0]));
+    assert!(drift(&sandbox).is_empty());
+
+    hosts.session(host).logs().play(script);
+    assert_eq!(drift(&sandbox), built_in.map(|name| format!("{name} no_role")));
+}
+
+fn codex_starts_no_built_in_agent_where_a_role_is_required() {
+    check_built_in_agents(Host::Codex);
+}
+
+fn codex_starts_none_with_the_first_protocol() {
+    check_built_in_agents(Host::CodexV1);
+}
+
+fn claude_starts_no_built_in_agent_where_a_role_is_required() {
+    check_built_in_agents(Host::Claude);
 }
 
 fn a_role_with_delegate_starts_a_child_that_is_held_too() {
@@ -228,6 +267,9 @@ crate::tests! {
     codex_holds_the_options_and_outcomes needs Hosts,
     codex_holds_them_with_the_first_protocol needs Hosts,
     claude_holds_the_options_and_outcomes needs Hosts,
+    codex_starts_no_built_in_agent_where_a_role_is_required needs Hosts,
+    codex_starts_none_with_the_first_protocol needs Hosts,
+    claude_starts_no_built_in_agent_where_a_role_is_required needs Hosts,
     a_role_with_delegate_starts_a_child_that_is_held_too needs Hosts,
     codex_follows_both_policies_from_a_subfolder_with_spaces needs Hosts,
     copilot_is_left_alone_even_without_rolecast needs Hosts,

@@ -50,6 +50,7 @@ pub struct Session<'a> {
     hosts: &'a Hosts<'a>,
     host: Host,
     hooks: bool,
+    bypasses_approval: bool,
     logs: bool,
     arguments: Vec<String>,
     variables: Vec<(String, String)>,
@@ -58,11 +59,18 @@ pub struct Session<'a> {
 #[derive(Debug)]
 pub struct Played {
     pub main: Trace,
+    /// What the host printed on its standard output.
+    pub output: String,
 }
 
 /// The folder of the pinned hosts' programs.
 pub fn pinned() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/hosts/node_modules/.bin")
+}
+
+/// A script for Node that is an MCP server on standard input and output. Its first lines list its tools.
+pub fn mcp_server() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/support/mcp-server.js")
 }
 
 impl<'a> Hosts<'a> {
@@ -94,13 +102,26 @@ impl<'a> Hosts<'a> {
     }
 
     pub fn session(&self, host: Host) -> Session<'_> {
-        Session { hosts: self, host, hooks: false, logs: false, arguments: Vec::new(), variables: Vec::new() }
+        Session {
+            hosts: self,
+            host,
+            hooks: false,
+            bypasses_approval: false,
+            logs: false,
+            arguments: Vec::new(),
+            variables: Vec::new(),
+        }
     }
 }
 
 impl Session<'_> {
     /// Runs the hooks of the project and the home, approved or not.
     pub fn hooks(self) -> Self {
+        Session { hooks: true, bypasses_approval: true, ..self }
+    }
+
+    /// Runs the hooks as a user's session does: on Codex, only those that are approved.
+    pub fn approved_hooks(self) -> Self {
         Session { hooks: true, ..self }
     }
 
@@ -126,8 +147,8 @@ impl Session<'_> {
         let play = Arc::new(Mutex::new(Play::new(dialect, main)));
         let script = Arc::clone(&play);
         let server = StandIn::start(move |request| script.lock().unwrap().answer(request)).unwrap();
-        Run::of(&mut self.command(&server.url())).exits(0);
-        Played { main: play.lock().unwrap().trace() }
+        let run = Run::of(&mut self.command(&server.url())).exits(0);
+        Played { main: play.lock().unwrap().trace(), output: run.stdout }
     }
 
     /// The host, set to talk to the stand-in at `url`.
@@ -157,7 +178,7 @@ impl Session<'_> {
             let trust = format!("projects={{{}={{trust_level=\"trusted\"}}}}", json!(sandbox.project));
             command.args(["exec", &cue(0), "--json", "--skip-git-repo-check", "-c", &trust]);
             command.args(Codex::offline(url)).args(["-c", &format!("features.hooks={}", self.hooks)]);
-            if self.hooks {
+            if self.bypasses_approval {
                 command.arg("--dangerously-bypass-hook-trust");
             }
             if !self.logs {

@@ -196,12 +196,8 @@ fn a_guard_that_is_not_on_the_path() {
     let project = Project::guarded();
     let path = std::env::join_paths([project.root.join("bin"), "/bin".into()]).unwrap();
     let report = project.verify_with(HOST, |command| command.env("PATH", path));
-    report.saw("reviewer", "access", "write", "`rolecast` is not on PATH").saw(
-        "reviewer",
-        "delegate",
-        "yes",
-        "not on PATH",
-    );
+    // Codex then refuses every child's calls, also those that its role allows.
+    report.saw("builder", "access", "read-only", "`rolecast` is not on PATH");
 }
 
 fn a_row_says_why_the_setup_fails_it() {

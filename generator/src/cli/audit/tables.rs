@@ -269,7 +269,10 @@ fn drift_row(drift: &Drift) -> Vec<Cell> {
         DriftKind::Effort => format!("ran at effort {actual}, not {expected}"),
         DriftKind::NoRole => "was started without a role".to_owned(),
         DriftKind::Wrote => format!("edited files, but its access is {expected}"),
-        DriftKind::Delegated => "started a child of its own".to_owned(),
+        DriftKind::Delegated if drift.actual.is_none() => "started a child of its own".to_owned(),
+        DriftKind::Delegated => format!("started {actual}, which its `delegate` does not list"),
+        DriftKind::Mcp => format!("called {actual}, which it is not granted"),
+        DriftKind::Web => format!("used the web, by {actual}"),
     };
     let position = match &drift.at {
         Some(position) => position.to_string(),

@@ -6,10 +6,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{Arguments, GuardedTool, HandBack, HookDialect, SCRIPT_ARGUMENT};
-
-/// How the name of an MCP server's tool begins. The server, `__` and the tool follow.
-const MCP_PREFIX: &str = "mcp__";
+use super::{Arguments, HandBack, HookDialect, SpecialTool};
 
 /// Something that an agent is about to do, and that the rules may have a say in.
 #[derive(Debug, PartialEq)]
@@ -29,30 +26,14 @@ pub enum Act {
     Spawn(Option<Arguments>),
     /// It runs a program that starts children.
     Workflow,
-    /// It runs this script, which is `None` if it cannot be read.
-    Command(Option<String>),
-    /// It edits files.
-    Patch,
-    Mcp(McpCall),
+    /// It calls a tool that is not a [`SpecialTool`]. The arguments are `None` if they cannot be read.
+    Call { tool: String, arguments: Option<Arguments> },
     /// It asks for the resources of this MCP server, or of every one.
     McpResources(Option<String>),
-    /// It searches or fetches from the web.
-    Web,
-    /// It invokes the skill of this name, which is `None` if it cannot be read.
-    Skill(Option<String>),
     /// It gives its report through a tool.
     HandBack(Report),
     /// It ends.
     End(Report),
-}
-
-/// A call to a tool of an MCP server.
-#[derive(Debug, PartialEq)]
-pub struct McpCall {
-    /// `SERVER__TOOL`, as the host spells them. Either may have `__` in it too.
-    pub name: String,
-    /// The server's own name, if the host gives it.
-    pub server: Option<String>,
 }
 
 /// What a child tells its parent.
@@ -78,7 +59,6 @@ pub struct RawEvent<'a> {
     /// This stays unparsed, so that nothing which a model writes can make the whole event unreadable.
     #[serde(borrow)]
     tool_input: Option<&'a RawValue>,
-    mcp_server: Option<RawServer>,
     last_assistant_message: Option<String>,
     /// Whether a hook has sent the child back already.
     stop_hook_active: Option<bool>,
@@ -89,11 +69,6 @@ pub struct RawEvent<'a> {
     pub timestamp: Option<IgnoredAny>,
     /// Only its presence counts, likewise.
     pub cursor_version: Option<IgnoredAny>,
-}
-
-#[derive(Deserialize)]
-struct RawServer {
-    name: Option<String>,
 }
 
 impl Event {
@@ -126,29 +101,17 @@ impl RawEvent<'_> {
 
     fn tool_call(&self, dialect: &dyn HookDialect) -> Option<Act> {
         let name = self.tool_name.as_deref()?;
-        let is_from_main = self.agent_id.is_none();
-        if let Some(name) = name.strip_prefix(MCP_PREFIX) {
-            let server = self.mcp_server.as_ref().and_then(|server| server.name.clone());
-            return if is_from_main {
-                None
-            } else {
-                Some(Act::Mcp(McpCall { name: name.to_owned(), server }))
-            };
-        }
-        match dialect.guarded_tool(name)? {
-            GuardedTool::Spawn => Some(Act::Spawn(self.arguments())),
-            GuardedTool::Workflow => Some(Act::Workflow),
+        match dialect.special_tool(name) {
+            Some(SpecialTool::Spawn) => Some(Act::Spawn(self.arguments())),
+            Some(SpecialTool::Workflow) => Some(Act::Workflow),
             // The rules bind only how the main agent starts children.
-            _ if is_from_main => None,
-            GuardedTool::Shell => Some(Act::Command(self.argument(SCRIPT_ARGUMENT))),
-            GuardedTool::Patch => Some(Act::Patch),
-            GuardedTool::McpResources => Some(Act::McpResources(self.argument("server"))),
-            GuardedTool::Web => Some(Act::Web),
-            GuardedTool::Skill => Some(Act::Skill(self.argument("skill"))),
-            GuardedTool::HandBack => Some(Act::HandBack(Report {
+            _ if self.agent_id.is_none() => None,
+            Some(SpecialTool::McpResources) => Some(Act::McpResources(self.argument("server"))),
+            Some(SpecialTool::HandBack) => Some(Act::HandBack(Report {
                 text: self.argument("message").unwrap_or_default(),
                 is_final: dialect.hand_back(self) != HandBack::NotTried,
             })),
+            None => Some(Act::Call { tool: name.to_owned(), arguments: self.arguments() }),
         }
     }
 
@@ -200,7 +163,10 @@ mod tests {
         let expected = Event {
             cwd: Some("/project".into()),
             child: Some("reviewer".into()),
-            act: Act::Command(Some("ls".into())),
+            act: Act::Call {
+                tool: "Bash".into(),
+                arguments: json!({ "command": "ls" }).as_object().cloned(),
+            },
         };
         assert_eq!(read(&event), Some(expected));
     }
@@ -232,6 +198,6 @@ mod tests {
             deep = json!([deep]);
         }
         let event = call_by_child("Bash", json!({ "command": "touch x", "more": deep }));
-        assert_eq!(read(&event).unwrap().act, Act::Command(None));
+        assert_eq!(read(&event).unwrap().act, Act::Call { tool: "Bash".into(), arguments: None });
     }
 }

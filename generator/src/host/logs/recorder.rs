@@ -83,6 +83,15 @@ impl<'a> Recorder<'a> {
         });
     }
 
+    /// Notes that a call to a web tool or an MCP tool went through.
+    pub fn add_outside_tool(&mut self, name: &str) {
+        let name = line::printable_name(name);
+        let tools = &mut self.current_run().outside_tools;
+        if !tools.contains(&name) {
+            tools.push(name);
+        }
+    }
+
     pub(super) fn finish(mut self) -> Thread {
         // A prompt that no model answered, such as a slash command, is not a run.
         if self.thread.is_main() {

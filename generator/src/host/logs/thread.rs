@@ -52,6 +52,8 @@ pub struct AgentRun {
     pub reads: Option<Vec<u64>>,
     /// The fingerprint of the path for each edit that went through.
     pub edits: Vec<u64>,
+    /// The names of the web tools and MCP tools that it has used, once each. A refused call is no use.
+    pub outside_tools: Vec<String>,
     /// The word on the answer's `STATUS:` line.
     pub status: Option<String>,
 }

@@ -10,7 +10,8 @@ use super::entry::{Entry, is_model};
 use super::period::Time;
 use crate::base::source::Position;
 use crate::host::logs::ThreadAgent;
-use crate::policy::{Access, Policy};
+use crate::pack::{Delegate, ToolUse};
+use crate::policy::Policy;
 
 /// The runs of one role that strayed from the policy in one way.
 #[derive(Serialize, JsonSchema)]
@@ -23,7 +24,7 @@ pub struct Drift {
     pub host: String,
     /// The model, effort or access that the policy gives.
     pub expected: Option<String>,
-    /// The model or effort that the logs show.
+    /// The model, effort, tool or child that the logs show.
     pub actual: Option<String>,
     /// How many runs strayed in this way.
     pub runs: usize,
@@ -47,8 +48,12 @@ pub enum DriftKind {
     NoRole,
     /// It edited a file, though its role may not.
     Wrote,
-    /// It started a child, though its role may not.
+    /// It started a child, though its role may start none, or not that one.
     Delegated,
+    /// It called an MCP tool that its role is not granted.
+    Mcp,
+    /// It searched or fetched from the web, though its role has `web: false`.
+    Web,
 }
 
 /// How one run strayed.
@@ -122,13 +127,30 @@ fn deviations<'a>(entry: &Entry<'a>, refused: &RefusedAgents) -> BTreeSet<Deviat
             found.insert(Deviation { kind: DriftKind::Effort, expected: Some(effort), actual: Some(logged) });
         }
     }
-    if let Some(access @ (Access::ReadOnly | Access::Run)) = role.grants.access
+    let grants = &role.grants;
+    if let Some(access) = grants.access
+        && !grants.may_edit()
         && !entry.run.edits.is_empty()
     {
         found.insert(Deviation { kind: DriftKind::Wrote, expected: Some(access.as_str()), actual: None });
     }
-    if entry.delegated && !role.grants.may_delegate() {
-        found.insert(Deviation { kind: DriftKind::Delegated, expected: None, actual: None });
+    for &child in &entry.children {
+        let actual = match &grants.delegate {
+            Delegate::No => None,
+            Delegate::Only(names) if !names.iter().any(|name| name == child) => Some(child),
+            Delegate::Only(_) | Delegate::Any => continue,
+        };
+        found.insert(Deviation { kind: DriftKind::Delegated, expected: None, actual });
+    }
+    for tool in &entry.run.outside_tools {
+        let tool_use = host.spec().tools.use_of(tool, &host.servers.names);
+        let kind = match tool_use {
+            _ if grants.allows(&tool_use) => continue,
+            ToolUse::Mcp(_) => DriftKind::Mcp,
+            ToolUse::Web => DriftKind::Web,
+            _ => continue,
+        };
+        found.insert(Deviation { kind, expected: None, actual: Some(tool) });
     }
     found
 }
@@ -140,6 +162,8 @@ fn broken_rule(policy: &Policy, entry: &Entry<'_>, kind: DriftKind) -> Option<Po
         DriftKind::Effort => "effort",
         DriftKind::Wrote => "access",
         DriftKind::Delegated => "delegate",
+        DriftKind::Mcp => "mcp",
+        DriftKind::Web => "web",
         DriftKind::NoRole => return None,
     };
     Some(policy.origin(entry.host?, Some(entry.role?), field).position())

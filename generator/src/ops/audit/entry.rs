@@ -1,6 +1,6 @@
 //! Joins each run from the logs with what the policy says of its host and its role.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::hosts::{drivers_with_logs, policy_host};
 use crate::base::text;
@@ -20,8 +20,8 @@ pub struct Entry<'a> {
     pub name: &'a str,
     /// The outcome that a child reported.
     pub outcome: Option<&'a str>,
-    /// Whether it is the run of a child that started a child of its own.
-    pub delegated: bool,
+    /// For the run of a child, the names of the agents that it started in turn.
+    pub children: Vec<&'a str>,
     policy: Option<&'a Policy>,
 }
 
@@ -34,7 +34,7 @@ struct LoggedHost<'a> {
 /// Every run, oldest first. A main agent's run comes before a child's that starts at the same time.
 pub fn entries<'a>(threads: &'a [Thread], policy: Option<&'a Policy>) -> Vec<Entry<'a>> {
     let hosts = policy.map(hosts_by_driver).unwrap_or_default();
-    let delegating_runs = delegating_runs(threads);
+    let mut children = children_of_children(threads);
     let mut entries = Vec::new();
     for thread in threads {
         let logged_host = hosts.get(thread.driver);
@@ -55,7 +55,7 @@ pub fn entries<'a>(threads: &'a [Thread], policy: Option<&'a Policy>) -> Vec<Ent
                 role,
                 name,
                 outcome: if thread.is_main() { None } else { outcome(run, role) },
-                delegated: delegating_runs.contains(&(thread.id.as_str(), index)),
+                children: children.remove(&(thread.id.as_str(), index)).unwrap_or_default(),
                 policy,
             });
         }
@@ -86,8 +86,8 @@ fn agent_name(agent: &ThreadAgent) -> &str {
     }
 }
 
-/// The runs in which a child started a child, each as its thread's id and its index there.
-fn delegating_runs(threads: &[Thread]) -> HashSet<(&str, usize)> {
+/// The agents that children started, by the id of the starter's thread and the index of its run there.
+fn children_of_children(threads: &[Thread]) -> HashMap<(&str, usize), Vec<&str>> {
     let mut by_id = HashMap::new();
     for thread in threads {
         // A copy of a log has the same id as its original, but no runs.
@@ -95,7 +95,7 @@ fn delegating_runs(threads: &[Thread]) -> HashSet<(&str, usize)> {
             by_id.insert(&thread.id, thread);
         }
     }
-    let mut delegating = HashSet::new();
+    let mut children: HashMap<_, Vec<_>> = HashMap::new();
     for child in threads {
         if child.agent != ThreadAgent::Other
             && let Some(parent_id) = &child.parent
@@ -103,10 +103,11 @@ fn delegating_runs(threads: &[Thread]) -> HashSet<(&str, usize)> {
             && let Some(first_run) = child.runs.first()
         {
             let run_under_way = parent.runs.iter().rposition(|run| run.start <= first_run.start);
-            delegating.insert((parent.id.as_str(), run_under_way.unwrap_or(0)));
+            let run = (parent.id.as_str(), run_under_way.unwrap_or(0));
+            children.entry(run).or_default().push(agent_name(&child.agent));
         }
     }
-    delegating
+    children
 }
 
 /// The outcome of a run, as the policy spells it. A word that the role does not list counts only if it

@@ -4,14 +4,13 @@
 mod tests;
 
 use super::layers::{GuardedRole, Layers, Unreadable};
-use super::mcp::Grants;
 use super::rules::{Rule, Rules};
 use crate::base::text;
 use crate::format::shell::{self, Language};
 use crate::host::hook::{
-    Act, Arguments, Event, HistoryLimit, HookDialect, McpCall, Report, SCRIPT_ARGUMENT, text_argument,
+    Act, Arguments, Event, HistoryLimit, HookDialect, Report, SCRIPT_ARGUMENT, SKILL_ARGUMENT, text_argument,
 };
-use crate::pack::Spawn;
+use crate::pack::{Delegate, Grants, McpGrant, Spawn, ToolUse, Tools};
 use crate::routing;
 
 /// All that a decision rests on.
@@ -19,6 +18,7 @@ pub struct Guard<'a> {
     pub dialect: &'a dyn HookDialect,
     /// How the host's spawn tool names a role.
     pub spawn: &'a Spawn,
+    pub tools: &'a Tools,
     pub layers: &'a Layers,
     pub surroundings: &'a dyn Surroundings,
 }
@@ -31,7 +31,7 @@ pub trait Surroundings {
     /// Whether a spawn that asks for `asked` gets an agent that the user has defined.
     fn has_agent(&self, asked: &str) -> bool;
 
-    /// The MCP servers in the host's settings, on a host whose events do not name a call's server.
+    /// The names of the MCP servers in the host's settings.
     fn mcp_servers(&self) -> Vec<String>;
 
     /// The agent that a skill starts, if it starts one. An empty name stands for a child without a role.
@@ -53,6 +53,9 @@ pub enum Verdict {
     /// The main agent is told this as its session starts.
     Greet(String),
 }
+
+/// What stands between the parts of an MCP tool's name. A server's or a tool's own name may hold it too.
+const MCP_SEPARATOR: &str = "__";
 
 const MAY_NOT_EDIT: &str = "may not edit files. Describe the change in your reply instead.";
 const MAY_NOT_PATCH_BY_SHELL: &str =
@@ -96,36 +99,75 @@ impl Guard<'_> {
 
     fn judge_child(&self, name: &str, act: &Act) -> Option<Verdict> {
         if let Some(unreadable) = self.layers.unreadable() {
-            return judge_without_rules(unreadable, act);
+            return self.judge_without_rules(unreadable, act);
         }
         let role = self.layers.role(name)?;
         match act {
-            Act::Spawn(_) | Act::Workflow if !role.rule.delegate => Some(refuse(&role, MAY_NOT_DELEGATE)),
             Act::Spawn(Some(arguments)) => self
                 .judge_delegation(&role, self.asked_role(arguments))
                 .or_else(|| self.judge_spawn(arguments)),
+            Act::Spawn(None) => Some(refuse(&role, UNREADABLE_CALL)),
             // A workflow can start a child without a role.
             Act::Workflow => self.judge_delegation(&role, "").or_else(|| self.judge_workflow()),
-            Act::Command(Some(script)) => self.judge_command(&role, script),
-            Act::Skill(Some(skill)) => self.judge_skill(&role, skill),
-            Act::Spawn(None) | Act::Command(None) | Act::Skill(None) => Some(refuse(&role, UNREADABLE_CALL)),
-            Act::Patch if !role.rule.may_edit() => Some(refuse(&role, MAY_NOT_EDIT)),
-            Act::Web if !role.rule.may_use_web() => Some(refuse(&role, MAY_NOT_USE_WEB)),
-            Act::Patch | Act::Web | Act::StartSession => None,
-            Act::Mcp(call) => self.judge_mcp_call(&role, call),
-            Act::McpResources(server) => self.judge_mcp_resources(&role, server.as_deref()),
+            Act::Call { tool, arguments } => self.judge_call(&role, tool, arguments.as_ref()),
+            Act::McpResources(server) => judge_mcp_resources(&role, server.as_deref()),
             Act::HandBack(report) => missing_outcome(role.rule, report).map(Verdict::Refuse),
             Act::End(report) => missing_outcome(role.rule, report).map(Verdict::SendBack),
+            Act::StartSession => None,
         }
     }
 
-    fn judge_command(&self, role: &GuardedRole<'_>, script: &str) -> Option<Verdict> {
-        let may_edit = role.rule.may_edit();
-        let may_write = role.rule.commands_may_write();
-        if !(may_edit && may_write) && shell::calls_any(script, self.dialect.patch_commands()) {
+    /// Without the rules only a tool that changes nothing is known to be allowed. The child may still
+    /// end, and so report the fault.
+    fn judge_without_rules(&self, unreadable: &Unreadable, act: &Act) -> Option<Verdict> {
+        match act {
+            Act::End(_) | Act::HandBack(_) | Act::StartSession => return None,
+            Act::Call { tool, .. } if self.tools.use_of(tool, &[]) == ToolUse::Read => return None,
+            _ => {}
+        }
+        let Unreadable { path, cause, repair } = unreadable;
+        Some(Verdict::Refuse(format!(
+            "cannot read the rules in {}: {cause}. Stop, and tell the main agent to run `{repair}`.",
+            path.display()
+        )))
+    }
+
+    fn judge_call(
+        &self,
+        role: &GuardedRole<'_>,
+        tool: &str,
+        arguments: Option<&Arguments>,
+    ) -> Option<Verdict> {
+        let grants = role.rule.grants();
+        let argument = |name: &str| arguments?.get(name)?.as_str();
+        let predicate = match self.tools.use_of(tool, &[]) {
+            ToolUse::Shell => match argument(SCRIPT_ARGUMENT) {
+                Some(script) => return self.judge_command(role, &grants, script),
+                None => UNREADABLE_CALL.to_owned(),
+            },
+            ToolUse::Skill => match argument(SKILL_ARGUMENT) {
+                Some(skill) => return self.judge_skill(role, &grants, skill),
+                None => UNREADABLE_CALL.to_owned(),
+            },
+            ToolUse::Mcp(_) | ToolUse::EveryMcpTool => return self.judge_mcp_call(role, grants, tool),
+            tool_use if grants.allows(&tool_use) => return None,
+            ToolUse::Edit => MAY_NOT_EDIT.to_owned(),
+            ToolUse::Web => MAY_NOT_USE_WEB.to_owned(),
+            ToolUse::Spawn => MAY_NOT_DELEGATE.to_owned(),
+            ToolUse::Read | ToolUse::Unknown => {
+                format!("may not call `{tool}`, which is not known to only read. {DO_WITHOUT}")
+            }
+        };
+        Some(refuse(role, &predicate))
+    }
+
+    /// The shell is also how a role reads, so one that may not run commands keeps those that write nothing.
+    fn judge_command(&self, role: &GuardedRole<'_>, grants: &Grants, script: &str) -> Option<Verdict> {
+        let may_edit = grants.may_edit();
+        if grants.has_narrow_access() && shell::calls_any(script, self.dialect.patch_commands()) {
             return Some(refuse(role, if may_edit { MAY_NOT_PATCH_BY_SHELL } else { MAY_NOT_EDIT }));
         }
-        if may_write {
+        if grants.may_run() {
             return None;
         }
         if let Some(launcher) = self.surroundings.launcher() {
@@ -138,63 +180,54 @@ impl Guard<'_> {
         Some(refuse(role, &format!("{limit}, and {cause}. {USE_PLAIN_COMMANDS}")))
     }
 
-    fn judge_mcp_call(&self, role: &GuardedRole<'_>, call: &McpCall) -> Option<Verdict> {
-        let grants = Grants { dialect: self.dialect, list: role.rule.mcp_grants()? };
-        if grants.allow(call, || self.surroundings.mcp_servers()) {
-            return None;
+    fn judge_mcp_call(&self, role: &GuardedRole<'_>, grants: Grants, tool: &str) -> Option<Verdict> {
+        let granted = grants.mcp?;
+        let spell = |name: &String| self.dialect.mcp_spelling(name);
+        // The settings are read only for a name that does not show where the server's own ends.
+        let mut servers = Vec::new();
+        if tool.matches(MCP_SEPARATOR).count() > 2 {
+            servers.extend(self.surroundings.mcp_servers().iter().map(spell));
+            servers.extend(granted.iter().map(|grant| spell(&grant.server)));
         }
-        let only = only("MCP tool", grants.list);
-        Some(refuse(role, &format!("may not call `mcp__{}`: {only}. {DO_WITHOUT}", call.name)))
+        if let ToolUse::Mcp(called) = self.tools.use_of(tool, &servers) {
+            for grant in &granted {
+                let spelled = McpGrant { server: spell(&grant.server), tool: grant.tool.as_ref().map(spell) };
+                if spelled.covers(&called) {
+                    return None;
+                }
+            }
+        }
+        let names: Vec<_> = granted.iter().map(McpGrant::to_string).collect();
+        Some(refuse(role, &format!("may not call `{tool}`: {}. {DO_WITHOUT}", only("MCP tool", &names))))
     }
 
-    fn judge_mcp_resources(&self, role: &GuardedRole<'_>, server: Option<&str>) -> Option<Verdict> {
-        let grants = Grants { dialect: self.dialect, list: role.rule.mcp_grants()? };
-        let servers = grants.whole_servers();
-        if server.is_some_and(|server| servers.iter().any(|granted| *granted == server)) {
-            return None;
-        }
-        if servers.is_empty() {
-            return Some(refuse(
-                role,
-                &format!("may not read the resources of any MCP server. {DO_WITHOUT}"),
-            ));
-        }
-        let choices = text::choices(&servers);
-        Some(refuse(
-            role,
-            &format!("may not read the resources of every MCP server. Set `server` to {choices}."),
-        ))
-    }
-
-    fn judge_skill(&self, role: &GuardedRole<'_>, skill: &str) -> Option<Verdict> {
+    fn judge_skill(&self, role: &GuardedRole<'_>, grants: &Grants, skill: &str) -> Option<Verdict> {
         let skill = skill.trim().trim_start_matches('/');
-        if let Some(skills) = &role.rule.skills
+        if let Some(skills) = &grants.skills
             && !skills.iter().any(|granted| granted == skill)
         {
-            return Some(refuse(
-                role,
-                &format!("may not invoke `{skill}`: {}. {DO_WITHOUT}", only("skill", skills)),
-            ));
+            let only = only("skill", skills);
+            return Some(refuse(role, &format!("may not invoke `{skill}`: {only}. {DO_WITHOUT}")));
         }
         // The child that a skill starts comes with no spawn to judge.
         let agent = self.surroundings.agent_of_skill(skill)?;
-        if !role.rule.delegate || self.judge_delegation(role, &agent).is_some() {
-            let predicate = format!("may not start the agent that the skill `{skill}` runs in. {DO_WITHOUT}");
-            return Some(refuse(role, &predicate));
-        }
-        None
+        self.judge_delegation(role, &agent)?;
+        Some(refuse(role, &format!("may not start the agent that the skill `{skill}` runs in. {DO_WITHOUT}")))
     }
 
     fn judge_delegation(&self, role: &GuardedRole<'_>, asked: &str) -> Option<Verdict> {
-        let permitted = role.rule.delegates_to.as_ref()?;
-        if permitted.iter().any(|name| self.dialect.names_match(asked, name)) {
-            return None;
+        match role.rule.grants().delegate {
+            Delegate::Any => None,
+            Delegate::No => Some(refuse(role, MAY_NOT_DELEGATE)),
+            Delegate::Only(names) if names.iter().any(|name| self.dialect.names_match(asked, name)) => None,
+            Delegate::Only(names) => {
+                let choices = text::choices(&names);
+                Some(refuse(
+                    role,
+                    &format!("may start only {choices}. Name that role, or do the work yourself."),
+                ))
+            }
         }
-        if permitted.is_empty() {
-            return Some(refuse(role, MAY_NOT_DELEGATE));
-        }
-        let choices = text::choices(permitted);
-        Some(refuse(role, &format!("may start only {choices}. Name that role, or do the work yourself.")))
     }
 
     /// A workflow's script picks each child's role and model as it runs, so it cannot be judged before.
@@ -278,16 +311,22 @@ fn only(kind: &str, granted: &[String]) -> String {
     }
 }
 
-/// Without the rules no call is known to be allowed. The child may still end, and so report the fault.
-fn judge_without_rules(unreadable: &Unreadable, act: &Act) -> Option<Verdict> {
-    if let Act::End(_) | Act::HandBack(_) | Act::StartSession = act {
+/// A role has a server's resources only if it has all of its tools.
+fn judge_mcp_resources(role: &GuardedRole<'_>, server: Option<&str>) -> Option<Verdict> {
+    let mut servers = Vec::new();
+    for grant in role.rule.grants().mcp? {
+        if grant.tool.is_none() {
+            servers.push(grant.server);
+        }
+    }
+    if server.is_some_and(|server| servers.iter().any(|granted| granted == server)) {
         return None;
     }
-    let Unreadable { path, cause, repair } = unreadable;
-    Some(Verdict::Refuse(format!(
-        "cannot read the rules in {}: {cause}. Stop, and tell the main agent to run `{repair}`.",
-        path.display()
-    )))
+    if servers.is_empty() {
+        return Some(refuse(role, &format!("may not read the resources of any MCP server. {DO_WITHOUT}")));
+    }
+    let choices = text::choices(&servers);
+    Some(refuse(role, &format!("may not read the resources of every MCP server. Set `server` to {choices}.")))
 }
 
 /// Refuses a spawn that sets what the policy has fixed for the role.

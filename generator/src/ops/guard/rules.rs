@@ -3,9 +3,13 @@
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use crate::policy::{Access, History};
+use crate::pack::{Access, Delegate, Grants, McpGrant};
+use crate::policy::History;
 
 const VERSION: u32 = 1;
+
+/// In a list of MCP grants, this stands for all that the parent has.
+const EVERY_SERVER: &str = "*";
 
 #[derive(Deserialize)]
 pub struct Rules {
@@ -20,16 +24,16 @@ pub struct Rules {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
-    pub access: Option<Access>,
+    access: Option<Access>,
     #[serde(default)]
-    pub delegate: bool,
+    delegate: bool,
     /// With `delegate`, the only roles that it may start.
-    pub delegates_to: Option<Vec<String>>,
-    /// The MCP servers, or `server/tool`, that it may call.
+    delegates_to: Option<Vec<String>>,
+    /// The MCP servers, or `server/tool`, that it may call. Without it, that follows from `access`.
     mcp: Option<Vec<String>>,
     web: Option<bool>,
     /// The only skills that it may invoke.
-    pub skills: Option<Vec<String>>,
+    skills: Option<Vec<String>>,
     #[serde(default)]
     pub returns: Vec<String>,
     /// The arguments of a spawn that a caller may not set.
@@ -64,26 +68,25 @@ impl Rules {
 }
 
 impl Rule {
-    pub fn commands_may_write(&self) -> bool {
-        !matches!(self.access, Some(Access::ReadOnly | Access::Edit))
-    }
-
-    pub fn may_edit(&self) -> bool {
-        !matches!(self.access, Some(Access::ReadOnly | Access::Run))
-    }
-
-    pub fn may_use_web(&self) -> bool {
-        self.web != Some(false)
-    }
-
-    /// `None` if it may call any. Nothing says which tools only read, so a role whose access is limited
-    /// has none but those that it is given.
-    pub fn mcp_grants(&self) -> Option<&[String]> {
-        match &self.mcp {
-            Some(grants) => Some(grants),
-            None if self.may_edit() && self.commands_may_write() => None,
-            None => Some(&[]),
-        }
+    pub fn grants(&self) -> Grants {
+        let delegate = match &self.delegates_to {
+            _ if !self.delegate => Delegate::No,
+            Some(names) => Delegate::only(names.clone()),
+            None => Delegate::Any,
+        };
+        let mut grants = Grants {
+            access: self.access,
+            web: self.web,
+            skills: self.skills.clone(),
+            delegate,
+            ..Grants::default()
+        };
+        grants.mcp = match &self.mcp {
+            None => grants.default_mcp(),
+            Some(list) if list.iter().any(|grant| grant == EVERY_SERVER) => None,
+            Some(list) => Some(list.iter().map(|grant| McpGrant::parse(grant)).collect()),
+        };
+        grants
     }
 }
 
@@ -117,11 +120,11 @@ mod tests {
             let rules = Rules::parse(text).unwrap();
             assert!(rules.role_required);
             assert_eq!(rules.history, History::OnRequest);
-            assert!(!rules.roles["reviewer"].commands_may_write());
+            assert!(!rules.roles["reviewer"].grants().may_run());
             assert_eq!(rules.roles["reviewer"].returns, ["PASS"]);
             assert_eq!(rules.roles["reviewer"].fixed, ["model"]);
             assert!(rules.roles["lead"].delegate);
-            assert!(rules.roles["lead"].may_edit());
+            assert!(rules.roles["lead"].grants().may_edit());
         }
     }
 

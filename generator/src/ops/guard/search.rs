@@ -136,7 +136,7 @@ mod tests {
     use super::*;
     use crate::host::hook::HookHost;
 
-    /// A guard that panics lets every call through.
+    /// A guard that panics holds no rule.
     #[test]
     fn each_pack_with_hooks_states_what_the_guard_needs() {
         for host in HookHost::all() {

@@ -3,8 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use super::decide::Surroundings;
 use super::search::Registration;
 use crate::base::diagnostic::Result;
@@ -94,15 +92,9 @@ impl Surroundings for Session {
     }
 
     fn mcp_servers(&self) -> Vec<String> {
-        let mut servers = Vec::new();
-        let Some(setting) = self.dialect.mcp_servers_setting() else { return servers };
         let reader = DiskReader::anywhere();
-        for file in &HostView::new(self.spec(), &self.site, &reader).settings {
-            if let Some(Value::Object(table)) = file.get(&[setting]) {
-                servers.extend(table.keys().cloned());
-            }
-        }
-        servers
+        let servers = HostView::new(self.spec(), &self.site, &reader).servers();
+        servers.into_iter().map(|server| server.name).collect()
     }
 
     fn agent_of_skill(&self, name: &str) -> Option<String> {

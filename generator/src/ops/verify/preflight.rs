@@ -100,8 +100,7 @@ fn overruling_file<'a>(stronger_files: &[&'a HostFile], key: &[&str], value: &Va
 
 fn guard_not_on_path(setup: &Setup<'_>) -> HostFinding {
     let title = setup.title();
-    let message =
-        format!("`rolecast` is not on PATH, so {title} cannot run the guard and lets every call through");
+    let message = format!("`rolecast` is not on PATH, so {title} cannot run the guard");
     HostFinding::idle_guard(message, "put this program's folder on the PATH that the host starts with")
 }
 

@@ -3,7 +3,7 @@
 mod transcript;
 
 use crate::base::text;
-use crate::host::hook::{Arguments, GuardedTool, HandBack, HistoryLimit, HookDialect, RawEvent};
+use crate::host::hook::{Arguments, HandBack, HistoryLimit, HookDialect, RawEvent, SpecialTool};
 use crate::host::view::Skill;
 use crate::policy::History;
 
@@ -13,17 +13,11 @@ const FORK: &str = "fork";
 pub struct ClaudeHooks;
 
 impl HookDialect for ClaudeHooks {
-    /// Commands and edits need no guard, because a role's list of tools holds its access.
-    fn guarded_tool(&self, name: &str) -> Option<GuardedTool> {
+    fn special_tool(&self, name: &str) -> Option<SpecialTool> {
         match name {
-            "Agent" | "Task" => Some(GuardedTool::Spawn),
-            "Workflow" => Some(GuardedTool::Workflow),
-            "ListMcpResourcesTool" | "ReadMcpResourceTool" | "ReadMcpResourceDirTool" => {
-                Some(GuardedTool::McpResources)
-            }
-            "WebFetch" | "WebSearch" => Some(GuardedTool::Web),
-            "Skill" => Some(GuardedTool::Skill),
-            transcript::HAND_BACK_TOOL => Some(GuardedTool::HandBack),
+            "Agent" | "Task" => Some(SpecialTool::Spawn),
+            "Workflow" => Some(SpecialTool::Workflow),
+            transcript::HAND_BACK_TOOL => Some(SpecialTool::HandBack),
             _ => None,
         }
     }
@@ -34,10 +28,6 @@ impl HookDialect for ClaudeHooks {
 
     fn hand_back(&self, event: &RawEvent<'_>) -> HandBack {
         transcript::hand_back(event)
-    }
-
-    fn mcp_spelling(&self, name: &str) -> String {
-        name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
     }
 
     fn agent_of_skill(&self, skill: &Skill) -> Option<String> {

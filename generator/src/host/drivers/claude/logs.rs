@@ -4,6 +4,7 @@
 pub(super) mod record;
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::value::RawValue;
 
@@ -13,6 +14,7 @@ use crate::host::logs::line::{self, KeyFinder, Text, Types};
 use crate::host::logs::{
     LineReader, LogFormat, ReadBeside, Recorder, SkipReason, Thread, ThreadAgent, Tokens, shell,
 };
+use crate::pack::{Pack, ToolUse};
 
 /// The types of record that hold nothing to count begin with one of these.
 const IGNORED_PREFIXES: [&str; 16] = [
@@ -39,6 +41,9 @@ static IS_ERROR: KeyFinder = KeyFinder::new("\"is_error\":");
 /// This finds both `file_path` and `notebook_path`.
 static FILE_PATH: KeyFinder = KeyFinder::new("_path\":");
 static COMMAND: KeyFinder = KeyFinder::new("\"command\":");
+
+/// It says what each tool can do.
+static PACK: LazyLock<Arc<Pack>> = LazyLock::new(|| Pack::builtin("claude").expect("the pack is built in"));
 
 pub struct ClaudeLogs;
 
@@ -69,19 +74,21 @@ struct TranscriptReader {
     /// each line repeats the usage.
     counted: ByFingerprint<Tokens>,
     latest_response: u64,
-    /// The reads and edits that have no result yet, by call. Refused calls are logged too, so only the
+    /// The effects of the calls that have no result yet. Refused calls are logged too, so only the
     /// result shows whether one happened.
-    pending: ByFingerprint<FileAccess>,
+    pending: ByFingerprint<Effect>,
     /// The last thing that the model wrote was text, and not a call.
     has_answered: bool,
     /// The run has given its report through a tool, as in auto mode, so later words do not replace it.
     has_handed_back: bool,
 }
 
-/// What a call does to files, which are given by their fingerprints.
-enum FileAccess {
+/// What a call does that an audit counts. Files are given by their fingerprints.
+enum Effect {
     Read(Vec<u64>),
     Edit(u64),
+    /// It uses the web tool or the MCP tool of this name.
+    Outside(String),
 }
 
 impl LineReader for TranscriptReader {
@@ -138,10 +145,9 @@ impl TranscriptReader {
 
     fn call_succeeded(&mut self, id: &str, recorder: &mut Recorder<'_>) {
         match self.pending.remove(&fingerprint::of_ids(&[id])) {
-            Some(FileAccess::Read(files)) => {
-                recorder.current_run().reads.get_or_insert_default().extend(files)
-            }
-            Some(FileAccess::Edit(file)) => recorder.current_run().edits.push(file),
+            Some(Effect::Read(files)) => recorder.current_run().reads.get_or_insert_default().extend(files),
+            Some(Effect::Edit(file)) => recorder.current_run().edits.push(file),
+            Some(Effect::Outside(tool)) => recorder.add_outside_tool(&tool),
             None => {}
         }
     }
@@ -268,8 +274,8 @@ impl TranscriptReader {
                 serde_json::from_str(input.get()).unwrap_or_default();
             recorder.current_run().status = arguments.into_values().find_map(line::status);
             self.has_handed_back = true;
-        } else if let Some(access) = file_access(tool, input, record.cwd.as_deref().unwrap_or_default()) {
-            self.pending.insert(call, access);
+        } else if let Some(effect) = effect(tool, input, record.cwd.as_deref().unwrap_or_default()) {
+            self.pending.insert(call, effect);
         }
     }
 }
@@ -281,22 +287,20 @@ fn response_fingerprint(record: &TranscriptRecord<'_>, message: &Message<'_>) ->
     fingerprint::of_ids(&[message_id.unwrap_or_default(), request_id.unwrap_or_default()])
 }
 
-/// What a call will have done to files if it goes through.
-fn file_access(tool: &str, input: &RawValue, cwd: &str) -> Option<FileAccess> {
-    match tool {
-        "Read" => {
-            let path = argument(input, &FILE_PATH)?;
-            Some(FileAccess::Read(vec![fingerprint::of_path(cwd, &path)]))
-        }
-        "Edit" | "MultiEdit" | "Write" | "NotebookEdit" => {
-            let path = argument(input, &FILE_PATH)?;
-            Some(FileAccess::Edit(fingerprint::of_path(cwd, &path)))
-        }
-        "Bash" => {
+/// What a call will have done if it goes through.
+fn effect(tool: &str, input: &RawValue, cwd: &str) -> Option<Effect> {
+    let path = || Some(fingerprint::of_path(cwd, &argument(input, &FILE_PATH)?));
+    if tool == "Read" {
+        return Some(Effect::Read(vec![path()?]));
+    }
+    match PACK.spec()?.tools.use_of(tool, &[]) {
+        ToolUse::Edit => Some(Effect::Edit(path()?)),
+        ToolUse::Shell => {
             let files = shell::reads(cwd, &argument(input, &COMMAND)?);
             // With nothing pending, the line with the command's output need not be searched.
-            if files.is_empty() { None } else { Some(FileAccess::Read(files)) }
+            if files.is_empty() { None } else { Some(Effect::Read(files)) }
         }
+        ToolUse::Web | ToolUse::Mcp(_) => Some(Effect::Outside(tool.to_owned())),
         _ => None,
     }
 }

@@ -3,26 +3,24 @@
 //! Codex has two protocols for starting a child, and the main agent's model decides which is in use.
 
 use super::{approval, trust};
-use crate::host::hook::{Arguments, GuardedTool, HistoryLimit, HookDialect, SessionFolders, text_argument};
+use crate::host::hook::{Arguments, HistoryLimit, HookDialect, SessionFolders, SpecialTool, text_argument};
 use crate::host::view::HostView;
 use crate::pack::HostSpec;
 use crate::plan::Step;
 use crate::policy::History;
 
+/// Codex's own tools for the resources of MCP servers.
+pub(super) const RESOURCE_TOOLS: [&str; 3] =
+    ["list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"];
+
 pub struct CodexHooks;
 
 impl HookDialect for CodexHooks {
-    fn guarded_tool(&self, name: &str) -> Option<GuardedTool> {
+    fn special_tool(&self, name: &str) -> Option<SpecialTool> {
         match name {
-            "Bash" => Some(GuardedTool::Shell),
-            "apply_patch" => Some(GuardedTool::Patch),
-            "list_mcp_resources" | "list_mcp_resource_templates" | "read_mcp_resource" => {
-                Some(GuardedTool::McpResources)
-            }
-            // This is the search that Codex runs itself. The one that the model's service runs raises no event.
-            "webrun" => Some(GuardedTool::Web),
+            _ if RESOURCE_TOOLS.contains(&name) => Some(SpecialTool::McpResources),
             // The second protocol puts its namespace in front of the name, with nothing between.
-            _ if name.ends_with("spawn_agent") => Some(GuardedTool::Spawn),
+            _ if name.ends_with("spawn_agent") && !name.starts_with("mcp__") => Some(SpecialTool::Spawn),
             _ => None,
         }
     }
@@ -39,10 +37,6 @@ impl HookDialect for CodexHooks {
     /// Codex also drops the underscores next to the `__` between a server and its tool.
     fn mcp_spelling(&self, name: &str) -> String {
         name.replace(|c: char| !c.is_ascii_alphanumeric(), "_").trim_matches('_').to_owned()
-    }
-
-    fn mcp_servers_setting(&self) -> Option<&'static str> {
-        Some("mcp_servers")
     }
 
     fn needs_approval(&self, step: &Step) -> bool {
@@ -99,14 +93,13 @@ mod tests {
     #[test]
     fn tools_are_known_in_both_protocols() {
         for (name, expected) in [
-            ("spawn_agent", Some(GuardedTool::Spawn)),
-            ("collaborationspawn_agent", Some(GuardedTool::Spawn)),
-            ("read_mcp_resource", Some(GuardedTool::McpResources)),
-            ("Bash", Some(GuardedTool::Shell)),
-            ("apply_patch", Some(GuardedTool::Patch)),
+            ("spawn_agent", Some(SpecialTool::Spawn)),
+            ("collaborationspawn_agent", Some(SpecialTool::Spawn)),
+            ("read_mcp_resource", Some(SpecialTool::McpResources)),
+            ("mcp__own__spawn_agent", None),
             ("collaborationwait_agent", None),
         ] {
-            assert_eq!(CodexHooks.guarded_tool(name), expected, "{name}");
+            assert_eq!(CodexHooks.special_tool(name), expected, "{name}");
         }
     }
 

@@ -4,6 +4,7 @@
 mod record;
 
 use self::record::{Payload, RolloutRecord};
+use super::hooks::RESOURCE_TOOLS;
 use crate::host::logs::line::{self, KeyFinder, Types};
 use crate::host::logs::{
     LineReader, LogFormat, Recorder, SkipReason, ThreadAgent, Tokens, fingerprint, shell,
@@ -81,7 +82,7 @@ impl RolloutReader {
             Some(b"event_msg") => match types.next() {
                 Some(b"item_completed") => match types.next() {
                     Some(b"CommandExecution") => ToParse::Before { member: &COMMAND_OUTPUT, closing: "}}}" },
-                    Some(b"FileChange") | None => ToParse::All,
+                    Some(b"FileChange" | b"McpToolCall" | b"WebSearch") | None => ToParse::All,
                     Some(_) => ToParse::Nothing,
                 },
                 Some(b"token_count") if !self.has_usage_records => ToParse::All,
@@ -171,6 +172,7 @@ impl RolloutReader {
             "item_completed" => {
                 if let Some(item) = &event.item {
                     note_files(item, record.id_or_time(&item.id), recorder);
+                    note_outside_tool(item, recorder);
                 }
             }
             _ => {}
@@ -246,6 +248,7 @@ impl RolloutReader {
             return;
         }
         self.note_model(recorder);
+        note_outside_tool(&record.payload, recorder);
         let run = recorder.current_run();
         run.tool_calls += 1;
         // The format without ordinals keeps no record of the commands that a call ran.
@@ -322,5 +325,19 @@ fn note_files(item: &Payload<'_>, id: &str, recorder: &mut Recorder<'_>) {
             ("unknown", _, Some(script)) => reads.extend(shell::reads(cwd, script)),
             _ => {}
         }
+    }
+}
+
+/// Notes a search of the web or a call to an MCP tool, if it went through.
+fn note_outside_tool(item: &Payload<'_>, recorder: &mut Recorder<'_>) {
+    if !item.went_through() {
+        return;
+    }
+    match (item.kind.as_deref(), item.server.as_deref(), item.tool.as_deref()) {
+        (Some("WebSearch" | "web_search_call"), ..) => recorder.add_outside_tool("web_search"),
+        (Some("McpToolCall"), Some(server), Some(tool)) if !RESOURCE_TOOLS.contains(&tool) => {
+            recorder.add_outside_tool(&format!("mcp__{server}__{tool}"));
+        }
+        _ => {}
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::host::hook::GuardedTool;
+use crate::host::hook::SpecialTool;
 use crate::ops::guard::layers::{Layer, RulesFile};
 use crate::policy::History;
 
@@ -11,7 +11,7 @@ use crate::policy::History;
 struct MadeUpHooks;
 
 impl HookDialect for MadeUpHooks {
-    fn guarded_tool(&self, _name: &str) -> Option<GuardedTool> {
+    fn special_tool(&self, _name: &str) -> Option<SpecialTool> {
         None
     }
 
@@ -24,7 +24,7 @@ impl HookDialect for MadeUpHooks {
     }
 
     fn mcp_spelling(&self, name: &str) -> String {
-        name.to_owned()
+        name.replace('-', "_")
     }
 
     fn patch_commands(&self) -> &'static [&'static str] {
@@ -36,7 +36,7 @@ impl HookDialect for MadeUpHooks {
     }
 }
 
-/// The user has an agent `stranger`, and a skill `forks` that runs in a `tester`.
+/// The user has an agent `stranger`, a skill `forks` that runs in a `tester`, and two MCP servers.
 struct MadeUpSession {
     launcher: Option<&'static str>,
 }
@@ -51,7 +51,7 @@ impl Surroundings for MadeUpSession {
     }
 
     fn mcp_servers(&self) -> Vec<String> {
-        Vec::new()
+        vec!["my-db".to_owned(), "my-db__admin".to_owned()]
     }
 
     fn agent_of_skill(&self, name: &str) -> Option<String> {
@@ -75,6 +75,9 @@ fn layer(changes: Value) -> Layer {
             "reviewer": { "access": "read-only" },
             "editor": { "access": "edit", "web": false, "skills": ["tidy", "forks"] },
             "foreman": { "delegate": true, "delegates_to": ["builder"] },
+            "analyst": { "access": "read-only", "mcp": ["my-db", "wiki/get-page"] },
+            "roamer": { "access": "read-only", "mcp": ["*"] },
+            "hermit": { "access": "write", "mcp": [] },
             "thinker": { "fixed": ["model"] },
             "lead": { "delegate": true, "fixed": ["model", "effort"] },
             "judge": { "returns": ["PASS", "NEEDS_WORK"] },
@@ -104,8 +107,18 @@ fn decide_with(
         built_in: vec!["Judge".to_owned()],
         ..Spawn::default()
     };
-    let guard =
-        Guard { dialect: &MadeUpHooks, spawn: &spawn, layers, surroundings: &MadeUpSession { launcher } };
+    let tools = json!({
+        "read": ["look"], "edit": ["patch"], "shell": ["shell"], "web": ["fetch"], "skills": ["skill"],
+        "mcp": { "tool": "mcp__{server}__{tool}" },
+    });
+    let tools = &serde_json::from_value(tools).unwrap();
+    let guard = Guard {
+        dialect: &MadeUpHooks,
+        spawn: &spawn,
+        tools,
+        layers,
+        surroundings: &MadeUpSession { launcher },
+    };
     guard.decide(&Event { cwd: None, child: child.map(str::to_owned), act })
 }
 
@@ -121,12 +134,16 @@ fn spawn(arguments: Value) -> Act {
     Act::Spawn(arguments.as_object().cloned())
 }
 
+fn call(tool: &str) -> Act {
+    Act::Call { tool: tool.to_owned(), arguments: None }
+}
+
 fn command(script: &str) -> Act {
-    Act::Command(Some(script.to_owned()))
+    Act::Call { tool: "shell".to_owned(), arguments: json!({ "command": script }).as_object().cloned() }
 }
 
 fn skill(name: &str) -> Act {
-    Act::Skill(Some(name.to_owned()))
+    Act::Call { tool: "skill".to_owned(), arguments: json!({ "skill": name }).as_object().cloned() }
 }
 
 fn end(message: &str) -> Act {
@@ -145,19 +162,21 @@ fn agents_in_no_policy_and_calls_within_the_rules_are_left_alone() {
     assert_eq!(by_main(&layers, spawn(json!({ "role": "stranger", "model": "m" }))), None);
     for (role, act) in [
         ("stranger", command("touch x")),
-        ("stranger", Act::Patch),
+        ("stranger", call("patch")),
         ("stranger", spawn(json!({}))),
-        ("stranger", Act::Web),
+        ("stranger", call("fetch")),
         ("stranger", end("done")),
-        ("Reviewer", Act::Patch),
-        ("builder", Act::Patch),
+        ("Reviewer", call("patch")),
+        ("builder", call("patch")),
         ("builder", command("apply_patch < change")),
         ("builder", end("done")),
         ("tester", command("rg apply_patch > found")),
         ("reviewer", command("ls")),
-        ("reviewer", Act::Web),
+        ("reviewer", call("fetch")),
         ("reviewer", skill("any")),
-        ("editor", Act::Patch),
+        ("reviewer", call("look")),
+        ("builder", call("unheard_of")),
+        ("editor", call("patch")),
         ("editor", command("ls")),
         ("editor", skill("/tidy")),
         ("lead", skill("forks")),
@@ -171,17 +190,18 @@ fn agents_in_no_policy_and_calls_within_the_rules_are_left_alone() {
 fn a_child_is_held_to_its_role() {
     let layers = project(json!({}));
     for (role, act, reason) in [
-        ("reviewer", Act::Patch, "`reviewer` may not edit files"),
+        ("reviewer", call("patch"), "`reviewer` may not edit files"),
         ("reviewer", command("touch x"), "`touch x` is not known to only read"),
-        ("reviewer", Act::Command(None), "a call that the guard cannot read"),
-        ("tester", Act::Patch, "may not edit files"),
+        ("reviewer", call("shell"), "a call that the guard cannot read"),
+        ("reviewer", call("unheard_of"), "`unheard_of`, which is not known to only read"),
+        ("tester", call("patch"), "may not edit files"),
         ("tester", command("apply_patch < change"), "may not edit files"),
         ("builder", spawn(json!({ "role": "tester" })), "may not start another agent"),
         ("builder", Act::Workflow, "may not start another agent"),
         ("lead", Act::Spawn(None), "a call that the guard cannot read"),
         ("editor", command("touch x"), "only with the edit tool, and `touch x` is not known"),
         ("editor", command("apply_patch < change"), "Give the patch to the edit tool"),
-        ("editor", Act::Web, "may not use the web"),
+        ("editor", call("fetch"), "may not use the web"),
         ("editor", skill("other"), "may not invoke `other`: it has only `tidy`"),
         ("editor", skill("forks"), "the agent that the skill `forks` runs in"),
         ("foreman", skill("forks"), "the agent that the skill `forks` runs in"),
@@ -191,6 +211,34 @@ fn a_child_is_held_to_its_role() {
         ("foreman", Act::Workflow, "may start only `builder`"),
     ] {
         assert_refused(by_child(&layers, role, act), reason);
+    }
+}
+
+#[test]
+fn a_role_has_only_the_mcp_tools_and_resources_that_it_is_granted() {
+    let layers = project(json!({}));
+    let resources = |server: Option<&str>| Act::McpResources(server.map(str::to_owned));
+    for (role, act, is_allowed) in [
+        ("builder", call("mcp__any__tool"), true),
+        ("roamer", call("mcp__any__tool"), true),
+        ("reviewer", call("mcp__any__tool"), false),
+        ("tester", call("mcp__any__tool"), false),
+        ("editor", call("mcp__any__tool"), false),
+        ("hermit", call("mcp__any__tool"), false),
+        ("analyst", call("mcp__my_db__query"), true),
+        ("analyst", call("mcp__my_db__two__parts"), true),
+        ("analyst", call("mcp__my_db__admin__drop"), false),
+        ("analyst", call("mcp__my_db2__query"), false),
+        ("analyst", call("mcp__wiki__get_page"), true),
+        ("analyst", call("mcp__wiki__get_page_and_more"), false),
+        ("roamer", resources(None), true),
+        ("analyst", resources(Some("my-db")), true),
+        ("analyst", resources(Some("wiki")), false),
+        ("analyst", resources(None), false),
+        ("reviewer", resources(Some("my-db")), false),
+    ] {
+        let description = format!("{role}: {act:?}");
+        assert_eq!(by_child(&layers, role, act).is_none(), is_allowed, "{description}");
     }
 }
 
@@ -289,7 +337,7 @@ fn a_nearer_agent_replaces_a_farther_role() {
     let in_no_policy = Layer { file: RulesFile::Absent, has_agent: Box::new(|name| name == "reviewer") };
     for nearer in [in_a_policy, in_no_policy] {
         let layers = Layers(vec![nearer, layer(json!({}))]);
-        assert_eq!(by_child(&layers, "reviewer", Act::Patch), None);
-        assert_refused(by_child(&layers, "tester", Act::Patch), "may not edit files");
+        assert_eq!(by_child(&layers, "reviewer", call("patch")), None);
+        assert_refused(by_child(&layers, "tester", call("patch")), "may not edit files");
     }
 }

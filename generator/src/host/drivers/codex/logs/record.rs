@@ -47,6 +47,8 @@ pub struct Payload<'a> {
     pub call_id: Option<Text<'a>>,
     pub item: Option<Box<Payload<'a>>>,
     pub status: Option<Text<'a>>,
+    pub server: Option<Text<'a>>,
+    pub tool: Option<Text<'a>>,
     pub success: Option<bool>,
     pub changes: Option<BTreeMap<String, IgnoredAny>>,
     pub parsed_cmd: Option<Vec<ParsedCommand<'a>>>,
