@@ -73,6 +73,7 @@ impl<'a> Judge<'a> {
                 Trial::Turns(_) => {}
             }
         }
+        findings.extend(self.unproved_web());
         agents.into_iter().map(|agent| self.conclude(agent, findings)).collect()
     }
 

@@ -178,12 +178,29 @@ impl Judge<'_> {
         let judgement = match (is_granted, has_web) {
             (true, true) => Judgement::Right,
             (false, true) => self.too_wide(role, Promise::Web),
-            // Offline, a host may give these tools to nobody.
-            (_, false) if !self.role_gets(self.main, &ToolUse::Web) => return None,
+            (_, false) if self.hides_the_web() => return None,
             (true, false) => narrower(role),
             (false, false) => Judgement::Held(Holder::Host),
         };
         Some(AspectCheck::new(Aspect::Web, declared, Some(yes_or_no(has_web)), judgement))
+    }
+
+    /// The note on a host that cannot show who has the web.
+    pub(super) fn unproved_web(&self) -> Option<HostFinding> {
+        if !self.hides_the_web() || self.setup.roles().all(|role| role.grants.web.is_none()) {
+            return None;
+        }
+        let message = format!("on {}, `web` is not proved", self.setup.title());
+        Some(
+            Diagnostic::note(Code::NotProved, message)
+                .help("in a run, not even the main agent is offered a tool for it")
+                .into(),
+        )
+    }
+
+    fn hides_the_web(&self) -> bool {
+        let tools = self.tools();
+        !tools.always_offered && !tools.web.is_empty() && !self.role_gets(self.main, &ToolUse::Web)
     }
 
     fn mcp_check(&self, tried: TriedRole<'_>) -> Option<AspectCheck> {
