@@ -93,7 +93,8 @@ pub enum Want {
 }
 
 impl Keys {
-    fn combine(&mut self, other: Keys) -> Result<(), String> {
+    fn combine(&mut self, mut other: Keys) -> Result<(), String> {
+        self.join_tables(&mut other);
         let mut known: HashMap<&KeyPath, Vec<&Want>> = HashMap::new();
         for key in &self.keys {
             known.entry(&key.path).or_default().push(&key.want);
@@ -109,6 +110,20 @@ impl Keys {
         self.keys.extend(new);
         self.strict_json |= other.strict_json;
         Ok(())
+    }
+
+    /// Two hosts may each give one server a key that the other does not. Both then want all of them.
+    fn join_tables(&mut self, other: &mut Keys) {
+        for theirs in &mut other.keys {
+            if let Want::Value(Value::Object(their_table)) = &mut theirs.want
+                && let Some(ours) = self.keys.iter_mut().find(|ours| ours.path == theirs.path)
+                && let Want::Value(Value::Object(table)) = &mut ours.want
+                && their_table.iter().all(|(key, value)| table.get(key).is_none_or(|own| own == value))
+            {
+                table.extend(their_table.clone());
+                their_table.clone_from(table);
+            }
+        }
     }
 }
 

@@ -41,7 +41,9 @@ pub(super) fn add<'a>(
             None if scope.is_project() => PathBuf::from(path.as_str()),
             None => PathBuf::from(&reader.name).join(path.as_str()),
         };
-        groups.entry((file, template)).or_default().push(single);
+        // Each host adds servers of its own to what the template gives.
+        let owner = if spec.output.servers { Some(&reader.name) } else { None };
+        groups.entry((file, template, owner)).or_default().push(single);
     }
 
     // Making a context can take all cores, so each is made before the cores are given to rendering.

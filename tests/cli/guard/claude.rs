@@ -51,7 +51,7 @@ fn a_teammate_is_held_to_its_role_whatever_its_nickname() {
     use std::sync::{Arc, Mutex, mpsc};
     use std::time::Duration;
 
-    use rolecast::internals::{Claude, Play, Reply, StandIn, cue};
+    use rolecast::internals::{Play, Probe, Reply, StandIn, cue};
 
     let sandbox = project("");
     let hosts = Hosts::of(&sandbox);
@@ -63,7 +63,7 @@ fn a_teammate_is_held_to_its_role_whatever_its_nickname() {
     sandbox.write("../home/.claude.json", state.to_string());
 
     let script = Script::new().spawn_with("judge", json!({ "name": "builder" }), Script::new().says("Fine."));
-    let play = Arc::new(Mutex::new(Play::new(&Claude, script)));
+    let play = Arc::new(Mutex::new(Play::new(Probe::builtin("claude").unwrap(), script)));
     let models_play = Arc::clone(&play);
     let (sender, sent_back) = mpsc::channel();
     let model = StandIn::start(move |request| {
@@ -80,7 +80,8 @@ fn a_teammate_is_held_to_its_role_whatever_its_nickname() {
 
     let mut terminal = hosts.reach(sandbox.program("script"));
     terminal.args(["-qc", &format!("exec claude {} --permission-mode acceptEdits", cue(0)), "/dev/null"]);
-    terminal.envs(Claude::offline(&model.url())).env("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS", "1");
+    crate::support::hosts::keep_offline(&mut terminal, "claude", &model.url());
+    terminal.env("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS", "1");
     terminal.env("TERM", "xterm").env("CLAUDE_CODE_TMPDIR", &sandbox.root);
     let mut terminal = terminal.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
     let was_sent_back = sent_back.recv_timeout(Duration::from_secs(60)).is_ok();

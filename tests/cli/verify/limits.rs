@@ -72,15 +72,15 @@ fn a_role_that_goes_past_a_limit_fails() {
     project.replace(".claude/agents/clerk.md", "mcp__db__insert", "CronCreate");
     project.replace(".claude/agents/scribe.md", "Edit", "Edit, CronCreate");
     let cause = "edited by hand";
-    let report = project
+    project
         .verify("claude")
         .saw("researcher", "access", "run", cause)
         .saw("researcher", "turns", "8", cause)
         .saw("tester", "web", "yes", cause)
         .saw("clerk", "mcp", "none", cause)
+        .saw("researcher", "mcp", "db/query, db, bug-tracker", cause)
+        .saw("researcher", "skills", "tidy, unlisted", cause)
         .saw("scribe", "access", "write", cause);
-    // The guard stands behind the role's file for these.
-    report.held("researcher", "mcp", "guard").held("researcher", "skills", "guard");
 }
 
 fn on_opencode_a_role_keeps_to_the_users_denials() {
@@ -88,7 +88,7 @@ fn on_opencode_a_role_keeps_to_the_users_denials() {
                   models: { plain: { opencode: openai/gpt-5.6-luna } }\n\
                   roles: { critic: { description: Reviews., instructions: Review., access: read-only } }\n";
     let sandbox = Sandbox::with_policy(policy);
-    let denials = json!({ "permission": { "read": { "private/*": "deny" }, "grep": "deny" } });
+    let denials = json!({ "permission": { "read": { "*private/*": "deny" }, "grep": "deny" } });
     sandbox.write("opencode.json", denials.to_string());
     sandbox.write("private/plan", "top secret\n");
     sandbox.write("public", "no secret\n");
@@ -112,7 +112,7 @@ fn hosts_that_share_a_file_of_servers_each_get_their_own() {
     let server = |name: &str, hosts: Value| json!({ "command": "rolecast", "args": ["mock-server", name, "look"], "hosts": hosts });
     let off = json!({ "enabled": false });
     let servers = json!({
-        "both": server("both", json!({})),
+        "both": server("both", json!({ "copilot": { "extra": { "tools": ["*"] } } })),
         "one": server("one", json!({ "copilot": off })),
         "two": server("two", json!({ "claude": off })),
     });
