@@ -11,6 +11,7 @@ mod skills;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+pub use self::grants::can_override_denials;
 pub use self::instructions::holds_text;
 use super::place::{SharedFiles, Target, UsersPart};
 use super::view::{DiskReader, HostView, Overlay, Reader, Site};

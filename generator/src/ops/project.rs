@@ -42,10 +42,11 @@ pub fn review_plan(
     purpose: Purpose,
 ) -> Result<()> {
     let steps = &plan.plan.steps;
-    // New text in a role's file changes nothing of what a host finds.
+    // New text in a role's file changes nothing of what a host finds, but its rules can meet the user's.
     let changes_what_loads = steps.iter().any(|step| step.shared || step.before.is_none());
-    let reach =
-        if purpose == Purpose::Write && changes_what_loads { Reach::Machine } else { Reach::Repository };
+    let concerns_user = purpose == Purpose::Write
+        && (changes_what_loads || !steps.is_empty() && review::can_override_denials(policy));
+    let reach = if concerns_user { Reach::Machine } else { Reach::Repository };
     let change =
         Change { policy, tree: view.tree, sources: &view.sources, desired, steps, lock: &plan.history.known };
     plan.add_review(review::project(change, reach)?);

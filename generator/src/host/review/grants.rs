@@ -9,8 +9,23 @@ use crate::base::text;
 use crate::format::quote;
 use crate::host::view::State;
 use crate::pack::{Promise, Rules};
-use crate::policy::{Host, LimitElsewhere, Role};
+use crate::policy::{Host, LimitElsewhere, Policy, Role};
 use crate::render::output::Output;
+
+/// Whether any role's file allows something on a host where that comes after the user's own rules.
+pub fn can_override_denials(policy: &Policy) -> bool {
+    for host in policy.rendered_hosts() {
+        let spec = host.spec();
+        let Some(facts) = spec.agents.as_ref().and_then(|agents| agents.grants.as_ref()) else { continue };
+        let allows = |role: &Role| {
+            Rules::of(&spec.tools, facts, &role.holding.keys).0.iter().any(|rule| !rule.denies())
+        };
+        if facts.rules.is_some() && host.team.roles.values().any(allows) {
+            return true;
+        }
+    }
+    false
+}
 
 impl Comparison<'_> {
     /// A role that is new to this host must be as limited as it is on the others.
