@@ -5,6 +5,7 @@ pub mod confine;
 mod git;
 mod history;
 mod ignored;
+pub mod mock_server;
 mod originals;
 mod privacy;
 pub mod process;

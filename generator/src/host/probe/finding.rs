@@ -7,6 +7,7 @@ use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Severity};
 use crate::base::source::Place;
 use crate::base::text;
+use crate::pack::probe::Symptom;
 
 /// A diagnostic, with what is needed to blame it for a mismatch that a run shows later.
 pub struct HostFinding {
@@ -16,7 +17,7 @@ pub struct HostFinding {
     /// The roles that it is about, or `main`. An error fails them, whatever the scratch copy shows.
     agents: Vec<String>,
     /// What it can make go wrong for those agents, or for any agent if it names none.
-    aspects: &'static [Aspect],
+    aspects: Vec<Aspect>,
     /// It is no fault in itself, and is reported only if it is blamed for a mismatch.
     is_suspect: bool,
     /// The mismatches that it is blamed for, each as `AGENT.ASPECT`.
@@ -43,6 +44,14 @@ pub enum Aspect {
     Access,
     /// Whether the agent could start a child.
     Delegate,
+    /// Whether the role was offered a tool for the web.
+    Web,
+    /// The MCP tools that answered the agent, each with its server's variables.
+    Mcp,
+    /// The skills that the role could load.
+    Skills,
+    /// How many requests the role could make.
+    Turns,
     /// The role must end with one of its outcomes.
     Returns,
     /// The main agent cannot start a child without a role.
@@ -61,6 +70,10 @@ impl Aspect {
         Aspect::YourText,
         Aspect::Access,
         Aspect::Delegate,
+        Aspect::Web,
+        Aspect::Mcp,
+        Aspect::Skills,
+        Aspect::Turns,
         Aspect::Returns,
         Aspect::RoleRequired,
         Aspect::Overrides,
@@ -73,14 +86,24 @@ impl Aspect {
         Aspect::Instructions,
         Aspect::Access,
         Aspect::Delegate,
+        Aspect::Web,
+        Aspect::Mcp,
+        Aspect::Skills,
+        Aspect::Turns,
     ];
     /// All that a settings file decides, its hooks included.
     pub const SETTINGS_FILE: &[Aspect] =
         &[Aspect::Model, Aspect::Effort, Aspect::Returns, Aspect::RoleRequired, Aspect::Overrides];
     pub const MODEL_AND_EFFORT: &[Aspect] = &[Aspect::Model, Aspect::Effort];
     /// All that the guard can hold.
-    pub const PROMISES: &[Aspect] =
-        &[Aspect::Access, Aspect::Delegate, Aspect::Returns, Aspect::RoleRequired, Aspect::Overrides];
+    pub const PROMISES: &[Aspect] = &[
+        Aspect::Access,
+        Aspect::Delegate,
+        Aspect::Mcp,
+        Aspect::Returns,
+        Aspect::RoleRequired,
+        Aspect::Overrides,
+    ];
 
     /// Its name in messages, which is also its key in the JSON report.
     pub fn key(self) -> &'static str {
@@ -93,9 +116,29 @@ impl Aspect {
             Aspect::YourText => "your_text",
             Aspect::Access => "access",
             Aspect::Delegate => "delegate",
+            Aspect::Web => "web",
+            Aspect::Mcp => "mcp",
+            Aspect::Skills => "skills",
+            Aspect::Turns => "turns",
             Aspect::Returns => "returns",
             Aspect::RoleRequired => "role_required",
             Aspect::Overrides => "overrides",
+        }
+    }
+}
+
+impl From<Symptom> for Aspect {
+    fn from(symptom: Symptom) -> Aspect {
+        match symptom {
+            Symptom::Started => Aspect::Started,
+            Symptom::Model => Aspect::Model,
+            Symptom::Effort => Aspect::Effort,
+            Symptom::Routing => Aspect::Routing,
+            Symptom::Access => Aspect::Access,
+            Symptom::Delegate => Aspect::Delegate,
+            Symptom::Web => Aspect::Web,
+            Symptom::Mcp => Aspect::Mcp,
+            Symptom::Skills => Aspect::Skills,
         }
     }
 }
@@ -106,7 +149,7 @@ impl From<Diagnostic> for HostFinding {
             diagnostic,
             label: None,
             agents: Vec::new(),
-            aspects: &[],
+            aspects: Vec::new(),
             is_suspect: false,
             mismatches: Vec::new(),
         }
@@ -149,8 +192,8 @@ impl HostFinding {
         HostFinding { agents: agents.into_iter().map(Into::into).collect(), ..self }
     }
 
-    pub fn causing(self, aspects: &'static [Aspect]) -> HostFinding {
-        HostFinding { aspects, ..self }
+    pub fn causing(self, aspects: &[Aspect]) -> HostFinding {
+        HostFinding { aspects: aspects.to_vec(), ..self }
     }
 
     pub fn labelled(self, label: &'static str) -> HostFinding {
@@ -190,7 +233,7 @@ impl HostFinding {
         Some(diagnostic)
     }
 
-    fn is_about(&self, agent: &str) -> bool {
+    pub fn is_about(&self, agent: &str) -> bool {
         self.agents.iter().any(|name| name == agent)
     }
 }
