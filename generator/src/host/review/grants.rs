@@ -17,9 +17,7 @@ pub fn can_override_denials(policy: &Policy) -> bool {
     for host in policy.rendered_hosts() {
         let spec = host.spec();
         let Some(facts) = spec.agents.as_ref().and_then(|agents| agents.grants.as_ref()) else { continue };
-        let allows = |role: &Role| {
-            Rules::of(&spec.tools, facts, &role.holding.keys).0.iter().any(|rule| !rule.denies())
-        };
+        let allows = |role: &Role| Rules::of(&spec.tools, facts, &role.holding.keys).has_grants();
         if facts.rules.is_some() && host.team.roles.values().any(allows) {
             return true;
         }
