@@ -104,6 +104,10 @@ pub mod reports {
     pub use crate::ops::verify::Report as VerifyReport;
 }
 
+pub mod routing {
+    pub use crate::routing::{Destination, Event, Facts, GoalState, Misfit, Next, Reason, Start, Table};
+}
+
 pub mod splice {
     pub use crate::format::splice::keys;
 }

@@ -34,7 +34,8 @@ use crate::base::path::RelPath;
 use crate::base::source::Place;
 use crate::base::text;
 use crate::pack::{Agents, HostSpec, Language, Nature, Pack};
-use crate::routing::Routing;
+use crate::routing::Table;
+use crate::routing::syntax::Hold;
 
 /// The name of a policy file, unless `--policy` gives another.
 pub const FILE_NAME: &str = "rolecast.yaml";
@@ -55,12 +56,14 @@ pub struct Policy {
     pub limits: Limits,
     pub delegation: Delegation,
     pub enforce: bool,
+    /// `routing.hold`, or `Off` with `enforce: false`.
+    pub hold: Hold,
     /// The roles that some host has, without any host's overrides or model ids.
     pub common: Team,
     /// The policy as each host gets it, by host name.
     pub hosts: IndexMap<String, Host>,
     /// With every role enabled. Each [`Team`] has the routing that is left for its own roles.
-    pub routing: Routing,
+    pub routing: Table,
     pub handoff: IndexMap<String, Field>,
     pub mirrors: Vec<mirror::Mirror>,
     /// The codes of the warnings and notes that the policy accepts.
@@ -93,7 +96,7 @@ pub struct Team {
     pub roles: IndexMap<String, Role>,
     /// What a child started without a role runs on.
     pub unnamed: Choice,
-    pub routing: Arc<Routing>,
+    pub routing: Arc<Table>,
     /// Title to text.
     pub sections: IndexMap<String, Arc<str>>,
     pub style: Option<Style>,
@@ -204,11 +207,16 @@ impl Host {
 
 /// The hosts in groups that have the same roles, and so the same routing. No group is empty.
 pub fn by_routing<'a>(hosts: &[&'a Host]) -> Vec<Vec<&'a Host>> {
-    let mut groups: IndexMap<_, Vec<_>> = IndexMap::new();
+    let mut groups: Vec<Vec<&Host>> = Vec::new();
     for &host in hosts {
-        groups.entry(Arc::as_ptr(&host.team.routing)).or_default().push(host);
+        let routing = &host.team.routing;
+        let is_alike = |other: &Arc<Table>| Arc::ptr_eq(other, routing) || other.has_parts_like(&routing.parts);
+        match groups.iter_mut().find(|group| is_alike(&group[0].team.routing)) {
+            Some(group) => group.push(host),
+            None => groups.push(vec![host]),
+        }
     }
-    groups.into_values().collect()
+    groups
 }
 
 impl Policy {

@@ -1,14 +1,17 @@
 //! Routing as data: who does each stage of the work, and what follows each outcome.
 //!
-//! [`resolve`] makes a [`Routing`] from what a policy writes, [`Routing::among`] takes the disabled
-//! roles out of it, and [`prove_whole`] and [`prove_team`] check it. [`Routing::decide`] then says who
-//! does a stage, and a [`Journey`] says who is next after an outcome.
+//! [`resolve`] makes a [`Table`] from what a policy writes, [`Table::among`] takes the disabled roles
+//! out of it, and [`prove_whole`] and [`prove_team`] check it. [`Table::decide`] then says who does a
+//! stage, and a [`GoalState`] says who is next after each event.
 
 mod decide;
 mod destination;
 mod disabled;
 mod facts;
-mod journey;
+mod goal;
+mod handover;
+mod history;
+mod invariants;
 mod loops;
 mod names;
 mod outcomes;
@@ -16,6 +19,7 @@ mod prove;
 mod resolve;
 mod solve;
 mod status;
+mod stored;
 pub mod syntax;
 #[cfg(test)]
 mod tests;
@@ -23,38 +27,63 @@ mod tests;
 use std::sync::OnceLock;
 
 use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 
 pub use self::decide::Undecided;
 pub use self::destination::{Destination, MAIN, RESERVED};
 pub use self::facts::{Fact, Facts};
-pub use self::journey::{Journey, Next};
+pub use self::goal::{Event, GoalState, Misfit, Next, Reason, Start};
+pub use self::history::HistoryEntry;
 use self::outcomes::RecoveryIndex;
 pub use self::prove::{prove_team, prove_whole};
 pub use self::resolve::resolve;
 pub use self::status::status;
 
 /// A policy's `routing`, with every name checked.
+///
+/// It is serialized with all that a [`GoalState`] needs. The examples and invariants are left out,
+/// since they have been proved by then.
 #[derive(Clone, Debug, Default)]
-pub struct Routing {
+pub struct Table {
     pub facts: Vec<Fact>,
     pub stages: Vec<Stage>,
     /// The outcomes that need no recovery.
     pub success: Vec<String>,
     pub recovery: Vec<Recovery>,
-    pub examples: Vec<Example>,
     /// What the routing needs to know of each role, by the role's id.
     pub parts: IndexMap<String, Part>,
+    pub examples: Vec<Example>,
+    pub invariants: Vec<Invariant>,
     /// This is built on first use, so `recovery` must not change after that.
     recovery_index: OnceLock<RecoveryIndex>,
+    /// This too is worked out on first use.
+    hash: OnceLock<String>,
 }
 
 /// The part that one role plays.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
 pub struct Part {
     /// The outcomes that it can report.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub returns: Vec<String>,
     /// The stage that those outcomes are about, if they are not about its own work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub judges: Option<String>,
+    pub writes: Writes,
+}
+
+/// Whether a role changes files.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Writes {
+    /// Its access is `read-only` or `run`.
+    No,
+    /// It has the access of its parent.
+    #[default]
+    Maybe,
+    /// Its access is `write`.
+    Yes,
 }
 
 /// One step of the work. The first row that matches the facts decides it.
@@ -67,7 +96,8 @@ pub struct Stage {
 /// One way of doing a stage.
 #[derive(Clone, Debug)]
 pub struct Row {
-    /// Its index as written, which stays the same when the rows of disabled roles fall away.
+    /// Its index as written, which stays the same when the rows of disabled roles fall away. It only
+    /// serves to point into the policy, and is not stored.
     pub index: usize,
     pub route: String,
     pub role: Destination,
@@ -113,8 +143,8 @@ pub struct Example {
     pub name: String,
     pub facts: Facts,
     pub expect: Vec<Expectation>,
-    pub after: Vec<Event>,
-    /// Who must be next after those events.
+    pub after: Vec<HistoryEntry>,
+    /// Who must be next after that history.
     pub next: Option<Destination>,
 }
 
@@ -126,15 +156,34 @@ pub struct Expectation {
     pub route_or_role: String,
 }
 
-/// How someone's work ended. It is written `ROLE:OUTCOME`.
+/// What must hold for all the facts that match a condition.
 #[derive(Clone, Debug)]
-pub struct Event {
-    /// Who did the work, and never who judged it.
-    pub worker: Destination,
+pub struct Invariant {
+    pub name: String,
+    /// One of these must hold for the invariant to apply.
+    pub when: Vec<Case>,
+    /// Each of these stages must go to one of its routes or roles.
+    pub expect: Vec<Assignees>,
+    /// Each of these stages must go to none of its routes or roles.
+    pub never: Vec<Assignees>,
+}
+
+/// The routes or roles that an invariant names for one stage.
+#[derive(Clone, Debug)]
+pub struct Assignees {
+    pub stage: String,
+    pub routes_or_roles: Vec<String>,
+}
+
+/// How someone's work ended. It is written `ROLE:OUTCOME`.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct WorkOutcome {
+    /// Who did the work, or else the judge who gave the outcome.
+    pub agent: Destination,
     pub outcome: String,
 }
 
-impl Routing {
+impl Table {
     pub fn is_empty(&self) -> bool {
         self.stages.is_empty() && self.recovery.is_empty() && self.success.is_empty()
     }
@@ -148,6 +197,15 @@ impl Routing {
         self.part(judge)?.judges.as_deref()
     }
 
+    /// Whether its roles are these, apart from whether they write. The rows are then the same too.
+    pub fn has_parts_like(&self, parts: &IndexMap<String, Part>) -> bool {
+        let is_alike = |(id, part): (&String, &Part)| match parts.get(id) {
+            Some(other) => part.returns == other.returns && part.judges == other.judges,
+            None => false,
+        };
+        self.parts.len() == parts.len() && self.parts.iter().all(is_alike)
+    }
+
     fn part(&self, destination: &Destination) -> Option<&Part> {
         self.parts.get(destination.role()?)
     }
@@ -157,6 +215,13 @@ impl Stage {
     /// Whether some row gives the stage to `destination`.
     pub fn has(&self, destination: &Destination) -> bool {
         self.rows.iter().any(|row| row.role == *destination)
+    }
+}
+
+impl Row {
+    /// Whether `name` is its route or its role.
+    pub fn is_named(&self, name: &str) -> bool {
+        self.route == name || self.role.as_str() == name
     }
 }
 

@@ -44,16 +44,15 @@ main:
   effort: medium
   pin: true # Write these two to the hosts' project settings. `false` only recommends them.
   instructions: |
-    Aim for the lowest total cost per accepted change, counting rework, retests and second reviews.
-    You own the reading of the goal, the contract and every change to it, the routing, the blame for
-    each failure, every escalation and the final result. Hand none of these to a child.
+    Aim for the lowest total cost per accepted change, counting rework. The reading of the goal, the
+    contract, the routing, the blame for each failure, every escalation and the result are yours alone.
 
     For each goal: take a baseline, write the contract (the handoff below), route it, have the work
-    verified and reviewed, and report. Every child costs tokens, so an ordinary goal needs only you,
-    one implementer and one reviewer.
+    verified and reviewed, and report. An ordinary goal needs only you, one implementer and one reviewer.
 
 limits:
   concurrent: 3
+  writers: 1
 
 delegation:
   unnamed: { model: standard, effort: medium } # for a child that is started without a role
@@ -83,8 +82,8 @@ snippets:
       test would pass.
     - ENVIRONMENT_BLOCKED: credentials, the sandbox, an outside service or broken tooling are in the way.
 
-    Otherwise finish the work and end with COMPLETE. If your task is to fix a review's blockers, fix
-    those and nothing else.
+    Otherwise finish the work and end with COMPLETE. If your task is to fix a review's blockers or a
+    failed check, fix those and nothing else.
   implementer_report: &implementer_report |
     ## Your report
 
@@ -98,7 +97,8 @@ snippets:
     The goal, the contract, the project's rules, the baseline, the diff, the changed tests and the
     evidence. Do not rely on the planner's or the implementer's reasoning: judge the result. Changes
     that the baseline lists as already uncommitted are not part of this work. If you cannot get the
-    diff yourself and the task does not hold it, that is FAIL_EVIDENCE.
+    diff yourself and were not given it, that is FAIL_EVIDENCE. For a tiny change, one sentence that
+    states the goal is the whole contract, and its only criterion.
 
     ## How far to look
 
@@ -277,6 +277,8 @@ roles:
 
       Never paste the full log of a success: your report goes to a reviewer.
 
+      Open your report with whether every command passed, since a failure sends the work back.
+
       End with COMPLETE once the commands have run, whether they passed or failed. End with
       ENVIRONMENT_BLOCKED if credentials, the sandbox, a service or a missing tool kept them from running.
 
@@ -313,8 +315,8 @@ roles:
       - |
         If only a person can make that decision, state the question and end with NEEDS_HUMAN_DECISION.
 
-# Rolecast proves on every load that each stage covers every case, that each outcome is handled, and
-# that each loop ends. `rolecast route` answers questions about it.
+# Rolecast proves on every load that each stage covers every case, that each outcome is handled, that
+# each loop ends, and that the invariants hold. `rolecast route` answers questions about it.
 routing:
   facts:
     status:
@@ -322,10 +324,13 @@ routing:
       ask: Can the contract be carried out as it stands? See "The contract" below.
     risk:
       values: [LOW, NORMAL, HIGH, CRITICAL]
-      ask: How much damage could a wrong change do? It is HIGH also when one would be costly to repair.
+      ask: >-
+        What would a wrong change do? LOW: little, and a test or a glance shows it. NORMAL: users notice, and
+        a revert repairs it. HIGH: it harms money, data, security or availability, or is costly to repair.
+        CRITICAL: that harm cannot be undone.
     freedom:
       values: [NONE, LOCAL, ARCHITECTURAL]
-      ask: How much design is left to the implementer?
+      ask: "How much design is left? LOCAL: choices within existing boundaries."
     size:
       values: [DOCS, TINY, NORMAL]
       default: NORMAL
@@ -356,23 +361,27 @@ routing:
       - &not_ready
         role: skip
         when: [{ status: [NEEDS_PLANNING, NEEDS_DECISION] }, { freedom: ARCHITECTURAL }]
-        why: The contract is not ready.
+      - { route: DIRECT, role: main, when: &plain_docs { size: DOCS, risk: [LOW, NORMAL], sensitive: false } }
       - { route: SOL, role: implementer_strong, when: [{ risk: [HIGH, CRITICAL] }, { sensitive: true }, { cross_package: true }] }
       - { route: TERRA_DEEP, role: implementer_deep, when: { stateful: true } }
-      - { route: DIRECT, role: main, when: { size: [DOCS, TINY], interface: false } }
+      - { route: DIRECT, role: main, when: { size: TINY, interface: false } }
       - route: LUNA
         role: implementer_cheap
         when: { risk: LOW, freedom: NONE, located: true, mechanical: true, stateful: false, interface: false }
       - { route: TERRA, role: implementer, why: Also whenever you are in doubt. }
     verify:
       - *not_ready
+      - { role: main, when: *plain_docs }
       - { role: test_runner, when: { noisy: true }, why: Give it the exact commands. }
-      - { role: main, why: "Run the verification plan, or have the implementer run it." }
+      - { role: main, why: "Run the plan, or have the implementer run it. A failed check is FAIL_IMPLEMENTATION." }
     review:
       - *not_ready
-      - { route: SOL, role: test_reviewer_strong, when: [{ risk: [HIGH, CRITICAL] }, { sensitive: true }] }
+      - route: SOL
+        role: test_reviewer_strong
+        when: [{ risk: [HIGH, CRITICAL] }, { sensitive: true }]
+        why: &checks_first "If a check failed, that is FAIL_IMPLEMENTATION instead."
       - { role: skip, when: { size: DOCS } }
-      - { route: TERRA, role: test_reviewer }
+      - { route: TERRA, role: test_reviewer, why: *checks_first }
 
   success: [COMPLETE, READY, PASS]
 
@@ -382,9 +391,9 @@ routing:
       to: implementer
       alert: 15% # More than this, and the route LUNA is too wide.
       why: With the same contract. Never retry the light model at a higher effort.
-    - { from: implementer, outcome: FAIL_IMPLEMENTATION, to: implementer, max: 1, why: For the blockers only; then a RE_REVIEW. }
+    - { from: implementer, outcome: FAIL_IMPLEMENTATION, to: implementer, max: 1, why: For the blockers only. }
     - { from: implementer, outcome: [FAIL_IMPLEMENTATION, IMPLEMENTATION_BLOCKED], to: implementer_deep }
-    - { from: implementer_deep, outcome: FAIL_IMPLEMENTATION, to: implementer_deep, max: 1, why: For the blockers only; then a RE_REVIEW. }
+    - { from: implementer_deep, outcome: FAIL_IMPLEMENTATION, to: implementer_deep, max: 1, why: For the blockers only. }
     - { from: implementer_deep, outcome: [FAIL_IMPLEMENTATION, IMPLEMENTATION_BLOCKED], to: implementer_strong }
     - from: implementer_strong
       outcome: [FAIL_IMPLEMENTATION, IMPLEMENTATION_BLOCKED]
@@ -398,6 +407,20 @@ routing:
     - { outcome: ESCALATE, to: planner, max: 1 }
     - { outcome: [FAIL_ENVIRONMENT, ENVIRONMENT_BLOCKED], to: human, why: Report finished code apart from what is unverified. }
     - { outcome: [NEEDS_DECISION, NEEDS_HUMAN_DECISION], to: human }
+
+  # These hold for all facts, whatever is edited or disabled. `NAME: null` in a layer above drops one.
+  invariants:
+    unready_work_is_planned:
+      when: [{ status: NEEDS_PLANNING }, { status: READY, freedom: ARCHITECTURAL }]
+      expect: { plan: [planner], implement: [skip] }
+    open_decisions_go_to_a_person:
+      when: { status: NEEDS_DECISION }
+      expect: { plan: [human], implement: [skip] }
+    risky_work_gets_the_strong_roles:
+      when:
+        - { risk: [HIGH, CRITICAL], status: READY, freedom: [NONE, LOCAL] }
+        - { sensitive: true, status: READY, freedom: [NONE, LOCAL] }
+      expect: { implement: [implementer_strong], review: [test_reviewer_strong] }
 
   examples:
     - name: A validation rule in one file
@@ -418,85 +441,70 @@ routing:
     - name: A second failed review
       after: ["implementer:FAIL_IMPLEMENTATION", "implementer:FAIL_IMPLEMENTATION"]
       next: implementer_deep
+    - name: A check that fails
+      facts: { status: READY, risk: NORMAL, freedom: LOCAL }
+      after: ["implementer:COMPLETE", "main:FAIL_IMPLEMENTATION"]
+      next: implementer
 
 # The contract. `rolecast handoff` prints it as a form, and `rolecast route --handoff` checks one.
+# A field that is `for: implement` is not required of a goal that needs planning, or that the main agent does.
 handoff:
   status: { required: true, fact: status, ask: Nothing is implemented unless it is READY. }
   goal: { required: true, ask: The result that someone could observe. }
-  acceptance_criteria: { required: true, ids: AC, ask: "What must be true, each in a form that a test can judge." }
-  allowed_change_surface: { required: true, ask: The files and symbols that may change. }
+  acceptance_criteria: { required: true, for: implement, ids: AC, ask: "What must be true, each in a form that a test can judge." }
+  allowed_change_surface: { required: true, for: implement, ask: The files and symbols that may change. }
   invariants: { ask: What must not change. }
   fixed_decisions: { ask: What is settled and may not be reopened. }
   delegated_decisions: { ask: What the implementer may decide. }
   non_goals: { title: Non-goals, ask: What is left out on purpose. }
   assumptions: { ask: What is taken for true without having been confirmed. }
-  verification_plan: { required: true, covers: acceptance_criteria, ask: The test or command that proves each criterion. }
-  risk: { title: Risk class, required: true, fact: risk, ask: How much damage a wrong change could do. }
-  freedom: { title: Residual design freedom, required: true, fact: freedom, ask: How much design is left to the implementer. }
-  implementation_route: { required: true, stage: implement, ask: The route of the stage `implement`. }
-  review_route: { required: true, stage: review, ask: The route of the stage `review`. }
+  verification_plan: { required: true, for: implement, covers: acceptance_criteria, ask: The test or command that proves each criterion. }
+  risk: { title: Risk class, required: true, for: implement, fact: risk, ask: How much damage a wrong change could do. }
+  freedom: { title: Residual design freedom, required: true, for: implement, fact: freedom, ask: How much design is left to the implementer. }
+  implementation_route: { required: true, for: implement, stage: implement, ask: The route of the stage `implement`. }
+  review_route: { required: true, for: implement, stage: review, ask: The route of the stage `review`. }
   escalation_conditions: { ask: When the implementer must stop and come back. }
 
 # Rules for the main agent that are not data.
 sections:
   The baseline: |
-    Before you write a contract, note:
-
-    - the goal and its requirements, and the project's rules
-    - `git status`, and the changes that are already uncommitted, which must not be counted as this work
-    - the related code, tests and interfaces
-    - what must not change
+    Before you write a contract, note the requirements and the project's rules; `git status`, since what is
+    already uncommitted is not this work; the related code, tests and interfaces; and what must not change.
   The contract:
     template: |
-      Nothing is implemented unless the status is READY, and no child changes the contract.
+      No child changes the contract. On the route DIRECT, write none: the facts and one sentence that states
+      the goal will do, for a reviewer too.
 
-      The status is NEEDS_PLANNING when any of these holds:
-
-      - The goal, or where it ends, is ambiguous.
-      - Architectures compete.
-      - An outside service is introduced.
-      - A security, privacy or authorization boundary moves, or the boundary between packages does.
-      - A schema or data migrates.
-      - Ownership, lifecycle or the behaviour on failure is undecided.
-      - The criteria cannot be made testable.
-      - Compatibility is at serious risk.
-
-      It is NEEDS_DECISION when an open choice is the user's to make.
+      The status is NEEDS_PLANNING when the goal or its end is ambiguous; architectures compete; an outside
+      service is introduced; a security, privacy, authorization or package boundary moves; a schema or data
+      migrates; ownership, lifecycle or the behaviour on failure is undecided; the criteria cannot be made
+      testable; or compatibility is at serious risk. It is NEEDS_DECISION when an open choice is the user's.
       {% if "planner" in roles %}
 
       Rewrite the planner's output into a contract that you approve. Never forward it raw.
       {% endif %}
   Raising tier or effort: |
-    Tier and effort are different axes. The cause of a failure decides which of them to raise.
+    The cause of a failure decides. Capability needs a higher tier; depth of reasoning, more effort; the
+    contract, planning; missing evidence, running the checks; the environment, no upgrade.
 
-    | Cause | Remedy |
-    |---|---|
-    | Capability | A higher tier |
-    | Depth of reasoning | More effort |
-    | The contract | Planning |
-    | Missing evidence | Running the checks |
-    | The environment | No upgrade at all |
-
-    | Effort | Meant for |
-    |---|---|
-    | low | Running commands; never design |
-    | medium | The default |
-    | high | Hard state, many modules, architecture, security, data, a retry |
-    | xhigh and above | Never automatic. Choose it deliberately, for a failure that you cannot classify, for security or data loss, or for architectures that tie |
+    Low effort is for running commands, never design. Medium is the default. High is for hard state, many
+    modules, architecture, security, data or a retry. `xhigh` and above is never automatic: choose it for a
+    failure that you cannot classify, for security or data loss, or for architectures that tie.
   Working with children: |
     - One writer at a time, for a goal and for a file.
-    - Give a child the contract, the relevant files, the diff and the evidence, and no conversation.
-      After an interruption, give it only the work that remains. Before there is a contract, give the
-      goal, the baseline and your question.
-    - Tell a reviewer whether it is a FIRST_REVIEW or a RE_REVIEW. Give it the goal, the baseline and the
-      diff itself, since on some hosts a read-only role has no shell. Leave out the planner's and the
-      implementer's reasoning, and the full logs of what passed.
-    - Never order the same investigation twice.
-    - After a repeated failure, never retry with the same model, effort and contract.
-    - Start no child for documents alone.
+    - Give a child the contract, the relevant files, the diff and the evidence. Before there is a contract,
+      give the goal, the baseline and your question.
+    - Each retry and each review is a new child. After a failure give it the blockers, and after an
+      interruption only the work that remains.
+    - Tell a reviewer whether it is a FIRST_REVIEW or, after blockers were fixed, a RE_REVIEW. Give it the goal,
+      the baseline and, unless the hook does, the diff: it may have no shell. Leave out the planner's and
+      the implementer's reasoning, and the full logs of what passed.
+    - Never order the same investigation twice, or retry a repeated failure with the same model, effort
+      and contract.
+    - Start no child for documents alone, unless they are high-risk or sensitive.
   Finishing: |
     A goal is finished when every criterion has evidence, the required commands pass, any change of
-    behaviour has a PASS, and no FAIL_CONTRACT is open.
+    behaviour has a PASS from after the last edit, and no FAIL_CONTRACT is open.
 
     Your final report gives the changes, the checks that ran, each agent's result, and any deviation from
     the contract. Keep what is unverified apart from the rest.

@@ -169,6 +169,11 @@ routing:
     - { from: advisor, outcome: CORRECTION, to: worker }
     - { outcome: [STOP, NEEDS_DECISION], to: human }
 
+  # These hold for all facts, whatever is edited or disabled. `NAME: null` in a layer above drops one.
+  invariants:
+    work_is_always_reviewed:
+      never: { review: [skip, main, worker] }
+
   examples:
     - { name: A new request, expect: { plan: planner, work: worker, review: reviewer } }
     - { name: A unit of an existing plan, facts: { planned: true }, expect: { plan: skip, work: worker, review: reviewer } }

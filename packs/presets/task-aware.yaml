@@ -166,6 +166,15 @@ routing:
     - { from: [terra_worker, terra_worker_max], outcome: NEEDS_ESCALATION, to: sol_specialist }
     - { from: [sol_specialist, sol_specialist_max], outcome: NEEDS_ESCALATION, to: main }
 
+  # These hold for all facts, whatever is edited or disabled. `NAME: null` in a layer above drops one.
+  invariants:
+    hard_judgements_stay_with_the_strongest_tier:
+      when: { class: [D3, D4] }
+      expect: { work: [sol_specialist, sol_specialist_max, main] }
+    changes_never_go_to_the_lightest_tier:
+      when: { class: D2 }
+      never: { work: [luna_task, luna_task_max] }
+
   examples:
     - { name: List the callers of one function, facts: { class: D1 }, expect: { work: D1 } }
     - { name: Debug an intermittent failure, facts: { class: D2, demanding: true }, expect: { work: D2_MAX } }

@@ -79,8 +79,18 @@
 "A child sees none of your conversation unless you ask for that. Put all that it needs into the task.":
   "指定しない限り、子にはあなたの会話が見えません。必要なことはすべてタスクに書いてください。"
 "Run at most {count} children at once.": "同時に動かす子は {count} つまでです。"
+"Of the children that write, run at most {count} at once.": "書き込みを行う子は、同時に {count} つまでです。"
 "On {host}, this workflow is meant for a main agent on {engine}. That choice is the user's.":
   "{host} では、メインエージェントに {engine} を想定しています。選ぶのはユーザーです。"
+"Following a goal": "ゴールの追跡"
+"Use these commands. Where Rolecast's hook runs, it names the next step after each child, counts the uses, and gives children the handoff and judges the diff. Where it does not, go by the tables yourself.":
+  "次のコマンドを使います。Rolecast のフックが動く環境では、子が終わるたびにフックが次のステップを伝え、回数を数え、子には引き継ぎを、判定役には差分を渡します。動かない環境では、表に従って自分で進めてください。"
+"before any work, with the handoff as a file and the paths that may change.":
+  "作業の前に実行します。引き継ぎを書いたファイルと、変更してよいパスを渡します。"
+"who is next.": "次の担当を表示します。"
+"new facts or a new handoff, given as for `start`.": "新しい事実や引き継ぎを、`start` と同じ形で渡します。"
+"how your own step ended, or a failure that checks found.": "自分のステップの結果や、検証で見つかった失敗を報告します。"
+"give the goal up.": "ゴールを取りやめます。"
 "Settle these facts about the task first.": "まず、タスクについて次の事実を確かめます。"
 "Fact": "事実"
 "Values": "値"
@@ -98,14 +108,19 @@
 "nothing to do": "作業なし"
 "Each child ends with a `STATUS:` line. After {successes}, update the facts and go on to the next stage.":
   "子は最後に `STATUS:` 行を書きます。{successes} なら、事実を見直してから次のステージへ進みます。"
-"After a failure, take the first row that matches and has uses left; uses count for the whole goal. If none is left, stop and ask the user. \"Work by\" is who did the work that the outcome is about, not who judged it.":
-  "失敗したら、条件が合い、回数が残っている最初の行に従います。回数はゴール全体で数えます。該当する行がなければ、中断してユーザーに確認します。「作業者」はその結果の対象となる作業をした担当で、判定した担当ではありません。"
+"After a failure, take the first row that matches and has uses left; uses count for the whole goal. If none is left, stop and ask the user. \"Work by\" is who did the work that the outcome is about, not who judged or checked it.":
+  "失敗したら、条件が合い、回数が残っている最初の行に従います。回数はゴール全体で数えます。該当する行がなければ、中断してユーザーに確認します。「作業者」はその結果の対象となる作業をした担当で、判定や検証をした担当ではありません。"
+"A stage stays with whoever took it over. If a child crashes or gives no outcome, start a new one, which uses no row; the second time, ask the user. After the user's answer, go on from the step that stopped; uses stay spent.":
+  "ステージは、引き継いだ担当がそのまま受け持ちます。子が異常終了したり結果を返さなかったりしたら、新しい子を起動します。これは回数に数えません。二度目はユーザーに確認します。ユーザーの回答を得たら、止まったステップから再開します。使った回数は戻りません。"
 "Work by": "作業者"
 "Outcome": "結果"
 "Next": "次の担当"
 "Uses": "回数"
 "Handoff": "引き継ぎ"
 "When you hand work over, write these fields.": "作業を引き継ぐときは、次の項目を書きます。"
+"One that is for a stage is required only if a child does that stage.":
+  "ステージ用の項目は、そのステージを子が担当する場合にだけ必須です。"
+"for {stage}": "{stage} 用"
 "Field": "項目"
 "Required": "必須"
 "Content": "内容"

@@ -19,7 +19,7 @@ pub struct Args {
     /// Take the facts from a filled-in handoff, Markdown or YAML, and check it. `-` is standard input
     #[arg(long, value_name = "FILE")]
     handoff: Option<PathBuf>,
-    /// An outcome so far, in order. ROLE did the work; it is not the reviewer
+    /// An outcome so far, in order. ROLE did the work or judged it. `human` alone is a person's answer
     #[arg(long, value_name = "ROLE:OUTCOME")]
     after: Vec<String>,
     /// Answer for one host [default: all]

@@ -1,8 +1,11 @@
-//! Finds the code in a Markdown text.
+//! Finds the code in a Markdown text, and the words under its markup.
 
 use std::ops::Range;
 
-use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+
+/// Put before a single line, it keeps the parser from taking that for a code block or for raw HTML.
+const LEAD: &str = "a ";
 
 /// A fenced code block.
 #[derive(Debug, PartialEq)]
@@ -91,8 +94,6 @@ fn without_indent_or_bullet(line: &str) -> &str {
 
 /// Where one line has inline code.
 pub fn code_spans(line: &str) -> Vec<Range<usize>> {
-    /// Keeps the parser from taking the line for a code block or for raw HTML.
-    const LEAD: &str = "a ";
     let mut spans = Vec::new();
     if !line.contains('`') {
         return spans;
@@ -105,9 +106,59 @@ pub fn code_spans(line: &str) -> Vec<Range<usize>> {
     spans
 }
 
+/// What one line says once it is rendered: without emphasis, the targets of links, and whatever is struck
+/// out. Inline code has a space on either side, and `<br>` begins a new line.
+pub fn plain(line: &str) -> String {
+    if !line.contains(['*', '_', '`', '~', '[', '<', '&', '\\']) {
+        return line.to_owned();
+    }
+    let source = format!("{LEAD}{}", line.replace('\r', " "));
+    let mut text = String::new();
+    let mut struck_depth = 0usize;
+    for (event, span) in Parser::new_ext(&source, Options::ENABLE_STRIKETHROUGH).into_offset_iter() {
+        // The parser also strikes out between single tildes, which writers mean as "about" or "to".
+        let has_two_tildes = source[span].starts_with("~~");
+        let tag = match &event {
+            Event::InlineHtml(html) => html.to_lowercase().replace(' ', ""),
+            _ => String::new(),
+        };
+        match event {
+            Event::Start(Tag::Strikethrough) if has_two_tildes => struck_depth += 1,
+            Event::End(TagEnd::Strikethrough) if has_two_tildes => struck_depth = struck_depth.saturating_sub(1),
+            _ if matches!(tag.as_str(), "<s>" | "<del>" | "<strike>") => struck_depth += 1,
+            _ if matches!(tag.as_str(), "</s>" | "</del>" | "</strike>") => {
+                struck_depth = struck_depth.saturating_sub(1);
+            }
+            _ if struck_depth > 0 => {}
+            _ if matches!(tag.as_str(), "<br>" | "<br/>") => text.push('\n'),
+            Event::Start(Tag::Strikethrough) | Event::End(TagEnd::Strikethrough) => text.push('~'),
+            Event::Text(words) | Event::InlineHtml(words) => text += &words,
+            Event::Code(code) => text += &format!(" {code} "),
+            _ => {}
+        }
+    }
+    // Beside Japanese punctuation CommonMark sees no emphasis, and leaves its marks in the text.
+    text.strip_prefix(LEAD.trim_end()).unwrap_or(&text).trim_start_matches(' ').replace("**", "")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn plain_text_is_what_a_reader_sees() {
+        for (line, expected) in [
+            ("**LOW**, _not_ [HIGH](risk.md)", "LOW, not HIGH"),
+            ("~~LOW~~ <del>NORMAL</del> HIGH", "HIGH"),
+            ("AC-1 ~2 and 3~ 4", "AC-1 ~2 and 3~ 4"),
+            ("x`a_b``c`", "x a_b``c "),
+            ("cross\\_package<br>no &amp; yes", "cross_package\nno & yes"),
+            ("**状態：**READY", "状態：READY"),
+            ("# <LOW or HIGH>", "# <LOW or HIGH>"),
+        ] {
+            assert_eq!(plain(line), expected, "{line}");
+        }
+    }
 
     #[test]
     fn a_fence_is_open_until_its_closing_marks() {

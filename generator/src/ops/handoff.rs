@@ -31,6 +31,9 @@ struct FieldDefinition<'a> {
     ask: &'a str,
     /// Whether a handoff without it is incomplete.
     required: bool,
+    /// The stage that must go to a role for it to be required, if any.
+    #[serde(rename = "for")]
+    for_stage: Option<&'a str>,
     /// The routing fact that it states, if any.
     fact: Option<&'a str>,
     /// The stage whose route it states, if any.
@@ -62,6 +65,7 @@ fn definition<'a>(name: &'a str, field: &'a Field) -> FieldDefinition<'a> {
         title: &field.title,
         ask: &field.ask,
         required: field.required,
+        for_stage: field.for_stage.as_deref(),
         fact: field.fact.as_deref(),
         stage: field.stage.as_deref(),
         ids: field.ids.as_deref(),

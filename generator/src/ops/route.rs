@@ -9,14 +9,14 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-pub use self::report::{Answer, HandoffCheck, NextStep, RouteReport};
+pub use self::report::{Answer, HandoffCheck, RouteReport};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::source::{MAX_BYTES, Source};
 use crate::base::text;
 use crate::policy::handoff::{self, Filled, Flaw};
 use crate::policy::{self, Host, Policy, Team};
-use crate::routing::{Destination, Facts, Journey, Next, Routing, Row, Undecided};
+use crate::routing::{Destination, Facts, HistoryEntry, Next, Reason, Row, Table, Undecided};
 
 /// What is known of a task.
 pub struct Question<'a> {
@@ -24,7 +24,7 @@ pub struct Question<'a> {
     pub facts: &'a [String],
     /// The file of a filled-in handoff. `-` is standard input.
     pub handoff: Option<&'a Path>,
-    /// The outcomes so far in their order, each as `ROLE:OUTCOME`.
+    /// The outcomes so far in their order, each as `ROLE:OUTCOME`, or `human` for a person's answer.
     pub after: &'a [String],
     /// The one host to answer for. Without it, the answer is for all that get files.
     pub host: Option<&'a str>,
@@ -39,13 +39,9 @@ struct Decision<'a> {
     rows: IndexMap<&'a str, &'a Row>,
     /// The index of each missing fact that matters, with the first stage that needs it.
     missing_facts: IndexMap<usize, &'a str>,
-    /// What follows the outcomes, if the question gave any.
-    onward: Option<Onward<'a>>,
-}
-
-struct Onward<'a> {
-    destination: Destination,
-    next: Next<'a>,
+    history: Vec<HistoryEntry>,
+    /// What follows the history, or else the first step.
+    next: Next,
 }
 
 pub fn route(policy: &Policy, question: &Question<'_>) -> Result<RouteReport> {
@@ -55,7 +51,7 @@ pub fn route(policy: &Policy, question: &Question<'_>) -> Result<RouteReport> {
         let problem = Diagnostic::error(Code::Usage, "the policy has no `routing`");
         return Err(problem.help("`rolecast explain` shows its roles").into());
     }
-    let mut facts = parse_facts(question.facts, &policy.routing)?;
+    let mut facts = Facts::parse(&policy.routing, question.facts)?;
     let Some(file) = question.handoff else {
         let decisions = merge_agreeing(decide_on_each_team(policy, question, &facts)?);
         return Ok(RouteReport::new(policy, &decisions, &facts, None));
@@ -66,25 +62,12 @@ pub fn route(policy: &Policy, question: &Question<'_>) -> Result<RouteReport> {
     let decisions = decide_on_each_team(policy, question, &facts)?;
     // A fact may be missing only because its field is flawed, which has been reported already.
     if flaws.is_empty() {
-        flaws = missing_fact_flaws(&decisions);
+        flaws = missing_fact_flaws(policy, &decisions);
     }
     let decisions = merge_agreeing(decisions);
     flaws.extend(stated_route_flaws(policy, &filled, &decisions));
     let handoff = HandoffCheck::new(policy, &filled, flaws);
     Ok(RouteReport::new(policy, &decisions, &facts, Some(handoff)))
-}
-
-fn parse_facts(words: &[String], routing: &Routing) -> Result<Facts> {
-    let mut facts = Facts::default();
-    let mut problems = Diagnostics::default();
-    for word in words {
-        let (name, value) = word.split_once('=').unwrap_or((word, "true"));
-        if let Err(problem) = facts.set(routing, name.trim(), value.trim()) {
-            problems.push(problem);
-        }
-    }
-    problems.stop_on_error()?;
-    Ok(facts)
 }
 
 fn read_handoff(file: &Path) -> Result<Arc<Source>> {
@@ -156,23 +139,16 @@ fn decide<'a>(
         let errors = missing_facts.keys().map(|&fact| missing_fact_error(routing, fact)).collect();
         return Err(Diagnostics(errors));
     }
-    let onward = follow_outcomes(routing, question.after, facts)?;
-    Ok(Decision { team, hosts, rows, missing_facts, onward })
-}
 
-fn follow_outcomes<'a>(routing: &'a Routing, after: &[String], facts: &Facts) -> Result<Option<Onward<'a>>> {
-    let mut events = Vec::new();
-    for written in after {
-        events.push(routing.event(written)?);
+    let mut history = Vec::new();
+    for written in question.after {
+        history.push(routing.history_entry(written)?);
     }
-    let mut journey = Journey::new(routing);
-    let Some(next) = journey.after_all(&events) else {
-        return Ok(None);
-    };
-    match journey.destination(next, facts) {
-        Ok(destination) => Ok(Some(Onward { destination, next })),
-        Err(Undecided::Needs(fact)) => Err(missing_fact_error(routing, fact).into()),
-        Err(Undecided::Uncovered | Undecided::TooHard) => Err(too_hard_error().into()),
+    let next = routing.replay(facts, &history)?;
+    match &next.reason {
+        Reason::NeedsFact { fact, .. } if has_outcomes => Err(missing_fact_error(routing, routing.fact(fact)?).into()),
+        Reason::Undecidable => Err(too_hard_error().into()),
+        _ => Ok(Decision { team, hosts, rows, missing_facts, history, next }),
     }
 }
 
@@ -190,25 +166,34 @@ fn merge_agreeing(decisions: Vec<Decision<'_>>) -> Vec<Decision<'_>> {
 
 impl Decision<'_> {
     fn agrees_with(&self, other: &Decision<'_>) -> bool {
-        self.row_indexes() == other.row_indexes() && self.destination() == other.destination()
+        self.row_indexes() == other.row_indexes() && self.next.to == other.next.to && self.next.stage == other.next.stage
     }
 
     fn row_indexes(&self) -> Vec<(&str, usize)> {
         self.rows.iter().map(|(&stage, row)| (stage, row.index)).collect()
     }
 
-    fn destination(&self) -> Option<&Destination> {
-        self.onward.as_ref().map(|onward| &onward.destination)
+    /// The agents that the history names or leads to.
+    fn agents_so_far(&self) -> Vec<&Destination> {
+        let mut agents = Vec::new();
+        for entry in &self.history {
+            if let HistoryEntry::Outcome(work) = entry {
+                agents.push(&work.agent);
+            }
+        }
+        agents.push(&self.next.to);
+        agents
     }
 }
 
 /// A flaw for each fact that is missing on the first hosts that miss any.
-fn missing_fact_flaws(decisions: &[Decision<'_>]) -> Vec<Flaw> {
+fn missing_fact_flaws(policy: &Policy, decisions: &[Decision<'_>]) -> Vec<Flaw> {
     let mut flaws = Vec::new();
     if let Some(decision) = decisions.iter().find(|decision| !decision.missing_facts.is_empty()) {
         for (&fact, stage) in &decision.missing_facts {
-            let field = decision.team.routing.facts[fact].name.clone();
-            flaws.push(Flaw { field, problem: format!("needed to route `{stage}`") });
+            let fact = &decision.team.routing.facts[fact];
+            let problem = format!("needed to route `{stage}`; {}", handoff::how_to_state(policy, fact));
+            flaws.push(Flaw::new(&fact.name, problem));
         }
     }
     flaws
@@ -218,11 +203,11 @@ fn missing_fact_flaws(decisions: &[Decision<'_>]) -> Vec<Flaw> {
 /// those on the hosts that it fits best.
 fn stated_route_flaws(policy: &Policy, filled: &Filled, decisions: &[Decision<'_>]) -> Vec<Flaw> {
     let flaws =
-        decisions.iter().map(|decision| filled.check_routes(policy, &decision.team.routing, &decision.rows));
+        decisions.iter().map(|decision| filled.check_routes(policy, &decision.team.routing, &decision.rows, &decision.agents_so_far()));
     flaws.min_by_key(Vec::len).unwrap_or_default()
 }
 
-fn missing_fact_error(routing: &Routing, fact: usize) -> Diagnostic {
+fn missing_fact_error(routing: &Table, fact: usize) -> Diagnostic {
     let fact = &routing.facts[fact];
     let message = format!("the answer depends on the fact `{}`", fact.name);
     let help = format!("{} Give `{}=` one of {}", fact.ask, fact.name, text::choices(&fact.values));

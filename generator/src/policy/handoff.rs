@@ -3,21 +3,29 @@
 //!
 //! A misread fact would send risky work down a cheap route, so what cannot be read for sure is a flaw.
 
+mod approval;
 mod check;
+mod choice;
+mod fact_list;
 mod form;
 mod ids;
 mod labels;
 mod lines;
 mod markdown;
+mod mentions;
 mod read;
+mod routes;
+mod synonyms;
 #[cfg(test)]
 mod tests;
 mod words;
+mod yaml;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use self::check::how_to_state;
 pub use self::form::{markdown_form, yaml_form};
 pub use self::read::read;
 
@@ -32,15 +40,43 @@ const FACTS_HEADING: &str = "Routing facts";
 pub struct Filled {
     /// The text of each field, by the field's name.
     pub fields: IndexMap<String, String>,
-    /// Facts stated outside a field, as name and value. Neither is checked yet.
-    pub facts: Vec<(String, String)>,
+    /// Each statement of a fact or a route, in a field or outside one. None is checked yet.
+    claims: Vec<Claim>,
+    /// What could not be read for sure.
+    doubts: Vec<Flaw>,
+    /// The whole text without its markup. It may speak of a fact that no claim states.
+    plain_text: String,
+}
+
+/// A text that is meant to give the value of a fact, or the route of a stage.
+#[derive(Debug)]
+struct Claim {
+    /// The name of the field that it stands in, or else of the fact.
+    field: String,
+    subject: Subject,
+    /// It has no markup.
+    text: String,
+}
+
+#[derive(Debug, PartialEq)]
+enum Subject {
+    /// A fact, by its index in the routing.
+    Fact(usize),
+    /// A stage, by its name.
+    Route(String),
 }
 
 /// Something that makes a handoff incomplete.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Flaw {
-    /// The name of the field or the fact.
+    /// The name of the field or the fact, or `handoff` for the text as a whole.
     pub field: String,
     /// What is wrong with it.
     pub problem: String,
+}
+
+impl Flaw {
+    pub fn new(field: &str, problem: impl Into<String>) -> Flaw {
+        Flaw { field: field.to_owned(), problem: problem.into() }
+    }
 }

@@ -15,6 +15,7 @@ use crate::base::text;
 use crate::format::yaml::{self, Budget};
 use crate::pack::{self, Pack, builtin};
 use crate::routing;
+use crate::routing::syntax::Hold;
 
 const VERSION: u64 = 1;
 
@@ -73,6 +74,7 @@ pub fn load(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy, Diagnos
             history: written.delegation.history,
         },
         enforce: written.enforce.unwrap_or(true),
+        hold: if written.enforce == Some(false) { Hold::Off } else { written.routing.hold },
         common,
         hosts,
         routing,
@@ -155,9 +157,11 @@ fn check_required_keys(written: &syntax::Policy, layers: &Layers, problems: &mut
     if written.roles.is_empty() {
         problems.push(missing("roles").help("add a role with a `description` and `instructions`"));
     }
-    if written.limits.concurrent == Some(0) {
-        let place = layers.place(&["limits", "concurrent"]);
-        problems.push(Diagnostic::error(Code::BadValue, "`concurrent` must be 1 or more").at(place));
+    for (key, limit) in [("concurrent", written.limits.concurrent), ("writers", written.limits.writers)] {
+        if limit == Some(0) {
+            let place = layers.place(&["limits", key]);
+            problems.push(Diagnostic::error(Code::BadValue, format!("`{key}` must be 1 or more")).at(place));
+        }
     }
 }
 

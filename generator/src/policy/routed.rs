@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Host, Layers, Role, Team, syntax};
+use super::{Access, Host, Layers, Role, Team, syntax};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::text;
-use crate::routing::{self, Destination, Part, Routing};
+use crate::routing::{self, Destination, Part, Table, Writes};
 
 /// One routing, and the hosts that have it.
 struct Variant {
-    routing: Arc<Routing>,
+    routing: Arc<Table>,
     hosts: Vec<String>,
 }
 
@@ -28,9 +28,17 @@ pub(super) fn all_parts(written: &syntax::Policy) -> IndexMap<String, Part> {
                 judges.clone_from(&variant.judges);
             }
         }
-        parts.insert(id.clone(), Part { returns: returns.into_iter().collect(), judges });
+        parts.insert(id.clone(), Part { returns: returns.into_iter().collect(), judges, writes: writes(role.access) });
     }
     parts
+}
+
+fn writes(access: Option<Access>) -> Writes {
+    match access {
+        Some(Access::ReadOnly | Access::Run) => Writes::No,
+        Some(Access::Inherit) | None => Writes::Maybe,
+        Some(Access::Write) => Writes::Yes,
+    }
 }
 
 /// Makes a role of the common team a subagent if it is one on some host.
@@ -50,7 +58,7 @@ pub(super) fn share_natures(common: &mut Team, hosts: &IndexMap<String, Host>) {
 
 /// Refuses each row that gives work to an agent that a model cannot start.
 pub(super) fn require_subagents(
-    routing: &Routing,
+    routing: &Table,
     hosts: &IndexMap<String, Host>,
     layers: &Layers,
     problems: &mut Diagnostics,
@@ -87,7 +95,7 @@ pub(super) fn require_subagents(
 
 /// Gives each team its routing, and proves each distinct one once.
 pub(super) fn route_teams(
-    whole: &Routing,
+    whole: &Table,
     common: &mut Team,
     hosts: &mut IndexMap<String, Host>,
     layers: &Layers,
@@ -100,11 +108,9 @@ pub(super) fn route_teams(
     routing::prove_whole(whole, layers, problems);
     let mut variants = Vec::new();
     for host in hosts.values_mut() {
-        let variant = variant_for(&host.team, whole, &mut variants);
-        variant.hosts.push(host.name.clone());
-        host.team.routing = variant.routing.clone();
+        route_team(&mut host.team, whole, &mut variants).hosts.push(host.name.clone());
     }
-    common.routing = variant_for(common, whole, &mut variants).routing.clone();
+    route_team(common, whole, &mut variants);
 
     let hosts_differ = variants.len() > 1;
     for Variant { routing, hosts } in &variants {
@@ -127,16 +133,21 @@ pub(super) fn route_teams(
     }
 }
 
-/// The variant for a team's roles, which is added to `variants` if it is new.
-fn variant_for<'a>(team: &Team, whole: &Routing, variants: &'a mut Vec<Variant>) -> &'a mut Variant {
+/// Gives a team its routing, and returns the variant that it is proved with. A new one is added to `variants`.
+fn route_team<'a>(team: &mut Team, whole: &Table, variants: &'a mut Vec<Variant>) -> &'a mut Variant {
     let mut parts = IndexMap::new();
     for (id, role) in &team.roles {
         if role.is_subagent() {
-            parts.insert(id.clone(), Part { returns: role.returns.clone(), judges: role.judges.clone() });
+            let part = Part { returns: role.returns.clone(), judges: role.judges.clone(), writes: writes(role.access) };
+            parts.insert(id.clone(), part);
         }
     }
-    if let Some(index) = variants.iter().position(|variant| variant.routing.parts == parts) {
-        return &mut variants[index];
-    }
-    variants.push_mut(Variant { routing: Arc::new(whole.among(parts)), hosts: Vec::new() })
+    let Some(index) = variants.iter().position(|variant| variant.routing.has_parts_like(&parts)) else {
+        team.routing = Arc::new(whole.among(parts));
+        return variants.push_mut(Variant { routing: team.routing.clone(), hosts: Vec::new() });
+    };
+    // A role may have another access on this host, which the guard has to know.
+    let shared = &variants[index].routing;
+    team.routing = if shared.parts == parts { shared.clone() } else { Arc::new(whole.among(parts)) };
+    &mut variants[index]
 }

@@ -8,7 +8,7 @@ use super::{Field, Layers, syntax};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::text;
-use crate::routing::Routing;
+use crate::routing::Table;
 
 /// Gives each outcome its first spelling everywhere, and each `judges` its stage's.
 pub(super) fn respell_outcomes(written: &mut syntax::Policy, layers: &Layers, problems: &mut Diagnostics) {
@@ -61,7 +61,7 @@ fn is_one_word(outcome: &str) -> bool {
 /// The fields of a handoff, each with a title, and with what it refers to as that is spelled.
 pub(super) fn handoff_fields(
     written: &syntax::Policy,
-    routing: &Routing,
+    routing: &Table,
     layers: &Layers,
     problems: &mut Diagnostics,
 ) -> IndexMap<String, Field> {
@@ -79,6 +79,12 @@ pub(super) fn handoff_fields(
             match routing.stage(&stage) {
                 Ok(stage) => field.stage = Some(stage.name.clone()),
                 Err(unknown) => problems.push(unknown.at(place("stage"))),
+            }
+        }
+        if let Some(stage) = field.for_stage.take() {
+            match routing.stage(&stage) {
+                Ok(stage) => field.for_stage = Some(stage.name.clone()),
+                Err(unknown) => problems.push(unknown.at(place("for"))),
             }
         }
         if let Some(list) = field.covers.take() {

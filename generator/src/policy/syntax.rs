@@ -94,6 +94,9 @@ pub struct Limits {
     /// The most children that run at once.
     #[schemars(range(min = 1))]
     pub concurrent: Option<u32>,
+    /// The most children with `access: write` that run at once.
+    #[schemars(range(min = 1))]
+    pub writers: Option<u32>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -202,6 +205,10 @@ pub struct Field {
     pub ask: String,
     /// Whether a handoff without it is incomplete. Default `false`.
     pub required: bool,
+    /// The stage whose role needs the field. It is then not required while the facts give that stage
+    /// to no role.
+    #[serde(rename = "for")]
+    pub for_stage: Option<String>,
     /// The field states this fact of `routing.facts`.
     pub fact: Option<String>,
     /// The field states this stage's route, which must agree with the policy.

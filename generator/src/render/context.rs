@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::routing::Routing;
 use crate::pack::{Language, Promise};
 use crate::policy::{Access, History, Limits, Overrides};
+use crate::routing::syntax::Hold;
 
 /// The line that tells a reader that a file is generated. It has to fit into a comment of any
 /// format, and so has no run of hyphens.
@@ -64,6 +65,8 @@ pub struct Context<'a> {
     pub(super) delegation: Delegation,
     /// Whether the guard should hold what the host does not.
     pub(super) enforce: bool,
+    /// How the guard holds a session to the routing. It is `off` with `enforce: false`.
+    pub(super) hold: Hold,
     /// The promises of the policy that the pack's host does not hold itself. It is empty with `enforce: false`.
     pub(super) guarded: Vec<Promise>,
     /// The fields of a handoff, in order.
@@ -208,6 +211,9 @@ pub(super) struct Field<'a> {
     pub ask: &'a str,
     /// Whether it must be filled in.
     pub required: bool,
+    /// The stage that must go to a role for it to be required, or none.
+    #[serde(rename = "for")]
+    pub for_stage: Option<&'a str>,
     /// The fact that it states, or none.
     pub fact: Option<&'a str>,
     /// The stage whose route it states, or none.

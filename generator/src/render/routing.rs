@@ -22,6 +22,8 @@ pub(super) struct Routing<'a> {
     recovery: Vec<Recovery<'a>>,
     /// The examples of routing a task.
     examples: Vec<Example<'a>>,
+    /// What has been proved for all facts.
+    invariants: Vec<Invariant<'a>>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -94,6 +96,18 @@ struct Example<'a> {
     roles: IndexMap<&'a str, &'a Destination>,
 }
 
+#[derive(Serialize, JsonSchema)]
+struct Invariant<'a> {
+    /// Its name.
+    name: &'a str,
+    /// The facts that it is about, as in a row.
+    when: Vec<Vec<Term<'a>>>,
+    /// Stage to the roles or routes of which it gets one.
+    expect: IndexMap<&'a str, &'a [String]>,
+    /// Stage to the roles or routes that it never gets.
+    never: IndexMap<&'a str, &'a [String]>,
+}
+
 /// Each different routing that the `readers` have. With no reader, it is the routing of `team`.
 pub(super) fn distinct<'a>(readers: &[&'a Host], team: &'a Team) -> Vec<Routing<'a>> {
     let groups = policy::by_routing(readers);
@@ -116,7 +130,7 @@ pub(super) fn distinct<'a>(readers: &[&'a Host], team: &'a Team) -> Vec<Routing<
     views
 }
 
-fn view<'a>(routing: &'a routing::Routing, hosts: Vec<&'a str>) -> Routing<'a> {
+fn view<'a>(routing: &'a routing::Table, hosts: Vec<&'a str>) -> Routing<'a> {
     let is_asked_for = facts_asked_for(routing);
     let mut facts = Vec::new();
     for (index, fact) in routing.facts.iter().enumerate() {
@@ -137,11 +151,12 @@ fn view<'a>(routing: &'a routing::Routing, hosts: Vec<&'a str>) -> Routing<'a> {
         success: &routing.success,
         recovery: routing.recovery.iter().map(recovery_view).collect(),
         examples,
+        invariants: routing.invariants.iter().map(|invariant| invariant_view(routing, invariant)).collect(),
     }
 }
 
 /// For each fact, whether some row has a term on it.
-fn facts_asked_for(routing: &routing::Routing) -> Vec<bool> {
+fn facts_asked_for(routing: &routing::Table) -> Vec<bool> {
     let mut is_asked_for = vec![false; routing.facts.len()];
     for stage in &routing.stages {
         for row in &stage.rows {
@@ -163,20 +178,36 @@ fn fact_view(fact: &routing::Fact) -> Fact<'_> {
     }
 }
 
-fn stage_view<'a>(routing: &'a routing::Routing, stage: &'a routing::Stage) -> Stage<'a> {
+fn stage_view<'a>(routing: &'a routing::Table, stage: &'a routing::Stage) -> Stage<'a> {
     let rows = stage.rows.iter().map(|row| row_view(routing, row)).collect();
     Stage { name: &stage.name, rows }
 }
 
-fn row_view<'a>(routing: &'a routing::Routing, row: &'a routing::Row) -> Row<'a> {
-    let always_matches = row.when.iter().any(|case| case.is_empty());
+fn row_view<'a>(routing: &'a routing::Table, row: &'a routing::Row) -> Row<'a> {
+    Row { route: &row.route, role: &row.role, when: when_view(routing, &row.when), why: row.why.as_deref() }
+}
+
+fn when_view<'a>(routing: &'a routing::Table, cases: &[routing::Case]) -> Vec<Vec<Term<'a>>> {
+    let always_matches = cases.iter().any(|case| case.is_empty());
     let mut when = Vec::new();
     if !always_matches {
-        for case in &row.when {
+        for case in cases {
             when.push(case.iter().map(|term| term_view(&routing.facts[term.fact], term.values)).collect());
         }
     }
-    Row { route: &row.route, role: &row.role, when, why: row.why.as_deref() }
+    when
+}
+
+fn invariant_view<'a>(routing: &'a routing::Table, invariant: &'a routing::Invariant) -> Invariant<'a> {
+    let by_stage = |claims: &'a [routing::Assignees]| {
+        claims.iter().map(|claim| (claim.stage.as_str(), claim.routes_or_roles.as_slice())).collect()
+    };
+    Invariant {
+        name: &invariant.name,
+        when: when_view(routing, &invariant.when),
+        expect: by_stage(&invariant.expect),
+        never: by_stage(&invariant.never),
+    }
 }
 
 /// `values` has a bit for each value that matches.
@@ -196,14 +227,16 @@ fn recovery_view(row: &routing::Recovery) -> Recovery<'_> {
 }
 
 fn example_view<'a>(
-    routing: &'a routing::Routing,
+    routing: &'a routing::Table,
     example: &'a routing::Example,
     is_asked_for: &[bool],
 ) -> Example<'a> {
     let mut facts = Vec::new();
-    for (fact, value) in example.facts.given() {
-        if is_asked_for[fact] {
-            facts.push(term_view(&routing.facts[fact], 1 << value));
+    for (index, fact) in routing.facts.iter().enumerate() {
+        if is_asked_for[index]
+            && let Some(value) = example.facts.given(fact)
+        {
+            facts.push(term_view(fact, 1 << value));
         }
     }
     let mut roles = IndexMap::new();

@@ -1,7 +1,7 @@
 //! Finds the row that decides a stage, even if some facts are not known.
 
 use super::solve::{Domain, Solver, TooHard};
-use super::{Case, Fact, Facts, Routing, Row, Stage};
+use super::{Case, Fact, Facts, Table, Row, Stage};
 
 /// Why a stage has no answer.
 #[derive(Debug)]
@@ -20,7 +20,7 @@ impl From<TooHard> for Undecided {
     }
 }
 
-impl Routing {
+impl Table {
     /// The row that decides a stage. A missing fact is in the way only if some value of it would
     /// give another route or role.
     pub fn decide<'a>(&self, stage: &'a Stage, facts: &Facts) -> Result<&'a Row, Undecided> {
@@ -44,6 +44,33 @@ impl Routing {
         Ok(winner)
     }
 
+    /// The rows that win for some values of the missing facts. A row that the search cannot rule out
+    /// in time is among them.
+    pub(super) fn possible_rows<'a>(&self, stage: &'a Stage, facts: &Facts) -> Vec<&'a Row> {
+        let domain = self.domain_of(facts);
+        let mut solver = Solver::default();
+        let mut rows = Vec::new();
+        for (position, row) in stage.rows.iter().enumerate() {
+            if !matches!(stage.where_row_wins(position, &domain, &mut solver), Ok(None)) {
+                rows.push(row);
+            }
+        }
+        rows
+    }
+
+    /// One case of a domain, such as `risk=LOW docs_only=false`. It leaves out the facts that can have
+    /// any value.
+    pub(super) fn describe(&self, domain: &Domain) -> String {
+        let point = self.point_in(domain);
+        let mut words = Vec::new();
+        for (index, fact) in self.facts.iter().enumerate() {
+            if domain[index] != fact.all_values() {
+                words.push(format!("{}={}", fact.name, fact.value_names(point[index]).concat()));
+            }
+        }
+        if words.is_empty() { "any facts".to_owned() } else { format!("`{}`", words.join(" ")) }
+    }
+
     /// The domain in which each fact can have any of its values.
     pub(super) fn whole_domain(&self) -> Domain {
         self.facts.iter().map(Fact::all_values).collect()
@@ -52,8 +79,8 @@ impl Routing {
     /// The domain in which only the missing facts can have any value.
     fn domain_of(&self, facts: &Facts) -> Domain {
         let mut domain = self.whole_domain();
-        for (fact, values) in domain.iter_mut().enumerate() {
-            if let Some(value) = facts.get(self, fact) {
+        for (fact, values) in self.facts.iter().zip(&mut domain) {
+            if let Some(value) = facts.get(fact) {
                 *values = 1 << value;
             }
         }
@@ -75,6 +102,17 @@ impl Routing {
 }
 
 impl Stage {
+    /// A part of `domain` in which the row at `position` wins throughout, if it wins anywhere there.
+    pub(super) fn where_row_wins(
+        &self,
+        position: usize,
+        domain: &Domain,
+        solver: &mut Solver,
+    ) -> Result<Option<Domain>, TooHard> {
+        let earlier_cases: Vec<&Case> = self.rows[..position].iter().flat_map(|row| &row.when).collect();
+        solver.reach(domain, &self.rows[position].when, &earlier_cases)
+    }
+
     /// The row that wins at a point, where every fact has one value.
     pub(super) fn winner(&self, point: &Domain) -> Option<&Row> {
         self.rows.iter().find(|row| row.when.iter().any(|case| holds_at(case, point)))

@@ -1,32 +1,32 @@
 //! Works out the routing that is left when some roles are disabled.
 
-use std::sync::OnceLock;
-
 use indexmap::{IndexMap, IndexSet};
 
 use super::outcomes::OutcomesByWorker;
-use super::{Destination, Example, Expectation, Part, Recovery, Routing, Stage};
+use super::{Destination, Example, Expectation, HistoryEntry, Part, Recovery, Table, Stage};
 
-impl Routing {
+impl Table {
     /// The routing among the `enabled` roles alone. The stage rows of the others fall away, and a
     /// recovery row that leads to one of them leads on to where that role's own failure would.
-    pub fn among(&self, enabled: IndexMap<String, Part>) -> Routing {
+    pub fn among(&self, enabled: IndexMap<String, Part>) -> Table {
         let remainder = Remainder::new(self, &enabled);
-        Routing {
+        Table {
             facts: self.facts.clone(),
             stages: remainder.stages(),
             success: remainder.success(),
             recovery: remainder.recovery(),
             examples: remainder.examples(),
+            // An invariant stays, since its job is to catch what a disabled role leaves behind.
+            invariants: self.invariants.clone(),
             parts: enabled,
-            recovery_index: OnceLock::new(),
+            ..Table::default()
         }
     }
 }
 
 /// A routing as it looks with only some of its roles.
 struct Remainder<'a> {
-    whole: &'a Routing,
+    whole: &'a Table,
     enabled: &'a IndexMap<String, Part>,
     /// The outcomes that some enabled role returns.
     returned: IndexSet<&'a str>,
@@ -43,7 +43,7 @@ struct Landing {
 }
 
 impl<'a> Remainder<'a> {
-    fn new(whole: &'a Routing, enabled: &'a IndexMap<String, Part>) -> Remainder<'a> {
+    fn new(whole: &'a Table, enabled: &'a IndexMap<String, Part>) -> Remainder<'a> {
         let mut returned = IndexSet::new();
         for part in enabled.values() {
             returned.extend(part.returns.iter().map(String::as_str));
@@ -164,8 +164,10 @@ impl<'a> Remainder<'a> {
         if example.expect.iter().any(|expectation| self.expects_disabled_role(expectation)) {
             return false;
         }
-        for event in &example.after {
-            if self.is_disabled(&event.worker) || !self.returned.contains(event.outcome.as_str()) {
+        for entry in &example.after {
+            if let HistoryEntry::Outcome(work) = entry
+                && (self.is_disabled(&work.agent) || !self.returned.contains(work.outcome.as_str()))
+            {
                 return false;
             }
         }

@@ -4,10 +4,17 @@
 
 use std::collections::BTreeMap;
 
-use super::Routing;
+use serde::{Deserialize, Serialize};
+
+use super::Table;
 use crate::base::code::Code;
-use crate::base::diagnostic::Diagnostic;
+use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::text;
+
+pub(super) const MAX_FACTS: usize = 256;
+
+/// A set of values has to fit in a `u64`.
+pub(super) const MAX_VALUES: usize = u64::BITS as usize;
 
 /// The values of a fact that lists none.
 pub(super) const FLAG_VALUES: [&str; 2] = ["false", "true"];
@@ -24,11 +31,12 @@ pub struct Fact {
     pub default: Option<usize>,
 }
 
-/// The facts that were given for one task.
-#[derive(Clone, Debug, Default)]
+/// The facts that were given for one task. They are serialized as a map from name to value.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+#[serde(transparent)]
 pub struct Facts {
-    /// From the index of a fact to the index of its value.
-    given: BTreeMap<usize, usize>,
+    /// Both are spelled as in the table.
+    given: BTreeMap<String, String>,
 }
 
 impl Fact {
@@ -70,33 +78,54 @@ impl Fact {
 }
 
 impl Facts {
+    /// Reads words such as `risk=low`. A name alone stands for `NAME=true`.
+    pub fn parse(table: &Table, words: &[impl AsRef<str>]) -> Result<Facts, Diagnostics> {
+        let mut facts = Facts::default();
+        let mut problems = Diagnostics::default();
+        for word in words {
+            let word = word.as_ref();
+            let (name, value) = word.split_once('=').unwrap_or((word, "true"));
+            problems.keep(facts.set(table, name.trim(), value.trim()));
+        }
+        problems.stop_on_error()?;
+        Ok(facts)
+    }
+
     /// Gives a fact its value. To give the same value again is no error, but to give another is.
-    pub fn set(&mut self, routing: &Routing, name: &str, value: &str) -> Result<(), Diagnostic> {
-        let index = routing.fact(name)?;
-        let fact = &routing.facts[index];
-        let value = fact.value(value)?;
-        if let Some(earlier) = self.given.insert(index, value)
-            && earlier != value
+    pub fn set(&mut self, table: &Table, name: &str, value: &str) -> Result<(), Diagnostic> {
+        let fact = &table.facts[table.fact(name)?];
+        let value = &fact.values[fact.value(value)?];
+        if let Some(earlier) = self.given.insert(fact.name.clone(), value.clone())
+            && earlier != *value
         {
-            let message = format!(
-                "`{}` is given as both {} and {}",
-                fact.name, fact.values[earlier], fact.values[value]
-            );
+            let message = format!("`{}` is given as both {earlier} and {value}", fact.name);
             return Err(Diagnostic::error(Code::Duplicate, message));
         }
         Ok(())
     }
 
-    /// The index of the value that a fact has, given or by default.
-    pub fn get(&self, routing: &Routing, fact: usize) -> Option<usize> {
-        match self.given.get(&fact) {
-            Some(&value) => Some(value),
-            None => routing.facts[fact].default,
-        }
+    pub fn is_empty(&self) -> bool {
+        self.given.is_empty()
     }
 
-    /// The index of each fact that was given, with the index of its value.
-    pub fn given(&self) -> impl Iterator<Item = (usize, usize)> {
-        self.given.iter().map(|(&fact, &value)| (fact, value))
+    /// The index of the value that a fact was given.
+    pub fn given(&self, fact: &Fact) -> Option<usize> {
+        let value = self.given.get(&fact.name)?;
+        fact.values.iter().position(|known| known == value)
+    }
+
+    /// The index of the value that a fact has, given or by default.
+    pub fn get(&self, fact: &Fact) -> Option<usize> {
+        self.given(fact).or(fact.default)
+    }
+
+    /// Takes the values of `newer`, and keeps those that it does not give.
+    pub fn update(&mut self, newer: Facts) {
+        self.given.extend(newer.given);
+    }
+
+    /// Whether the table has each of these facts and values.
+    pub(super) fn fit(&self, table: &Table) -> bool {
+        table.facts.iter().filter(|fact| self.given(fact).is_some()).count() == self.given.len()
     }
 }

@@ -1,11 +1,12 @@
 //! Finds what a name stands for in a routing. Names match in any letter case.
 
-use super::{Destination, Event, Routing, Stage};
-use crate::base::code::Code;
+use indexmap::IndexSet;
+
+use super::{Destination, Stage, Table};
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
 
-impl Routing {
+impl Table {
     /// The index of a fact.
     pub fn fact(&self, name: &str) -> Result<usize, Diagnostic> {
         let names = self.facts.iter().map(|fact| &fact.name);
@@ -21,6 +22,11 @@ impl Routing {
             Some(index) => Ok(&self.stages[index]),
             None => Err(Diagnostic::unknown("stage", name, names)),
         }
+    }
+
+    /// The index of the stage with exactly this name.
+    pub(super) fn stage_index(&self, name: &str) -> Option<usize> {
+        self.stages.iter().position(|stage| stage.name == name)
     }
 
     /// A role, or one of the other destinations that are allowed in this place.
@@ -39,34 +45,12 @@ impl Routing {
         Ok(Destination::named(spelling))
     }
 
-    /// Reads `ROLE:OUTCOME`, where the role did the work that the outcome is about.
-    pub fn event(&self, written: &str) -> Result<Event, Diagnostic> {
-        let Some((role, outcome)) = written.split_once(':') else {
-            let message = format!("`{written}` is not of the form ROLE:OUTCOME");
-            return Err(Diagnostic::error(Code::BadValue, message));
-        };
-        let worker = self.destination(role.trim(), &[Destination::Main])?;
-        if let Some(stage) = self.stage_judged_by(&worker) {
-            let message =
-                format!("`{worker}` judges the stage `{stage}`, so its outcomes are about others' work");
-            let help = format!("name the role that did the work of `{stage}`");
-            return Err(Diagnostic::error(Code::BadValue, message).help(help));
+    /// The spelling of an outcome that the main agent reports: any that some role returns.
+    pub fn reported_outcome(&self, word: &str) -> Result<&str, Diagnostic> {
+        let mut possible = IndexSet::new();
+        for part in self.parts.values() {
+            possible.extend(part.returns.iter().map(String::as_str));
         }
-
-        let mut possible: Vec<&str> = Vec::new();
-        if let Some(outcomes) = self.outcomes_of_work().get(&worker) {
-            possible.extend(outcomes);
-        }
-        if worker == Destination::Main {
-            // The main agent has no `returns`, and may report any success.
-            possible.extend(self.success.iter().map(String::as_str));
-        }
-        match text::pick("outcome", outcome.trim(), possible) {
-            Ok(outcome) => Ok(Event { worker, outcome: outcome.to_owned() }),
-            Err(mut problem) => {
-                problem.message = format!("the work of `{worker}` cannot end in `{outcome}`");
-                Err(problem)
-            }
-        }
+        text::pick("outcome", word, possible.iter().copied())
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Destination, Recovery, Routing, Stage};
+use super::{Destination, Recovery, Table, Stage};
 
 /// Some outcomes for each role and for the main agent.
 pub(super) type OutcomesByWorker<'a> = IndexMap<Destination, IndexSet<&'a str>>;
@@ -33,7 +33,7 @@ impl RecoveryIndex {
     }
 }
 
-impl Routing {
+impl Table {
     /// Whether `row` ever gets to handle this outcome of the work of a role that is in a stage.
     pub fn can_take(&self, row: &Recovery, worker: &Destination, outcome: &str) -> bool {
         if !row.matches(worker, outcome) {
@@ -51,6 +51,12 @@ impl Routing {
 
     /// The recovery rows that match an outcome of `worker`'s work, in order.
     pub(super) fn rows_for(&self, worker: &Destination, outcome: &str) -> Vec<&Recovery> {
+        let positions = self.positions_of_rows_for(worker, outcome);
+        positions.into_iter().map(|position| &self.recovery[position]).collect()
+    }
+
+    /// The positions of those rows in `recovery`.
+    pub(super) fn positions_of_rows_for(&self, worker: &Destination, outcome: &str) -> Vec<usize> {
         let index = self.recovery_index.get_or_init(|| RecoveryIndex::new(&self.recovery));
         let from_worker = index.from_worker.get(worker).map(Vec::as_slice).unwrap_or_default();
         let mut positions = Vec::new();
@@ -61,7 +67,7 @@ impl Routing {
         }
         positions.sort_unstable();
         positions.dedup();
-        positions.into_iter().map(|position| &self.recovery[position]).collect()
+        positions
     }
 
     /// The outcomes that the judges of a stage may give.
@@ -76,11 +82,12 @@ impl Routing {
     }
 
     pub(super) fn is_verdict_on(&self, stage: &Stage, outcome: &str) -> bool {
-        self.verdicts_on(stage).contains(outcome)
+        let mut judges = self.parts.values().filter(|part| part.judges.as_ref() == Some(&stage.name));
+        judges.any(|judge| judge.returns.iter().any(|verdict| verdict == outcome))
     }
 
     /// The outcomes that a role gives about its own work. A judge has none.
-    fn own_outcomes(&self, worker: &Destination) -> &[String] {
+    pub(super) fn own_outcomes(&self, worker: &Destination) -> &[String] {
         match self.part(worker) {
             Some(part) if part.judges.is_none() => &part.returns,
             _ => &[],

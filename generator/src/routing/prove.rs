@@ -4,15 +4,16 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 
-use super::solve::{Domain, Solver, TooHard};
-use super::{Destination, Example, Expectation, Journey, Part, Routing, Row, Stage, Undecided};
+use super::invariants::how_to_drop;
+use super::solve::{Solver, TooHard};
+use super::{Destination, Example, Expectation, Invariant, Part, Reason, Table, Row, Stage, Undecided};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::source::{Place, Places};
 use crate::base::text;
 
 /// Proves what is judged with every role enabled: each row can win, and each role is reached.
-pub fn prove_whole(routing: &Routing, places: &dyn Places, problems: &mut Diagnostics) {
+pub fn prove_whole(routing: &Table, places: &dyn Places, problems: &mut Diagnostics) {
     let mut prover = Prover { routing, places, problems, solver: Solver::default() };
     prover.for_each_stage(Prover::every_row_can_win);
     prover.every_recovery_row_can_win();
@@ -20,12 +21,15 @@ pub fn prove_whole(routing: &Routing, places: &dyn Places, problems: &mut Diagno
 }
 
 /// Proves what must hold for the roles of one host: every case has a row, every failure has a way out
-/// that ends, and the examples are true.
-pub fn prove_team(routing: &Routing, places: &dyn Places, problems: &mut Diagnostics) {
+/// that ends, and the invariants and examples are true.
+pub fn prove_team(routing: &Table, places: &dyn Places, problems: &mut Diagnostics) {
     let mut prover = Prover { routing, places, problems, solver: Solver::default() };
     prover.for_each_stage(Prover::every_case_has_a_row);
     prover.every_failure_has_a_row();
     prover.no_loop_is_endless();
+    for invariant in &routing.invariants {
+        prover.invariant_holds(invariant);
+    }
     for example in &routing.examples {
         for expectation in &example.expect {
             prover.expectation_holds(example, expectation);
@@ -35,7 +39,7 @@ pub fn prove_team(routing: &Routing, places: &dyn Places, problems: &mut Diagnos
 }
 
 struct Prover<'a> {
-    routing: &'a Routing,
+    routing: &'a Table,
     places: &'a dyn Places,
     problems: &'a mut Diagnostics,
     solver: Solver,
@@ -64,7 +68,7 @@ impl Prover<'_> {
     fn every_case_has_a_row(&mut self, stage: &Stage) -> Result<(), TooHard> {
         let cases = stage.rows.iter().flat_map(|row| &row.when).collect();
         if let Some(gap) = self.solver.escape(self.routing.whole_domain(), cases)? {
-            let message = format!("the stage `{}` has no row for {}", stage.name, self.describe(&gap));
+            let message = format!("the stage `{}` has no row for {}", stage.name, self.routing.describe(&gap));
             let help = "add a row for this case, or end the stage with a row that has no `when`";
             let place = self.place(&["stages", &stage.name]).key();
             self.problems.push(Diagnostic::error(Code::RoutingGap, message).help(help).at(place));
@@ -95,23 +99,10 @@ impl Prover<'_> {
                 "earlier rows take all of its cases, as row {} ({}) takes {}",
                 winner.index + 1,
                 winner.route,
-                self.describe(&matching)
+                self.routing.describe(&matching)
             ));
         }
         Ok("its `when` matches nothing".to_owned())
-    }
-
-    /// One case of a domain, such as `risk=LOW docs_only=false`. It leaves out the facts that can have
-    /// any value.
-    fn describe(&self, domain: &Domain) -> String {
-        let point = self.routing.point_in(domain);
-        let mut words = Vec::new();
-        for (index, fact) in self.routing.facts.iter().enumerate() {
-            if domain[index] != fact.all_values() {
-                words.push(format!("{}={}", fact.name, fact.value_names(point[index]).concat()));
-            }
-        }
-        if words.is_empty() { "any facts".to_owned() } else { format!("`{}`", words.join(" ")) }
     }
 
     fn every_recovery_row_can_win(&mut self) {
@@ -175,22 +166,33 @@ impl Prover<'_> {
     }
 
     fn no_loop_is_endless(&mut self) {
-        let Some(hops) = self.routing.endless_loop() else { return };
-        let mut steps = Vec::new();
-        let mut last_row = 0;
-        for hop in &hops {
-            steps.push(format!("{}:{}", hop.from, hop.outcome));
-            if hop.comes_back {
-                steps.push(hop.row.to.to_string());
-            }
-            last_row = last_row.max(hop.row.index);
-        }
-        steps.push(hops[0].from.to_string());
-
-        let message = format!("this recovery loop has no bound: {}", steps.join(" -> "));
+        let Some(endless) = self.routing.endless_loop() else { return };
+        let message = format!("this recovery loop has no bound: {}", endless.steps.join(" -> "));
         let help = "give one of its rows a `max`";
-        let place = self.place(&["recovery", &last_row.to_string()]);
+        let place = self.place(&["recovery", &endless.last_row.to_string()]);
         self.problems.push(Diagnostic::error(Code::EndlessLoop, message).help(help).at(place));
+    }
+
+    fn invariant_holds(&mut self, invariant: &Invariant) {
+        let name = &invariant.name;
+        let Ok(breaches) = self.routing.breaches(invariant, &mut self.solver) else {
+            let message = format!("the invariant `{name}` is past the limit of what can be proved quickly");
+            let problem = Diagnostic::error(Code::PastLimit, message).help("narrow its `when`");
+            self.problems.push(problem.at(self.place(&["invariants", name]).key()));
+            return;
+        };
+        for breach in breaches {
+            let message = format!(
+                "the invariant `{name}` does not hold: for {}, row {} gives `{}` to `{}`",
+                self.routing.describe(&breach.facts),
+                breach.row.index + 1,
+                breach.stage,
+                breach.row.role
+            );
+            let help = format!("mend the rows, or enable the role that should get this\n{}", how_to_drop(name));
+            let place = self.place(&["invariants", name, breach.key, breach.stage]);
+            self.problems.push(Diagnostic::error(Code::BrokenInvariant, message).help(help).at(place));
+        }
     }
 
     fn expectation_holds(&mut self, example: &Example, expectation: &Expectation) {
@@ -198,7 +200,7 @@ impl Prover<'_> {
         let expected = &expectation.route_or_role;
         let path = ["expect", &stage.name];
         match self.routing.decide(stage, &example.facts) {
-            Ok(row) if row.role.as_str() == expected || row.route == *expected => {}
+            Ok(row) if row.is_named(expected) => {}
             Ok(row) => {
                 let reason = format!(
                     "row {} gives `{}` to `{}` ({}), not `{expected}`",
@@ -209,33 +211,32 @@ impl Prover<'_> {
                 );
                 self.fail_example(example, &path, &reason);
             }
-            Err(undecided) => self.fail_undecided_example(example, &path, undecided),
+            Err(Undecided::Needs(fact)) => {
+                let reason = format!("it needs the fact `{}`", self.routing.facts[fact].name);
+                self.fail_example(example, &path, &reason);
+            }
+            // The proof of the stage has reported these already.
+            Err(Undecided::Uncovered | Undecided::TooHard) => {}
         }
     }
 
     fn next_step_holds(&mut self, example: &Example) {
         let Some(expected) = &example.next else { return };
-        let mut journey = Journey::new(self.routing);
-        let Some(next) = journey.after_all(&example.after) else { return };
-        match journey.destination(next, &example.facts) {
-            Ok(actual) if actual == *expected => {}
-            Ok(actual) => {
-                let reason = format!("the next step is `{actual}`, not `{expected}`");
-                self.fail_example(example, &["next"], &reason);
+        let next = match self.routing.replay(&example.facts, &example.after) {
+            Ok(next) => next,
+            Err(impossible) => {
+                self.fail_example(example, &["after"], &impossible.message);
+                return;
             }
-            Err(undecided) => self.fail_undecided_example(example, &["next"], undecided),
-        }
-    }
-
-    fn fail_undecided_example(&mut self, example: &Example, path: &[&str], undecided: Undecided) {
-        match undecided {
-            Undecided::Needs(fact) => {
-                let reason = format!("it needs the fact `{}`", self.routing.facts[fact].name);
-                self.fail_example(example, path, &reason);
-            }
-            // The proof of the stage has reported these already.
-            Undecided::Uncovered | Undecided::TooHard => {}
-        }
+        };
+        let reason = match &next.reason {
+            Reason::NeedsFact { fact, .. } => format!("it needs the fact `{fact}`"),
+            // The proof of the stage has reported this already.
+            Reason::Undecidable => return,
+            _ if next.to == *expected => return,
+            _ => format!("the next step is `{}`, not `{expected}`", next.to),
+        };
+        self.fail_example(example, &["next"], &reason);
     }
 
     /// `path` is the key path below the example.
@@ -262,7 +263,7 @@ struct Shadow<'a> {
 }
 
 impl<'a> RecoveryReach<'a> {
-    fn of(routing: &'a Routing) -> RecoveryReach<'a> {
+    fn of(routing: &'a Table) -> RecoveryReach<'a> {
         let mut reach = RecoveryReach::default();
         for (worker, outcomes) in routing.outcomes_of_work() {
             for outcome in outcomes {
@@ -274,7 +275,7 @@ impl<'a> RecoveryReach<'a> {
         reach
     }
 
-    fn add_failure(&mut self, routing: &Routing, worker: &Destination, outcome: &'a str) {
+    fn add_failure(&mut self, routing: &Table, worker: &Destination, outcome: &'a str) {
         let mut unbounded_row = None;
         for row in routing.rows_for(worker, outcome) {
             if let Some(winner) = unbounded_row {
@@ -294,7 +295,7 @@ impl<'a> RecoveryReach<'a> {
 }
 
 /// Those that a stage gives work to, and all that the recovery rows lead to from there.
-fn reached_destinations(routing: &Routing) -> HashSet<&Destination> {
+fn reached_destinations(routing: &Table) -> HashSet<&Destination> {
     let mut reached = HashSet::from([&Destination::Main]);
     for stage in &routing.stages {
         reached.extend(stage.rows.iter().map(|row| &row.role));
@@ -317,7 +318,7 @@ fn reached_destinations(routing: &Routing) -> HashSet<&Destination> {
 }
 
 /// The agents whose work a role's outcomes are about: those of the stage that it judges, or else itself.
-fn workers_reported_on(routing: &Routing, role: &str, part: &Part) -> IndexSet<Destination> {
+fn workers_reported_on(routing: &Table, role: &str, part: &Part) -> IndexSet<Destination> {
     if let Some(judged) = &part.judges
         && let Ok(stage) = routing.stage(judged)
     {

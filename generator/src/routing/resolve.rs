@@ -4,20 +4,16 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::facts::FLAG_VALUES;
+use super::facts::{FLAG_VALUES, MAX_FACTS, MAX_VALUES};
+use super::invariants::how_to_drop;
 use super::syntax::{self, Word};
 use super::{
-    Case, Destination, Example, Expectation, Fact, Facts, Part, Recovery, Routing, Row, Stage, Term,
+    Assignees, Case, Destination, Example, Expectation, Fact, Facts, Invariant, Part, Recovery, Table, Row, Stage, Term,
 };
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::source::{Place, Places};
 use crate::base::text;
-
-const MAX_FACTS: usize = 256;
-
-/// A set of values has to fit in a `u64`.
-const MAX_VALUES: usize = u64::BITS as usize;
 
 // What may stand in place of a role, under each key that takes one.
 const IN_ROLE: &[Destination] = &[Destination::Main, Destination::Skip, Destination::Human];
@@ -32,9 +28,9 @@ pub fn resolve(
     parts: IndexMap<String, Part>,
     places: &dyn Places,
     problems: &mut Diagnostics,
-) -> Routing {
+) -> Table {
     let known_outcomes = parts.values().flat_map(|part| &part.returns).cloned().collect();
-    let routing = Routing { parts, ..Routing::default() };
+    let routing = Table { parts, ..Table::default() };
     let mut resolver = RoutingResolver { routing, known_outcomes, places, problems };
 
     if written.facts.len() > MAX_FACTS {
@@ -60,13 +56,17 @@ pub fn resolve(
         let example = resolver.example(index, example);
         resolver.routing.examples.push(example);
     }
+    for (name, invariant) in &written.invariants {
+        let invariant = resolver.invariant(name, invariant);
+        resolver.routing.invariants.push(invariant);
+    }
     resolver.routing
 }
 
 /// Each `path` that its methods take is a key path below `routing`.
 struct RoutingResolver<'a> {
     /// What has been resolved so far. Later parts look names up in it.
-    routing: Routing,
+    routing: Table,
     /// The outcomes that some role returns.
     known_outcomes: IndexSet<String>,
     places: &'a dyn Places,
@@ -250,9 +250,9 @@ impl RoutingResolver<'_> {
             }
         }
         let mut after = Vec::new();
-        for (step, event) in written.after.iter().enumerate() {
-            match self.routing.event(event) {
-                Ok(event) => after.push(event),
+        for (step, entry) in written.after.iter().enumerate() {
+            match self.routing.history_entry(entry) {
+                Ok(entry) => after.push(entry),
                 Err(problem) => self.fail(&["examples", &number, "after", &step.to_string()], problem),
             }
         }
@@ -266,11 +266,65 @@ impl RoutingResolver<'_> {
 
     fn expectation(&self, stage: &str, expected: &str) -> Result<Expectation, Diagnostic> {
         let stage = self.routing.stage(stage)?;
+        Ok(Expectation { stage: stage.name.clone(), route_or_role: self.route_or_role(stage, expected)? })
+    }
+
+    fn route_or_role(&self, stage: &Stage, name: &str) -> Result<String, Diagnostic> {
         let routes = stage.rows.iter().map(|row| row.route.as_str());
         let roles = self.routing.parts.keys().map(String::as_str);
         let others = IN_ROLE.iter().map(Destination::as_str);
-        let spelling = text::pick("role or route", expected, routes.chain(roles).chain(others))?;
-        Ok(Expectation { stage: stage.name.clone(), route_or_role: spelling.to_owned() })
+        Ok(text::pick("role or route", name, routes.chain(roles).chain(others))?.to_owned())
+    }
+
+    fn invariant(&mut self, name: &str, written: &syntax::Invariant) -> Invariant {
+        let path = ["invariants", name];
+        let problems_before = self.problems.0.len();
+        let when = match &written.when {
+            Some(cases) => self.cases(&below(&path, "when"), cases),
+            None => vec![Case::new()],
+        };
+        let expect = self.assignees(&below(&path, "expect"), &written.expect);
+        let never = self.assignees(&below(&path, "never"), &written.never);
+        // The invariant may be a base's, and name something that the layer above has removed.
+        for problem in &mut self.problems.0[problems_before..] {
+            if let Some(help) = &mut problem.help {
+                *help += &format!("\n{}", how_to_drop(name));
+            }
+        }
+
+        if written.expect.is_empty() && written.never.is_empty() {
+            let problem = Diagnostic::error(Code::MissingKey, "this invariant claims nothing");
+            self.fail_at_key(&path, problem.help("give `expect` or `never`"));
+        }
+        let matches_nothing = when.iter().all(|case| case.iter().any(|term| term.values == 0));
+        if matches_nothing && self.problems.0.len() == problems_before {
+            let problem = Diagnostic::error(Code::BadValue, "this `when` matches nothing");
+            self.fail(&below(&path, "when"), problem.help("leave it out to cover all facts"));
+        }
+        Invariant { name: name.to_owned(), when, expect, never }
+    }
+
+    fn assignees(&mut self, path: &[&str], written: &IndexMap<String, Vec<String>>) -> Vec<Assignees> {
+        let mut by_stage = Vec::new();
+        for (stage_name, names) in written {
+            let path = below(path, stage_name);
+            let stage = match self.routing.stage(stage_name) {
+                Ok(stage) => stage,
+                Err(problem) => {
+                    self.fail_at_key(&path, problem);
+                    continue;
+                }
+            };
+            let spellings: Result<Vec<_>, _> = names.iter().map(|name| self.route_or_role(stage, name)).collect();
+            match spellings {
+                Ok(spellings) if spellings.is_empty() => {
+                    self.fail(&path, Diagnostic::error(Code::BadValue, "name at least one role or route"));
+                }
+                Ok(routes_or_roles) => by_stage.push(Assignees { stage: stage.name.clone(), routes_or_roles }),
+                Err(problem) => self.fail(&path, problem),
+            }
+        }
+        by_stage
     }
 }
 

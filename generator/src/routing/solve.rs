@@ -59,13 +59,7 @@ impl Solver {
         avoid: &[&Case],
     ) -> Result<Option<Domain>, TooHard> {
         for case in cases {
-            let mut matching = domain.clone();
-            for term in case {
-                matching[term.fact] &= term.values;
-            }
-            if matching.contains(&0) {
-                continue;
-            }
+            let Some(matching) = matching_part(domain, case) else { continue };
             if let Some(found) = self.escape(matching, avoid.to_vec())? {
                 return Ok(Some(found));
             }
@@ -134,6 +128,18 @@ impl Solver {
         self.steps_left -= cost;
         Ok(())
     }
+}
+
+/// The part of `domain` in which a case matches, if there is one.
+pub(super) fn matching_part(domain: &Domain, case: &Case) -> Option<Domain> {
+    if !case.iter().all(|&term| can_be_true(term, domain)) {
+        return None;
+    }
+    let mut matching = domain.clone();
+    for term in case {
+        matching[term.fact] &= term.values;
+    }
+    Some(matching)
 }
 
 fn standing(case: &Case, domain: &Domain) -> Standing {

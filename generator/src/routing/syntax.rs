@@ -4,8 +4,8 @@ use std::fmt;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::Deserialize;
 use serde::de::{Deserializer, Visitor};
+use serde::{Deserialize, Serialize};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -20,6 +20,31 @@ pub struct Routing {
     pub recovery: Vec<Recovery>,
     /// Cases that must hold. They are checked on every load and shown to the main agent.
     pub examples: Vec<Example>,
+    /// Rules, by name, that are proved for all facts and each host's enabled roles.
+    pub invariants: IndexMap<String, Invariant>,
+    /// How the guard holds a session to the routing: `advise` tells the main agent what is next, `strict`
+    /// also refuses the wrong role, and `off` does neither. Default `advise`.
+    pub hold: Hold,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Hold {
+    #[default]
+    Advise,
+    Strict,
+    Off,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Invariant {
+    /// The facts that it is about, written as in a row. Default: all.
+    pub when: Option<Vec<IndexMap<String, Vec<Word>>>>,
+    /// Stage to the roles or routes of which it must get one.
+    pub expect: IndexMap<String, Vec<String>>,
+    /// Stage to the roles or routes that it must never get.
+    pub never: IndexMap<String, Vec<String>>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -54,7 +79,7 @@ pub struct Recovery {
     pub from: Option<Vec<String>>,
     /// The outcomes that the row handles.
     pub outcome: Vec<String>,
-    /// A role, `main` or `human`.
+    /// A role, `main` or `human`. With a `max`, `main` revises the request; without, it takes the work over.
     pub to: String,
     /// How often the row may be used for one goal. Default: no limit.
     #[schemars(range(min = 1))]
@@ -76,7 +101,7 @@ pub struct Example {
     /// Stage to the role, or the route, that it must get.
     #[serde(default)]
     pub expect: IndexMap<String, String>,
-    /// Outcomes so far, in order, each as `ROLE:OUTCOME`.
+    /// Outcomes so far, in order, each as `ROLE:OUTCOME`, or `human` for a person's answer.
     #[serde(default)]
     pub after: Vec<String>,
     /// The step that must follow `after`.

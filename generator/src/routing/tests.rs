@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Facts, Part, Routing, Undecided, prove_team, prove_whole, resolve, syntax};
+use super::{Facts, Part, Table, Undecided, prove_team, prove_whole, resolve, syntax};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::source::{Place, Places, Source};
@@ -27,7 +27,7 @@ impl Places for PlacesIn {
 
 /// A routing, with all that its proofs found.
 struct Proved {
-    routing: Routing,
+    routing: Table,
     problems: Diagnostics,
 }
 

@@ -3,9 +3,8 @@
 use super::Paint;
 use super::table::table;
 use crate::format::quote;
-use crate::ops::route::{Answer, HandoffCheck, NextStep, RouteReport};
+use crate::ops::route::{Answer, HandoffCheck, RouteReport};
 use crate::policy::{Choice, Policy};
-use crate::routing::Destination;
 
 pub fn human(policy: &Policy, report: &RouteReport, paint: Paint) -> String {
     let mut answers = vec![&report.answer];
@@ -16,8 +15,8 @@ pub fn human(policy: &Policy, report: &RouteReport, paint: Paint) -> String {
         if !answer.stages.is_empty() {
             paragraphs.push(stage_table(answer, paint));
         }
-        if let (Some(next), Some(step)) = (&answer.next, &answer.next_step) {
-            paragraphs.push(next_step(report, answer, next, step, paint));
+        if report.has_history {
+            paragraphs.push(next_step(report, answer, paint));
         }
     }
     if let Some(handoff) = &report.handoff {
@@ -53,14 +52,12 @@ fn stage_table(answer: &Answer, paint: Paint) -> String {
     table(&header, &rows, paint)
 }
 
-fn next_step(
-    report: &RouteReport,
-    answer: &Answer,
-    next: &Destination,
-    step: &NextStep,
-    paint: Paint,
-) -> String {
-    let mut text = format!("next: {}\n", paint.bold(next.as_str()));
+fn next_step(report: &RouteReport, answer: &Answer, paint: Paint) -> String {
+    let step = &answer.next_step;
+    let mut text = format!("next: {}\n", paint.bold(answer.next.as_str()));
+    if let Some(stage) = &answer.stage {
+        text += &format!("  stage: {stage}\n");
+    }
     for (heading, choice) in choice_headings(answer).into_iter().zip(&step.choices) {
         match choice {
             Some(choice) => text += &format!("  {heading}: {choice}\n"),

@@ -1,11 +1,11 @@
 //! Works out what each role does for a goal, from the routing and the roles' access.
 
 use crate::policy::{Access, Role, Team};
-use crate::routing::{Destination, Recovery, Routing, Stage};
+use crate::routing::{Destination, Recovery, Table, Stage};
 
 /// A routing, with one of its stages picked out as the one in which the change is made.
 pub struct Workflow<'a> {
-    pub routing: &'a Routing,
+    pub routing: &'a Table,
     team: &'a Team,
     /// The index of the stage in which the change is made.
     work_index: usize,
@@ -28,29 +28,15 @@ pub enum Job<'a> {
     Assist,
 }
 
-/// The signs that a stage is the one in which the change is made. They are compared in this order.
-#[derive(Default, PartialEq, PartialOrd)]
-struct SignsOfWork {
-    has_writer: bool,
-    is_judged: bool,
-    /// A role with no `access` has its parent's, and so may be able to write.
-    has_role_without_access: bool,
-}
-
 impl<'a> Workflow<'a> {
     /// A routing with no stages has no workflow.
     pub fn new(team: &'a Team) -> Option<Workflow<'a>> {
         let routing = &*team.routing;
-        let mut work_index = 0;
-        let mut strongest_signs = signs_of_work(team, routing.stages.first()?);
-        for (index, stage) in routing.stages.iter().enumerate().skip(1) {
-            let signs = signs_of_work(team, stage);
-            if signs > strongest_signs {
-                work_index = index;
-                strongest_signs = signs;
-            }
+        if routing.stages.is_empty() {
+            return None;
         }
-        Some(Workflow { routing, team, work_index, is_judged: strongest_signs.is_judged })
+        let work_index = routing.work_stage();
+        Some(Workflow { routing, team, work_index, is_judged: routing.is_judged(work_index) })
     }
 
     pub fn work_stage(&self) -> &'a Stage {
@@ -107,20 +93,6 @@ impl<'a> Workflow<'a> {
             Destination::Skip | Destination::Human | Destination::Done => false,
         }
     }
-}
-
-fn signs_of_work(team: &Team, stage: &Stage) -> SignsOfWork {
-    let is_judged = team.routing.parts.values().any(|part| part.judges.as_ref() == Some(&stage.name));
-    let mut signs = SignsOfWork { is_judged, ..SignsOfWork::default() };
-    for row in &stage.rows {
-        let Some(role) = role_of(team, &row.role) else { continue };
-        match role.access {
-            Some(Access::Write) => signs.has_writer = true,
-            Some(_) => {}
-            None => signs.has_role_without_access = true,
-        }
-    }
-    signs
 }
 
 fn role_of<'a>(team: &'a Team, destination: &Destination) -> Option<&'a Role> {

@@ -6,10 +6,9 @@ use serde::{Serialize, Serializer};
 
 use super::Decision;
 use crate::base::source::Position;
-use crate::format::quote;
 use crate::policy::handoff::{Filled, Flaw, NOT_PROVIDED};
 use crate::policy::{Choice, Policy, Team};
-use crate::routing::{Destination, Facts, Next, Row};
+use crate::routing::{Destination, Facts, Reason, Row};
 
 /// Who does each stage of a task, and who is next.
 #[derive(Serialize, JsonSchema)]
@@ -26,6 +25,9 @@ pub struct RouteReport {
     /// The check of the handoff. It is there with `--handoff`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handoff: Option<HandoffCheck>,
+    /// Whether the question gave any outcomes.
+    #[serde(skip)]
+    pub has_history: bool,
 }
 
 /// How the task is routed on the hosts that agree about it.
@@ -33,12 +35,13 @@ pub struct RouteReport {
 pub struct Answer {
     /// The stages that the facts decide, in order, by name.
     pub stages: IndexMap<String, StageAnswer>,
-    /// Who is next: a role, `main`, `human` or `done`. It is there with `--after`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub next: Option<Destination>,
-    /// Why they are next, and what they run on. It is there with `--after`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub next_step: Option<NextStep>,
+    /// Who is next: a role, `main`, `human` or `done`. Without `--after`, it is who begins.
+    pub next: Destination,
+    /// What `next` is to do: a stage, or for `main` also `revise`, to put the request right, or `facts`,
+    /// to settle those. For `human` it is the stage that follows the answer. It is null for `done`.
+    pub stage: Option<String>,
+    /// Why they are next, and what they run on.
+    pub next_step: NextStep,
     /// The title of each of those hosts, by its name. It is empty if the policy targets no host.
     #[serde(skip)]
     pub host_titles: IndexMap<String, String>,
@@ -65,7 +68,7 @@ pub struct StageAnswer {
     pub choices: Vec<Option<Choice>>,
 }
 
-/// The step that follows the last outcome.
+/// The next step.
 #[derive(Serialize, JsonSchema)]
 pub struct NextStep {
     /// What the next agent runs on, by the host's name.
@@ -109,8 +112,8 @@ impl RouteReport {
         handoff: Option<HandoffCheck>,
     ) -> RouteReport {
         let mut known_facts = IndexMap::new();
-        for (index, fact) in policy.routing.facts.iter().enumerate() {
-            if let Some(value) = facts.get(&policy.routing, index) {
+        for fact in &policy.routing.facts {
+            if let Some(value) = facts.get(fact) {
                 known_facts.insert(fact.name.clone(), fact.values[value].clone());
             }
         }
@@ -119,6 +122,7 @@ impl RouteReport {
             differing_hosts: decisions[1..].iter().map(|decision| Answer::new(policy, decision)).collect(),
             facts: known_facts,
             handoff,
+            has_history: !decisions[0].history.is_empty(),
         }
     }
 
@@ -141,17 +145,18 @@ fn serialize_by_host<S: Serializer>(answers: &[Answer], serializer: S) -> Result
 
 impl Answer {
     fn new(policy: &Policy, decision: &Decision<'_>) -> Answer {
-        let mut answer =
-            Answer { stages: IndexMap::new(), next: None, next_step: None, host_titles: IndexMap::new() };
+        let mut answer = Answer {
+            stages: IndexMap::new(),
+            next: decision.next.to.clone(),
+            stage: decision.next.stage.clone(),
+            next_step: NextStep::new(policy, decision),
+            host_titles: IndexMap::new(),
+        };
         for host in &decision.hosts {
             answer.host_titles.insert(host.name.clone(), host.spec().title.clone());
         }
         for (&stage, row) in &decision.rows {
             answer.stages.insert(stage.to_owned(), StageAnswer::new(policy, decision, stage, row));
-        }
-        if let Some(onward) = &decision.onward {
-            answer.next = Some(onward.destination.clone());
-            answer.next_step = Some(NextStep::new(policy, decision, &onward.destination, onward.next));
         }
         answer
     }
@@ -173,27 +178,22 @@ impl StageAnswer {
 }
 
 impl NextStep {
-    fn new(policy: &Policy, decision: &Decision<'_>, destination: &Destination, next: Next<'_>) -> NextStep {
+    fn new(policy: &Policy, decision: &Decision<'_>) -> NextStep {
+        let destination = &decision.next.to;
         let mut row_position = None;
-        let reason = match next {
-            Next::Recover { row, uses } => {
-                let position =
-                    policy.layers.place(&["routing", "recovery", &row.index.to_string()]).position();
-                let mut reason = format!("by {position}");
-                if let Some(max) = row.max {
-                    reason += &format!(", use {uses} of {max}");
-                }
-                if let Some(why) = &row.why {
-                    reason += &format!(": {}", quote::line(why));
-                }
-                row_position = Some(position);
-                reason
+        let mut reason = decision.next.reason.to_string();
+        // Unlike the guard, this can say where the row is written.
+        if let Reason::Recovery { row, uses, max, .. } = decision.next.reason {
+            let position = policy.layers.place(&["routing", "recovery", &row.to_string()]).position();
+            reason = format!("by {position}");
+            if let Some(max) = max {
+                reason += &format!(", use {uses} of {max}");
             }
-            Next::UsedUp => "no recovery row has uses left".to_owned(),
-            Next::Onward { .. } => {
-                "that was a success, so the stages go on, by the facts as they now stand".to_owned()
+            if let Some(why) = decision.next.reason.why() {
+                reason += &format!(": {why}");
             }
-        };
+            row_position = Some(position);
+        }
         NextStep {
             hosts: model_and_effort_by_host(decision, destination),
             row: row_position,

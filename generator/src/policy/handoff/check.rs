@@ -1,58 +1,33 @@
 //! Checks a handoff that was filled in against the policy.
 
-use indexmap::IndexMap;
-
-use super::{Filled, Flaw, NOT_PROVIDED, ids, words};
+use super::choice::Values;
+use super::{FACTS_HEADING, Filled, Flaw, NOT_PROVIDED, Subject, ids, words};
 use crate::base::text;
-use crate::format::quote;
 use crate::policy::{Field, Policy};
-use crate::routing::{Destination, Facts, Routing, Row, Stage};
-
-/// The words by which people say that a stage is left out.
-const WORDS_FOR_SKIP: [&str; 3] = ["none", "skipped", "n/a"];
+use crate::routing::{Fact, Facts};
 
 impl Filled {
     /// Adds the facts that the handoff states to `facts`, and returns the flaws that can be found
-    /// without routing it.
+    /// without comparing its routes.
     pub fn check(&self, policy: &Policy, facts: &mut Facts) -> Vec<Flaw> {
-        let mut flaws = Vec::new();
-        for (name, field) in &policy.handoff {
-            if let Some(fact) = &field.fact
-                && let Some(text) = self.fields.get(name)
-                && let Err(problem) = set_fact(&policy.routing, facts, fact, text)
+        let mut flaws = self.doubts.clone();
+        for claim in &self.claims {
+            if let Subject::Fact(fact) = claim.subject
+                && let Err(problem) = set_fact(policy, facts, &policy.routing.facts[fact], &claim.text)
             {
-                flaws.push(Flaw { field: name.clone(), problem });
+                flaws.push(Flaw::new(&claim.field, problem));
             }
         }
-        for (name, text) in &self.facts {
-            if let Err(problem) = set_fact(&policy.routing, facts, name, text) {
-                flaws.push(Flaw { field: name.clone(), problem });
+        for mention in self.check_mentions(policy, facts) {
+            if !flaws.iter().any(|flaw| flaw.field == mention.field) {
+                flaws.push(mention);
             }
         }
         for (name, field) in &policy.handoff {
-            if let Some(problem) = self.field_problem(policy, name, field) {
-                flaws.push(Flaw { field: name.clone(), problem });
-            }
-        }
-        flaws
-    }
-
-    /// A flaw for each stated route that is not what the policy gives. `decided` has the row that
-    /// decides each stage, by the stage's name.
-    pub fn check_routes(
-        &self,
-        policy: &Policy,
-        routing: &Routing,
-        decided: &IndexMap<&str, &Row>,
-    ) -> Vec<Flaw> {
-        let mut flaws = Vec::new();
-        for (name, field) in &policy.handoff {
-            let Some(stage_name) = &field.stage else { continue };
-            let Ok(stage) = routing.stage(stage_name) else { continue };
-            let Some(text) = self.fields.get(name) else { continue };
-            let Some(row) = decided.get(stage.name.as_str()) else { continue };
-            if let Some(problem) = self.route_problem(routing, stage, row, text) {
-                flaws.push(Flaw { field: name.clone(), problem });
+            if is_needed(policy, field, facts)
+                && let Some(problem) = self.field_problem(policy, name, field)
+            {
+                flaws.push(Flaw::new(name, problem));
             }
         }
         flaws
@@ -60,14 +35,11 @@ impl Filled {
 
     fn field_problem(&self, policy: &Policy, name: &str, field: &Field) -> Option<String> {
         let Some(text) = self.fields.get(name) else {
-            if !field.required {
-                return None;
-            }
-            let state = if field.approval { NOT_PROVIDED } else { "missing" };
-            return Some(format!("required, but {state}"));
+            return if field.required { self.absence_problem(policy, field) } else { None };
         };
+        let text = words::plain(text);
         if let Some(prefix) = &field.ids
-            && !ids::all_items_have_ids(text, prefix)
+            && !ids::all_items_have_ids(&text, prefix)
         {
             return Some(format!("give every item an id: {prefix}-1, {prefix}-2 and so on"));
         }
@@ -75,7 +47,7 @@ impl Filled {
             && let Some(list) = self.fields.get(list_name)
             && let Some(prefix) = &policy.handoff[list_name].ids
         {
-            let omitted = ids::omitted(list, text, prefix);
+            let omitted = ids::omitted(&words::plain(list), &text, prefix);
             if !omitted.is_empty() {
                 return Some(format!("omits {}", omitted.join(", ")));
             }
@@ -83,70 +55,48 @@ impl Filled {
         None
     }
 
-    /// What is wrong with `text` as the route of a stage that `decided` decides.
-    fn route_problem(&self, routing: &Routing, stage: &Stage, decided: &Row, text: &str) -> Option<String> {
-        let mut choices = Vec::new();
-        for row in &stage.rows {
-            choices.push(row.route.as_str());
-            choices.push(row.role.as_str());
+    /// What is wrong when a required field is not there. Its fact may be stated among the others.
+    fn absence_problem(&self, policy: &Policy, field: &Field) -> Option<String> {
+        if field.approval {
+            return Some(format!("required, but {NOT_PROVIDED}"));
         }
-        choices.extend(WORDS_FOR_SKIP);
-
-        let mut unstated = Vec::new();
-        if let Some(word) = words::stated_choice(text, &choices) {
-            let agrees_to_skip = decided.role == Destination::Skip && WORDS_FOR_SKIP.contains(&word);
-            if names_row(word, decided) || agrees_to_skip {
-                return None;
-            }
-            // The usual cause is a fact that the writer had in mind and did not write down.
-            for row in &stage.rows {
-                if names_row(word, row) {
-                    unstated.extend(self.unstated_facts(routing, row));
-                }
-            }
+        let Some(Ok(fact)) = field.fact.as_ref().map(|fact| policy.routing.fact(fact)) else {
+            return Some("required, but missing".to_owned());
+        };
+        if self.claims.iter().any(|claim| claim.subject == Subject::Fact(fact)) {
+            return None;
         }
-
-        let mut problem = format!(
-            "states `{}`, but the policy gives {} (`{}`)",
-            quote::line(text),
-            decided.route,
-            decided.role
-        );
-        if !unstated.is_empty() {
-            problem += &format!("; the handoff does not state {}", text::names(&unstated));
-        }
-        Some(problem)
-    }
-
-    /// The facts that the handoff leaves at their defaults, where the row needs another value.
-    fn unstated_facts<'a>(&self, routing: &'a Routing, row: &Row) -> Vec<&'a str> {
-        let mut unstated = Vec::new();
-        for term in row.when.iter().flatten() {
-            let fact = &routing.facts[term.fact];
-            let Some(default) = fact.default else { continue };
-            let default_matches = term.values & (1 << default) != 0;
-            let is_stated = self.facts.iter().any(|(name, _)| name.eq_ignore_ascii_case(&fact.name));
-            if !default_matches && !is_stated {
-                unstated.push(fact.name.as_str());
-            }
-        }
-        unstated
+        Some(format!("required, but missing; {}", how_to_state(policy, &policy.routing.facts[fact])))
     }
 }
 
-/// A handoff may name a row by its route or by its role.
-fn names_row(word: &str, row: &Row) -> bool {
-    word == row.route || word == row.role.as_str()
+/// A field that is for a stage is not needed while the facts give that stage to no role.
+fn is_needed(policy: &Policy, field: &Field, facts: &Facts) -> bool {
+    let table = &policy.common.routing;
+    let Some(Ok(stage)) = field.for_stage.as_ref().map(|stage| table.stage(stage)) else { return true };
+    !table.decide(stage, facts).is_ok_and(|row| row.role.role().is_none())
+}
+
+/// The lines of which one states a fact beyond doubt.
+pub fn how_to_state(policy: &Policy, fact: &Fact) -> String {
+    let field = policy.handoff.values().find(|field| field.fact.as_ref() == Some(&fact.name));
+    let label = field.map_or(&fact.name, |field| &field.title);
+    let mut advice = if fact.is_flag() {
+        format!("write `{label}: true` or `{label}: false`")
+    } else {
+        format!("write `{label}:` and just one of {}", text::choices(&fact.values))
+    };
+    if field.is_none() {
+        advice += &format!(" under \"{}\"", policy.language.phrase(FACTS_HEADING));
+    }
+    advice
 }
 
 /// Sets a fact to the value that a text states. An error is the problem of a [`Flaw`].
-fn set_fact(routing: &Routing, facts: &mut Facts, name: &str, text: &str) -> Result<(), String> {
-    let fact = match routing.fact(name) {
-        Ok(index) => &routing.facts[index],
-        Err(unknown) => return Err(format!("no such fact; {}", unknown.help.unwrap_or_default())),
+fn set_fact(policy: &Policy, facts: &mut Facts, fact: &Fact, text: &str) -> Result<(), String> {
+    let Some(value) = Values::of(fact).stated(text) else {
+        return Err(format!("{} is not exactly one value; {}", words::quoted(text), how_to_state(policy, fact)));
     };
-    let Some(value) = words::stated_value(fact, text) else {
-        return Err(format!("`{}` is not exactly one of {}", quote::line(text), text::choices(&fact.values)));
-    };
-    facts.set(routing, name, value).map_err(|contradiction| contradiction.message)
+    let contradiction = facts.set(&policy.routing, &fact.name, &fact.values[value]);
+    contradiction.map_err(|contradiction| format!("{}; state it once", contradiction.message))
 }

@@ -72,8 +72,13 @@ fn default_value(fact: &Fact) -> &str {
 fn field_hint(policy: &Policy, field: &Field) -> String {
     let language = policy.language;
     let mut sentences = Vec::new();
-    if field.required {
-        sentences.push(format!("{}.", language.phrase("Required")));
+    match &field.for_stage {
+        _ if !field.required => {}
+        Some(stage) => {
+            let condition = language.phrase("for {stage}").replace("{stage}", stage);
+            sentences.push(format!("{} ({condition}).", language.phrase("Required")));
+        }
+        None => sentences.push(format!("{}.", language.phrase("Required"))),
     }
     sentences.push(field.ask.clone());
     let choices = field_choices(policy, field);

@@ -2,49 +2,75 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
+use super::approval::{self, Approval};
+use super::fact_list::{self, Item};
 use super::labels::{self, Slot, Statement};
-use super::lines::{self, LineKind};
-use super::{Filled, markdown, words};
-use crate::base::diagnostic::Result;
+use super::lines::{self, LineKind, MarkdownLine};
+use super::{Claim, FACTS_HEADING, Filled, Flaw, Subject, how_to_state, markdown, words, yaml};
+use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::source::Source;
-use crate::format::yaml::{self, Budget};
+use crate::base::text;
+use crate::format::yaml::{Budget, parse};
 use crate::policy::Policy;
 
 const YAML_ENDINGS: [&str; 3] = [".yaml", ".yml", ".json"];
+
+/// The name under which a flaw of the whole text is reported.
+const WHOLE_TEXT: &str = "handoff";
+
+/// A form that is introduced by one of these words is not the handoff.
+pub(super) const SAMPLE_WORDS: [&str; 8] =
+    ["sample", "example", "template", "例", "記入例", "サンプル", "テンプレート", "見本"];
 
 /// Fails only for a file that is named as YAML and does not parse. Any other text gives a handoff,
 /// if perhaps an empty one.
 pub fn read(source: &Arc<Source>, policy: &Policy) -> Result<Filled> {
     let file_name = source.origin.to_string().to_lowercase();
-    let fenced = between_outer_fences(&source.text);
+    let text = lines::without_comments(&source.text);
+    let lines = lines::classify(&text);
+    let fenced = between_outer_fences(&lines);
     if fenced.is_none() && YAML_ENDINGS.iter().any(|ending| file_name.ends_with(ending)) {
-        yaml::parse(source, &Budget::default())?;
+        parse(source, &Budget::default())?;
     }
 
+    let mut filler = Filler { policy, filled: Filled { plain_text: words::plain(&text), ..Filled::default() } };
     let mut statements = if file_name.ends_with(".md") {
-        markdown::statements(policy, &source.text)
+        markdown::statements(policy, &lines)
     } else {
         statements_in_either_format(policy, &source.text)
     };
-
-    // Agents like to put the form into a code fence, with a word of their own around it. That word
-    // may look like one part of the form.
+    // Agents like to put the form into a code fence, with a word of their own around it.
     if let Some(fenced) = fenced
-        && statements.len() <= 1
+        && statements.iter().all(|statement| is_stray(policy, statement))
     {
         let inside = statements_in_either_format(policy, &fenced);
         if inside.len() > statements.len() {
-            statements = inside;
+            let is_sample = |line: &MarkdownLine<'_>| words::has_any(line.text, &SAMPLE_WORDS);
+            if lines.iter().take_while(|line| line.kind != LineKind::Fence).any(is_sample) {
+                filler.doubt(WHOLE_TEXT, "its only form is a sample in a code fence; write the handoff outside the fence");
+            } else {
+                statements = inside;
+            }
         }
     }
-    Ok(fill_in(policy, statements))
+    if let Some(opening) = lines.iter().find(|line| line.kind == LineKind::UnclosedFence) {
+        let problem = format!("the code fence {} is never closed; close it", opening.text.trim());
+        filler.doubt(WHOLE_TEXT, problem);
+    }
+    for statement in &statements {
+        filler.add(statement);
+    }
+    Ok(filler.filled)
+}
+
+/// Whether a statement outside a fence only looks like one, as `Status: done` does.
+fn is_stray(policy: &Policy, statement: &Statement<'_>) -> bool {
+    let first_line = Statement::new(statement.slot, statement.text.lines().next().unwrap_or_default());
+    matches!(statement.slot, Slot::Field(_)) && statement.slot.decides_route(policy) && !first_line.has_fitting_value(policy)
 }
 
 /// The text between the first code fence and the last.
-fn between_outer_fences(text: &str) -> Option<String> {
-    let lines = lines::classify(text);
+fn between_outer_fences(lines: &[MarkdownLine<'_>]) -> Option<String> {
     let first = lines.iter().position(|line| line.kind == LineKind::Fence)?;
     let last = lines.iter().rposition(|line| line.kind == LineKind::Fence)?;
     if first == last {
@@ -55,91 +81,138 @@ fn between_outer_fences(text: &str) -> Option<String> {
 
 /// Reads the text as YAML if that gives any part of the form, and else as Markdown.
 fn statements_in_either_format<'a>(policy: &'a Policy, text: &str) -> Vec<Statement<'a>> {
+    let markdown_text = lines::without_comments(text);
+    let lines = lines::classify(&markdown_text);
     // A form with headings may well parse as YAML, to which the headings are comments.
-    if !has_heading_of_form(policy, text)
-        && let Ok(tree) = yaml::parse(&Source::file("", text), &Budget::default())
+    if !lines.iter().any(|line| is_heading_of_form(policy, line))
+        && let Ok(tree) = parse(&Source::file("", text), &Budget::default())
     {
-        let statements = yaml_statements(policy, &tree);
+        let statements = yaml::statements(policy, &tree);
         if !statements.is_empty() {
             return statements;
         }
     }
-    markdown::statements(policy, text)
+    markdown::statements(policy, &lines)
 }
 
 /// A heading with one `#` does not count, since a comment in YAML looks the same.
-fn has_heading_of_form(policy: &Policy, text: &str) -> bool {
-    lines::classify(text).iter().any(|line| match line.kind {
-        LineKind::Heading { level, title } => level > 1 && labels::statement(policy, title).is_some(),
-        _ => false,
-    })
+fn is_heading_of_form(policy: &Policy, line: &MarkdownLine<'_>) -> bool {
+    let LineKind::Heading { level, title } = line.kind else { return false };
+    level > 1 && labels::slot(policy, title.split([':', '：']).next().unwrap_or(title)).is_some()
 }
 
-fn yaml_statements<'a>(policy: &'a Policy, tree: &Value) -> Vec<Statement<'a>> {
-    let mut statements = Vec::new();
-    let Value::Object(map) = tree else { return statements };
-    for (key, value) in map {
-        match labels::slot(policy, key) {
-            Some(slot) => statements.push(Statement { slot, text: as_lines(value) }),
-            // The key may be a wrapper around the form, such as `handoff:`.
-            None => statements.extend(yaml_statements(policy, value)),
-        }
-    }
-    statements
+struct Filler<'a> {
+    policy: &'a Policy,
+    filled: Filled,
 }
 
-/// A value as text, with a line for each item of a list and each key of a map.
-fn as_lines(value: &Value) -> String {
-    let lines: Vec<String> = match value {
-        Value::Null => Vec::new(),
-        Value::String(text) => vec![text.clone()],
-        Value::Bool(_) | Value::Number(_) => vec![value.to_string()],
-        Value::Array(items) => items.iter().map(as_lines).collect(),
-        Value::Object(map) => map.iter().map(|(key, value)| format!("{key}: {}", as_lines(value))).collect(),
-    };
-    lines.join("\n")
-}
-
-fn fill_in(policy: &Policy, statements: Vec<Statement<'_>>) -> Filled {
-    let routing = &policy.routing;
-    let mut filled = Filled::default();
-    for statement in statements {
+impl Filler<'_> {
+    fn add(&mut self, statement: &Statement<'_>) {
         let text = statement.text.trim();
-        if words::is_blank(text) {
-            continue;
-        }
+        let plain = words::plain(text);
         match statement.slot {
-            Slot::Field(name) => fill_in_field(&mut filled, policy, name, text),
+            Slot::Field(name) => self.add_field(name, text, plain),
             Slot::Fact(index) => {
-                let line = format!("{}: {text}", routing.facts[index].name);
-                filled.facts.extend(words::facts_on_line(routing, &line));
-            }
-            Slot::FactList if words::is_one_of(text, &["none", "default", "defaults"]) => {}
-            Slot::FactList => {
-                for line in text.lines() {
-                    filled.facts.extend(words::facts_on_line(routing, line));
+                // Further facts may follow on its line and below it. Only the first line must be one.
+                let name = &self.policy.routing.facts[index].name;
+                let (first_line, below) = plain.split_once('\n').unwrap_or((&plain, ""));
+                self.add_items(fact_list::items(&self.policy.routing, &format!("- {name}: {first_line}")));
+                for line in below.lines() {
+                    let mut items = fact_list::items(&self.policy.routing, line);
+                    items.retain(|item| !matches!(item, Item::Unknown(_)));
+                    self.add_items(items);
                 }
             }
+            Slot::FactList => self.add_fact_list(&plain, statement.has_fields),
         }
     }
-    // The blank form has no value for a fact without a default, and a table of facts has the
-    // header `Fact`. Neither states a fact.
-    filled.facts.retain(|(name, value)| !words::is_blank(value) && !name.eq_ignore_ascii_case("fact"));
-    filled
-}
 
-fn fill_in_field(filled: &mut Filled, policy: &Policy, name: &str, text: &str) {
-    let field = &policy.handoff[name];
-    if field.approval && words::is_one_of(text, &["none", "n/a"]) {
-        return;
+    fn add_field(&mut self, name: &str, text: &str, plain: String) {
+        let field = &self.policy.handoff[name];
+        let fact = field.fact.as_ref().and_then(|fact| self.policy.routing.fact(fact).ok());
+        // A fact's default must not stand in for a value that is said to be still open.
+        let has_default = fact.is_some_and(|fact| self.policy.routing.facts[fact].default.is_some());
+        if words::bare(&plain).is_empty() || words::is_placeholder(&plain) && !has_default {
+            return;
+        }
+        if field.approval {
+            match approval::read(&plain) {
+                Approval::Absent => return,
+                Approval::Qualified if field.required => {
+                    self.doubt(name, "also says that something is not approved; cite only what is");
+                }
+                Approval::Qualified | Approval::Cited => {}
+            }
+        }
+
+        let subjects = [fact.map(Subject::Fact), field.stage.clone().map(Subject::Route)];
+        for subject in subjects.into_iter().flatten() {
+            self.filled.claims.push(Claim { field: name.to_owned(), subject, text: plain.clone() });
+        }
+        match self.filled.fields.get_mut(name) {
+            Some(earlier) if fact.is_none() => *earlier += &format!("\n{text}"),
+            Some(_) => {}
+            None => {
+                self.filled.fields.insert(name.to_owned(), text.to_owned());
+            }
+        }
     }
-    let Some(earlier) = filled.fields.get_mut(name) else {
-        filled.fields.insert(name.to_owned(), text.to_owned());
-        return;
-    };
-    match &field.fact {
-        // The second statement of a fact is kept apart, so that the check finds it if the two differ.
-        Some(fact) => filled.facts.push((fact.clone(), text.to_owned())),
-        None => *earlier += &format!("\n{text}"),
+
+    fn add_fact_list(&mut self, plain: &str, has_fields: bool) {
+        let mut items = Vec::new();
+        let mut indent_of_fact = None;
+        for line in plain.lines() {
+            let mut on_line = fact_list::items(&self.policy.routing, line);
+            let indent = line.len() - line.trim_start().len();
+            // What is indented below a fact explains it.
+            if indent_of_fact.is_some_and(|above| indent > above) {
+                on_line.retain(|item| !matches!(item, Item::Unknown(name) if !self.is_near_a_fact(name)));
+            } else if let Some(first) = on_line.first() {
+                indent_of_fact = if matches!(first, Item::Fact { .. }) { Some(indent) } else { None };
+            }
+            items.extend(on_line);
+        }
+        // Prose may follow a list, but cannot take its place.
+        if let Some(Item::Sentence(sentence)) = items.first()
+            && items.iter().all(|item| matches!(item, Item::Sentence(_)))
+            && !has_fields
+        {
+            let problem = format!("{} names no fact; write each as `name: value`, or `none`", words::quoted(sentence));
+            self.doubt(FACTS_HEADING, problem);
+        }
+        self.add_items(items);
+    }
+
+    fn is_near_a_fact(&self, name: &str) -> bool {
+        let names: Vec<&str> = self.policy.routing.facts.iter().map(|fact| fact.name.as_str()).collect();
+        text::nearest(name, &names).is_some()
+    }
+
+    fn add_items(&mut self, items: Vec<Item>) {
+        let facts = &self.policy.routing.facts;
+        for item in items {
+            match item {
+                // The blank form has no value for a fact that has no default.
+                Item::Fact { fact, text } if words::is_blank(&text) && facts[fact].default.is_none() => {}
+                Item::Fact { fact, text } => {
+                    let field = facts[fact].name.clone();
+                    self.filled.claims.push(Claim { field, subject: Subject::Fact(fact), text });
+                }
+                Item::Unclear { fact } => {
+                    let problem = format!("it is unclear whether this holds; {}", how_to_state(self.policy, &facts[fact]));
+                    self.doubt(&facts[fact].name, problem);
+                }
+                Item::Unknown(name) => {
+                    let unknown = Diagnostic::unknown("fact", &name, facts.iter().map(|fact| &fact.name));
+                    let problem = format!("no such fact; {}", unknown.help.unwrap_or_default());
+                    self.doubt(words::quoted(&name).trim_matches('`'), problem);
+                }
+                Item::Defaults | Item::Sentence(_) => {}
+            }
+        }
+    }
+
+    fn doubt(&mut self, field: &str, problem: impl Into<String>) {
+        self.filled.doubts.push(Flaw::new(field, problem));
     }
 }

@@ -1,26 +1,66 @@
-//! Finds the choice or the facts that a piece of free text states.
+//! Finds words and phrases in free text, in English or Japanese.
 
 use super::NOT_PROVIDED;
-use crate::base::text;
-use crate::routing::{Fact, Routing};
+use crate::format::markdown;
 
-/// A choice may have several words, but it is looked for only this far into a text.
-const MAX_WORD_BREAKS_IN_CHOICE: usize = 8;
+/// What holds the place of a text that is still to be written. More words may follow it.
+const PLACEHOLDERS: [&str; 8] =
+    ["tbd", "tba", "to be determined", "to be defined", "to be decided", "未定", "未記入", "未確定"];
 
-/// What stands between two choices where the writer has not settled on one.
-const ALTERNATIVE_SIGNS: [&str; 5] = ["/", "|", "or ", "->", "→"];
+/// What ends a clause.
+const CLAUSE_ENDS: [char; 9] = [',', ';', '.', ':', '(', ')', '\n', '—', '|'];
 
-#[derive(Clone, Copy, PartialEq)]
-enum Checkbox {
-    Ticked,
-    Unticked,
+/// A clause is searched only this far back, which keeps the time for a long text linear.
+const MAX_CLAUSE_BYTES: usize = 120;
+
+/// A message quotes only so much of a text.
+const MAX_QUOTED_CHARACTERS: usize = 60;
+
+/// A name where a text has it.
+pub struct Occurrence<'t> {
+    /// Its index among the names that were looked for.
+    pub name: usize,
+    /// The part of its clause that comes before it.
+    pub before: &'t str,
+    pub written: &'t str,
+    /// All the text that follows it.
+    pub after: &'t str,
 }
 
-/// One item of a list of facts.
-struct FactItem<'t> {
-    name: &'t str,
-    /// `None` for a name alone.
-    value: Option<&'t str>,
+/// A text without its markup, and with the ASCII forms of the signs and letters that Japanese has wide ones of.
+pub fn plain(text: &str) -> String {
+    const WIDE_TO_ASCII: u32 = 'Ａ' as u32 - 'A' as u32;
+    let mut plain = String::new();
+    for line in text.lines() {
+        let content = line.trim_start();
+        plain += &" ".repeat(line.len() - content.len());
+        for character in markdown::plain(content).trim_end().chars() {
+            match character {
+                '！'..='～' => plain.extend(char::from_u32(character as u32 - WIDE_TO_ASCII)),
+                '、' => plain.push(','),
+                '。' => plain += ". ",
+                '〜' => plain.push('~'),
+                '\u{2010}' | '\u{2011}' | '\u{2212}' => plain.push('-'),
+                '’' => plain.push('\''),
+                '\u{200b}' | '\u{feff}' => {}
+                '\n' => plain.push('\n'),
+                _ if character.is_whitespace() => plain.push(' '),
+                _ => plain.push(character),
+            }
+        }
+        plain.push('\n');
+    }
+    plain.pop();
+    plain
+}
+
+/// The start of a text on one line, for a message.
+pub fn quoted(text: &str) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(MAX_QUOTED_CHARACTERS) {
+        Some((end, _)) => format!("`{}...`", &line[..end]),
+        None => format!("`{line}`"),
+    }
 }
 
 /// The text without the punctuation and the markup around it.
@@ -35,135 +75,133 @@ pub fn is_one_of(text: &str, phrases: &[&str]) -> bool {
 
 /// Whether a text says nothing, or only holds a place.
 pub fn is_blank(text: &str) -> bool {
-    is_one_of(text, &["", "tbd", "todo", NOT_PROVIDED])
+    bare(text).is_empty() || is_placeholder(text)
 }
 
-/// The choice that a text opens with, as in `**LOW**: one file only`. `None` if it opens with none,
-/// or names another too. What is struck out or left unticked does not count.
-pub fn stated_choice<'a>(text: &str, choices: &[&'a str]) -> Option<&'a str> {
-    let text = without_withdrawn_parts(text);
-    let (choice, rest) = opening_choice(&text, choices)?;
-    if opens_with_alternative(rest, choices) || names_another_choice(rest, choice, choices) {
-        return None;
+pub fn is_placeholder(text: &str) -> bool {
+    let text = bare(text);
+    let opens_with_one = after_any(text, &PLACEHOLDERS).is_some() || after(text, "todo").is_some_and(|rest| rest.starts_with(':'));
+    is_one_of(text, &["todo", NOT_PROVIDED]) || opens_with_one && !text.contains('\n')
+}
+
+/// The text of a list's item, if the line is one.
+pub fn after_bullet(line: &str) -> Option<&str> {
+    let line = line.trim_start();
+    if let Some(item) = line.strip_prefix(['・', '•']) {
+        return Some(item.trim_start());
     }
-    Some(choice)
+    let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let signs: &[char] = if after_number.len() < line.len() { &['.', ')'] } else { &['-', '*', '+'] };
+    let item = after_number.strip_prefix(signs)?;
+    if item.starts_with(char::is_whitespace) { Some(item.trim_start()) } else { None }
 }
 
-/// The same for the values of a fact. A flag also takes `yes` and `no`.
-pub fn stated_value<'a>(fact: &'a Fact, text: &str) -> Option<&'a str> {
-    let mut choices: Vec<&str> = fact.values.iter().map(String::as_str).collect();
-    if fact.is_flag() {
-        choices.extend(["yes", "no"]);
+/// Whether the box that an item starts with is ticked, if it has one, and the rest of the item.
+pub fn split_checkbox(item: &str) -> (Option<bool>, &str) {
+    for (checkbox, is_ticked) in [("[x]", true), ("[X]", true), ("☑", true), ("[ ]", false), ("[]", false), ("☐", false)] {
+        if let Some(rest) = item.strip_prefix(checkbox) {
+            return (Some(is_ticked), rest.trim_start());
+        }
     }
-    stated_choice(text, &choices)
+    (None, item)
 }
 
-/// The name and value of each fact on a line such as `noisy, size = TINY`, `- [x] sensitive` or
-/// `not located`. The first item always counts as a fact, so that a misspelled one is reported.
-pub fn facts_on_line(routing: &Routing, line: &str) -> Vec<(String, String)> {
-    let (checkbox, line) = split_checkbox(line);
-    let mut found: Vec<(String, String)> = Vec::new();
-    for item_text in line.split([',', ';']) {
-        if bare(item_text).is_empty() {
+/// The rest of a text that starts with `name` as a whole word. Letter case does not count, nor do `-`, `_`
+/// and spaces where the name has one of them.
+pub fn after<'t>(text: &'t str, name: &str) -> Option<&'t str> {
+    const JOINERS: [char; 3] = ['-', '_', ' '];
+    let mut rest = text;
+    let mut last = None;
+    for wanted in name.chars() {
+        if JOINERS.contains(&wanted) && last.is_some() {
+            rest = rest.strip_prefix(JOINERS).unwrap_or(rest);
             continue;
         }
-        let item = fact_item(item_text);
-        let known = routing.facts.iter().find(|fact| text::fold(&fact.name) == text::fold(item.name));
-        let is_assignment = item_text.contains([':', '=']) && !item.name.contains(' ');
-        // A later item that is neither a fact nor `word = value` is a remark on the value before it.
-        if known.is_none()
-            && !is_assignment
-            && let Some((_, previous_value)) = found.last_mut()
+        rest = rest.strip_prefix(|found: char| found == wanted || found.to_lowercase().eq(wanted.to_lowercase()))?;
+        last = Some(wanted);
+    }
+    let last = last?;
+    if rest.starts_with(|next| is_same_word(last, next)) { None } else { Some(rest) }
+}
+
+/// The same for the first of several phrases that the text starts with.
+pub fn after_any<'t>(text: &'t str, phrases: &[&str]) -> Option<&'t str> {
+    phrases.iter().find_map(|phrase| after(text, phrase))
+}
+
+/// The index of the longest name that a text starts with, and the text after it.
+pub fn longest<'t>(text: &'t str, names: &[&str]) -> Option<(usize, &'t str)> {
+    let mut longest: Option<(usize, &str)> = None;
+    for (index, name) in names.iter().enumerate() {
+        if let Some(rest) = after(text, name)
+            && longest.is_none_or(|(_, longest_rest)| rest.len() < longest_rest.len())
         {
-            *previous_value += &format!(",{item_text}");
-            continue;
-        }
-
-        let name = known.map_or(item.name, |fact| &fact.name);
-        let value = match checkbox {
-            Some(Checkbox::Ticked) => "true",
-            Some(Checkbox::Unticked) => "false",
-            None => item.value.unwrap_or("true"),
-        };
-        found.push((name.to_owned(), value.to_owned()));
-    }
-    found
-}
-
-/// Reads `name: value`, `name = value`, `| name | value |`, `not name` or `name (a remark)`.
-fn fact_item(text: &str) -> FactItem<'_> {
-    if let Some((name, value)) = text.trim_matches([' ', '|']).split_once([':', '：', '=', '|']) {
-        return FactItem { name: bare(name), value: Some(value.trim()) };
-    }
-    if let Some(name) = bare(text).strip_prefix("not ") {
-        return FactItem { name: bare(name), value: Some("false") };
-    }
-    let before_remark = text.split('(').next().unwrap_or_default();
-    FactItem { name: bare(before_remark), value: None }
-}
-
-/// The box that a line starts with, if it has one, and the rest of the line. The box needs no
-/// bullet before it, since the items of a list in YAML come without theirs.
-fn split_checkbox(line: &str) -> (Option<Checkbox>, &str) {
-    let item = line.trim_start_matches(['-', '*', '+', ' ', '\t']);
-    match item.split_at_checked("[x]".len()) {
-        Some(("[x]" | "[X]", rest)) => (Some(Checkbox::Ticked), rest),
-        Some(("[ ]", rest)) => (Some(Checkbox::Unticked), rest),
-        _ => (None, line),
-    }
-}
-
-/// The text without what is struck out or left unticked.
-fn without_withdrawn_parts(text: &str) -> String {
-    // Every second piece lies between two `~~`.
-    let not_struck_out: String = text.split("~~").step_by(2).collect();
-    let mut kept = Vec::new();
-    for line in not_struck_out.lines() {
-        let (checkbox, rest) = split_checkbox(line);
-        if checkbox != Some(Checkbox::Unticked) {
-            kept.push(rest);
-        }
-    }
-    kept.join("\n")
-}
-
-/// The longest choice that the text's first words spell, and the text after it.
-fn opening_choice<'a, 't>(text: &'t str, choices: &[&'a str]) -> Option<(&'a str, &'t str)> {
-    let text = text.trim_start_matches(|c: char| !c.is_alphanumeric());
-    let word_ends = text.match_indices(is_word_break).map(|(offset, _)| offset).chain([text.len()]);
-    let mut longest = None;
-    for end in word_ends.take(MAX_WORD_BREAKS_IN_CHOICE) {
-        let opening = text::fold(&text[..end]);
-        if let Some(&choice) = choices.iter().find(|choice| text::fold(choice) == opening) {
-            longest = Some((choice, &text[end..]));
+            longest = Some((index, rest));
         }
     }
     longest
 }
 
-/// Whether the text after a choice goes on as in `or HIGH` or `-> HIGH`.
-fn opens_with_alternative(rest: &str, choices: &[&str]) -> bool {
-    let rest = rest.trim_start_matches([' ', '`', '*']);
-    match ALTERNATIVE_SIGNS.iter().find_map(|sign| rest.strip_prefix(sign)) {
-        Some(alternative) => opening_choice(alternative, choices).is_some(),
-        None => false,
-    }
-}
-
-/// Whether the text after a choice names another, other than to deny it. Only a word with capitals
-/// counts, since `low` or `none` may be plain prose.
-fn names_another_choice(rest: &str, choice: &str, choices: &[&str]) -> bool {
-    let mut previous = "";
-    for word in rest.split(is_word_break).filter(|word| !word.is_empty()) {
-        let is_another = word != choice && choices.contains(&word) && word.contains(char::is_uppercase);
-        if is_another && previous != "not" {
-            return true;
+/// Each place where a text has one of the names as a whole word.
+pub fn occurrences<'t>(text: &'t str, names: &[&str]) -> Vec<Occurrence<'t>> {
+    let mut found = Vec::new();
+    let mut previous = ' ';
+    let mut resume_at = 0;
+    for (offset, character) in text.char_indices() {
+        let is_in_word = is_spelled(previous) && is_spelled(character);
+        previous = character;
+        if offset < resume_at || is_in_word {
+            continue;
         }
-        previous = word;
+        let Some((name, after)) = longest(&text[offset..], names) else { continue };
+        resume_at = text.len() - after.len();
+        let earlier = &text[text.ceil_char_boundary(offset.saturating_sub(MAX_CLAUSE_BYTES))..offset];
+        let before = earlier.rsplit(CLAUSE_ENDS).next().unwrap_or_default();
+        found.push(Occurrence { name, before, written: &text[offset..resume_at], after });
     }
-    false
+    found
 }
 
-fn is_word_break(c: char) -> bool {
-    !c.is_alphanumeric() && !matches!(c, '_' | '-')
+pub fn has_any(text: &str, phrases: &[&str]) -> bool {
+    !occurrences(text, phrases).is_empty()
+}
+
+/// The text up to the end of its first clause.
+pub fn first_clause(text: &str) -> &str {
+    text.split(CLAUSE_ENDS).next().unwrap_or_default()
+}
+
+/// Whether two characters side by side belong to one word. Japanese has no spaces, so there a word is taken
+/// to end where the script changes, and after any hiragana.
+fn is_same_word(one: char, next: char) -> bool {
+    let is_noun = |c: char| c.is_alphanumeric() && !is_spelled(c) && !('ぁ'..='ゖ').contains(&c);
+    is_spelled(one) && is_spelled(next) || is_noun(one) && is_noun(next)
+}
+
+/// Whether a character belongs to a word of a script that has spaces.
+pub fn is_spelled(character: char) -> bool {
+    const FIRST_EAST_ASIAN: char = '\u{2e80}';
+    character == '_' || character.is_alphanumeric() && character < FIRST_EAST_ASIAN
+}
+
+impl Occurrence<'_> {
+    /// Whether it is named only to rule it out, as in `not HIGH`.
+    pub fn is_denied(&self) -> bool {
+        const FILLERS: [&str; 8] = ["a", "an", "the", "be", "yet", "quite", "really", "considered"];
+        const BEFORE: [&str; 9] = ["not", "no", "non", "never", "nor", "neither", "than", "nothing", "without"];
+        const AFTER: [&str; 10] =
+            ["ではな", "ではあり", "でな", "じゃな", "ほどでは", "には当た", "には該当", "なし", "はな", "は不要"];
+        let mut earlier_words = self.before.split([' ', '-']).rev();
+        let previous = earlier_words.find(|word| !word.is_empty() && !FILLERS.contains(word)).unwrap_or_default();
+        is_one_of(previous, &BEFORE)
+            || previous.ends_with("n't")
+            || AFTER.iter().any(|denial| self.after.trim_start().starts_with(denial))
+    }
+
+    /// Whether no word of its clause follows it.
+    pub fn ends_clause(&self) -> bool {
+        let after = self.after.trim_start_matches(' ');
+        let is_hyphenated = self.after.strip_prefix('-').is_some_and(|rest| rest.starts_with(is_spelled));
+        !after.starts_with(is_spelled) && !is_hyphenated
+    }
 }

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use crate::ops::audit::roles::UNKNOWN;
 use crate::ops::audit::workflow::{Job, Workflow};
-use crate::routing::{Destination, Journey, Next, Recovery};
+use crate::routing::{Destination, Event, GoalState, Reason, Recovery, WorkOutcome};
 
 /// The verdict on finished work that no reviewer saw.
 const UNREVIEWED: &str = "unreviewed";
@@ -12,11 +12,12 @@ const UNREVIEWED: &str = "unreviewed";
 /// What has happened to a goal so far.
 pub struct Progress<'a> {
     pub workflow: &'a Workflow<'a>,
-    journey: Journey<'a>,
+    /// It is given the failures alone, since the logs show neither the facts nor the main agent's own steps.
+    goal: GoalState,
     verdict: Verdict<'a>,
     first_pass: FirstPass,
     /// What the routing said to the last run's failure. It is `None` if that run did not fail.
-    after_failure: Option<Next<'a>>,
+    after_failure: Option<AfterFailure<'a>>,
     /// Every role that has run, in order.
     steps: Vec<Destination>,
     /// Who made each attempt at the work.
@@ -28,6 +29,13 @@ pub struct Progress<'a> {
     pub rows_taken: Vec<&'a Recovery>,
     /// The agents whose work is known to have succeeded or failed. They put a goal in a rate's sample.
     pub decided: IndexSet<Destination>,
+}
+
+#[derive(Clone, Copy)]
+enum AfterFailure<'a> {
+    Row(&'a Recovery),
+    /// No row had uses left.
+    UsedUp,
 }
 
 /// The last word on the work.
@@ -55,7 +63,7 @@ impl<'a> Progress<'a> {
     pub fn new(workflow: &'a Workflow<'a>) -> Progress<'a> {
         Progress {
             workflow,
-            journey: Journey::new(workflow.routing),
+            goal: GoalState::new(workflow.routing),
             verdict: Verdict::Unknown,
             first_pass: FirstPass::Open,
             after_failure: None,
@@ -149,11 +157,11 @@ impl<'a> Progress<'a> {
         if !self.is_accepted() {
             self.verdict = Verdict::Failed(outcome);
         }
-        let next = self.journey.after(&worker, outcome);
+        let next = self.recover(&worker, outcome);
         self.after_failure = Some(next);
         self.decided.insert(worker);
 
-        if let Next::Recover { row, .. } = next {
+        if let AfterFailure::Row(row) = next {
             self.rows_taken.push(row);
             if self.workflow.revises(row) {
                 self.revisions += 1;
@@ -163,9 +171,21 @@ impl<'a> Progress<'a> {
         }
     }
 
+    fn recover(&mut self, worker: &Destination, outcome: &str) -> AfterFailure<'a> {
+        let table = self.workflow.routing;
+        let event = Event::Recorded(WorkOutcome { agent: worker.clone(), outcome: outcome.to_owned() });
+        if let Ok(next) = self.goal.step(table, event)
+            && let Reason::Recovery { row: index, .. } = next.reason
+            && let Some(row) = table.recovery.iter().find(|row| row.index == index && row.to == next.to)
+        {
+            return AfterFailure::Row(row);
+        }
+        AfterFailure::UsedUp
+    }
+
     /// Whether the routing has this role as the goal's next step.
     pub fn awaits(&self, role: &Destination) -> bool {
-        if let Some(Next::Recover { row, .. }) = self.after_failure {
+        if let Some(AfterFailure::Row(row)) = self.after_failure {
             // Once the main agent has revised the request, the same worker tries again.
             let is_retry = row.to == Destination::Main
                 && self.workflow.revises(row)
@@ -218,9 +238,9 @@ impl<'a> Progress<'a> {
     /// Who had the work in the end, if not the one who began it.
     pub fn escalated_to(&self) -> Option<Destination> {
         let is_left_to_person = match self.after_failure {
-            Some(Next::Recover { row, .. }) => row.to == Destination::Human,
-            Some(Next::UsedUp) => true,
-            Some(Next::Onward { .. }) | None => false,
+            Some(AfterFailure::Row(row)) => row.to == Destination::Human,
+            Some(AfterFailure::UsedUp) => true,
+            None => false,
         };
         if is_left_to_person {
             return Some(Destination::Human);
