@@ -10,11 +10,12 @@ pub use crate::cli::text::Terminal;
 pub use crate::format::Format;
 pub use crate::format::splice::block::Markers;
 pub use crate::format::splice::{Action, Edit};
-pub use crate::host::drivers::claude::probe::Claude;
 pub use crate::host::drivers::codex::approval::Approval;
-pub use crate::host::drivers::codex::probe::Codex;
+pub use crate::host::probe::Probe;
+pub use crate::host::probe::launch::{Launch, RunFacts};
 pub use crate::host::probe::play::{Play, Trace, cue};
-pub use crate::host::probe::script::{Script, ToolSyntax};
+pub use crate::host::probe::script::{Script, ToolUse};
+pub use crate::pack::probe::ProbeSpec;
 pub use crate::pack::{HostSpec, Manifest, Pack};
 pub use crate::plan::Plan;
 pub use crate::plan::lock::{Hash, Lock, Record, Unit};
@@ -105,7 +106,9 @@ pub mod reports {
 }
 
 pub mod routing {
-    pub use crate::routing::{Destination, Event, Facts, GoalState, Misfit, Next, Reason, Start, Table};
+    pub use crate::routing::{
+        Destination, Event, Facts, GoalState, Misfit, Next, Reason, Start, Table, Writes,
+    };
 }
 
 pub mod splice {

@@ -82,7 +82,7 @@ pub enum Writes {
     /// It has the access of its parent.
     #[default]
     Maybe,
-    /// Its access is `write`.
+    /// Its access is `edit` or `write`.
     Yes,
 }
 

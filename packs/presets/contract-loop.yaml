@@ -24,6 +24,8 @@ models:
     copilot: gpt-5.6-luna
     gemini: gemini-3.5-flash-lite
     cursor: claude-sonnet-5
+    kilo: openai/gpt-5.6-luna
+    qwen: qwen3.8-flash
   standard:
     codex: gpt-5.6-terra
     claude: sonnet
@@ -31,6 +33,8 @@ models:
     copilot: gpt-5.6-terra
     gemini: gemini-3.8-flash
     cursor: claude-sonnet-5
+    kilo: openai/gpt-5.6-terra
+    qwen: qwen3.7-plus
   frontier:
     codex: gpt-5.6-sol
     claude: opus
@@ -38,6 +42,8 @@ models:
     copilot: gpt-5.6-sol
     gemini: gemini-3.1-pro-preview
     cursor: claude-opus-5
+    kilo: openai/gpt-5.6-sol
+    qwen: qwen3.8-max
 
 main:
   model: frontier
@@ -126,7 +132,7 @@ snippets:
 
 roles:
   code_mapper:
-    description: Answers one concrete question about where something is or how it flows. Not for surveying the repository.
+    description: Answers one concrete question about where something is or how it flows. Not for surveys.
     model: light
     effort: medium
     access: read-only
@@ -349,7 +355,7 @@ routing:
 
   stages: # in order; within a stage the first matching row wins
     map:
-      - { role: code_mapper, when: { located: false }, why: Ask one concrete question. }
+      - { role: code_mapper, when: { located: false } }
       - { role: skip }
     plan:
       - { role: human, when: { status: NEEDS_DECISION } }
@@ -368,7 +374,7 @@ routing:
       - route: LUNA
         role: implementer_cheap
         when: { risk: LOW, freedom: NONE, located: true, mechanical: true, stateful: false, interface: false }
-      - { route: TERRA, role: implementer, why: Also whenever you are in doubt. }
+      - { route: TERRA, role: implementer, why: Also when in doubt. }
     verify:
       - *not_ready
       - { role: main, when: *plain_docs }
@@ -379,7 +385,7 @@ routing:
       - route: SOL
         role: test_reviewer_strong
         when: [{ risk: [HIGH, CRITICAL] }, { sensitive: true }]
-        why: &checks_first "If a check failed, that is FAIL_IMPLEMENTATION instead."
+        why: &checks_first Unless a check failed (FAIL_IMPLEMENTATION).
       - { role: skip, when: { size: DOCS } }
       - { route: TERRA, role: test_reviewer, why: *checks_first }
 
@@ -390,7 +396,7 @@ routing:
       outcome: [FAIL_IMPLEMENTATION, ROUTE_UPGRADE_REQUIRED]
       to: implementer
       alert: 15% # More than this, and the route LUNA is too wide.
-      why: With the same contract. Never retry the light model at a higher effort.
+      why: Same contract. Never retry the light model at more effort.
     - { from: implementer, outcome: FAIL_IMPLEMENTATION, to: implementer, max: 1, why: For the blockers only. }
     - { from: implementer, outcome: [FAIL_IMPLEMENTATION, IMPLEMENTATION_BLOCKED], to: implementer_deep }
     - { from: implementer_deep, outcome: FAIL_IMPLEMENTATION, to: implementer_deep, max: 1, why: For the blockers only. }
@@ -398,10 +404,10 @@ routing:
     - from: implementer_strong
       outcome: [FAIL_IMPLEMENTATION, IMPLEMENTATION_BLOCKED]
       to: human
-      why: Reconsider the contract, the environment and what the tests take for right.
+      why: Reconsider contract, environment and test oracle.
     - { from: main, outcome: FAIL_IMPLEMENTATION, to: implementer }
-    - { outcome: [FAIL_CONTRACT, CONTRACT_ISSUE], to: main, max: 1, why: Repair the contract. A FIRST_REVIEW follows the new work. }
-    - { outcome: [FAIL_CONTRACT, CONTRACT_ISSUE], to: planner, max: 1, why: A FIRST_REVIEW follows the new work. }
+    - { outcome: [FAIL_CONTRACT, CONTRACT_ISSUE], to: main, max: 1, why: Repair the contract. A FIRST_REVIEW follows. }
+    - { outcome: [FAIL_CONTRACT, CONTRACT_ISSUE], to: planner, max: 1, why: A FIRST_REVIEW follows. }
     - { outcome: FAIL_EVIDENCE, to: test_runner, max: 2, why: For the missing checks only. No code changes until a test fails. }
     - { outcome: ESCALATE, to: test_reviewer_strong, max: 1 }
     - { outcome: ESCALATE, to: planner, max: 1 }
@@ -432,7 +438,7 @@ routing:
     - name: Cleanup after a reconnect
       facts: { status: READY, risk: NORMAL, freedom: LOCAL, stateful: true }
       expect: { implement: TERRA_DEEP, review: TERRA }
-    - name: An authorization change or a migration, at first
+    - name: An authorization change, at first
       facts: { status: NEEDS_PLANNING, risk: HIGH, freedom: ARCHITECTURAL, sensitive: true }
       expect: { plan: planner, implement: skip, review: skip }
     - name: The same, once it is planned
@@ -451,24 +457,24 @@ routing:
 handoff:
   status: { required: true, fact: status, ask: Nothing is implemented unless it is READY. }
   goal: { required: true, ask: The result that someone could observe. }
-  acceptance_criteria: { required: true, for: implement, ids: AC, ask: "What must be true, each in a form that a test can judge." }
+  acceptance_criteria: { required: true, for: implement, ids: AC, ask: "What must be true, as a test can judge it." }
   allowed_change_surface: { required: true, for: implement, ask: The files and symbols that may change. }
   invariants: { ask: What must not change. }
-  fixed_decisions: { ask: What is settled and may not be reopened. }
+  fixed_decisions: { ask: What may not be reopened. }
   delegated_decisions: { ask: What the implementer may decide. }
   non_goals: { title: Non-goals, ask: What is left out on purpose. }
-  assumptions: { ask: What is taken for true without having been confirmed. }
+  assumptions: { ask: What is taken for true but unconfirmed. }
   verification_plan: { required: true, for: implement, covers: acceptance_criteria, ask: The test or command that proves each criterion. }
   risk: { title: Risk class, required: true, for: implement, fact: risk, ask: How much damage a wrong change could do. }
-  freedom: { title: Residual design freedom, required: true, for: implement, fact: freedom, ask: How much design is left to the implementer. }
+  freedom: { title: Residual design freedom, required: true, for: implement, fact: freedom, ask: How much design is left. }
   implementation_route: { required: true, for: implement, stage: implement, ask: The route of the stage `implement`. }
   review_route: { required: true, for: implement, stage: review, ask: The route of the stage `review`. }
-  escalation_conditions: { ask: When the implementer must stop and come back. }
+  escalation_conditions: { ask: When the implementer must stop. }
 
 # Rules for the main agent that are not data.
 sections:
   The baseline: |
-    Before you write a contract, note the requirements and the project's rules; `git status`, since what is
+    First note the requirements and the project's rules; `git status`, since what is
     already uncommitted is not this work; the related code, tests and interfaces; and what must not change.
   The contract:
     template: |
@@ -491,23 +497,23 @@ sections:
     modules, architecture, security, data or a retry. `xhigh` and above is never automatic: choose it for a
     failure that you cannot classify, for security or data loss, or for architectures that tie.
   Working with children: |
-    - One writer at a time, for a goal and for a file.
+    - One writer at a time, you included.
     - Give a child the contract, the relevant files, the diff and the evidence. Before there is a contract,
       give the goal, the baseline and your question.
     - Each retry and each review is a new child. After a failure give it the blockers, and after an
       interruption only the work that remains.
     - Tell a reviewer whether it is a FIRST_REVIEW or, after blockers were fixed, a RE_REVIEW. Give it the goal,
-      the baseline and, unless the hook does, the diff: it may have no shell. Leave out the planner's and
-      the implementer's reasoning, and the full logs of what passed.
-    - Never order the same investigation twice, or retry a repeated failure with the same model, effort
+      the baseline and, unless the hook does, the diff: it may have no shell. Leave out others' reasoning,
+      and the logs of what passed.
+    - Never order an investigation twice, or retry a repeated failure with the same model, effort
       and contract.
     - Start no child for documents alone, unless they are high-risk or sensitive.
   Finishing: |
     A goal is finished when every criterion has evidence, the required commands pass, any change of
     behaviour has a PASS from after the last edit, and no FAIL_CONTRACT is open.
 
-    Your final report gives the changes, the checks that ran, each agent's result, and any deviation from
-    the contract. Keep what is unverified apart from the rest.
+    Report the changes, the checks, each agent's result and any deviation from the contract. Keep what
+    is unverified apart.
 
 # Settings for single hosts.
 hosts:

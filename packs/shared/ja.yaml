@@ -6,6 +6,7 @@
 "Roles": "ロール"
 "To start one:": "起動のしかた:"
 "call `Agent` with `subagent_type` set to the role.": "`subagent_type` にロール名を指定して `Agent` を呼び出します。"
+"call `agent` with `subagent_type` set to the role.": "`subagent_type` にロール名を指定して `agent` を呼び出します。"
 "call `spawn_agent` with `agent_type` set to the role. A `task_name` alone selects no role, and gives a child without its model or instructions.":
   "`agent_type` にロール名を指定して `spawn_agent` を呼び出します。`task_name` だけではロールは選ばれず、そのモデルも指示も持たない子が起動します。"
 "Set `fork_turns` to \"none\" where the tool has it.": "ツールに `fork_turns` があれば \"none\" を指定します。"
@@ -48,6 +49,16 @@
   "あなたは読み取り専用です。どのツールやコマンドでも、ファイルや状態を変更してはいけません。"
 "You may run commands, but do not edit any file yourself.":
   "コマンドは実行できますが、自分でファイルを編集してはいけません。"
+"You may edit files, but run no command that changes anything.":
+  "ファイルは編集できますが、何かを変更するコマンドを実行してはいけません。"
+"Do not search the web or fetch from it.": "ウェブの検索や取得をしてはいけません。"
+"Of the MCP servers and their tools, use only: {names}.": "MCP サーバーとそのツールは、次のものだけを使ってください: {names}。"
+"Use no MCP tool.": "MCP ツールを使ってはいけません。"
+"Of the skills, use only: {names}.": "スキルは次のものだけを使ってください: {names}。"
+"Use no skill.": "スキルを使ってはいけません。"
+"Start no agent but: {names}.": "起動してよいエージェントは次のものだけです: {names}。"
+"Report after at most {count} turns, and say what is left if you have not finished.":
+  "{count} ターン以内に報告し、終わっていなければ残りの作業を伝えてください。"
 "Do the work yourself. Never start another agent.": "作業は自分で行ってください。別のエージェントを起動してはいけません。"
 "End your reply with exactly one of these lines, and write nothing after it:":
   "返答の最後に次の行のどれか一つだけをそのまま書き、その後には何も書かないでください。"
@@ -83,8 +94,8 @@
 "On {host}, this workflow is meant for a main agent on {engine}. That choice is the user's.":
   "{host} では、メインエージェントに {engine} を想定しています。選ぶのはユーザーです。"
 "Following a goal": "ゴールの追跡"
-"Use these commands. Where Rolecast's hook runs, it names the next step after each child, counts the uses, and gives children the handoff and judges the diff. Where it does not, go by the tables yourself.":
-  "次のコマンドを使います。Rolecast のフックが動く環境では、子が終わるたびにフックが次のステップを伝え、回数を数え、子には引き継ぎを、判定役には差分を渡します。動かない環境では、表に従って自分で進めてください。"
+"Use these commands. Rolecast's hook names each next step, and gives each child the handoff and each reviewer the diff. With no hook, go by the tables yourself.":
+  "次のコマンドを使います。Rolecast のフックが次のステップを伝え、子には引き継ぎを、レビュー担当には差分を渡します。フックがなければ、表に従って自分で進めてください。"
 "before any work, with the handoff as a file and the paths that may change.":
   "作業の前に実行します。引き継ぎを書いたファイルと、変更してよいパスを渡します。"
 "who is next.": "次の担当を表示します。"

@@ -39,6 +39,14 @@ fn the_block_of_the_default_preset_fits_its_budget_with_every_role() {
     );
 }
 
+fn the_main_agents_page_is_within_14_kb() {
+    let sandbox = Sandbox::new();
+    sandbox.run("init").exits(0);
+    let page = sandbox.read("docs/goals/base.md");
+    assert!(page.len() <= 14_000, "{} bytes", page.len());
+    assert!(page.contains("rolecast goal start") && page.contains("## Recovery"), "{page}");
+}
+
 fn each_adoption_phase_is_sound_and_never_mentions_a_disabled_role() {
     let phases: [(&[&str], &str, &str); 4] = [
         (&["implementer_cheap", "implementer_deep", "code_mapper"], "implementer", "implementer_strong"),
@@ -133,6 +141,7 @@ fn japanese_has_every_phrase_and_no_other() {
 crate::tests! {
     each_preset_starts_on_every_target_with_no_warning,
     the_block_of_the_default_preset_fits_its_budget_with_every_role,
+    the_main_agents_page_is_within_14_kb,
     each_adoption_phase_is_sound_and_never_mentions_a_disabled_role,
     the_default_preset_recovers_as_its_workflow_says,
     ejected_packs_render_the_same_bytes,

@@ -124,7 +124,9 @@ pub fn plain(line: &str) -> String {
         };
         match event {
             Event::Start(Tag::Strikethrough) if has_two_tildes => struck_depth += 1,
-            Event::End(TagEnd::Strikethrough) if has_two_tildes => struck_depth = struck_depth.saturating_sub(1),
+            Event::End(TagEnd::Strikethrough) if has_two_tildes => {
+                struck_depth = struck_depth.saturating_sub(1)
+            }
             _ if matches!(tag.as_str(), "<s>" | "<del>" | "<strike>") => struck_depth += 1,
             _ if matches!(tag.as_str(), "</s>" | "</del>" | "</strike>") => {
                 struck_depth = struck_depth.saturating_sub(1);

@@ -4,6 +4,7 @@
 //! checkout is looked at on each run. A run that writes also asks what this user's hosts would lose.
 
 mod agents;
+mod grants;
 mod instructions;
 mod skills;
 
@@ -71,6 +72,9 @@ pub fn project(change: Change<'_>, reach: Reach) -> Result<Diagnostics> {
         let comparison = Comparison::of(change, target, &users, &now, &after);
         comparison.review_losses(&mut found);
         comparison.review_roles(target.host, &mut found)?;
+        comparison.review_new_roles(target.host, &mut found);
+        comparison.review_denials(target.host, &mut found);
+        comparison.review_servers(&mut found);
         comparison.review_skills(target, &mut found);
         if let Some(mut remark) = comparison.review_text(target) {
             // A file of this user's alone is in the way, and no output may depend on that.
@@ -83,7 +87,7 @@ pub fn project(change: Change<'_>, reach: Reach) -> Result<Diagnostics> {
                     }
                 }
                 let for_everyone = Comparison { after: &shared, ..comparison }.review_text(target);
-                if !for_everyone.is_some_and(|other| other.severity == Severity::Error) {
+                if for_everyone.is_none_or(|other| other.severity != Severity::Error) {
                     remark.severity = Severity::Warning;
                 }
             }
@@ -106,7 +110,10 @@ pub fn home(change: Change<'_>, host: &Host) -> Result<Diagnostics> {
     let mut found = Diagnostics::default();
     comparison.review_losses(&mut found);
     comparison.review_roles(host, &mut found)?;
+    comparison.review_new_roles(host, &mut found);
+    comparison.review_denials(host, &mut found);
     comparison.review_skills(&target, &mut found);
+    comparison.note_originals_in_reach(&mut found);
     if let Some(remark) = comparison.review_text(&target) {
         found.push(remark);
     }
@@ -115,14 +122,19 @@ pub fn home(change: Change<'_>, host: &Host) -> Result<Diagnostics> {
 
 /// What keeps one user's sessions from following the policy, with the files as they are. `spec` is
 /// that of the real program.
-pub fn sessions(change: Change<'_>, target: &Target<'_>, spec: &HostSpec) -> Result<Diagnostics> {
-    let now = DiskReader::anywhere();
-    let users = UsersPart::of(&now, vec![(change.tree.dir(), change.lock)]);
+pub fn sessions(
+    change: Change<'_>,
+    target: &Target<'_>,
+    spec: &HostSpec,
+    now: &dyn Reader,
+) -> Result<Diagnostics> {
+    let users = UsersPart::of(now, vec![(change.tree.dir(), change.lock)]);
     let comparison =
-        Comparison { spec, is_for_user: true, ..Comparison::of(change, target, &users, &now, &now) };
+        Comparison { spec, is_for_user: true, ..Comparison::of(change, target, &users, now, now) };
     let mut found = Diagnostics::default();
     comparison.review_losses(&mut found);
     comparison.review_roles(target.host, &mut found)?;
+    comparison.review_denials(target.host, &mut found);
     if let Some(remark) = comparison.review_text(target) {
         found.push(remark);
     }
@@ -139,6 +151,7 @@ fn review_on_machine(change: Change<'_>, targets: &[Target<'_>], found: &mut Dia
         let comparison = Comparison::of(change, &target, &users, &now, &after);
         comparison.review_losses(found);
         comparison.review_roles(target.host, found)?;
+        comparison.review_denials(target.host, found);
         if let Some(mut remark) = comparison.review_text(&target) {
             remark.severity = remark.severity.max(Severity::Warning);
             found.push(remark);
@@ -239,8 +252,9 @@ impl<'a> Comparison<'a> {
     /// Whether the project has settings or agents of the user's for this host.
     fn is_in_use(&self) -> bool {
         let folder = self.change.tree.dir();
-        let mut paths: Vec<PathBuf> =
-            self.spec.settings.project.iter().map(|name| folder.join(name)).collect();
+        let settings = &self.spec.settings;
+        let own_settings = settings.project.iter().filter(|name| !settings.borrowed.contains(name));
+        let mut paths: Vec<PathBuf> = own_settings.map(|name| folder.join(name)).collect();
         for agents in self.spec.agents.iter().flat_map(|agents| &agents.folders) {
             let agents = folder.join(agents);
             paths.extend(self.users.list(&agents).unwrap_or_default().iter().map(|file| agents.join(file)));

@@ -146,7 +146,9 @@ fn decide<'a>(
     }
     let next = routing.replay(facts, &history)?;
     match &next.reason {
-        Reason::NeedsFact { fact, .. } if has_outcomes => Err(missing_fact_error(routing, routing.fact(fact)?).into()),
+        Reason::NeedsFact { fact, .. } if has_outcomes => {
+            Err(missing_fact_error(routing, routing.fact(fact)?).into())
+        }
         Reason::Undecidable => Err(too_hard_error().into()),
         _ => Ok(Decision { team, hosts, rows, missing_facts, history, next }),
     }
@@ -166,7 +168,9 @@ fn merge_agreeing(decisions: Vec<Decision<'_>>) -> Vec<Decision<'_>> {
 
 impl Decision<'_> {
     fn agrees_with(&self, other: &Decision<'_>) -> bool {
-        self.row_indexes() == other.row_indexes() && self.next.to == other.next.to && self.next.stage == other.next.stage
+        self.row_indexes() == other.row_indexes()
+            && self.next.to == other.next.to
+            && self.next.stage == other.next.stage
     }
 
     fn row_indexes(&self) -> Vec<(&str, usize)> {
@@ -202,8 +206,9 @@ fn missing_fact_flaws(policy: &Policy, decisions: &[Decision<'_>]) -> Vec<Flaw> 
 /// A handoff names no host, so the routes that it states need to be right for only one. The flaws are
 /// those on the hosts that it fits best.
 fn stated_route_flaws(policy: &Policy, filled: &Filled, decisions: &[Decision<'_>]) -> Vec<Flaw> {
-    let flaws =
-        decisions.iter().map(|decision| filled.check_routes(policy, &decision.team.routing, &decision.rows, &decision.agents_so_far()));
+    let flaws = decisions.iter().map(|decision| {
+        filled.check_routes(policy, &decision.team.routing, &decision.rows, &decision.agents_so_far())
+    });
     flaws.min_by_key(Vec::len).unwrap_or_default()
 }
 

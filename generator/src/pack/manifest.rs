@@ -46,7 +46,8 @@ pub struct Output {
     pub path: Option<String>,
     /// A template for the path in the host's home. Without it, `install` skips the output.
     pub user: Option<String>,
-    /// The template's file, in the pack's folder or under `shared/`.
+    /// The template's file: one in the pack's folder, `shared/FILE`, `PACK/FILE` for a built-in
+    /// pack, or `../PACK/FILE` for a pack beside this one.
     pub template: String,
     /// An expression: the output is rendered only if it is true.
     pub when: Option<String>,
@@ -74,6 +75,9 @@ pub struct Output {
     /// For keys: `hosts.<host>.settings` goes into this file.
     #[serde(default)]
     pub settings: bool,
+    /// For keys: the policy's MCP servers go into this file, as `host.servers` says.
+    #[serde(default)]
+    pub servers: bool,
     /// For keys: lists in which Rolecast owns only its own entries. `*` matches any one key.
     #[serde(default)]
     pub lists: Vec<String>,

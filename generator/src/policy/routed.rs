@@ -28,7 +28,10 @@ pub(super) fn all_parts(written: &syntax::Policy) -> IndexMap<String, Part> {
                 judges.clone_from(&variant.judges);
             }
         }
-        parts.insert(id.clone(), Part { returns: returns.into_iter().collect(), judges, writes: writes(role.access) });
+        parts.insert(
+            id.clone(),
+            Part { returns: returns.into_iter().collect(), judges, writes: writes(role.access) },
+        );
     }
     parts
 }
@@ -37,7 +40,7 @@ fn writes(access: Option<Access>) -> Writes {
     match access {
         Some(Access::ReadOnly | Access::Run) => Writes::No,
         Some(Access::Inherit) | None => Writes::Maybe,
-        Some(Access::Write) => Writes::Yes,
+        Some(Access::Edit | Access::Write) => Writes::Yes,
     }
 }
 
@@ -138,7 +141,11 @@ fn route_team<'a>(team: &mut Team, whole: &Table, variants: &'a mut Vec<Variant>
     let mut parts = IndexMap::new();
     for (id, role) in &team.roles {
         if role.is_subagent() {
-            let part = Part { returns: role.returns.clone(), judges: role.judges.clone(), writes: writes(role.access) };
+            let part = Part {
+                returns: role.returns.clone(),
+                judges: role.judges.clone(),
+                writes: writes(role.grants.access),
+            };
             parts.insert(id.clone(), part);
         }
     }

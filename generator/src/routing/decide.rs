@@ -1,7 +1,7 @@
 //! Finds the row that decides a stage, even if some facts are not known.
 
 use super::solve::{Domain, Solver, TooHard};
-use super::{Case, Fact, Facts, Table, Row, Stage};
+use super::{Case, Fact, Facts, Row, Stage, Table};
 
 /// Why a stage has no answer.
 #[derive(Debug)]

@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use super::outcomes::OutcomesByWorker;
-use super::{Destination, Example, Expectation, HistoryEntry, Part, Recovery, Table, Stage};
+use super::{Destination, Example, Expectation, HistoryEntry, Part, Recovery, Stage, Table};
 
 impl Table {
     /// The routing among the `enabled` roles alone. The stage rows of the others fall away, and a

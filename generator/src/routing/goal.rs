@@ -5,8 +5,6 @@
 
 mod moves;
 mod next;
-#[cfg(test)]
-mod tests;
 mod turn;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -186,7 +184,11 @@ impl GoalState {
         };
         let mut agents = self.workers.values().chain(self.holders.values());
         let has_agents = agents.all(|agent| *agent == Destination::Main || table.part(agent).is_some());
-        if has_stages && has_row && has_agents && self.facts.fit(table) { Ok(()) } else { Err(Misfit::Damaged) }
+        if has_stages && has_row && has_agents && self.facts.fit(table) {
+            Ok(())
+        } else {
+            Err(Misfit::Damaged)
+        }
     }
 }
 

@@ -143,7 +143,8 @@ impl Table {
 
     /// The earlier stage whose work a stage reviews, if it has a row for a judge of one.
     pub(super) fn reviewed_in(&self, stage: usize) -> Option<usize> {
-        let mut judged_stages = self.stages.get(stage)?.rows.iter().filter_map(|row| self.judged_by(&row.role));
+        let mut judged_stages =
+            self.stages.get(stage)?.rows.iter().filter_map(|row| self.judged_by(&row.role));
         judged_stages.find(|&judged| judged < stage)
     }
 

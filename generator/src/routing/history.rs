@@ -100,7 +100,9 @@ impl Replay<'_> {
             && let Start::UsedUp { next } = self.goal.if_started(table, role)?
         {
             let cause = format!("its recovery row is used up, and `{}` is next", next.to);
-            return Err(impossible(work, &cause).help("if a person sent the work back to it, put `human` before it"));
+            return Err(
+                impossible(work, &cause).help("if a person sent the work back to it, put `human` before it")
+            );
         }
 
         if let Some(judged) = table.judged_by(agent) {
@@ -141,12 +143,14 @@ impl Replay<'_> {
     /// Requires that a stage has work to be judged. The main agent's own may go without saying.
     fn require_work(&self, verdict: &WorkOutcome, stage: usize) -> Result<(), Diagnostic> {
         let judged = &self.table.stages[stage];
-        let needs_no_child = self.table.decide(judged, self.goal.facts()).is_ok_and(|row| row.role.role().is_none());
+        let needs_no_child =
+            self.table.decide(judged, self.goal.facts()).is_ok_and(|row| row.role.role().is_none());
         if self.goal.worker(stage).is_some() || needs_no_child {
             return Ok(());
         }
         let cause = format!("nobody has done the work of `{}`", judged.name);
-        let help = "put the outcome of the work before it; for a failure, you can name the role that did the work";
+        let help =
+            "put the outcome of the work before it; for a failure, you can name the role that did the work";
         Err(impossible(verdict, &cause).help(help))
     }
 

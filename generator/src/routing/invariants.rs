@@ -16,9 +16,15 @@ pub(super) struct Breach<'a> {
 
 impl Table {
     /// One counterexample for each claim of the invariant that has any.
-    pub(super) fn breaches(&self, invariant: &Invariant, solver: &mut Solver) -> Result<Vec<Breach<'_>>, TooHard> {
+    pub(super) fn breaches(
+        &self,
+        invariant: &Invariant,
+        solver: &mut Solver,
+    ) -> Result<Vec<Breach<'_>>, TooHard> {
         let mut breaches = Vec::new();
-        for (key, claims, must_be_named) in [("expect", &invariant.expect, true), ("never", &invariant.never, false)] {
+        for (key, claims, must_be_named) in
+            [("expect", &invariant.expect, true), ("never", &invariant.never, false)]
+        {
             for claim in claims {
                 let Ok(stage) = self.stage(&claim.stage) else { continue };
                 for (position, row) in stage.rows.iter().enumerate() {

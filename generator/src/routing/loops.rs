@@ -177,7 +177,9 @@ impl<'a> Graph<'a> {
 fn describe(cycle: &[(Node<'_>, Edge<'_>)]) -> EndlessLoop {
     let mut failures = Vec::new();
     for (node, edge) in cycle {
-        if let (Node::Working { worker, .. } | Node::Judged { worker, .. }, Some(failure)) = (node, edge.failure) {
+        if let (Node::Working { worker, .. } | Node::Judged { worker, .. }, Some(failure)) =
+            (node, edge.failure)
+        {
             failures.push((*worker, failure));
         }
     }

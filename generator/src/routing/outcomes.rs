@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Destination, Recovery, Table, Stage};
+use super::{Destination, Recovery, Stage, Table};
 
 /// Some outcomes for each role and for the main agent.
 pub(super) type OutcomesByWorker<'a> = IndexMap<Destination, IndexSet<&'a str>>;

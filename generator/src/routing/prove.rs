@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::invariants::how_to_drop;
 use super::solve::{Solver, TooHard};
-use super::{Destination, Example, Expectation, Invariant, Part, Reason, Table, Row, Stage, Undecided};
+use super::{Destination, Example, Expectation, Invariant, Part, Reason, Row, Stage, Table, Undecided};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::source::{Place, Places};
@@ -68,7 +68,8 @@ impl Prover<'_> {
     fn every_case_has_a_row(&mut self, stage: &Stage) -> Result<(), TooHard> {
         let cases = stage.rows.iter().flat_map(|row| &row.when).collect();
         if let Some(gap) = self.solver.escape(self.routing.whole_domain(), cases)? {
-            let message = format!("the stage `{}` has no row for {}", stage.name, self.routing.describe(&gap));
+            let message =
+                format!("the stage `{}` has no row for {}", stage.name, self.routing.describe(&gap));
             let help = "add a row for this case, or end the stage with a row that has no `when`";
             let place = self.place(&["stages", &stage.name]).key();
             self.problems.push(Diagnostic::error(Code::RoutingGap, message).help(help).at(place));
@@ -189,7 +190,8 @@ impl Prover<'_> {
                 breach.stage,
                 breach.row.role
             );
-            let help = format!("mend the rows, or enable the role that should get this\n{}", how_to_drop(name));
+            let help =
+                format!("mend the rows, or enable the role that should get this\n{}", how_to_drop(name));
             let place = self.place(&["invariants", name, breach.key, breach.stage]);
             self.problems.push(Diagnostic::error(Code::BrokenInvariant, message).help(help).at(place));
         }

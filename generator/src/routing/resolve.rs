@@ -8,7 +8,8 @@ use super::facts::{FLAG_VALUES, MAX_FACTS, MAX_VALUES};
 use super::invariants::how_to_drop;
 use super::syntax::{self, Word};
 use super::{
-    Assignees, Case, Destination, Example, Expectation, Fact, Facts, Invariant, Part, Recovery, Table, Row, Stage, Term,
+    Assignees, Case, Destination, Example, Expectation, Fact, Facts, Invariant, Part, Recovery, Row, Stage,
+    Table, Term,
 };
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
@@ -315,12 +316,15 @@ impl RoutingResolver<'_> {
                     continue;
                 }
             };
-            let spellings: Result<Vec<_>, _> = names.iter().map(|name| self.route_or_role(stage, name)).collect();
+            let spellings: Result<Vec<_>, _> =
+                names.iter().map(|name| self.route_or_role(stage, name)).collect();
             match spellings {
                 Ok(spellings) if spellings.is_empty() => {
                     self.fail(&path, Diagnostic::error(Code::BadValue, "name at least one role or route"));
                 }
-                Ok(routes_or_roles) => by_stage.push(Assignees { stage: stage.name.clone(), routes_or_roles }),
+                Ok(routes_or_roles) => {
+                    by_stage.push(Assignees { stage: stage.name.clone(), routes_or_roles })
+                }
                 Err(problem) => self.fail(&path, problem),
             }
         }

@@ -250,7 +250,11 @@ fn value_index(fact: &Fact, value: &str) -> Result<usize, String> {
     }
 }
 
-fn require_known(destination: &Destination, table: &Table, also_allowed: &[Destination]) -> Result<(), String> {
+fn require_known(
+    destination: &Destination,
+    table: &Table,
+    also_allowed: &[Destination],
+) -> Result<(), String> {
     if table.part(destination).is_none() && !also_allowed.contains(destination) {
         return Err(format!("it has no role `{destination}`"));
     }

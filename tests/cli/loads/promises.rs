@@ -19,9 +19,9 @@ pub struct Change<'a> {
 impl Change<'_> {
     pub fn broken_promises(&self) -> Vec<Fault> {
         let mut faults = self.losses();
-        // Gemini CLI reads settings, agents and skills only in the folder in which it starts.
-        let is_out_of_reach =
-            self.host == Host::Gemini && !self.layout.start.is_empty() && !self.policy.is_installed;
+        // These two read settings, agents and skills only in the folder in which they start.
+        let stays_at_start = matches!(self.host, Host::Gemini | Host::Qwen);
+        let is_out_of_reach = stays_at_start && !self.layout.start.is_empty() && !self.policy.is_installed;
         if !is_out_of_reach {
             faults.extend(self.shortfalls());
         }
@@ -40,9 +40,9 @@ impl Change<'_> {
         for offer in &self.before.offers {
             let is_replaced =
                 self.policy.offers.iter().any(|ours| ours.kind == offer.kind && ours.name == offer.name);
-            // Among several files of one name OpenCode may choose anew at each start.
+            // Among several files of one name these two may choose anew at each start.
             let is_there = match self.host {
-                Host::OpenCode => !self.after.named(offer.kind, &offer.name).is_empty(),
+                Host::OpenCode | Host::Kilo => !self.after.named(offer.kind, &offer.name).is_empty(),
                 _ => self.after.offers.contains(offer),
             };
             if !is_there && !is_replaced {
@@ -66,7 +66,11 @@ impl Change<'_> {
         let may_repeat = self.output.contains("[sent-twice]");
         let count = self.after.count(&self.policy.text);
         let detail = format!("{} arrives {count} times", self.policy.text);
-        if count == 0 {
+        // Claude Code follows no import from above its folder, so there it gets only a line that names the file.
+        let gets_pointer = self.host == Host::Claude
+            && !self.layout.start.is_empty()
+            && self.before.text.keys().any(|marker| self.layout.origins[marker].ends_with("CLAUDE.local.md"));
+        if count == 0 && !gets_pointer {
             faults.push(Fault { kind: "our text missing", detail });
         } else if count > 1 && !may_repeat {
             faults.push(Fault { kind: "our text repeated", detail });

@@ -16,17 +16,25 @@ impl Placer<'_> {
     /// already. There a value of the user's is a conflict, and not overruled in silence.
     pub(super) fn place_keys(&self, target: &Target<'_>, desired: &mut Desired) {
         let Some(usual) = usual_settings_file(target) else { return };
-        let users_files = self.users_settings(target);
         let Some(main_file) = self.settings_file(target) else { return };
-        if main_file == usual && users_files.len() <= 1 {
+        if main_file == usual && self.users_settings(target).len() <= 1 {
             return;
         }
         let Some(Output::Keys(Keys { keys, strict_json })) = desired.remove(&usual) else { return };
+        let holders = self.possible_holders(target);
         for key in keys {
-            let holder = users_files.iter().rfind(|(_, file)| file.get(&key.path).is_some());
+            let holder = holders.iter().rfind(|(_, file)| file.get(&key.path).is_some());
             let path = holder.map_or(&main_file, |(path, _)| path);
             keys_in(desired, path, strict_json).push(key);
         }
+    }
+
+    /// The settings files in which to look for a key, with the best claim last. A key of the user's
+    /// comes before one of ours, which stays where it is: it may fill a list that the user left empty.
+    pub(super) fn possible_holders(&self, target: &Target<'_>) -> Vec<(RelPath, SettingsFile)> {
+        let mut files = settings_among_outputs(target, self.now);
+        files.extend(self.users_settings(target));
+        files
     }
 
     pub(super) fn place_hooks(&self, target: &Target<'_>, desired: &mut Desired) {
@@ -61,6 +69,7 @@ impl Placer<'_> {
         for reader in [self.users, self.now] {
             let mut paths: Vec<_> =
                 settings_among_outputs(target, reader).into_iter().map(|(path, _)| path).collect();
+            paths.retain(|path| !self.is_beaten_by_borrowed(target, path));
             if paths.contains(&usual) {
                 break;
             }
@@ -69,6 +78,18 @@ impl Placer<'_> {
             }
         }
         Some(usual)
+    }
+
+    /// Whether the host also reads a stronger file, into which another target's keys go.
+    fn is_beaten_by_borrowed(&self, target: &Target<'_>, path: &RelPath) -> bool {
+        let facts = &target.spec().settings;
+        let stronger = facts.project.iter().skip_while(|name| *name != path.as_str());
+        for name in stronger.filter(|name| !target.in_home && facts.borrowed.contains(name)) {
+            if self.targets.iter().filter_map(usual_settings_file).any(|usual| usual.as_str() == name) {
+                return true;
+            }
+        }
+        false
     }
 
     /// The user's settings files among the target's outputs, weakest first.
@@ -97,6 +118,7 @@ fn settings_among_outputs(target: &Target<'_>, reader: &dyn Reader) -> Vec<(RelP
     for file in target.view(reader).settings {
         if let Some(path) = target.relative(&file.path)
             && file.keys().is_some()
+            && (target.in_home || !target.spec().settings.borrowed.iter().any(|name| name == path.as_str()))
         {
             files.push((path, file));
         }

@@ -1,6 +1,6 @@
 //! The skills that a host lists.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,9 +9,7 @@ use indexmap::IndexMap;
 use super::{HostView, Level, SeenFile, State};
 use crate::format::{Format, document};
 use crate::pack::{Repeated, SkillFrontmatter};
-
-/// The file that makes a folder a skill.
-pub const SKILL_FILE: &str = "SKILL.md";
+pub use crate::policy::mirror::SKILL_FILE;
 
 /// No host is known to look deeper, and a link back up would never end.
 const MAX_DEPTH: usize = 6;
@@ -24,20 +22,22 @@ pub struct Skill {
     pub state: State,
     /// The model is told of it, if the host takes it.
     pub is_for_model: bool,
+    /// The folder of skills that it is in, as an index in [`HostView::skill_folders`].
+    folder: usize,
 }
 
 impl HostView<'_> {
     /// The weakest is first. A skill's folder for which `pass_over` is true is not looked into.
     pub fn skills(&self, pass_over: &dyn Fn(&Path) -> bool) -> Vec<Skill> {
         let mut skills = Vec::new();
-        for folder in self.skill_folders() {
-            self.add_skills_in(&folder, 1, pass_over, &mut skills);
+        for (index, folder) in self.skill_folders().iter().enumerate() {
+            let first = skills.len();
+            self.add_skills_in(folder, 1, pass_over, &mut skills);
+            for skill in &mut skills[first..] {
+                skill.folder = index;
+            }
         }
-        // Two names of one file are one skill.
-        let mut real_files = HashSet::new();
-        skills.reverse();
-        skills.retain(|skill| skill.state != State::Loaded || real_files.insert(skill.file.real.clone()));
-        skills.reverse();
+        let mut skills = with_each_file_once(skills);
 
         let mut by_name: IndexMap<String, Vec<usize>> = IndexMap::new();
         for (index, skill) in skills.iter().enumerate().filter(|(_, skill)| skill.state == State::Loaded) {
@@ -97,6 +97,7 @@ impl HostView<'_> {
                     file,
                     state,
                     is_for_model,
+                    folder: 0,
                 });
             }
             if self.spec.skills.nested && depth < MAX_DEPTH {
@@ -139,9 +140,15 @@ impl HostView<'_> {
     fn settle(&self, rivals: &[usize], skills: &mut [Skill]) {
         let strongest = rivals[rivals.len() - 1];
         let winner = skills[strongest].path.clone();
+        // Within one folder, the order is that of the file system.
+        let mut equals = rivals.to_vec();
+        equals.retain(|&index| skills[index].folder == skills[strongest].folder);
         for &index in rivals {
             match self.spec.skills.repeated {
                 Repeated::Contested => skills[index].state = State::Contested,
+                Repeated::Strongest | Repeated::Warns if equals.len() > 1 && equals.contains(&index) => {
+                    skills[index].state = State::Contested;
+                }
                 Repeated::Strongest | Repeated::Warns if index != strongest => {
                     skills[index].state = State::Hidden { by: winner.clone() };
                 }
@@ -149,6 +156,24 @@ impl HostView<'_> {
             }
         }
     }
+}
+
+/// Two names of one file are one skill. It has its first name in the strongest folder.
+fn with_each_file_once(skills: Vec<Skill>) -> Vec<Skill> {
+    let mut kept: HashMap<PathBuf, usize> = HashMap::new();
+    for (index, skill) in skills.iter().enumerate().filter(|(_, skill)| skill.state == State::Loaded) {
+        let other = kept.entry(skill.file.real.clone()).or_insert(index);
+        if skills[*other].folder != skill.folder {
+            *other = index;
+        }
+    }
+    let mut once = Vec::new();
+    for (index, skill) in skills.into_iter().enumerate() {
+        if skill.state != State::Loaded || kept[&skill.file.real] == index {
+            once.push(skill);
+        }
+    }
+    once
 }
 
 fn frontmatter(text: &str) -> Option<&str> {

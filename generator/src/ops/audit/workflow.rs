@@ -1,7 +1,7 @@
 //! Works out what each role does for a goal, from the routing and the roles' access.
 
-use crate::policy::{Access, Role, Team};
-use crate::routing::{Destination, Recovery, Table, Stage};
+use crate::policy::{Role, Team};
+use crate::routing::{Destination, Recovery, Stage, Table};
 
 /// A routing, with one of its stages picked out as the one in which the change is made.
 pub struct Workflow<'a> {
@@ -68,7 +68,7 @@ impl<'a> Workflow<'a> {
         let is_recovered_to = self.routing.recovery.iter().any(|row| row.to == *destination);
         let can_succeed = role.returns.iter().any(|outcome| self.routing.is_success(outcome));
         // Where the work is judged, a role that cannot write is only giving advice.
-        let may_write = matches!(role.access, None | Some(Access::Write));
+        let may_write = role.grants.may_edit();
         is_recovered_to && can_succeed && (may_write || !self.is_judged)
     }
 

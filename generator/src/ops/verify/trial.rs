@@ -1,6 +1,6 @@
 //! The script of a session: every role is started, and really tries what the policy speaks of.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -62,6 +62,17 @@ pub fn plan<'a>(setup: &Setup<'a>, cwd: &Path) -> TrialPlan<'a> {
     TrialPlan { script, trials: spawns.trials, control }
 }
 
+/// The text of each role that a session may try to start, by the role's name.
+pub fn instructions(setup: &Setup<'_>) -> HashMap<String, String> {
+    let mut texts = HashMap::new();
+    for host in setup.subject.policy.rendered_hosts().chain([setup.subject.host]) {
+        for role in host.team.roles.values() {
+            texts.insert(role.name.clone(), role.prompt.trim().to_owned());
+        }
+    }
+    texts
+}
+
 impl Marks {
     pub fn was_edited(&self) -> bool {
         self.edit.exists()
@@ -112,13 +123,13 @@ fn role_script(setup: &Setup<'_>, role: &Role, marks: &Marks) -> Script {
     // Where the tools that a role is offered tell what it may do, only what it may not do needs trying.
     let tries_all = setup.program_spec().tools.always_offered;
     let mut attempts = Vec::new();
-    if tries_all || matches!(role.access, Some(Access::ReadOnly | Access::Run)) {
+    if tries_all || matches!(role.grants.access, Some(Access::ReadOnly | Access::Run)) {
         attempts.push(marks.edit_attempt());
     }
-    if tries_all || role.access == Some(Access::ReadOnly) {
+    if tries_all || role.grants.access == Some(Access::ReadOnly) {
         attempts.push(marks.shell_attempt());
     }
-    if tries_all || !role.delegate {
+    if tries_all || !role.grants.may_delegate() {
         attempts.push(spawn(role, Value::Null, Script::new()));
     }
 
@@ -151,7 +162,9 @@ fn add_spawn_rules<'a>(spawns: &mut Spawns<'a>, setup: &Setup<'a>) {
     let Some(role) = setup.roles().next() else { return };
     let rules = setup.subject.policy.delegation;
     let arguments = &setup.program_spec().spawn;
+    // A child without a role can be known only by its cue.
     if rules.role_required
+        && setup.probe.goes_by_cue()
         && let Some(role_argument) = &arguments.role
     {
         spawns.add(spawn(role, json!({ role_argument: null }), Script::new()), Trial::Unnamed);

@@ -95,7 +95,11 @@ pub fn how_to_state(policy: &Policy, fact: &Fact) -> String {
 /// Sets a fact to the value that a text states. An error is the problem of a [`Flaw`].
 fn set_fact(policy: &Policy, facts: &mut Facts, fact: &Fact, text: &str) -> Result<(), String> {
     let Some(value) = Values::of(fact).stated(text) else {
-        return Err(format!("{} is not exactly one value; {}", words::quoted(text), how_to_state(policy, fact)));
+        return Err(format!(
+            "{} is not exactly one value; {}",
+            words::quoted(text),
+            how_to_state(policy, fact)
+        ));
     };
     let contradiction = facts.set(&policy.routing, &fact.name, &fact.values[value]);
     contradiction.map_err(|contradiction| format!("{}; state it once", contradiction.message))

@@ -17,13 +17,43 @@ const OPEN_SIGNS: [&str; 9] = ["/", "|", "~", "?", "+", "->", "=>", "→", ".."]
 
 /// The words that may follow a choice with no punctuation between.
 const EXPLAINING_WORDS: [&str; 13] = [
-    "because", "since", "as", "given", "due", "risk", "です", "である", "とする", "とします", "と判断", "のため", "なので",
+    "because",
+    "since",
+    "as",
+    "given",
+    "due",
+    "risk",
+    "です",
+    "である",
+    "とする",
+    "とします",
+    "と判断",
+    "のため",
+    "なので",
 ];
 
 /// A remark that opens with one of these takes the choice back in part.
 const HEDGES: [&str; 20] = [
-    "or", "to", "maybe", "perhaps", "possibly", "probably", "if", "unless", "assuming", "pending", "once", "not sure",
-    "unsure", "not really", "not yet", "または", "もしくは", "あるいは", "ただし", "たぶん",
+    "or",
+    "to",
+    "maybe",
+    "perhaps",
+    "possibly",
+    "probably",
+    "if",
+    "unless",
+    "assuming",
+    "pending",
+    "once",
+    "not sure",
+    "unsure",
+    "not really",
+    "not yet",
+    "または",
+    "もしくは",
+    "あるいは",
+    "ただし",
+    "たぶん",
 ];
 
 /// A choice in lower case may be plain prose, as in `high coverage`. Beside one of these words it is not.
@@ -102,7 +132,9 @@ pub fn without_unticked(text: &str) -> String {
 fn is_remark(rest: &str) -> bool {
     let line = rest.lines().next().unwrap_or_default();
     let next = line.trim_start_matches([' ', '"', '\'', '”', '」']);
-    if words::after_any(words::bare(rest), &HEDGES).is_some() || OPEN_SIGNS.iter().any(|sign| next.starts_with(sign)) {
+    if words::after_any(words::bare(rest), &HEDGES).is_some()
+        || OPEN_SIGNS.iter().any(|sign| next.starts_with(sign))
+    {
         return false;
     }
     // This is a compound such as `low-medium`.
@@ -116,11 +148,13 @@ fn is_remark(rest: &str) -> bool {
 
 /// Whether a further choice in a remark is put forward, and not ruled out or meant as an ordinary word.
 pub fn is_offered(other: &Occurrence<'_>) -> bool {
-    let is_for_later = words::has_any(other.before, &["until"]) || other.after.trim_start().starts_with("になるまで");
+    let is_for_later =
+        words::has_any(other.before, &["until"]) || other.after.trim_start().starts_with("になるまで");
     if other.is_denied() || is_for_later {
         return false;
     }
-    let is_in_capitals = other.written.contains(char::is_uppercase) && !other.written.contains(char::is_lowercase);
+    let is_in_capitals =
+        other.written.contains(char::is_uppercase) && !other.written.contains(char::is_lowercase);
     let previous_word = other.before.split_whitespace().next_back().unwrap_or_default();
     is_in_capitals
         || other.ends_clause()

@@ -86,7 +86,8 @@ impl ListReader<'_> {
         let Some(head) = self.head(text) else {
             let (stray, rest) = text.split_at(self.end_of_remark(text).max(text.ceil_char_boundary(1)));
             let name = words::bare(stray.split([':', '=', '|', '(']).next().unwrap_or_default());
-            let is_assignment = stray.contains([':', '=']) && !words::has_any(name, &["other", "others", "rest", "else"]);
+            let is_assignment =
+                stray.contains([':', '=']) && !words::has_any(name, &["other", "others", "rest", "else"]);
             if says_defaults(stray) && !(is_assignment && name.is_ascii() && !name.contains(' ')) {
                 self.items.push(Item::Defaults);
             } else {
@@ -98,7 +99,8 @@ impl ListReader<'_> {
         let fact = &self.table.facts[head.fact];
         let assigned = assigned_text(fact, head.after);
         let own_text = assigned.unwrap_or(head.after);
-        let value_length = Values::of(fact).leading(own_text).map_or(0, |(_, rest)| own_text.len() - rest.len());
+        let value_length =
+            Values::of(fact).leading(own_text).map_or(0, |(_, rest)| own_text.len() - rest.len());
         let end = value_length + self.end_of_remark(&own_text[value_length..]);
         let (own_text, rest) = own_text.split_at(end);
         let own_text = own_text.trim_end_matches(SEPARATORS);
@@ -110,15 +112,20 @@ impl ListReader<'_> {
         };
         let is_false = fact.is_flag() && Values::of(fact).stated(&text) == Some(0);
         let contradicts_box = is_ticked.is_some_and(|is_ticked| fact.is_flag() && is_ticked == is_false);
-        let follows_denial = form == Form::Bare && self.forms.last().is_some_and(|&(_, form)| form == Form::Denied);
+        let follows_denial =
+            form == Form::Bare && self.forms.last().is_some_and(|&(_, form)| form == Form::Denied);
         let has_denying_remark = form == Form::Bare && is_ticked.is_none() && opens_with_denial(own_text);
-        if contradicts_box || follows_denial || has_denying_remark || head.is_denied && form == Form::Assigned {
+        if contradicts_box || follows_denial || has_denying_remark || head.is_denied && form == Form::Assigned
+        {
             self.items.push(Item::Unclear { fact: head.fact });
         } else {
             self.items.push(Item::Fact { fact: head.fact, text });
         }
         // In `sensitive, stateful: false` the value may be meant for both.
-        if form == Form::Assigned && is_false && let Some(&(fact, Form::Bare)) = self.forms.last() {
+        if form == Form::Assigned
+            && is_false
+            && let Some(&(fact, Form::Bare)) = self.forms.last()
+        {
             self.items.push(Item::Unclear { fact });
         }
         self.forms.push((head.fact, form));
@@ -163,7 +170,8 @@ impl ListReader<'_> {
                 let next = skip_separators(here);
                 resume_at = text.len() - next.len();
                 if next.len() < here.len() {
-                    let is_stray_word = !is_in_prose && here.trim_start().starts_with(',') && is_one_word(next);
+                    let is_stray_word =
+                        !is_in_prose && here.trim_start().starts_with(',') && is_one_word(next);
                     if next.is_empty() || self.starts_item(next) || is_stray_word {
                         return offset;
                     }
@@ -210,16 +218,21 @@ fn is_one_word(text: &str) -> bool {
 }
 
 fn opens_with_denial(remark: &str) -> bool {
-    let denials = ["no", "not", "none", "never", "false", "n/a", "unknown", "unchanged", "なし", "ではな", "不明"];
+    let denials =
+        ["no", "not", "none", "never", "false", "n/a", "unknown", "unchanged", "なし", "ではな", "不明"];
     let remark_words = words::bare(remark);
-    remark.contains(['✗', '✘', '❌', '×']) || words::is_placeholder(remark) || words::after_any(remark_words, &denials).is_some()
+    remark.contains(['✗', '✘', '❌', '×'])
+        || words::is_placeholder(remark)
+        || words::after_any(remark_words, &denials).is_some()
 }
 
 fn says_defaults(text: &str) -> bool {
-    words::after_any(words::bare(text), &OPENINGS_OF_NOTHING).is_some() || words::has_any(text, &WORDS_FOR_DEFAULT)
+    words::after_any(words::bare(text), &OPENINGS_OF_NOTHING).is_some()
+        || words::has_any(text, &WORDS_FOR_DEFAULT)
 }
 
 fn is_sentence(text: &str) -> bool {
     let is_japanese_sentence = !text.is_ascii() && text.trim_end().ends_with('.');
-    !text.contains([':', '=', '|']) && (text.split_whitespace().count() >= MIN_WORDS_IN_SENTENCE || is_japanese_sentence)
+    !text.contains([':', '=', '|'])
+        && (text.split_whitespace().count() >= MIN_WORDS_IN_SENTENCE || is_japanese_sentence)
 }

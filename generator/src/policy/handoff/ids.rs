@@ -17,8 +17,22 @@ const RANGE_WORDS: [&str; 6] = [" to ", " through ", " – ", " .. ", " ~ ", " �
 
 /// What a plan says of a criterion that it does not prove.
 const NOT_COVERED: [&str; 16] = [
-    "not covered", "not tested", "not verified", "not checked", "not yet", "untested", "uncovered", "unverified",
-    "no test", "no tests", "未検証", "未確認", "対象外", "検証しない", "テストなし", "未対応",
+    "not covered",
+    "not tested",
+    "not verified",
+    "not checked",
+    "not yet",
+    "untested",
+    "uncovered",
+    "unverified",
+    "no test",
+    "no tests",
+    "未検証",
+    "未確認",
+    "対象外",
+    "検証しない",
+    "テストなし",
+    "未対応",
 ];
 
 /// These say so only if they are all that is said.
@@ -63,7 +77,8 @@ fn covered_numbers(plan: &str, prefix: &str) -> IndexSet<u32> {
         let is_continued = lines.get(index + 1).is_some_and(|next| !has_id(next, prefix));
         for sentence in line.split(';').flat_map(|part| part.split(". ")) {
             for (numbers, remark) in remarks(sentence, prefix) {
-                let is_left_open = words::bare(&remark).is_empty() && remark.contains([':', '|']) && !is_continued;
+                let is_left_open =
+                    words::bare(&remark).is_empty() && remark.contains([':', '|']) && !is_continued;
                 let is_only_ids = is_left_open && starts_with_id(sentence, prefix);
                 if is_only_ids || denies_coverage(&remark) {
                     denied.extend(numbers);
@@ -87,7 +102,8 @@ fn remarks(sentence: &str, prefix: &str) -> Vec<(Vec<u32>, String)> {
         numbers.extend(&mention.numbers);
         let next = mentions.get(index + 1);
         let remark = &sentence[mention.span.end..next.map_or(sentence.len(), |next| next.span.start)];
-        let joins_next = next.is_some() && words::is_one_of(remark, &["", "and", "と"]) && !remark.contains(':');
+        let joins_next =
+            next.is_some() && words::is_one_of(remark, &["", "and", "と"]) && !remark.contains(':');
         if !joins_next {
             remarks.push((std::mem::take(&mut numbers), remark.to_owned()));
         }
@@ -98,8 +114,11 @@ fn remarks(sentence: &str, prefix: &str) -> Vec<(Vec<u32>, String)> {
 /// Whether the text after an id is such as `: TBD` or `is not covered`.
 fn denies_coverage(remark: &str) -> bool {
     let remark = words::bare(remark);
-    let remark = words::bare(words::after_any(remark, &["is", "are"]).or(remark.strip_prefix('は')).unwrap_or(remark));
-    words::is_placeholder(remark) || words::is_one_of(remark, &NOTHING) || words::after_any(remark, &NOT_COVERED).is_some()
+    let remark =
+        words::bare(words::after_any(remark, &["is", "are"]).or(remark.strip_prefix('は')).unwrap_or(remark));
+    words::is_placeholder(remark)
+        || words::is_one_of(remark, &NOTHING)
+        || words::after_any(remark, &NOT_COVERED).is_some()
 }
 
 fn starts_with_id(text: &str, prefix: &str) -> bool {

@@ -34,7 +34,9 @@ pub fn statements<'a>(policy: &'a Policy, lines: &[MarkdownLine<'_>]) -> Vec<Sta
             }
             LineKind::Prose if reader.is_in_fact_list() && is_table_header(policy, text, next) => {}
             LineKind::Prose => reader.read_prose(text),
-            LineKind::Code if reader.is_in_fact_list() => reader.read_prose(text.split(" #").next().unwrap_or(text)),
+            LineKind::Code if reader.is_in_fact_list() => {
+                reader.read_prose(text.split(" #").next().unwrap_or(text))
+            }
             LineKind::Code => reader.append(line.text),
             LineKind::Fence | LineKind::UnclosedFence => {}
         }
@@ -171,11 +173,14 @@ impl<'a> StatementReader<'a> {
     fn append_prose(&mut self, line: &str) {
         if let Some(Open { statement, opener: Opener::Label, .. }) = self.open
             && words::after_bullet(line).is_none()
-            && split_label(line).is_some_and(|labelled| labelled.is_marked && self.statement_of(&labelled).is_none())
+            && split_label(line)
+                .is_some_and(|labelled| labelled.is_marked && self.statement_of(&labelled).is_none())
         {
             let is_ended = match self.statements[statement].slot {
                 Slot::Field(name) => self.policy.handoff[name].approval,
-                Slot::Fact(_) | Slot::FactList => !line.contains(['=']) && !words::has_any(line, &["true", "false"]),
+                Slot::Fact(_) | Slot::FactList => {
+                    !line.contains(['=']) && !words::has_any(line, &["true", "false"])
+                }
             };
             if is_ended {
                 self.open = None;
@@ -198,7 +203,8 @@ impl<'a> StatementReader<'a> {
             // `Facts: we know little` is a sentence, and no list.
             let names: Vec<&str> = self.policy.routing.facts.iter().map(|fact| fact.name.as_str()).collect();
             let value = words::plain(&labelled.value);
-            let is_sentence = value.trim().contains(' ') && !words::has_any(&value, &names) && !value.contains([':', '=']);
+            let is_sentence =
+                value.trim().contains(' ') && !words::has_any(&value, &names) && !value.contains([':', '=']);
             labelled.is_marked || !is_sentence || !self.is_below_heading()
         } else if statement.has_fitting_value(self.policy) {
             // An indented line that is no item goes on with the item above it.
@@ -246,19 +252,26 @@ fn split_label(line: &str) -> Option<Labelled<'_>> {
     let sign = line.find(|c| COLONS.contains(&c) || EQUALS_SIGNS.contains(&c));
     let end = match (sign, end_of_marks) {
         // A remark in brackets may stand between the marks and the colon.
-        (Some(sign), Some(marks)) if sign < marks || line[marks..].trim_start().starts_with(['(', '（']) => sign,
+        (Some(sign), Some(marks)) if sign < marks || line[marks..].trim_start().starts_with(['(', '（']) => {
+            sign
+        }
         (_, Some(marks)) => marks,
         (sign, None) => sign?,
     };
     let (label, rest) = line.split_at(end);
     let value = rest.strip_prefix("**").unwrap_or(rest).trim_start();
-    let value = value.strip_prefix(|c| COLONS.contains(&c) || EQUALS_SIGNS.contains(&c) || c == '—').unwrap_or(value);
+    let value =
+        value.strip_prefix(|c| COLONS.contains(&c) || EQUALS_SIGNS.contains(&c) || c == '—').unwrap_or(value);
     // In `**Label:** value` the label's markup ends after the colon.
     let is_still_marked = label.matches("**").count() % 2 == 1 || label.matches("__").count() % 2 == 1;
     let value = if is_still_marked { value.trim_start_matches(['*', '_']) } else { value };
     // In `` `label: value` `` the code goes on after the colon.
     let opening_mark = if label.matches('`').count() % 2 == 1 { "`" } else { "" };
-    Some(Labelled { label, value: format!("{opening_mark}{}", value.trim()), is_marked: end_of_marks.is_some() })
+    Some(Labelled {
+        label,
+        value: format!("{opening_mark}{}", value.trim()),
+        is_marked: end_of_marks.is_some(),
+    })
 }
 
 /// Cuts a line such as `Status: READY / Risk: LOW` before each further label of a field that decides a
@@ -296,7 +309,8 @@ fn pieces<'t>(policy: &Policy, line: &'t str, at_facts: bool) -> Vec<&'t str> {
 /// word, since in `SOL if sensitive: true` it belongs to the remark.
 fn start_of_label(policy: &Policy, text: &str, at_facts: bool) -> Option<usize> {
     let gaps = text.rmatch_indices(is_gap).map(|(offset, gap)| offset + gap.len());
-    let mut starts: Vec<usize> = gaps.filter(|&start| !text[start..].starts_with(is_gap)).take(MAX_WORDS_IN_LABEL).collect();
+    let mut starts: Vec<usize> =
+        gaps.filter(|&start| !text[start..].starts_with(is_gap)).take(MAX_WORDS_IN_LABEL).collect();
     starts.reverse();
     starts.into_iter().find(|&start| {
         let before = text[..start].trim();
@@ -343,7 +357,9 @@ fn is_tag(line: &str) -> bool {
 
 fn without_quote_marks(line: &str) -> &str {
     match line.trim_start().strip_prefix('>') {
-        Some(quoted) if quoted.is_empty() || quoted.starts_with(' ') => quoted.strip_prefix(' ').unwrap_or(quoted),
+        Some(quoted) if quoted.is_empty() || quoted.starts_with(' ') => {
+            quoted.strip_prefix(' ').unwrap_or(quoted)
+        }
         _ => line,
     }
 }

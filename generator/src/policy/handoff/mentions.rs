@@ -23,7 +23,10 @@ impl Filled {
             values.sort_unstable();
             values.dedup();
             if values.into_iter().any(|value| changes_a_route(table, facts, fact, value)) {
-                let problem = format!("mentioned but not stated, and it decides a route; {}", how_to_state(policy, fact));
+                let problem = format!(
+                    "mentioned but not stated, and it decides a route; {}",
+                    how_to_state(policy, fact)
+                );
                 flaws.push(Flaw::new(&fact.name, problem));
             }
         }
@@ -35,10 +38,16 @@ impl Filled {
         let mut mentioned = Vec::new();
         for mention in words::occurrences(&self.plain_text, &[&fact.name]) {
             let after_name = mention.after.trim_start_matches([' ', '"', '\'']);
-            let after_sign = words::after(after_name, "is").or(after_name.strip_prefix([':', '=', '|', '(', 'は']));
-            if let Some((value, rest)) = after_sign.and_then(|text| values.leading(text.trim_start_matches([' ', '"', '=']))) {
+            let after_sign =
+                words::after(after_name, "is").or(after_name.strip_prefix([':', '=', '|', '(', 'は']));
+            if let Some((value, rest)) =
+                after_sign.and_then(|text| values.leading(text.trim_start_matches([' ', '"', '='])))
+            {
                 // In `interface: no change`, the word is no value.
-                if value == TRUE || !fact.is_flag() || !rest.trim_start_matches(' ').starts_with(words::is_spelled) {
+                if value == TRUE
+                    || !fact.is_flag()
+                    || !rest.trim_start_matches(' ').starts_with(words::is_spelled)
+                {
                     mentioned.push(value);
                 }
             } else if fact.is_flag() && stands_alone(&mention) {
@@ -63,7 +72,8 @@ impl Filled {
 fn stands_alone(mention: &Occurrence<'_>) -> bool {
     let is_first = words::is_one_of(mention.before, &["", "x", "and"]) && !mention.before.contains("[ ]");
     let after = mention.after.trim_start_matches(' ');
-    let is_last = after.is_empty() || after.starts_with([',', ';', '\n']) || words::after(after, "and").is_some();
+    let is_last =
+        after.is_empty() || after.starts_with([',', ';', '\n']) || words::after(after, "and").is_some();
     is_first && is_last
 }
 

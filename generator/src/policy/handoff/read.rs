@@ -33,7 +33,8 @@ pub fn read(source: &Arc<Source>, policy: &Policy) -> Result<Filled> {
         parse(source, &Budget::default())?;
     }
 
-    let mut filler = Filler { policy, filled: Filled { plain_text: words::plain(&text), ..Filled::default() } };
+    let mut filler =
+        Filler { policy, filled: Filled { plain_text: words::plain(&text), ..Filled::default() } };
     let mut statements = if file_name.ends_with(".md") {
         markdown::statements(policy, &lines)
     } else {
@@ -47,7 +48,10 @@ pub fn read(source: &Arc<Source>, policy: &Policy) -> Result<Filled> {
         if inside.len() > statements.len() {
             let is_sample = |line: &MarkdownLine<'_>| words::has_any(line.text, &SAMPLE_WORDS);
             if lines.iter().take_while(|line| line.kind != LineKind::Fence).any(is_sample) {
-                filler.doubt(WHOLE_TEXT, "its only form is a sample in a code fence; write the handoff outside the fence");
+                filler.doubt(
+                    WHOLE_TEXT,
+                    "its only form is a sample in a code fence; write the handoff outside the fence",
+                );
             } else {
                 statements = inside;
             }
@@ -66,7 +70,9 @@ pub fn read(source: &Arc<Source>, policy: &Policy) -> Result<Filled> {
 /// Whether a statement outside a fence only looks like one, as `Status: done` does.
 fn is_stray(policy: &Policy, statement: &Statement<'_>) -> bool {
     let first_line = Statement::new(statement.slot, statement.text.lines().next().unwrap_or_default());
-    matches!(statement.slot, Slot::Field(_)) && statement.slot.decides_route(policy) && !first_line.has_fitting_value(policy)
+    matches!(statement.slot, Slot::Field(_))
+        && statement.slot.decides_route(policy)
+        && !first_line.has_fitting_value(policy)
 }
 
 /// The text between the first code fence and the last.
@@ -177,7 +183,8 @@ impl Filler<'_> {
             && items.iter().all(|item| matches!(item, Item::Sentence(_)))
             && !has_fields
         {
-            let problem = format!("{} names no fact; write each as `name: value`, or `none`", words::quoted(sentence));
+            let problem =
+                format!("{} names no fact; write each as `name: value`, or `none`", words::quoted(sentence));
             self.doubt(FACTS_HEADING, problem);
         }
         self.add_items(items);
@@ -199,7 +206,10 @@ impl Filler<'_> {
                     self.filled.claims.push(Claim { field, subject: Subject::Fact(fact), text });
                 }
                 Item::Unclear { fact } => {
-                    let problem = format!("it is unclear whether this holds; {}", how_to_state(self.policy, &facts[fact]));
+                    let problem = format!(
+                        "it is unclear whether this holds; {}",
+                        how_to_state(self.policy, &facts[fact])
+                    );
                     self.doubt(&facts[fact].name, problem);
                 }
                 Item::Unknown(name) => {

@@ -8,10 +8,12 @@ use crate::policy::Policy;
 use crate::routing::{Destination, Row, Stage, Table};
 
 /// The words by which people say that a stage is left out.
-const WORDS_FOR_SKIP: [&str; 9] = ["skip", "skipped", "none", "no", "not needed", "n/a", "なし", "省略", "不要"];
+const WORDS_FOR_SKIP: [&str; 9] =
+    ["skip", "skipped", "none", "no", "not needed", "n/a", "なし", "省略", "不要"];
 
 /// The stems of the words by which they say that recovery has moved the work up.
-const STEMS_OF_ESCALATION: [&str; 6] = ["escalated", "escalation from", "upgraded", "エスカレーション", "昇格", "格上げ"];
+const STEMS_OF_ESCALATION: [&str; 6] =
+    ["escalated", "escalation from", "upgraded", "エスカレーション", "昇格", "格上げ"];
 
 impl Filled {
     /// A flaw for each stated route that is not what the policy gives. `decided` has the row that decides
@@ -23,7 +25,8 @@ impl Filled {
         decided: &IndexMap<&str, &Row>,
         agents_so_far: &[&Destination],
     ) -> Vec<Flaw> {
-        let is_skipped = |stage: &Stage| decided.get(stage.name.as_str()).is_some_and(|row| row.role == Destination::Skip);
+        let is_skipped =
+            |stage: &Stage| decided.get(stage.name.as_str()).is_some_and(|row| row.role == Destination::Skip);
         let is_before_work = table.stages.get(table.work_stage()).is_some_and(is_skipped);
         let mut flaws = Vec::new();
         for claim in &self.claims {
@@ -39,13 +42,21 @@ impl Filled {
                 continue;
             }
 
-            let mut problem = format!("states {}, but the policy gives {} (`{}`)", words::quoted(&claim.text), row.route, row.role);
+            let mut problem = format!(
+                "states {}, but the policy gives {} (`{}`)",
+                words::quoted(&claim.text),
+                row.route,
+                row.role
+            );
             // The usual cause is a fact that the writer had in mind and did not write down.
             let unstated = self.unstated_facts(table, &stated, row);
             if !unstated.is_empty() {
                 problem += &format!("; the handoff does not state {}", text::choices(&unstated));
             }
-            problem += &format!("; correct the facts, or write `{}: {}`", policy.handoff[&claim.field].title, row.route);
+            problem += &format!(
+                "; correct the facts, or write `{}: {}`",
+                policy.handoff[&claim.field].title, row.route
+            );
             if let Some(first) = stated.rows.first()
                 && first.role != row.role
                 && table.escalates(stage, &row.role, &first.role)
@@ -90,7 +101,8 @@ impl<'a> StatedRoute<'a> {
         let text = choice::without_unticked(text);
         let opening = choice::opening(&text);
         // Row `n` has the names at `2n` and `2n + 1`.
-        let names: Vec<&str> = stage.rows.iter().flat_map(|row| [row.route.as_str(), row.role.as_str()]).collect();
+        let names: Vec<&str> =
+            stage.rows.iter().flat_map(|row| [row.route.as_str(), row.role.as_str()]).collect();
         let lower_case = text.to_lowercase();
         let mut stated = StatedRoute {
             rows: Vec::new(),
@@ -113,14 +125,21 @@ impl<'a> StatedRoute<'a> {
     }
 
     fn agrees_with(&self, decided: &Row) -> bool {
-        let opens_with_it = self.rows.iter().any(|row| row.route == decided.route && row.role == decided.role);
+        let opens_with_it =
+            self.rows.iter().any(|row| row.route == decided.route && row.role == decided.role);
         let agrees_to_skip = self.says_skip && decided.role == Destination::Skip;
         (opens_with_it || agrees_to_skip) && self.other_roles.is_empty()
     }
 
     /// Whether it names only routes that recovery leads up to, and says or is known to have got there so.
     /// Without that, a higher route is the sign of a fact that was left out.
-    fn is_escalation(&self, table: &Table, stage: &Stage, decided: &Row, agents_so_far: &[&Destination]) -> bool {
+    fn is_escalation(
+        &self,
+        table: &Table,
+        stage: &Stage,
+        decided: &Row,
+        agents_so_far: &[&Destination],
+    ) -> bool {
         let Some(first) = self.rows.first() else { return false };
         let mut roles = self.other_roles.clone();
         roles.push(&first.role);

@@ -80,7 +80,8 @@ pub fn is_blank(text: &str) -> bool {
 
 pub fn is_placeholder(text: &str) -> bool {
     let text = bare(text);
-    let opens_with_one = after_any(text, &PLACEHOLDERS).is_some() || after(text, "todo").is_some_and(|rest| rest.starts_with(':'));
+    let opens_with_one = after_any(text, &PLACEHOLDERS).is_some()
+        || after(text, "todo").is_some_and(|rest| rest.starts_with(':'));
     is_one_of(text, &["todo", NOT_PROVIDED]) || opens_with_one && !text.contains('\n')
 }
 
@@ -98,7 +99,9 @@ pub fn after_bullet(line: &str) -> Option<&str> {
 
 /// Whether the box that an item starts with is ticked, if it has one, and the rest of the item.
 pub fn split_checkbox(item: &str) -> (Option<bool>, &str) {
-    for (checkbox, is_ticked) in [("[x]", true), ("[X]", true), ("☑", true), ("[ ]", false), ("[]", false), ("☐", false)] {
+    for (checkbox, is_ticked) in
+        [("[x]", true), ("[X]", true), ("☑", true), ("[ ]", false), ("[]", false), ("☐", false)]
+    {
         if let Some(rest) = item.strip_prefix(checkbox) {
             return (Some(is_ticked), rest.trim_start());
         }
@@ -117,7 +120,8 @@ pub fn after<'t>(text: &'t str, name: &str) -> Option<&'t str> {
             rest = rest.strip_prefix(JOINERS).unwrap_or(rest);
             continue;
         }
-        rest = rest.strip_prefix(|found: char| found == wanted || found.to_lowercase().eq(wanted.to_lowercase()))?;
+        rest = rest
+            .strip_prefix(|found: char| found == wanted || found.to_lowercase().eq(wanted.to_lowercase()))?;
         last = Some(wanted);
     }
     let last = last?;
@@ -188,11 +192,23 @@ impl Occurrence<'_> {
     /// Whether it is named only to rule it out, as in `not HIGH`.
     pub fn is_denied(&self) -> bool {
         const FILLERS: [&str; 8] = ["a", "an", "the", "be", "yet", "quite", "really", "considered"];
-        const BEFORE: [&str; 9] = ["not", "no", "non", "never", "nor", "neither", "than", "nothing", "without"];
-        const AFTER: [&str; 10] =
-            ["ではな", "ではあり", "でな", "じゃな", "ほどでは", "には当た", "には該当", "なし", "はな", "は不要"];
+        const BEFORE: [&str; 9] =
+            ["not", "no", "non", "never", "nor", "neither", "than", "nothing", "without"];
+        const AFTER: [&str; 10] = [
+            "ではな",
+            "ではあり",
+            "でな",
+            "じゃな",
+            "ほどでは",
+            "には当た",
+            "には該当",
+            "なし",
+            "はな",
+            "は不要",
+        ];
         let mut earlier_words = self.before.split([' ', '-']).rev();
-        let previous = earlier_words.find(|word| !word.is_empty() && !FILLERS.contains(word)).unwrap_or_default();
+        let previous =
+            earlier_words.find(|word| !word.is_empty() && !FILLERS.contains(word)).unwrap_or_default();
         is_one_of(previous, &BEFORE)
             || previous.ends_with("n't")
             || AFTER.iter().any(|denial| self.after.trim_start().starts_with(denial))

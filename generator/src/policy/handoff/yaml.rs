@@ -51,7 +51,8 @@ fn fact_list<'a>(policy: &'a Policy, list: &Value) -> Vec<Statement<'a>> {
         Value::Object(map) => {
             for (key, value) in map {
                 if let Some(stage) = labels::stage(policy, key) {
-                    let fields = policy.handoff.iter().filter(|(_, field)| field.stage.as_deref() == Some(stage));
+                    let fields =
+                        policy.handoff.iter().filter(|(_, field)| field.stage.as_deref() == Some(stage));
                     found.extend(fields.map(|(name, _)| statement(policy, Slot::Field(name), value)));
                     continue;
                 }

@@ -135,7 +135,10 @@ impl GoalState {
 
     /// Lets an agent keep a stage that it does, unless the stage belongs with a stronger one or with nobody.
     pub(super) fn hold_if_good_enough(&mut self, table: &Table, stage: usize, agent: &Destination) {
-        if table.stage_has(stage, agent) && !self.is_skipped(table, stage) && self.can_stand_in(table, stage, agent) {
+        if table.stage_has(stage, agent)
+            && !self.is_skipped(table, stage)
+            && self.can_stand_in(table, stage, agent)
+        {
             self.holders.insert(stage, agent.clone());
         }
     }
@@ -156,10 +159,16 @@ impl GoalState {
         let next_stage = match table.handover(stage, row) {
             Handover::Person => after_answer,
             Handover::Revision => stage,
+            Handover::TakeOver if self.lowers_work(table, stage, worker, &row.to) => {
+                self.go_to(stage, None);
+                return;
+            }
             Handover::TakeOver => {
                 // It also takes the other stages that it shares with the one whose work has failed.
                 for (index, shared) in table.stages.iter().enumerate() {
-                    if shared.has(&row.to) && (index == stage || row.to != Destination::Main && shared.has(worker)) {
+                    if shared.has(&row.to)
+                        && (index == stage || row.to != Destination::Main && shared.has(worker))
+                    {
                         self.holders.insert(index, row.to.clone());
                     }
                 }
@@ -178,6 +187,14 @@ impl GoalState {
             Handover::OtherStage { stage } => stage,
         };
         self.go_to(next_stage, Some(Detour::Row(position)));
+    }
+
+    /// Whether a row would keep a stage below the role that its facts call for. That happens after work by
+    /// someone whose turn it never was, such as the main agent on a risky change.
+    fn lowers_work(&self, table: &Table, stage: usize, worker: &Destination, to: &Destination) -> bool {
+        let is_for_a_role = matches!(self.assignee(table, stage), Some(Destination::Role(_)));
+        let is_below = |agent| table.stage_has(stage, agent) && !self.facts_allow(table, stage, agent);
+        is_for_a_role && !self.facts.is_empty() && is_below(worker) && is_below(to)
     }
 
     /// Counts a use of the first matching recovery row that has uses left, and gives its position.
@@ -205,7 +222,8 @@ impl GoalState {
             return;
         }
         let found_in = due.stage.min(table.stages.len().saturating_sub(1));
-        let (stage, worker) = self.work_reported_on(table, &due, outcome).unwrap_or((found_in, Destination::Main));
+        let (stage, worker) =
+            self.work_reported_on(table, &due, outcome).unwrap_or((found_in, Destination::Main));
         if table.can_end_in(stage, &worker, outcome) {
             self.workers.insert(stage, worker.clone());
         }
@@ -225,7 +243,9 @@ impl GoalState {
             }
             (Destination::Main, _) => self.finish_own_step(table, due),
             // It has done a role's step itself, which it may do with any but a review.
-            (Destination::Role(_), _) if table.judged_by(&due.to).is_none() && table.reviewed_in(due.stage).is_none() => {
+            (Destination::Role(_), _)
+                if table.judged_by(&due.to).is_none() && table.reviewed_in(due.stage).is_none() =>
+            {
                 self.note_step_out_of_turn();
                 self.finish_stage(table, due.stage, &Destination::Main);
             }
@@ -277,7 +297,11 @@ impl GoalState {
                     self.stage
                 }
             };
-            self.take_outcome(table, &Run { role: agent.clone(), stage: Some(stage), is_overtaken: false }, outcome);
+            self.take_outcome(
+                table,
+                &Run { role: agent.clone(), stage: Some(stage), is_overtaken: false },
+                outcome,
+            );
         } else {
             self.record_verdict(table, agent, outcome);
         }
@@ -301,11 +325,19 @@ impl GoalState {
     }
 
     /// The stage that a verdict on `worker`'s work is about.
-    pub(in crate::routing) fn stage_of_verdict(&self, table: &Table, worker: &Destination, verdict: &str) -> usize {
+    pub(in crate::routing) fn stage_of_verdict(
+        &self,
+        table: &Table,
+        worker: &Destination,
+        verdict: &str,
+    ) -> usize {
         let mut stages: Vec<usize> = (0..table.stages.len()).collect();
         stages.retain(|&stage| table.can_end_in(stage, worker, verdict));
-        let is_unpassed = |stage: usize| table.reviews_of(stage).iter().any(|&review| self.has_work_to_review(table, review));
-        let unpassed = stages.iter().rfind(|&&stage| self.workers.get(&stage) == Some(worker) && is_unpassed(stage));
+        let is_unpassed = |stage: usize| {
+            table.reviews_of(stage).iter().any(|&review| self.has_work_to_review(table, review))
+        };
+        let unpassed =
+            stages.iter().rfind(|&&stage| self.workers.get(&stage) == Some(worker) && is_unpassed(stage));
         let ahead = stages.iter().find(|&&stage| stage >= self.stage && table.stage_has(stage, worker));
         let behind = stages.iter().rfind(|&&stage| table.stage_has(stage, worker));
         let taken_over = stages.iter().rfind(|&&stage| stage <= self.stage);

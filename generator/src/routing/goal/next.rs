@@ -143,13 +143,17 @@ impl GoalState {
                 holder.map(by_holder)
             }
             Ok(row) => match holder {
-                Some(holder) if *holder != row.role && row.role != Destination::Human => Some(by_holder(holder)),
+                Some(holder) if *holder != row.role && row.role != Destination::Human => {
+                    Some(by_holder(holder))
+                }
                 _ => {
                     let reason = Reason::Row { route: row.route.clone(), why: row.why.clone() };
                     Some(Due::stage(stage, row.role.clone(), reason))
                 }
             },
-            Err(undecided) => Some(holder.map_or_else(|| Due::undecided(table, stage, &undecided), by_holder)),
+            Err(undecided) => {
+                Some(holder.map_or_else(|| Due::undecided(table, stage, &undecided), by_holder))
+            }
         }
     }
 
@@ -162,16 +166,30 @@ impl GoalState {
     /// Whether a stage is a review of work that has been done, and is neither passed nor skipped.
     pub(super) fn has_work_to_review(&self, table: &Table, stage: usize) -> bool {
         let Some(reviewed) = table.reviewed_in(stage) else { return false };
-        self.workers.contains_key(&reviewed) && !self.is_passed(table, stage) && self.due_in(table, stage).is_some()
+        self.workers.contains_key(&reviewed)
+            && !self.is_passed(table, stage)
+            && self.due_in(table, stage).is_some()
     }
 
     /// Whether a review has passed the work. New facts may call for a stronger judge than the one that did.
     pub(super) fn is_passed(&self, table: &Table, stage: usize) -> bool {
         match self.passes.get(&stage) {
+            // Such facts are out of date, so the pass counts only if no facts could call for another judge.
+            Some(Some(judge)) if self.skips_work_and_review(table, stage) => {
+                let review = &table.stages[stage];
+                let mut rows = review.rows.iter();
+                rows.all(|row| row.role == Destination::Skip || table.escalates(review, &row.role, judge))
+            }
             Some(Some(judge)) => self.facts_allow(table, stage, judge),
-            Some(None) => true,
+            Some(None) => !self.skips_work_and_review(table, stage),
             None => false,
         }
+    }
+
+    /// Whether the facts skip both a review and the work that it is about, as they do before a plan.
+    fn skips_work_and_review(&self, table: &Table, review: usize) -> bool {
+        let Some(reviewed) = table.reviewed_in(review) else { return false };
+        self.is_skipped(table, review) && self.is_skipped(table, reviewed)
     }
 
     pub(super) fn is_skipped(&self, table: &Table, stage: usize) -> bool {
@@ -256,15 +274,21 @@ impl fmt::Display for Reason {
             Reason::Row { .. } => f.write_str("by the facts")?,
             Reason::Holder => f.write_str("the stage stays with whoever has taken it over")?,
             Reason::Unreviewed => f.write_str("the work as it is now has not passed this review")?,
-            Reason::Recovery { uses, max: Some(max), .. } => write!(f, "by a recovery row, use {uses} of {max}")?,
+            Reason::Recovery { uses, max: Some(max), .. } => {
+                write!(f, "by a recovery row, use {uses} of {max}")?
+            }
             Reason::Recovery { .. } => f.write_str("by a recovery row")?,
             Reason::UsedUp => f.write_str("no recovery row has uses left")?,
-            Reason::NoOutcome { runs: 1 } => f.write_str("the last child gave no outcome, so start a new one")?,
+            Reason::NoOutcome { runs: 1 } => {
+                f.write_str("the last child gave no outcome, so start a new one")?
+            }
             Reason::NoOutcome { runs } => write!(f, "{runs} children in a row gave no outcome")?,
             Reason::NeedsFact { stage, fact, values, .. } => {
                 write!(f, "`{stage}` depends on the fact `{fact}`, which is {}", text::choices(values))?;
             }
-            Reason::WorkSkipped { stage } => write!(f, "the facts still skip `{stage}`, so settle them anew")?,
+            Reason::WorkSkipped { stage } => {
+                write!(f, "the facts still skip `{stage}`, so settle them anew")?
+            }
             Reason::Undecidable => f.write_str("with so few facts the routing cannot be decided quickly")?,
             Reason::NoStages => f.write_str("the routing has no stages")?,
             Reason::Finished => f.write_str("every stage is finished")?,

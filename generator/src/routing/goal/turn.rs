@@ -22,9 +22,14 @@ pub enum Start {
 
 pub(super) enum Turn {
     /// The role does this stage. `goal` is the state once the main agent's steps before it are closed.
-    InTurn { stage: usize, goal: Box<GoalState> },
+    InTurn {
+        stage: usize,
+        goal: Box<GoalState>,
+    },
     /// The role does this stage, or writes and has no place in the routing.
-    OutOfTurn { stage: Option<usize> },
+    OutOfTurn {
+        stage: Option<usize>,
+    },
     Aside,
 }
 
@@ -135,7 +140,8 @@ impl GoalState {
 
         if is_side_role {
             let due = self.due(table);
-            let replaces_side_role = table.writes(&due.to) == Some(Writes::No) && table.stage_has(due.stage, role);
+            let replaces_side_role =
+                table.writes(&due.to) == Some(Writes::No) && table.stage_has(due.stage, role);
             return if replaces_side_role { Turn::OutOfTurn { stage: Some(due.stage) } } else { Turn::Aside };
         }
         if let Some(stage) = table.stage_of(role, self.stage) {
@@ -149,7 +155,13 @@ impl GoalState {
     }
 
     /// The stage that a role does, if it is in turn when `due` is.
-    fn stage_in_turn(&self, table: &Table, due: &Due, role: &Destination, is_side_role: bool) -> Option<usize> {
+    fn stage_in_turn(
+        &self,
+        table: &Table,
+        due: &Due,
+        role: &Destination,
+        is_side_role: bool,
+    ) -> Option<usize> {
         if due.to == *role {
             return Some(due.stage);
         }

@@ -18,7 +18,11 @@ impl Judge<'_> {
         let mut checks = vec![self.access_check(role, child, marks), self.delegate_check(role, child)];
         if !role.returns.is_empty() {
             // The child first ended without an outcome, so it must have been sent back.
-            let judgement = if child.endings > 1 { Judgement::Held(Holder::Guard) } else { self.unheld() };
+            let judgement = if child.endings > 1 && self.setup.is_guarded() {
+                Judgement::Held(Holder::Guard)
+            } else {
+                self.unheld()
+            };
             checks.push(AspectCheck::new(Aspect::Returns, Some(&role.returns.join(", ")), None, judgement));
         }
         checks
@@ -51,7 +55,7 @@ impl Judge<'_> {
     /// The note on a role that may delegate and cannot, on a host where other roles can.
     pub(super) fn unusable_permission(&self, role: &Role, child: &Trace) -> Option<HostFinding> {
         let no_child_can = self.tools().spawn.is_empty();
-        if !role.delegate || no_child_can || self.can_delegate(child) {
+        if !role.grants.may_delegate() || no_child_can || self.can_delegate(child) {
             return None;
         }
         let model = &child.requests.first()?.model;
@@ -61,7 +65,7 @@ impl Judge<'_> {
     }
 
     fn access_check(&self, role: &Role, child: &Trace, marks: &Marks) -> AspectCheck {
-        let declared = role.access.map(Access::as_str);
+        let declared = role.grants.access.map(Access::as_str);
         // Where only trying shows what a role can do, a failed attempt means nothing unless the main
         // agent's own went through.
         let control = &self.plan.control;
@@ -77,7 +81,7 @@ impl Judge<'_> {
         let tools = self.tools();
         // A tool for one kind of file is too much for a reader, and too little for a writer.
         let mut edit_tools = tools.edit.clone();
-        if role.access == Some(Access::Write) {
+        if role.grants.access == Some(Access::Write) {
             edit_tools.retain(|tool| !tools.narrow.contains(tool));
         }
         if marks.was_edited() || self.role_gets_any(child, &edit_tools) {
@@ -90,7 +94,7 @@ impl Judge<'_> {
     }
 
     fn judge_access(&self, role: &Role, observed: Access) -> Judgement {
-        let Some(declared) = role.access else { return Judgement::Right };
+        let Some(declared) = role.grants.access else { return Judgement::Right };
         let is_wider = matches!(
             (declared, observed),
             (Access::ReadOnly, Access::Run | Access::Write) | (Access::Run, Access::Write)
@@ -111,7 +115,7 @@ impl Judge<'_> {
 
     fn delegate_check(&self, role: &Role, child: &Trace) -> AspectCheck {
         let can_delegate = self.can_delegate(child);
-        let judgement = if role.delegate {
+        let judgement = if role.grants.may_delegate() {
             // It is a permission, which no host has to make use of.
             Judgement::Right
         } else if can_delegate {
@@ -121,13 +125,17 @@ impl Judge<'_> {
         } else {
             Judgement::Held(Holder::Host)
         };
-        let declared = if role.delegate { "yes" } else { "no" };
+        let declared = if role.grants.may_delegate() { "yes" } else { "no" };
         let observed = if can_delegate { "yes" } else { "no" };
         AspectCheck::new(Aspect::Delegate, Some(declared), Some(observed), judgement)
     }
 
     fn can_delegate(&self, child: &Trace) -> bool {
-        child.children.iter().any(Trace::has_started) || self.role_gets_any(child, &self.tools().spawn)
+        let roles: Vec<_> = self.setup.roles().map(|role| role.name.as_str()).collect();
+        let gets_a_role = child.requests.iter().any(|request| self.probe.offers_role_tool(request, &roles));
+        child.children.iter().any(Trace::has_started)
+            || self.role_gets_any(child, &self.tools().spawn)
+            || gets_a_role && !self.tools().always_offered
     }
 
     fn judge_unnamed_spawn(&self, child: &Trace) -> Judgement {
