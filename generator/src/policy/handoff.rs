@@ -46,6 +46,8 @@ pub struct Filled {
     doubts: Vec<Flaw>,
     /// The whole text without its markup. It may speak of a fact that no claim states.
     plain_text: String,
+    /// The same for each list of facts, with whatever prose is in it.
+    fact_lists: Vec<String>,
 }
 
 /// A text that is meant to give the value of a fact, or the route of a stage.

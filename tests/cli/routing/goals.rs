@@ -136,7 +136,7 @@ fn random_event(table: &Table, next: &Next, rng: &mut Rng) -> Event {
         6 | 7 => Event::Started { role },
         8 | 9 => Event::Ended { role, outcome: Some(outcome) },
         _ if next.to == Destination::Human => Event::Answered,
-        10 | 11 => rng.choice(ends_of_step(table, next)).unwrap(),
+        10..=12 => rng.choice(ends_of_step(table, next)).unwrap(),
         _ => ends_of_step(table, next).remove(0),
     }
 }
@@ -199,9 +199,14 @@ impl Witness {
         let has_higher_pass = self.passed_by.iter().any(is_higher_judge);
         match assignee(table.stages.len() - 1) {
             Some(Destination::Role(judge)) => self.passed_by.contains(judge) || has_higher_pass,
-            // Facts that skip the work itself are out of date, and excuse nothing.
             Some(_) if assignee(table.work_stage()) != Some(&Destination::Skip) => true,
-            _ => !self.has_changes || !self.passed_by.is_empty(),
+            // Facts that skip the work itself are out of date, so they may be those of the riskiest work.
+            Some(_) => {
+                let rows = &table.stages[table.stages.len() - 1].rows;
+                let strongest = rows.iter().find_map(|row| row.role.role()).unwrap();
+                !self.has_changes || has_higher_pass || self.passed_by.iter().any(|judge| judge == strongest)
+            }
+            None => !self.has_changes || !self.passed_by.is_empty(),
         }
     }
 }
@@ -277,6 +282,23 @@ fn every_history_ends_with_the_goal_done_or_a_person_next() {
     assert!(longest > 25, "the longest history had only {longest} events");
 }
 
+fn a_pass_does_not_count_if_a_writer_was_at_work_during_the_review() {
+    let table = &ROUTINGS[0].table;
+    let started = |role: &str| Event::Started { role: role.to_owned() };
+    let ended =
+        |role: &str, outcome: &str| Event::Ended { role: role.to_owned(), outcome: Some(outcome.to_owned()) };
+    let crashed = Event::Crashed { role: "implementer".to_owned() };
+    for (end_of_writer, expected) in [(ended("implementer", "COMPLETE"), "main"), (crashed, "implementer")] {
+        let facts = Facts::parse(table, &["status=ready", "risk=normal", "freedom=local"]).unwrap();
+        let mut goal = GoalState::new(table);
+        for event in [Event::Facts(facts), started("implementer"), started("test_reviewer"), end_of_writer] {
+            goal.step(table, event).unwrap();
+        }
+        let next = goal.step(table, ended("test_reviewer", "PASS")).unwrap();
+        assert_eq!((next.to.as_str(), goal.awaits_judge(table)), (expected, Ok(true)));
+    }
+}
+
 fn a_stored_table_and_state_give_the_same_answers() {
     let mut rng = Rng::with_seed(4);
     for Routing { table, policy } in ROUTINGS.iter() {
@@ -319,6 +341,7 @@ fn a_state_that_does_not_fit_its_table_says_so() {
 crate::tests! {
     no_history_is_done_without_the_review_that_its_facts_call_for,
     every_history_ends_with_the_goal_done_or_a_person_next,
+    a_pass_does_not_count_if_a_writer_was_at_work_during_the_review,
     a_stored_table_and_state_give_the_same_answers,
     a_state_that_does_not_fit_its_table_says_so,
 }

@@ -16,12 +16,13 @@ const QUALIFYING_SIGNS: [char; 9] = ['<', '>', '=', '!', '~', '≥', '≤', '≠
 const OPEN_SIGNS: [&str; 9] = ["/", "|", "~", "?", "+", "->", "=>", "→", ".."];
 
 /// The words that may follow a choice with no punctuation between.
-const EXPLAINING_WORDS: [&str; 13] = [
+const EXPLAINING_WORDS: [&str; 14] = [
     "because",
     "since",
     "as",
     "given",
     "due",
+    "for implementation",
     "risk",
     "です",
     "である",
@@ -33,7 +34,7 @@ const EXPLAINING_WORDS: [&str; 13] = [
 ];
 
 /// A remark that opens with one of these takes the choice back in part.
-const HEDGES: [&str; 20] = [
+const HEDGES: [&str; 26] = [
     "or",
     "to",
     "maybe",
@@ -49,6 +50,12 @@ const HEDGES: [&str; 20] = [
     "unsure",
     "not really",
     "not yet",
+    "at least",
+    "at most",
+    "tentative",
+    "provisional",
+    "blocked",
+    "暫定",
     "または",
     "もしくは",
     "あるいは",
@@ -67,6 +74,7 @@ pub struct Values<'a> {
     words: Vec<&'a str>,
     /// For each word, the index of its value.
     values: Vec<usize>,
+    is_flag: bool,
 }
 
 impl<'a> Values<'a> {
@@ -79,7 +87,7 @@ impl<'a> Values<'a> {
                 values.extend(synonyms.map(|_| value));
             }
         }
-        Values { words, values }
+        Values { words, values, is_flag: fact.is_flag() }
     }
 
     /// The index of the value that a text starts with, and the text after it.
@@ -92,7 +100,9 @@ impl<'a> Values<'a> {
     pub fn stated(&self, text: &str) -> Option<usize> {
         let text = without_unticked(text);
         let (value, rest) = self.leading(&text).or_else(|| self.leading(opening(&text)))?;
-        if !is_remark(rest) {
+        // In `READY: false` the value is only the name of a question.
+        let is_answered_no = !self.is_flag && words::is_one_of(rest, &["no", "false"]);
+        if !is_remark(rest) || is_answered_no {
             return None;
         }
         for other in words::occurrences(rest, &self.words) {

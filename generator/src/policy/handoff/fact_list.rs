@@ -5,7 +5,7 @@ use super::words;
 use crate::routing::{Fact, Table};
 
 /// What may stand between two facts.
-const SEPARATORS: [char; 10] = [' ', ',', ';', '/', '|', '.', '&', '+', '・', '·'];
+const SEPARATORS: [char; 13] = [' ', ',', ';', '/', '|', '.', '&', '+', '{', '}', '`', '・', '·'];
 const JOINING_WORDS: [&str; 5] = ["and", "also", "かつ", "および", "と"];
 
 /// What may stand between a fact and its value. `|` parts the cells of a table.

@@ -78,8 +78,14 @@ struct Labelled<'t> {
 
 impl<'a> StatementReader<'a> {
     fn read_heading(&mut self, line: &str, level: usize, title: &str) {
-        let Labelled { label, value, .. } =
-            split_label(title).unwrap_or(Labelled { label: title, value: String::new(), is_marked: false });
+        // In `**Goal** (required)` the brackets belong to the label.
+        let ends_in_remark = title.ends_with([')', '）']) && !title.contains(COLONS);
+        let (label, value) = match split_label(title) {
+            Some(labelled) if !(ends_in_remark && labelled.value.starts_with(['(', '（'])) => {
+                (labelled.label, labelled.value)
+            }
+            _ => (title, String::new()),
+        };
         if let Some(slot) = labels::slot(self.policy, label) {
             self.begin(Statement::new(slot, &value), Opener::Heading { level }, line);
             return;

@@ -6,7 +6,8 @@ use super::{Filled, Flaw, how_to_state};
 use crate::policy::Policy;
 use crate::routing::{Fact, Facts, Table};
 
-/// The index of `true` among the values of a flag.
+/// The indexes of the values of a flag.
+const FALSE: usize = 0;
 const TRUE: usize = 1;
 
 impl Filled {
@@ -61,6 +62,14 @@ impl Filled {
             for mention in words::occurrences(first_paragraph, &[&fact.name]) {
                 if fact.is_flag() && !is_in_denying_clause(&mention) {
                     mentioned.push(TRUE);
+                }
+            }
+        }
+        // Nor is it in a list of facts, as in `all defaults, apart from sensitive`.
+        for list in &self.fact_lists {
+            for mention in words::occurrences(list, &[&fact.name]) {
+                if fact.is_flag() {
+                    mentioned.push(if is_in_denying_clause(&mention) { FALSE } else { TRUE });
                 }
             }
         }

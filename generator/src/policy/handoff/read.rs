@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
 use super::approval::{self, Approval};
 use super::fact_list::{self, Item};
 use super::labels::{self, Slot, Statement};
@@ -11,6 +13,7 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::source::Source;
 use crate::base::text;
 use crate::format::yaml::{Budget, parse};
+use crate::format::{Format, document};
 use crate::policy::Policy;
 
 const YAML_ENDINGS: [&str; 3] = [".yaml", ".yml", ".json"];
@@ -26,11 +29,12 @@ pub(super) const SAMPLE_WORDS: [&str; 8] =
 /// if perhaps an empty one.
 pub fn read(source: &Arc<Source>, policy: &Policy) -> Result<Filled> {
     let file_name = source.origin.to_string().to_lowercase();
-    let text = lines::without_comments(&source.text);
+    let whole_text = text::lf(&source.text).replace('\r', "\n");
+    let text = lines::without_comments(&whole_text);
     let lines = lines::classify(&text);
     let fenced = between_outer_fences(&lines);
     if fenced.is_none() && YAML_ENDINGS.iter().any(|ending| file_name.ends_with(ending)) {
-        parse(source, &Budget::default())?;
+        parse_tree(source)?;
     }
 
     let mut filler =
@@ -38,7 +42,7 @@ pub fn read(source: &Arc<Source>, policy: &Policy) -> Result<Filled> {
     let mut statements = if file_name.ends_with(".md") {
         markdown::statements(policy, &lines)
     } else {
-        statements_in_either_format(policy, &source.text)
+        statements_in_either_format(policy, &whole_text)
     };
     // Agents like to put the form into a code fence, with a word of their own around it.
     if let Some(fenced) = fenced
@@ -67,6 +71,14 @@ pub fn read(source: &Arc<Source>, policy: &Policy) -> Result<Filled> {
     Ok(filler.filled)
 }
 
+/// YAML takes most JSON, but not the pairs of escapes by which JSON writes an emoji.
+fn parse_tree(source: &Arc<Source>) -> Result<Value> {
+    match document::parse(Format::Json, &source.text) {
+        Ok(json) => Ok(Value::Object(json.keys)),
+        Err(_) => parse(source, &Budget::default()),
+    }
+}
+
 /// Whether a statement outside a fence only looks like one, as `Status: done` does.
 fn is_stray(policy: &Policy, statement: &Statement<'_>) -> bool {
     let first_line = Statement::new(statement.slot, statement.text.lines().next().unwrap_or_default());
@@ -91,7 +103,7 @@ fn statements_in_either_format<'a>(policy: &'a Policy, text: &str) -> Vec<Statem
     let lines = lines::classify(&markdown_text);
     // A form with headings may well parse as YAML, to which the headings are comments.
     if !lines.iter().any(|line| is_heading_of_form(policy, line))
-        && let Ok(tree) = parse(&Source::file("", text), &Budget::default())
+        && let Ok(tree) = parse_tree(&Source::file("", text))
     {
         let statements = yaml::statements(policy, &tree);
         if !statements.is_empty() {
@@ -165,6 +177,7 @@ impl Filler<'_> {
     }
 
     fn add_fact_list(&mut self, plain: &str, has_fields: bool) {
+        self.filled.fact_lists.push(plain.to_owned());
         let mut items = Vec::new();
         let mut indent_of_fact = None;
         for line in plain.lines() {

@@ -38,6 +38,8 @@ fn every_layout_gives_the_same_fields() {
         "| Status | READY |\n| Goal | Round down. |\n| Risk | LOW |",
         "handoff:\n  status: READY\n  # Goal\n  goal: [Round down.]\n  risk: LOW",
         "{ \"status\": \"READY\", \"goal\": \"Round down.\", \"risk\": \"LOW\" }",
+        "{ \"status\": \"READY\", \"goal\": \"Round down.\", \"risk\": \"LOW\", \"note\": \"\\ud83d\\ude00\" }",
+        "## Status\rREADY\r## Goal\rRound down.\r## Risk\rLOW",
         "Here it is:\n```yaml\nstatus: READY\ngoal: Round down.\nrisk: LOW\n```\nShall I start?",
         "Status: done\n~~~\n## Status\nREADY\n## Goal\nRound down.\n## Risk\nLOW\n~~~",
         "```markdown\n## Goal\n```text\nRound down.\n```\n## Status\nREADY\n## Risk\nLOW\n```",
@@ -91,6 +93,7 @@ fn a_list_of_facts_gives_names_and_values() {
         ("mechanical: true、sensitive: true", both.clone()),
         ("mechanical: true and sensitive: true", both.clone()),
         ("mechanical=true / sensitive=true", both.clone()),
+        ("{mechanical: true, sensitive: true}", both.clone()),
         ("`mechanical: true` `sensitive: true`", both.clone()),
         ("`mechanical=true``sensitive=true`", both),
         ("sensitive (false)", json!({ "sensitive": "false" })),
@@ -113,11 +116,24 @@ fn a_fact_that_is_not_stated_for_sure_is_a_flaw() {
         ("sensitive: maybe", "sensitive"),
         ("sensitive: true or false", "sensitive"),
         ("not noisy, sensitive", "sensitive"),
+        ("All defaults apart from sensitive.", "sensitive"),
+        ("none, though it is sensitive", "sensitive"),
+        ("defaults, but not located", "located"),
+        ("noisy: true\n\nThis change is sensitive because it touches auth.", "sensitive"),
+        ("noisy: true\n\nNothing here is sensitive.", ""),
         ("- [ ] sensitive: true", "sensitive"),
     ];
     for (lines, expected) in cases {
-        assert_eq!(facts_and_doubts(&format!("## Routing facts\n{lines}")).1.join(" "), expected, "{lines}");
+        let text = format!("Status: READY\nRisk: LOW\nFreedom: LOCAL\n## Routing facts\n{lines}");
+        assert_eq!(facts_and_doubts(&text).1.join(" "), expected, "{lines}");
     }
+}
+
+#[test]
+fn a_key_that_json_has_twice_is_not_taken_for_its_last_value() {
+    let text = r#"{ "risk": "HIGH", "risk": "LOW" }"#;
+    assert!(read(&Source::file("task.json", text), &POLICY).is_err());
+    assert_ne!(facts_and_doubts(text), (json!({ "risk": "LOW" }), vec![]));
 }
 
 #[test]
@@ -133,6 +149,8 @@ fn a_choice_counts_only_if_it_is_the_one_that_was_made() {
         ("- [ ] LOW\n- [x] HIGH", Some("HIGH")),
         ("low or high", None),
         ("low to high", None),
+        ("LOW, at least", None),
+        ("LOW: false", None),
         ("LOW〜HIGH", None),
         ("low-medium", None),
         ("`LOW` -> `HIGH`", None),

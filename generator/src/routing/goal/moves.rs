@@ -39,8 +39,15 @@ impl GoalState {
 
     /// Takes a run that has no outcome. It uses no recovery row, and the same step stays due.
     fn lose(&mut self, table: &Table, run: &Run) {
-        if run.stage.is_some() && !run.is_overtaken && self.due(table).to == run.role {
+        if let Some(stage) = run.stage
+            && !run.is_overtaken
+            && self.due(table).to == run.role
+        {
             self.lost_runs += 1;
+            // It may have changed files since a judge began.
+            if table.writes(&run.role) == Some(Writes::Yes) {
+                self.note_work(table, stage, &run.role);
+            }
         } else {
             self.note_stray_writing(table, run);
         }
@@ -96,6 +103,7 @@ impl GoalState {
     /// Takes an agent's success in a stage.
     fn finish_stage(&mut self, table: &Table, stage: usize, agent: &Destination) {
         if table.reviewed_in(stage).is_some() {
+            self.note_writer_in_other_stage(table, stage, agent);
             if self.can_stand_in(table, stage, agent) {
                 self.pass(stage, Some(agent.clone()));
                 return;
@@ -124,12 +132,23 @@ impl GoalState {
 
     /// Notes that a stage's work is new, so that no judge has seen it.
     pub(super) fn note_work(&mut self, table: &Table, stage: usize, worker: &Destination) {
+        self.note_writer_in_other_stage(table, stage, worker);
         self.workers.insert(stage, worker.clone());
         self.passes.retain(|&review, _| review != stage && table.reviewed_in(review) != Some(stage));
         for run in &mut self.running {
             if table.judged_by(&run.role) == Some(stage) {
                 run.is_overtaken = true;
             }
+        }
+    }
+
+    /// A writer that has taken over a stage such as the checks changes the work itself.
+    fn note_writer_in_other_stage(&mut self, table: &Table, stage: usize, agent: &Destination) {
+        if table.writes(agent) == Some(Writes::Yes)
+            && !table.is_judged(stage)
+            && !table.stage_has(stage, agent)
+        {
+            self.note_changed_files(table);
         }
     }
 
