@@ -8,6 +8,7 @@ mod audit;
 mod docs;
 mod formatters;
 mod guard;
+mod handoffs;
 mod histories;
 mod import;
 mod install;
@@ -32,6 +33,7 @@ tests! {
         docs,
         formatters,
         guard,
+        handoffs,
         histories,
         import,
         install,

@@ -1,6 +1,8 @@
 //! The limits of the routing's proofs. `generator/src/routing/tests.rs` compares the proofs with brute
 //! force, and `tests/cases/routing/` has their messages.
 
+mod goals;
+
 use serde_json::{Value, json};
 
 use crate::support::Sandbox;
@@ -61,6 +63,7 @@ fn a_table_too_hard_to_decide_is_refused() {
 }
 
 crate::tests! {
+    modules: [goals],
     forty_facts_and_two_hundred_rows_are_decided,
     a_table_too_hard_to_decide_is_refused,
 }

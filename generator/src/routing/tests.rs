@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Facts, Part, Routing, Undecided, prove_team, prove_whole, resolve, syntax};
+use super::{Facts, Part, Table, Undecided, prove_team, prove_whole, resolve, syntax};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::source::{Place, Places, Source};
@@ -27,7 +27,7 @@ impl Places for PlacesIn {
 
 /// A routing, with all that its proofs found.
 struct Proved {
-    routing: Routing,
+    routing: Table,
     problems: Diagnostics,
 }
 
@@ -45,7 +45,7 @@ impl Proved {
         let mut parts = IndexMap::new();
         for role in ROLES {
             let returns = returns.iter().map(|&outcome| outcome.to_owned()).collect();
-            parts.insert(role.to_owned(), Part { returns, judges: None });
+            parts.insert(role.to_owned(), Part { returns, ..Part::default() });
         }
 
         let places = PlacesIn(source);
@@ -214,13 +214,45 @@ fn a_missing_fact_is_an_error_exactly_when_it_matters() {
             Ok(row) => assert_eq!(answers, BTreeSet::from([row.index]), "{facts:?} for {table:?}"),
             Err(Undecided::Needs(fact)) => {
                 assert!(answers.len() > 1, "{facts:?} for {table:?}");
-                assert_eq!(facts.get(&routing, fact), None, "{facts:?} for {table:?}");
+                assert_eq!(facts.get(&routing.facts[fact]), None, "{facts:?} for {table:?}");
             }
             Err(other) => panic!("{other:?} with {facts:?} for {table:?}"),
         }
         kinds_seen.insert(answers.len() == 1);
     }
     assert_eq!(kinds_seen.len(), 2, "some questions should have an answer, and some not");
+}
+
+#[test]
+fn an_invariant_is_refused_exactly_when_some_facts_break_it() {
+    let mut rng = Rng::with_seed(8);
+    let mut kinds_seen = BTreeSet::new();
+    for _ in 0..1000 {
+        let mut table = StageTable::random(&mut rng);
+        table.rows.push(vec![[ANY_VALUE; FACTS]]);
+        let condition = StageTable { rows: vec![StageTable::random(&mut rng).rows.remove(0)] };
+        let named_rows = [rng.usize(..table.rows.len()), rng.usize(..table.rows.len())];
+        let key = if rng.bool() { "expect" } else { "never" };
+
+        let when: Value = condition.rows[0].iter().map(written_case).collect();
+        let invariant = json!({ "when": when, key: { "s": named_rows.map(|row| format!("R{row}")) } });
+        let proved = Proved::new(&format!("{}  invariants: {{ i: {invariant} }}\n", table.document()), &[]);
+
+        let is_broken_at = |point: Point| {
+            let is_named = named_rows.contains(&table.winner(point).unwrap());
+            condition.winner(point).is_some() && is_named == (key == "never")
+        };
+        let is_broken = all_points().into_iter().any(is_broken_at);
+        let breaches = proved.with_code(Code::BrokenInvariant);
+        assert_eq!(breaches.len(), usize::from(is_broken), "{invariant} for {table:?}");
+        for breach in breaches {
+            let mut points = all_points();
+            points.retain(|&point| fits_message(point, &breach.message));
+            assert!(points.into_iter().all(is_broken_at), "{} for {table:?}", breach.message);
+        }
+        kinds_seen.insert((key, is_broken));
+    }
+    assert_eq!(kinds_seen.len(), 4, "each kind of claim should sometimes hold, and sometimes not");
 }
 
 /// A recovery row for the outcome `FAIL`.

@@ -4,10 +4,12 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
+use super::choice::Values;
 use super::{Filled, ids, read, words};
 use crate::base::inputs::NoInputs;
 use crate::base::source::Source;
 use crate::policy::{self, Policy};
+use crate::routing::{Fact, Facts};
 
 static POLICY: LazyLock<Policy> = LazyLock::new(|| {
     let (policy, _) = policy::load(Source::file("", "extends: contract-loop"), &NoInputs).unwrap();
@@ -36,6 +38,8 @@ fn every_layout_gives_the_same_fields() {
         "| Status | READY |\n| Goal | Round down. |\n| Risk | LOW |",
         "handoff:\n  status: READY\n  # Goal\n  goal: [Round down.]\n  risk: LOW",
         "{ \"status\": \"READY\", \"goal\": \"Round down.\", \"risk\": \"LOW\" }",
+        "{ \"status\": \"READY\", \"goal\": \"Round down.\", \"risk\": \"LOW\", \"note\": \"\\ud83d\\ude00\" }",
+        "## Status\rREADY\r## Goal\rRound down.\r## Risk\rLOW",
         "Here it is:\n```yaml\nstatus: READY\ngoal: Round down.\nrisk: LOW\n```\nShall I start?",
         "Status: done\n~~~\n## Status\nREADY\n## Goal\nRound down.\n## Risk\nLOW\n~~~",
         "```markdown\n## Goal\n```text\nRound down.\n```\n## Status\nREADY\n## Risk\nLOW\n```",
@@ -72,25 +76,70 @@ fn backticks_that_are_no_fence_do_not_hide_the_fields_below() {
     }
 }
 
+/// The facts that a text gives, and the names of the facts and fields that it states unclearly.
+fn facts_and_doubts(text: &str) -> (Value, Vec<String>) {
+    let mut facts = Facts::default();
+    let mut flaws = filled(text).check(&POLICY, &mut facts);
+    flaws.retain(|flaw| !flaw.problem.starts_with("required"));
+    (json!(facts), flaws.into_iter().map(|flaw| flaw.field).collect())
+}
+
 #[test]
 fn a_list_of_facts_gives_names_and_values() {
+    let both = json!({ "mechanical": "true", "sensitive": "true" });
     let cases = [
-        ("noisy, Sensitive = yes", json!([["noisy", "true"], ["sensitive", "yes"]])),
-        ("- [x] sensitive\n- [ ] noisy", json!([["sensitive", "true"], ["noisy", "false"]])),
-        ("not noisy; stateful (a cache)", json!([["noisy", "false"], ["stateful", "true"]])),
-        ("sensitive: yes, it is auth", json!([["sensitive", "yes, it is auth"]])),
-        ("| Fact | Value |\n|---|---|\n| noisy | true |", json!([["noisy", "true"]])),
-        ("sensitve, nosy=true", json!([["sensitve", "true"], ["nosy", "true"]])),
-        ("- noisy:", json!([])),
-        ("None.", json!([])),
+        ("mechanical, Sensitive = yes", both.clone()),
+        ("mechanical=true sensitive=true", both.clone()),
+        ("mechanical: true、sensitive: true", both.clone()),
+        ("mechanical: true and sensitive: true", both.clone()),
+        ("mechanical=true / sensitive=true", both.clone()),
+        ("{mechanical: true, sensitive: true}", both.clone()),
+        ("`mechanical: true` `sensitive: true`", both.clone()),
+        ("`mechanical=true``sensitive=true`", both),
+        ("sensitive (false)", json!({ "sensitive": "false" })),
+        ("- [x] sensitive\n- [ ] noisy", json!({ "sensitive": "true", "noisy": "false" })),
+        ("not noisy; stateful (a cache)", json!({ "noisy": "false", "stateful": "true" })),
+        ("sensitive: yes, it is auth", json!({ "sensitive": "true" })),
+        ("| Fact | Value |\n|---|---|\n| noisy | true |", json!({ "noisy": "true" })),
+        ("None.", json!({})),
     ];
     for (lines, expected) in cases {
-        assert_eq!(json!(filled(&format!("## Routing facts\n{lines}")).facts), expected, "{lines}");
+        assert_eq!(facts_and_doubts(&format!("## Routing facts\n{lines}")), (expected, vec![]), "{lines}");
     }
 }
 
 #[test]
+fn a_fact_that_is_not_stated_for_sure_is_a_flaw() {
+    let cases = [
+        ("sensitve, nosy=true", "sensitve nosy"),
+        ("- noisy:", "noisy"),
+        ("sensitive: maybe", "sensitive"),
+        ("sensitive: true or false", "sensitive"),
+        ("not noisy, sensitive", "sensitive"),
+        ("All defaults apart from sensitive.", "sensitive"),
+        ("none, though it is sensitive", "sensitive"),
+        ("defaults, but not located", "located"),
+        ("noisy: true\n\nThis change is sensitive because it touches auth.", "sensitive"),
+        ("noisy: true\n\nNothing here is sensitive.", ""),
+        ("- [ ] sensitive: true", "sensitive"),
+    ];
+    for (lines, expected) in cases {
+        let text = format!("Status: READY\nRisk: LOW\nFreedom: LOCAL\n## Routing facts\n{lines}");
+        assert_eq!(facts_and_doubts(&text).1.join(" "), expected, "{lines}");
+    }
+}
+
+#[test]
+fn a_key_that_json_has_twice_is_not_taken_for_its_last_value() {
+    let text = r#"{ "risk": "HIGH", "risk": "LOW" }"#;
+    assert!(read(&Source::file("task.json", text), &POLICY).is_err());
+    assert_ne!(facts_and_doubts(text), (json!({ "risk": "LOW" }), vec![]));
+}
+
+#[test]
 fn a_choice_counts_only_if_it_is_the_one_that_was_made() {
+    let values = ["LOW", "HIGH", "VERY_HIGH"].map(str::to_owned).to_vec();
+    let fact = Fact { name: "risk".to_owned(), values, ask: String::new(), default: None };
     let cases = [
         ("**low**: one file only", Some("LOW")),
         ("Very high, since it is billing", Some("VERY_HIGH")),
@@ -99,13 +148,19 @@ fn a_choice_counts_only_if_it_is_the_one_that_was_made() {
         ("~~LOW~~ HIGH", Some("HIGH")),
         ("- [ ] LOW\n- [x] HIGH", Some("HIGH")),
         ("low or high", None),
+        ("low to high", None),
+        ("LOW, at least", None),
+        ("LOW: false", None),
+        ("LOW〜HIGH", None),
+        ("low-medium", None),
         ("`LOW` -> `HIGH`", None),
         ("Low likelihood, but HIGH impact", None),
         ("Probably LOW", None),
         ("LOWER", None),
     ];
     for (text, expected) in cases {
-        assert_eq!(words::stated_choice(text, &["LOW", "HIGH", "VERY_HIGH"]), expected, "{text}");
+        let stated = Values::of(&fact).stated(&words::plain(text));
+        assert_eq!(stated.map(|value| fact.values[value].as_str()), expected, "{text}");
     }
 }
 
