@@ -4,6 +4,7 @@ mod audit;
 mod check;
 mod explain;
 mod generate;
+mod goal;
 mod guard;
 mod handoff;
 mod import;
@@ -49,6 +50,7 @@ enum Command {
     Explain(explain::Args),
     Route(route::Args),
     Handoff(handoff::Args),
+    Goal(goal::Args),
     Verify(verify::Args),
     Guard(guard::Args),
     Import(import::Args),
@@ -109,6 +111,7 @@ pub fn main() -> ExitCode {
         Command::Explain(args) => explain::run(&args, &session),
         Command::Route(args) => route::run(&args, &session),
         Command::Handoff(args) => handoff::run(&args, &session),
+        Command::Goal(args) => goal::run(&args, &session),
         Command::Verify(args) => verify::run(&args, &session),
         Command::Guard(args) => guard::run(&args, &session),
         Command::Import(args) => import::run(&args, &session),

@@ -95,6 +95,7 @@ pub mod reports {
     pub use crate::cli::Failure;
     pub use crate::ops::audit::Report as AuditReport;
     pub use crate::ops::explain::ExplainReport;
+    pub use crate::ops::goal::GoalReport;
     pub use crate::ops::handoff::HandoffReport;
     pub use crate::ops::import::ImportReport;
     pub use crate::ops::install::UserCheckReport;

@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod drift;
 pub mod explain;
+pub mod goal;
 pub mod guard;
 pub mod handoff;
 pub mod ignored;

@@ -2,6 +2,7 @@
 //!
 //! [`load`] is the only way to make one, so a name in a [`Policy`] never dangles.
 
+mod charter;
 mod choice;
 mod defaults;
 mod grants;

@@ -2,8 +2,9 @@
 //!
 //! [`resolve`] makes a [`Table`] from what a policy writes, [`Table::among`] takes the disabled roles
 //! out of it, and [`prove_whole`] and [`prove_team`] check it. [`Table::decide`] then says who does a
-//! stage, and a [`GoalState`] says who is next after each event.
+//! stage, and a [`GoalState`] says who is next after each event. A [`Follower`] feeds that from a live session.
 
+mod charter;
 mod decide;
 mod destination;
 mod disabled;
@@ -12,11 +13,13 @@ mod goal;
 mod handover;
 mod history;
 mod invariants;
+pub mod ledger;
 mod loops;
 mod names;
 mod outcomes;
 mod prove;
 mod resolve;
+mod session;
 mod solve;
 mod status;
 mod stored;
@@ -29,6 +32,7 @@ use std::sync::OnceLock;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+pub use self::charter::Charter;
 pub use self::decide::Undecided;
 pub use self::destination::{Destination, MAIN, RESERVED};
 pub use self::facts::{Fact, Facts};
@@ -37,7 +41,13 @@ pub use self::history::HistoryEntry;
 use self::outcomes::RecoveryIndex;
 pub use self::prove::{prove_team, prove_whole};
 pub use self::resolve::resolve;
+pub use self::session::{
+    Baseline, ChildLog, Contract, Follower, Moment, Origin, Reply, Session, Standing, Terms, World,
+};
 pub use self::status::status;
+
+/// What the main agent reports as a success where the routing names none.
+const FALLBACK_SUCCESS: &str = "DONE";
 
 /// A policy's `routing`, with every name checked.
 ///
@@ -189,7 +199,17 @@ impl Table {
     }
 
     pub fn is_success(&self, outcome: &str) -> bool {
-        self.success.iter().any(|success| success == outcome)
+        outcome == self.success_word() || self.success.iter().any(|success| success == outcome)
+    }
+
+    /// The outcome by which the main agent says that its own step went well.
+    pub fn success_word(&self) -> &str {
+        self.success.first().map_or(FALLBACK_SUCCESS, String::as_str)
+    }
+
+    /// Whether a role writes, or has its parent's access and so may.
+    pub fn may_write(&self, role: &str) -> bool {
+        self.parts.get(role).is_some_and(|part| part.writes != Writes::No)
     }
 
     /// The name of the stage that `judge` judges, if it is a role that judges one.

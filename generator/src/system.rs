@@ -1,6 +1,7 @@
 //! The machine: files, git, processes and sockets. Nothing here knows a host.
 
 mod apply;
+pub mod changes;
 pub mod confine;
 mod git;
 mod history;
@@ -9,6 +10,7 @@ pub mod mock_server;
 mod originals;
 mod privacy;
 pub mod process;
+pub mod sessions;
 mod sources;
 pub mod standin;
 mod state;

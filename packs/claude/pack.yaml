@@ -112,7 +112,7 @@ host:
     built_in: [claude, claude-code-guide, Explore, Plan, statusline-setup]
   # Denials in the settings hold the last two.
   holds: [history-on-request, own-choice, inherited-choice]
-  guards: [no-delegation, delegation-list]
+  guards: [no-delegation, delegation-list, routing]
   logs: [projects]
   settings:
     project: [.claude/settings.json, .claude/settings.local.json]

@@ -109,7 +109,7 @@ host:
   spawn: { role: agent_type, effort: reasoning_effort, unnamed: [default], built_in: [explorer, worker] }
   holds: [own-choice]
   # Not `web`, since a search that the model's service runs raises no event. Nor does the reading of a skill.
-  guards: [access, mcp, no-delegation, delegation-list]
+  guards: [access, mcp, no-delegation, delegation-list, routing]
   logs: [sessions, archived_sessions]
   settings:
     project: [.codex/config.toml]

@@ -33,6 +33,7 @@ pub fn files() -> Vec<(String, String)> {
         ("reports/generate", report::<reports::GenerateReport>("generate")),
         ("reports/audit", report::<reports::AuditReport>("audit")),
         ("reports/explain", report::<reports::ExplainReport<'_>>("explain")),
+        ("reports/goal", report::<reports::GoalReport>("goal")),
         ("reports/handoff", report::<reports::HandoffReport<'_>>("handoff")),
         ("reports/import", report::<reports::ImportReport>("import")),
         ("reports/pack-list", report::<reports::PackListReport>("pack list")),

@@ -6,13 +6,16 @@
 mod answer;
 mod entries;
 mod event;
+mod moment;
 
-use std::path::Path;
+use std::env;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
 pub use self::answer::Answer;
 pub use self::event::{Act, Event, RawEvent, Report};
+pub use self::moment::{Returned, TeamTool};
 use super::drivers::{DRIVERS, Driver};
 use super::view::{HostView, Skill};
 use crate::pack::{HostSpec, Spawn};
@@ -42,6 +45,44 @@ pub trait HookDialect: Sync {
 
     /// What it takes to keep a spawn of `role` within the policy's `delegation.history`.
     fn limit_history(&self, history: History, role: &str, arguments: &Arguments) -> HistoryLimit;
+
+    /// The pack names the first of these too. They are known here so that an event can be dismissed
+    /// before a pack is loaded.
+    fn spawn_arguments(&self) -> SpawnArguments;
+
+    /// What the tool of this name does to a child, with the argument that names the child.
+    fn team_tool(&self, name: &str) -> Option<(TeamTool, &'static str)>;
+
+    /// What the result of one of the main agent's calls says about its children.
+    fn returned(&self, response: &Value) -> Returned;
+
+    /// The variable in which a shell command finds the id of its session.
+    fn session_variable(&self) -> &'static str;
+
+    /// Whether this process is known to have been started by a child.
+    fn is_childs_command(&self) -> bool {
+        false
+    }
+
+    /// What a prompt says about children, if it comes from the host and not from a person.
+    fn notification(&self, _prompt: &str) -> Option<Returned> {
+        None
+    }
+
+    /// Whether a spawn is over before the host makes the next.
+    fn spawns_one_at_a_time(&self) -> bool {
+        false
+    }
+
+    /// The log of the child that starts, on a host where only that shows a crash.
+    fn log_of_child<'e>(&self, _event: &'e RawEvent<'_>) -> Option<&'e Path> {
+        None
+    }
+
+    /// Whether such a log ends, after `offset`, with the end of a task.
+    fn log_shows_end(&self, _log: &Path, _offset: u64) -> bool {
+        false
+    }
 
     /// Whether the event comes from another host, which only happens to run this one's hooks.
     fn is_from_another_host(&self, _event: &RawEvent<'_>) -> bool {
@@ -116,6 +157,13 @@ pub trait HookDialect: Sync {
     }
 }
 
+/// The names of two arguments of a spawn.
+pub struct SpawnArguments {
+    pub role: &'static str,
+    /// The name by which the parent may call the child afterwards.
+    pub handle: &'static str,
+}
+
 /// A host that can call the guard.
 #[derive(Clone, Copy)]
 pub struct HookHost {
@@ -182,6 +230,15 @@ impl HookHost {
         HookHost::of(Driver::named(name)?)
     }
 
+    /// The folder in which a session began, which is where the host looked for its roles. `cwd` is that of
+    /// an event.
+    pub fn session_start(self, cwd: &Path) -> PathBuf {
+        match self.dialect.project_variable().and_then(env::var_os) {
+            Some(folder) => PathBuf::from(folder),
+            None => cwd.to_owned(),
+        }
+    }
+
     fn of(driver: &'static Driver) -> Option<HookHost> {
         Some(HookHost { driver, dialect: driver.hooks? })
     }
@@ -207,6 +264,7 @@ mod tests {
     fn each_dialect_knows_the_spawn_tools_of_its_pack() {
         for host in HookHost::all() {
             let pack = host.driver.pack();
+            assert_eq!(pack.spec().unwrap().spawn.role.as_deref(), Some(host.dialect.spawn_arguments().role));
             for tool in &pack.spec().unwrap().tools.spawn {
                 assert_eq!(host.dialect.special_tool(tool), Some(SpecialTool::Spawn), "{tool}");
             }

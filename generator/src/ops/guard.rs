@@ -1,4 +1,5 @@
-//! The hook that holds what a host ignores: what a role may use and start, and its outcome.
+//! The hook that holds what a host ignores: what a role may use and start, and its outcome. It also
+//! passes each event on to `goal`.
 //!
 //! A host starts it for every guarded call, so it never loads the policy. It reads a small file of
 //! rules that the host's pack renders beside the hook's entry.
@@ -13,31 +14,53 @@ mod search;
 mod session;
 
 use std::env;
+use std::path::Path;
 
 use self::decide::{Guard, Verdict};
-pub use self::search::Registration;
+pub use self::search::{Registration, Rulebook};
+use super::goal::hook::{self, Word};
 use crate::base::diagnostic::Result;
-use crate::host::hook::{Answer, Event, HookHost};
+use crate::host::hook::{Answer, Event, HookHost, RawEvent};
+use crate::routing::Moment;
 use crate::system::confine;
 
 /// The answer to the event that a host sent as `input`. `None` leaves the call to the host.
 pub fn answer(host: HookHost, registration: Registration, input: &str) -> serde_json::Result<Option<Answer>> {
-    let Some(event) = Event::read(host.dialect, input)? else { return Ok(None) };
-    let cwd = match &event.cwd {
-        Some(cwd) => cwd.clone(),
-        None => env::current_dir().unwrap_or_default(),
-    };
+    let Some(raw) = RawEvent::read(host.dialect, input)? else { return Ok(None) };
+    let cwd = raw.cwd.clone().unwrap_or_else(|| env::current_dir().unwrap_or_default());
+    let session = raw.session_id.as_deref().unwrap_or_default();
+    let event = raw.event(host.dialect);
+    let moment = raw.moment(host.dialect, event.as_ref()).filter(|moment| concerns_goal(host, session, &cwd, moment));
+    if event.is_none() && moment.is_none() {
+        return Ok(None);
+    }
+
+    let rulebook = Rulebook::find(host, registration, &cwd);
+    let verdict = event.and_then(|event| judge(host, &rulebook, &event));
+    // A call that is refused, and an end that is sent back, have not happened.
+    let mut word = None;
+    if let (Some(moment), None | Some(Verdict::Rewrite(_) | Verdict::Greet(_))) = (moment, &verdict) {
+        word = hook::follow(host, &rulebook, session, &cwd, moment);
+    }
+    Ok(to_answer(raw.hook_event_name.as_deref().unwrap_or_default(), verdict, word))
+}
+
+/// Most sessions have no goal, and their events are dismissed before any rules are read.
+fn concerns_goal(host: HookHost, session: &str, cwd: &Path, moment: &Moment) -> bool {
+    *moment == Moment::Command || moment.new_agent().is_some() || hook::find_session(host, session, cwd).is_some()
+}
+
+fn judge(host: HookHost, rulebook: &Rulebook, event: &Event) -> Option<Verdict> {
     let pack = host.driver.pack();
     let spec = pack.spec().expect("a driver's pack describes its host");
-    let (layers, session) = search::find_layers(host.dialect, &pack, registration, &cwd);
     let guard = Guard {
         dialect: host.dialect,
         spawn: &spec.spawn,
         tools: &spec.tools,
-        layers: &layers,
-        surroundings: &*session,
+        layers: &rulebook.layers,
+        surroundings: &*rulebook.session,
     };
-    Ok(guard.decide(&event).map(to_answer))
+    guard.decide(event)
 }
 
 /// Runs a script with no right to write, and gives its exit code.
@@ -45,13 +68,16 @@ pub fn run_read_only(script: &str) -> Result<i32> {
     confine::run(script)
 }
 
-fn to_answer(verdict: Verdict) -> Answer {
-    match verdict {
-        Verdict::Refuse(reason) => Answer::refuse(signed(&reason)),
-        Verdict::Rewrite(arguments) => Answer::rewrite(arguments),
-        Verdict::SendBack(reason) => Answer::send_back(signed(&reason)),
-        Verdict::Greet(news) => Answer::greet(signed(&news)),
-    }
+/// `event` is the name of the event.
+fn to_answer(event: &str, verdict: Option<Verdict>, word: Option<Word>) -> Option<Answer> {
+    Some(match (verdict, word) {
+        (Some(Verdict::Refuse(reason)), _) | (_, Some(Word::Refuse(reason))) => Answer::refuse(signed(&reason)),
+        (Some(Verdict::SendBack(reason)), _) | (_, Some(Word::Remind(reason))) => Answer::send_back(signed(&reason)),
+        (Some(Verdict::Rewrite(arguments)), _) => Answer::rewrite(arguments),
+        (Some(Verdict::Greet(greeting)), Some(Word::Tell(news))) => Answer::tell(event, signed(&format!("{greeting} {news}"))),
+        (Some(Verdict::Greet(text)), None) | (None, Some(Word::Tell(text))) => Answer::tell(event, signed(&text)),
+        (None, None) => return None,
+    })
 }
 
 /// Tells the model and its user whose hook is speaking.

@@ -70,7 +70,8 @@ pub fn route(policy: &Policy, question: &Question<'_>) -> Result<RouteReport> {
     Ok(RouteReport::new(policy, &decisions, &facts, Some(handoff)))
 }
 
-fn read_handoff(file: &Path) -> Result<Arc<Source>> {
+/// `-` is standard input.
+pub fn read_handoff(file: &Path) -> Result<Arc<Source>> {
     let name = file.to_string_lossy();
     let bytes = read_past_limit(file).map_err(|error| Diagnostic::io("read", &name, &error))?;
     if bytes.len() > MAX_BYTES {

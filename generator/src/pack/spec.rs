@@ -112,6 +112,9 @@ pub enum Promise {
     OwnChoice,
     /// A caller cannot set a model or an effort that a role inherits.
     InheritedChoice,
+    /// Each goal is followed through the routing. Only a pack that registers the guard for all of its
+    /// host's events may list this under `guards`.
+    Routing,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -236,6 +239,7 @@ impl Promise {
             Promise::RoleRequired => "role_required",
             Promise::NoHistory | Promise::HistoryOnRequest => "history",
             Promise::OwnChoice | Promise::InheritedChoice => "overrides",
+            Promise::Routing => "hold",
         }
     }
 }

@@ -69,6 +69,8 @@ pub struct Context<'a> {
     pub(super) hold: Hold,
     /// The promises of the policy that the pack's host does not hold itself. It is empty with `enforce: false`.
     pub(super) guarded: Vec<Promise>,
+    /// If `guarded` has `routing`: what the guard needs to follow a goal, as JSON for its rules. Else none.
+    pub(super) charter: Option<String>,
     /// The fields of a handoff, in order.
     pub(super) handoff: Vec<Field<'a>>,
     /// The routing. There are several if the readers have different roles, and none if the policy has none.

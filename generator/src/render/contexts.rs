@@ -142,6 +142,7 @@ impl<'a> Contexts<'a> {
             enforce: only_host.map_or(policy.enforce, |host| host.enforce),
             hold: only_host.map_or(policy.hold, |host| host.hold),
             guarded: only_host.map(|host| guarded::promises(policy, host)).unwrap_or_default(),
+            charter: charter_as_json(policy, only_host),
             handoff: policy.handoff.values().map(|field| handoff_field(policy, field)).collect(),
             routings: routing::distinct(&readers, team),
             guide: self.guide,
@@ -150,6 +151,11 @@ impl<'a> Contexts<'a> {
             imported: None,
         }))
     }
+}
+
+fn charter_as_json(policy: &Policy, host: Option<&Host>) -> Option<String> {
+    let host = host.filter(|host| host.follows_goals(policy))?;
+    Some(serde_json::to_string(&policy.charter(Some(host))).expect("a charter has only text for keys"))
 }
 
 impl<'a> HostValues<'a> {

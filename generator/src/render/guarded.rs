@@ -15,6 +15,9 @@ pub(super) fn promises(policy: &Policy, host: &Host) -> Vec<Promise> {
             guarded.push(promise);
         }
     }
+    if host.follows_goals(policy) {
+        guarded.push(Promise::Routing);
+    }
     guarded
 }
 

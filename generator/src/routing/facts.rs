@@ -3,6 +3,7 @@
 //! A set of a fact's values is a `u64` in which bit `n` stands for value `n`.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
@@ -124,8 +125,27 @@ impl Facts {
         self.given.extend(newer.given);
     }
 
+    /// Those of them whose fact and value the table has.
+    pub fn known_to(&self, table: &Table) -> Facts {
+        let mut known = Facts::default();
+        for fact in &table.facts {
+            if let Some(value) = self.given(fact) {
+                known.given.insert(fact.name.clone(), fact.values[value].clone());
+            }
+        }
+        known
+    }
+
     /// Whether the table has each of these facts and values.
     pub(super) fn fit(&self, table: &Table) -> bool {
         table.facts.iter().filter(|fact| self.given(fact).is_some()).count() == self.given.len()
+    }
+}
+
+/// As they would be typed.
+impl fmt::Display for Facts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let words: Vec<_> = self.given.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        f.write_str(&words.join(" "))
     }
 }

@@ -12,7 +12,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::next::{Next, Reason};
+pub use self::next::{FACTS, Next, REVISE, Reason};
 pub use self::turn::Start;
 use super::{Destination, Facts, Table, WorkOutcome};
 

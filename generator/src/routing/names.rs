@@ -47,7 +47,7 @@ impl Table {
 
     /// The spelling of an outcome that the main agent reports: any that some role returns.
     pub fn reported_outcome(&self, word: &str) -> Result<&str, Diagnostic> {
-        let mut possible = IndexSet::new();
+        let mut possible = IndexSet::from([self.success_word()]);
         for part in self.parts.values() {
             possible.extend(part.returns.iter().map(String::as_str));
         }

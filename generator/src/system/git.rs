@@ -3,6 +3,8 @@
 //! Ignore rules are read here. Only git can read its index, so the user's own `git` is asked, and
 //! only when an answer depends on it.
 
+mod revisions;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
 use std::io::{Seek, Write};
@@ -13,6 +15,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use ignore::gitignore::{self, Gitignore, GitignoreBuilder};
 
+pub use self::revisions::Status;
 use super::tree::with_slashes;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
@@ -196,15 +199,8 @@ impl Repository {
         if !self.may_filter(paths) {
             return Ok(vec![None; paths.len()]);
         }
-        let list_paths = || {
-            let mut list = tempfile::tempfile()?;
-            let names: String = paths.iter().map(|path| self.name_of(path) + "\0").collect();
-            list.write_all(names.as_bytes())?;
-            list.rewind()?;
-            Ok(list)
-        };
-        let list = list_paths().map_err(|error| Diagnostic::io("write", "a list for git", &error))?;
-        let answer = self.git_bytes(&["check-attr", "-z", "--stdin", "filter"], list.into())?;
+        let names: String = paths.iter().map(|path| self.name_of(path) + "\0").collect();
+        let answer = self.git_bytes(&["check-attr", "-z", "--stdin", "filter"], input_of(&names)?)?;
 
         // Each path is answered with its name, the attribute's name and the value.
         let mut filters = Vec::new();
@@ -301,8 +297,9 @@ impl Repository {
         command.current_dir(&self.root).stdin(input);
         // A commit hook gets these set for the outer repository, and this may be a submodule.
         command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-        // The monitor is the only program that a repository's settings could make these commands run.
-        // With it off, a checkout that belongs to another user, as is usual in CI, is safe to read.
+        // A repository's settings could make these commands run a monitor, a hook on a refreshed index, or
+        // a fetch. With those off, a checkout that belongs to another user, as is usual in CI, is safe to read.
+        command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_ALLOW_PROTOCOL", "");
         command.args(["-c", "core.fsmonitor=false", "-c", "safe.directory=*", "--literal-pathspecs"]);
         let output = command.args(arguments).output().map_err(|error| {
             Diagnostic::io("run", "git", &error)
@@ -317,6 +314,17 @@ impl Repository {
         }
         Ok(output.stdout)
     }
+}
+
+/// A pipe could fill up while git waits for its output to be read, and a file cannot.
+fn input_of(text: &str) -> std::result::Result<Stdio, Diagnostic> {
+    let write = || {
+        let mut file = tempfile::tempfile()?;
+        file.write_all(text.as_bytes())?;
+        file.rewind()?;
+        Ok(file)
+    };
+    write().map(Stdio::from).map_err(|error| Diagnostic::io("write", "a list for git", &error))
 }
 
 fn is_empty_or_absent(folder: &Path) -> bool {

@@ -131,14 +131,14 @@ impl<'a> State<'a> {
     }
 }
 
-fn owner_only() -> fs::OpenOptions {
+pub(super) fn owner_only() -> fs::OpenOptions {
     let mut options = fs::File::options();
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     options.write(true).clone()
 }
 
-fn create_folder_for(file: &Path) -> io::Result<()> {
+pub(super) fn create_folder_for(file: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

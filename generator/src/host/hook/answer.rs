@@ -13,25 +13,26 @@ pub struct Answer(AnswerBody);
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(untagged, rename_all_fields = "camelCase")]
 enum AnswerBody {
-    /// The answer to a call that an agent is about to make, or to the start of a session.
+    /// The answer to any event but an end.
     Specific {
         /// What is to become of the event.
         hook_specific_output: EventOutput,
     },
-    /// The answer to a child that is about to end.
+    /// The answer to an agent that is about to end its turn.
     End(EndDecision),
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
-#[serde(tag = "hookEventName", rename_all_fields = "camelCase")]
-enum EventOutput {
-    /// An agent is about to make a call.
-    PreToolUse(CallDecision),
-    /// A session begins, or goes on after a pause or a compaction.
-    SessionStart {
-        /// What the main agent is told.
-        additional_context: String,
-    },
+#[serde(rename_all = "camelCase")]
+struct EventOutput {
+    /// The event that is answered.
+    hook_event_name: String,
+    /// What is to become of a call that an agent is about to make.
+    #[serde(flatten)]
+    decision: Option<CallDecision>,
+    /// What the agent is told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    additional_context: Option<String>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -52,7 +53,7 @@ enum CallDecision {
 #[derive(Debug, Serialize, JsonSchema)]
 #[serde(tag = "decision", rename_all = "lowercase")]
 enum EndDecision {
-    /// The child may not end yet.
+    /// It may not end yet.
     Block {
         /// What it has yet to do, in words for the model.
         reason: String,
@@ -72,14 +73,16 @@ impl Answer {
         Answer(AnswerBody::End(EndDecision::Block { reason }))
     }
 
-    pub fn greet(additional_context: String) -> Answer {
-        Answer(AnswerBody::Specific {
-            hook_specific_output: EventOutput::SessionStart { additional_context },
-        })
+    /// Gives the agent of an event something to read.
+    pub fn tell(event: &str, text: String) -> Answer {
+        let output = EventOutput { hook_event_name: event.to_owned(), additional_context: Some(text), decision: None };
+        Answer(AnswerBody::Specific { hook_specific_output: output })
     }
 
     fn to_call(decision: CallDecision) -> Answer {
-        Answer(AnswerBody::Specific { hook_specific_output: EventOutput::PreToolUse(decision) })
+        let hook_event_name = "PreToolUse".to_owned();
+        let output = EventOutput { hook_event_name, decision: Some(decision), additional_context: None };
+        Answer(AnswerBody::Specific { hook_specific_output: output })
     }
 }
 

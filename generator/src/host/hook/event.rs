@@ -6,13 +6,12 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
+use super::moment::BackgroundTask;
 use super::{Arguments, HandBack, HookDialect, SpecialTool};
 
 /// Something that an agent is about to do, and that the rules may have a say in.
 #[derive(Debug, PartialEq)]
 pub struct Event {
-    /// The agent's working directory, if the host gives it.
-    pub cwd: Option<PathBuf>,
     /// The role of the child that acts, or `None` for the main agent.
     pub child: Option<String>,
     pub act: Act,
@@ -49,16 +48,27 @@ pub struct Report {
 #[derive(Deserialize)]
 #[serde(expecting = "a JSON object")]
 pub struct RawEvent<'a> {
-    hook_event_name: Option<String>,
-    cwd: Option<PathBuf>,
+    pub hook_event_name: Option<String>,
+    /// The agent's working directory.
+    pub cwd: Option<PathBuf>,
+    pub session_id: Option<String>,
+    /// A host has one or the other for the person's prompt.
+    pub(super) prompt_id: Option<String>,
+    pub(super) turn_id: Option<String>,
+    pub(super) prompt: Option<String>,
+    /// Why a session starts.
+    pub(super) source: Option<String>,
     /// Only a child has one. The type does not tell, because a main agent that runs as a role has one too.
     pub agent_id: Option<String>,
-    agent_type: Option<String>,
-    tool_name: Option<String>,
+    pub(super) agent_type: Option<String>,
+    pub(super) tool_name: Option<String>,
     pub tool_use_id: Option<String>,
     /// This stays unparsed, so that nothing which a model writes can make the whole event unreadable.
     #[serde(borrow)]
-    tool_input: Option<&'a RawValue>,
+    pub(super) tool_input: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub(super) tool_response: Option<&'a RawValue>,
+    pub(super) background_tasks: Option<Vec<BackgroundTask>>,
     last_assistant_message: Option<String>,
     /// Whether a hook has sent the child back already.
     stop_hook_active: Option<bool>,
@@ -71,25 +81,23 @@ pub struct RawEvent<'a> {
     pub cursor_version: Option<IgnoredAny>,
 }
 
-impl Event {
-    /// Gives `None` for an event that is none of the guard's business.
-    pub fn read(dialect: &dyn HookDialect, input: &str) -> serde_json::Result<Option<Event>> {
-        let raw: RawEvent<'_> = serde_json::from_str(input.trim_start_matches('\u{feff}'))?;
-        if dialect.is_from_another_host(&raw) {
-            return Ok(None);
-        }
-        let Some(act) = raw.act(dialect) else { return Ok(None) };
-        let mut child = None;
-        if raw.agent_id.is_some() {
-            child = Some(dialect.role_behind_nickname(&raw).or(raw.agent_type).unwrap_or_default());
-        }
-        Ok(Some(Event { cwd: raw.cwd, child, act }))
+impl<'a> RawEvent<'a> {
+    /// Gives `None` for an event of another host.
+    pub fn read(dialect: &dyn HookDialect, input: &'a str) -> serde_json::Result<Option<RawEvent<'a>>> {
+        let raw: RawEvent<'a> = serde_json::from_str(input.trim_start_matches('\u{feff}'))?;
+        Ok(if dialect.is_from_another_host(&raw) { None } else { Some(raw) })
     }
-}
 
-impl RawEvent<'_> {
-    /// The packs register the guard for more events and tools than are read here, because a new entry
-    /// would need a new approval.
+    /// Gives `None` for an event that no rule binds.
+    pub fn event(&self, dialect: &dyn HookDialect) -> Option<Event> {
+        let act = self.act(dialect)?;
+        let mut child = None;
+        if self.agent_id.is_some() {
+            child = Some(dialect.role_behind_nickname(self).or_else(|| self.agent_type.clone()).unwrap_or_default());
+        }
+        Some(Event { child, act })
+    }
+
     fn act(&self, dialect: &dyn HookDialect) -> Option<Act> {
         match self.hook_event_name.as_deref()? {
             "SessionStart" if dialect.needs_sign_of_life() => Some(Act::StartSession),
@@ -125,11 +133,11 @@ impl RawEvent<'_> {
         }
     }
 
-    fn arguments(&self) -> Option<Arguments> {
+    pub(super) fn arguments(&self) -> Option<Arguments> {
         serde_json::from_str(self.tool_input?.get()).ok()
     }
 
-    fn argument(&self, name: &str) -> Option<String> {
+    pub(super) fn argument(&self, name: &str) -> Option<String> {
         let arguments = self.arguments()?;
         Some(arguments.get(name)?.as_str()?.to_owned())
     }
@@ -143,7 +151,7 @@ mod tests {
     use crate::host::drivers::codex::hooks::CodexHooks;
 
     fn read(event: &Value) -> Option<Event> {
-        Event::read(&CodexHooks, &event.to_string()).unwrap()
+        RawEvent::read(&CodexHooks, &event.to_string()).unwrap()?.event(&CodexHooks)
     }
 
     fn call_by_child(tool: &str, input: Value) -> Value {
@@ -158,10 +166,8 @@ mod tests {
 
     #[test]
     fn a_childs_call_has_its_role_and_its_script() {
-        let mut event = call_by_child("Bash", json!({ "command": "ls" }));
-        event["cwd"] = json!("/project");
+        let event = call_by_child("Bash", json!({ "command": "ls" }));
         let expected = Event {
-            cwd: Some("/project".into()),
             child: Some("reviewer".into()),
             act: Act::Call {
                 tool: "Bash".into(),

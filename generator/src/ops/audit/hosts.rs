@@ -26,7 +26,7 @@ pub(super) fn is_driven_by(host: &Host, driver: &Driver) -> bool {
 /// The host of the policy that a driver's logs are judged as. A log does not say which pack its agents
 /// came from. So among several, one that gets files comes first, then the one with the driver's own
 /// name, and then the first in the policy.
-pub(super) fn policy_host<'a>(policy: &'a Policy, driver: &Driver) -> Option<&'a Host> {
+pub fn policy_host<'a>(policy: &'a Policy, driver: &Driver) -> Option<&'a Host> {
     let candidates = policy.hosts.values().filter(|host| is_driven_by(host, driver));
     candidates.min_by_key(|host| (!host.rendered, host.name != driver.name))
 }

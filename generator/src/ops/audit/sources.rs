@@ -52,7 +52,7 @@ fn log_folders(spec: &HostSpec) -> Vec<PathBuf> {
 
 /// The policy that is installed user-wide. If the hosts have different ones, it is the first host's,
 /// and it is left with only the hosts that have that same one.
-pub(super) fn installed_policy() -> Result<Option<Policy>> {
+pub fn installed_policy() -> Result<Option<Policy>> {
     let homes = install::builtin_homes()?;
     let mut first_policy: Option<Policy> = None;
     let mut drivers_with_it = Vec::new();

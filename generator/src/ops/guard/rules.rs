@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::pack::{Access, Delegate, Grants, McpGrant};
 use crate::policy::History;
@@ -18,6 +19,8 @@ pub struct Rules {
     pub history: History,
     /// The roles, by the name that the host knows.
     pub roles: IndexMap<String, Rule>,
+    /// It stays unparsed, since most events do not need it.
+    pub charter: Option<Box<RawValue>>,
 }
 
 /// What one role may and must do.

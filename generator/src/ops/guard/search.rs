@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::{env, fs, io};
+use std::{fs, io};
 
 use super::layers::{Layer, Layers, RulesFile, Unreadable};
 use super::rules::Rules;
 use super::session::Session;
 use crate::host::home::host_home;
-use crate::host::hook::{HookDialect, RULES_FILE, SessionFolders};
+use crate::host::hook::{HookDialect, HookHost, RULES_FILE, SessionFolders};
+use crate::routing::Charter;
 use crate::pack::{HostSpec, Pack};
 
 /// Whose settings hold the hook entry that the host ran.
@@ -22,17 +23,44 @@ pub enum Registration {
 const REPAIR_PROJECT: &str = "rolecast generate --force";
 const REPAIR_HOME: &str = "rolecast install --force";
 
-/// A host runs both the project's entry and the user's for one call. Each finds the same layers here,
-/// so their answers agree.
-pub fn find_layers(
+/// The rules that apply in one session.
+pub struct Rulebook {
+    pub(super) layers: Layers,
+    pub(super) session: Rc<Session>,
+    /// The project that has the nearest rules. With the user's own, it is the repository or else the
+    /// folder in which the session began.
+    top: PathBuf,
+}
+
+impl Rulebook {
+    /// A host runs both the project's entry and the user's for one call. Each finds the same layers here,
+    /// so their answers agree.
+    pub fn find(host: HookHost, registration: Registration, cwd: &Path) -> Rulebook {
+        find_layers(host.dialect, &host.driver.pack(), registration, host.session_start(cwd))
+    }
+
+    /// The rules that the hooks of the session around a command go by.
+    pub fn for_command(host: HookHost, cwd: &Path) -> Rulebook {
+        let of_user = Rulebook::find(host, Registration::User, cwd);
+        if of_user.layers.unreadable().is_none() { of_user } else { Rulebook::find(host, Registration::Project, cwd) }
+    }
+
+    /// The nearest rules' charter, with the folder of the project. A charter that cannot be read holds
+    /// nobody up, and `rolecast check` reports it.
+    pub fn charter(&self) -> Option<(Charter, PathBuf)> {
+        let charter = serde_json::from_str(self.layers.nearest()?.charter.as_ref()?.get()).ok()?;
+        Some((charter, self.top.clone()))
+    }
+}
+
+fn find_layers(
     dialect: &'static dyn HookDialect,
     pack: &Arc<Pack>,
     registration: Registration,
-    cwd: &Path,
-) -> (Layers, Rc<Session>) {
+    start: PathBuf,
+) -> Rulebook {
     let layout = HostLayout::of(pack).expect("a pack with hooks renders the rules");
     let home = host_home(layout.spec);
-    let start = session_start(dialect, cwd);
     let repository = start.ancestors().find(|folder| folder.join(".git").exists());
     let folders = SessionFolders { start: &start, repository, home: home.as_deref() };
 
@@ -51,8 +79,12 @@ pub fn find_layers(
     // An entry is only ever written together with its rules. So if there are none where the entry is,
     // they have been lost, and that must not set the children free.
     let mut layers = Vec::new();
+    let mut top = None;
     for project in projects {
         let file = read_rules(&project.join(layout.project_folder), REPAIR_PROJECT);
+        if !matches!(file, RulesFile::Absent) {
+            top.get_or_insert(project);
+        }
         let (session, project) = (Rc::clone(&session), project.to_owned());
         layers.push(Layer { file, has_agent: Box::new(move |name| session.runs_from(&project, name)) });
     }
@@ -64,12 +96,12 @@ pub fn find_layers(
         .home
         .map(|home| Layer { file: read_rules(home, REPAIR_HOME), has_agent: Box::new(|_| false) });
     if registration == Registration::User && !home_layer.as_ref().is_some_and(Layer::has_rules_file) {
-        layers.push(lost_layer(&home.unwrap_or_default(), REPAIR_HOME));
+        layers.push(lost_layer(folders.home.unwrap_or(Path::new("")), REPAIR_HOME));
     }
     if let Some(home_layer) = home_layer {
         layers.push(home_layer);
     }
-    (Layers(layers), session)
+    Rulebook { layers: Layers(layers), session, top: top.or(repository).unwrap_or(&start).to_owned() }
 }
 
 /// Where a host keeps the files that the guard looks at, as its pack states it.
@@ -103,14 +135,6 @@ impl<'a> HostLayout<'a> {
     }
 }
 
-/// The folder in which the session began, which is where the host looked for its roles.
-fn session_start(dialect: &dyn HookDialect, cwd: &Path) -> PathBuf {
-    match dialect.project_variable().and_then(env::var_os) {
-        Some(folder) => PathBuf::from(folder),
-        None => cwd.to_owned(),
-    }
-}
-
 fn read_rules(folder: &Path, repair: &'static str) -> RulesFile {
     let path = folder.join(RULES_FILE);
     let parsed = match fs::read_to_string(&path) {
@@ -134,7 +158,6 @@ fn lost_layer(folder: &Path, repair: &'static str) -> Layer {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::host::hook::HookHost;
 
     /// A guard that panics holds no rule.
     #[test]

@@ -9,10 +9,10 @@ use crate::routing::handover::Handover;
 use crate::routing::{Destination, Table, Undecided};
 
 /// What stands in place of a stage's name when the main agent is to put the request right.
-const REVISE: &str = "revise";
+pub const REVISE: &str = "revise";
 
 /// The same, when it is to give or to correct the facts.
-const FACTS: &str = "facts";
+pub const FACTS: &str = "facts";
 
 /// After this many runs in a row with no outcome, a person is next.
 const MAX_LOST_RUNS: u32 = 2;

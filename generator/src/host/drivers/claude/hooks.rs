@@ -2,13 +2,18 @@
 
 mod transcript;
 
+use serde_json::Value;
+
 use crate::base::text;
-use crate::host::hook::{Arguments, HandBack, HistoryLimit, HookDialect, RawEvent, SpecialTool};
+use crate::host::hook::{Arguments, HandBack, HistoryLimit, HookDialect, RawEvent, Returned, SpawnArguments, SpecialTool, TeamTool};
 use crate::host::view::Skill;
 use crate::policy::History;
 
 /// The built-in agent that goes on from its parent's conversation. No other child sees any of that.
 const FORK: &str = "fork";
+
+/// How the prompt begins by which the host tells of a child that ran in the background.
+const NOTIFICATION: &str = "<task-notification>";
 
 pub struct ClaudeHooks;
 
@@ -20,6 +25,41 @@ impl HookDialect for ClaudeHooks {
             transcript::HAND_BACK_TOOL => Some(SpecialTool::HandBack),
             _ => None,
         }
+    }
+
+    fn spawn_arguments(&self) -> SpawnArguments {
+        SpawnArguments { role: "subagent_type", handle: "name" }
+    }
+
+    fn team_tool(&self, name: &str) -> Option<(TeamTool, &'static str)> {
+        match name {
+            "SendMessage" => Some((TeamTool::FollowUp, "to")),
+            "TaskStop" => Some((TeamTool::Halt, "task_id")),
+            _ => None,
+        }
+    }
+
+    /// A child that has run out of turns is `completed` too, with no event of its own.
+    fn returned(&self, response: &Value) -> Returned {
+        let child = response["agentId"].as_str().map(str::to_owned);
+        let over = child.iter().filter(|_| response["status"] == "completed").cloned().collect();
+        Returned { child, over }
+    }
+
+    fn session_variable(&self) -> &'static str {
+        "CLAUDE_CODE_SESSION_ID"
+    }
+
+    /// A child that has completed may be at its next task by the time that this is read.
+    fn notification(&self, prompt: &str) -> Option<Returned> {
+        let mut returned = Returned::default();
+        for notice in prompt.trim_start().strip_prefix(NOTIFICATION)?.split(NOTIFICATION) {
+            let field = |name: &str| Some(notice.split_once(&format!("<{name}>"))?.1.split_once('<')?.0);
+            if field("status").is_some_and(|status| status != "completed") {
+                returned.over.extend(field("task-id").map(str::to_owned));
+            }
+        }
+        Some(returned)
     }
 
     fn role_behind_nickname(&self, event: &RawEvent<'_>) -> Option<String> {
@@ -73,7 +113,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::host::hook::Event;
     use crate::pack::Pack;
 
     #[test]
@@ -82,11 +121,11 @@ mod tests {
             json!({ "hook_event_name": "PreToolUse", "tool_name": "Task", "tool_input": {} }),
             json!({ "hook_event_name": "SubagentStop", "agent_id": "1", "agent_type": "judge" }),
         ] {
-            assert!(Event::read(&ClaudeHooks, &event.to_string()).unwrap().is_some(), "{event}");
+            assert!(RawEvent::read(&ClaudeHooks, &event.to_string()).unwrap().is_some(), "{event}");
             for field in ["timestamp", "cursor_version"] {
                 let mut marked = event.clone();
                 marked[field] = json!("1");
-                assert_eq!(Event::read(&ClaudeHooks, &marked.to_string()).unwrap(), None, "{marked}");
+                assert!(RawEvent::read(&ClaudeHooks, &marked.to_string()).unwrap().is_none(), "{marked}");
             }
         }
     }

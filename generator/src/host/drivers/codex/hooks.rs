@@ -2,6 +2,14 @@
 //!
 //! Codex has two protocols for starting a child, and the main agent's model decides which is in use.
 
+use std::env;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::host::hook::{RawEvent, Returned, SpawnArguments, TeamTool};
 use super::{approval, trust};
 use crate::host::hook::{Arguments, HistoryLimit, HookDialect, SessionFolders, SpecialTool, text_argument};
 use crate::host::view::HostView;
@@ -13,6 +21,9 @@ use crate::policy::History;
 pub(super) const RESOURCE_TOOLS: [&str; 3] =
     ["list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"];
 
+/// The line that ends a crashed child's log has its error, and fits into this.
+const MAX_TAIL_BYTES: u64 = 64 << 10;
+
 pub struct CodexHooks;
 
 impl HookDialect for CodexHooks {
@@ -23,6 +34,61 @@ impl HookDialect for CodexHooks {
             _ if name.ends_with("spawn_agent") && !name.starts_with("mcp__") => Some(SpecialTool::Spawn),
             _ => None,
         }
+    }
+
+    fn spawn_arguments(&self) -> SpawnArguments {
+        SpawnArguments { role: "agent_type", handle: "task_name" }
+    }
+
+    fn team_tool(&self, name: &str) -> Option<(TeamTool, &'static str)> {
+        match name.strip_prefix("collaboration").or_else(|| name.strip_prefix("multi_agent_v1"))? {
+            "followup_task" | "send_input" => Some((TeamTool::FollowUp, "target")),
+            "interrupt_agent" | "close_agent" => Some((TeamTool::Halt, "target")),
+            _ => None,
+        }
+    }
+
+    /// A wait in the first protocol gives each child's status by its id, and a list in the second by its name.
+    fn returned(&self, response: &Value) -> Returned {
+        let mut statuses: Vec<(&str, &Value)> = Vec::new();
+        for (id, status) in response["status"].as_object().into_iter().flatten() {
+            statuses.push((id, status));
+        }
+        for agent in response["agents"].as_array().into_iter().flatten() {
+            statuses.extend(agent["agent_name"].as_str().map(|name| (name, &agent["agent_status"])));
+        }
+        statuses.retain(|(_, status)| status.get("errored").is_some() || *status == "shutdown" || *status == "not_found");
+        Returned {
+            child: response["agent_id"].as_str().map(str::to_owned),
+            over: statuses.into_iter().map(|(target, _)| target.to_owned()).collect(),
+        }
+    }
+
+    fn session_variable(&self) -> &'static str {
+        "CODEX_SESSION_ID"
+    }
+
+    fn is_childs_command(&self) -> bool {
+        env::var_os("CODEX_THREAD_ID").is_some_and(|thread| Some(thread) != env::var_os(self.session_variable()))
+    }
+
+    fn spawns_one_at_a_time(&self) -> bool {
+        true
+    }
+
+    fn log_of_child<'e>(&self, event: &'e RawEvent<'_>) -> Option<&'e Path> {
+        event.transcript_path.as_deref()
+    }
+
+    fn log_shows_end(&self, log: &Path, offset: u64) -> bool {
+        let tail = read_tail(log, offset).unwrap_or_default();
+        // Only the last whole line counts: a fork's log begins with the ends of its parent's tasks.
+        let Some(line) = tail.strip_suffix(b"\n").and_then(|lines| lines.rsplit(|&byte| byte == b'\n').next()) else {
+            return false;
+        };
+        let record: Value = serde_json::from_slice(line).unwrap_or_default();
+        let kind = &record["payload"]["type"];
+        record["type"] == "event_msg" && (kind == "task_complete" || kind == "turn_aborted")
     }
 
     fn limit_history(&self, history: History, _role: &str, arguments: &Arguments) -> HistoryLimit {
@@ -60,6 +126,15 @@ impl HookDialect for CodexHooks {
     }
 }
 
+fn read_tail(log: &Path, offset: u64) -> io::Result<Vec<u8>> {
+    let mut file = File::open(log)?;
+    let start = file.metadata()?.len().saturating_sub(MAX_TAIL_BYTES).max(offset);
+    file.seek(SeekFrom::Start(start))?;
+    let mut tail = Vec::new();
+    file.take(MAX_TAIL_BYTES).read_to_end(&mut tail)?;
+    Ok(tail)
+}
+
 /// The second protocol passes on all history, unless `fork_turns` says otherwise.
 fn limit_fork_turns(history: History, arguments: &Arguments) -> HistoryLimit {
     const ARGUMENT: &str = "fork_turns";
@@ -85,7 +160,7 @@ fn limit_fork_context(history: History, arguments: &Arguments) -> HistoryLimit {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
     use crate::pack::Pack;

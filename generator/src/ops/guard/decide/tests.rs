@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
+use crate::host::hook::{Returned, SpawnArguments, TeamTool};
 use crate::host::hook::SpecialTool;
 use crate::ops::guard::layers::{Layer, RulesFile};
 use crate::policy::History;
@@ -11,6 +12,22 @@ use crate::policy::History;
 struct MadeUpHooks;
 
 impl HookDialect for MadeUpHooks {
+    fn spawn_arguments(&self) -> SpawnArguments {
+        SpawnArguments { role: "role", handle: "name" }
+    }
+
+    fn team_tool(&self, _name: &str) -> Option<(TeamTool, &'static str)> {
+        None
+    }
+
+    fn returned(&self, _response: &Value) -> Returned {
+        Returned::default()
+    }
+
+    fn session_variable(&self) -> &'static str {
+        "SESSION"
+    }
+
     fn special_tool(&self, _name: &str) -> Option<SpecialTool> {
         None
     }
@@ -119,7 +136,7 @@ fn decide_with(
         layers,
         surroundings: &MadeUpSession { launcher },
     };
-    guard.decide(&Event { cwd: None, child: child.map(str::to_owned), act })
+    guard.decide(&Event { child: child.map(str::to_owned), act })
 }
 
 fn by_child(layers: &Layers, role: &str, act: Act) -> Option<Verdict> {

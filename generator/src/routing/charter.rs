@@ -1,0 +1,37 @@
+//! All of a policy that it takes to follow a session's goals. It is rendered into the guard's rules, so
+//! that no hook has to load the policy.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use super::Table;
+use super::syntax::Hold;
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Charter {
+    /// The hash of all that the policy gives this host's agents. The ledger tells policies apart by it.
+    pub policy: String,
+    pub hold: Hold,
+    /// How many children that write may run at once.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub writers: Option<u32>,
+    /// Whether the policy has a handoff, which a role that writes should then be given.
+    pub has_handoff: bool,
+    /// By a role's id, the name that the host knows it by, where that is another.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub names: IndexMap<String, String>,
+    pub table: Table,
+}
+
+impl Charter {
+    /// What the host calls a role.
+    pub fn name_of<'a>(&'a self, id: &'a str) -> &'a str {
+        self.names.get(id).map_or(id, String::as_str)
+    }
+
+    /// The id of the role that the host starts for `agent`. `is_alias` takes a name that is not the same.
+    pub fn role_called(&self, agent: &str, is_alias: impl Fn(&str) -> bool) -> Option<&str> {
+        let ids = || self.table.parts.keys().map(String::as_str);
+        ids().find(|id| self.name_of(id) == agent).or_else(|| ids().find(|id| is_alias(self.name_of(id))))
+    }
+}

@@ -1,0 +1,60 @@
+//! What the ledger keeps of a goal: facts, roles, outcomes and times, and no prompt or file content.
+//!
+//! The ledger has one of these on each line. A goal gets a new line whenever a turn has moved it, and its
+//! last line counts.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Destination, Facts};
+
+pub const LEDGER_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct GoalRecord {
+    pub version: u32,
+    /// The name of the host's driver.
+    pub host: String,
+    pub session: String,
+    /// With `session`, this tells one goal from another.
+    pub started: Timestamp,
+    /// When it last moved.
+    pub ended: Timestamp,
+    /// The hash of the policy under which it began.
+    pub policy: String,
+    pub profile: Option<String>,
+    pub facts: Facts,
+    /// The route of the stage in which the change is made, if the facts decide that.
+    pub route: Option<String>,
+    pub steps: Vec<StepRecord>,
+    /// Whether every step was taken by whoever was next.
+    pub followed: bool,
+    pub end: GoalEnd,
+}
+
+/// One child's task, or one report of the main agent.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct StepRecord {
+    /// A role's id, or `main`.
+    pub agent: Destination,
+    /// The host's id for the child.
+    pub child: Option<String>,
+    pub started: Timestamp,
+    pub ended: Option<Timestamp>,
+    /// One of the policy's outcomes. It is `None` if the child has given none.
+    pub outcome: Option<String>,
+    pub in_turn: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum GoalEnd {
+    /// It could still go on when this was written.
+    Open,
+    /// Every stage is finished.
+    Done,
+    /// The main agent has given it up.
+    Dropped,
+    /// Another goal began before it was done.
+    Abandoned,
+}
