@@ -5,6 +5,7 @@ mod codex;
 mod ejected;
 mod imported;
 mod left_behind;
+mod limits;
 mod others;
 mod presets;
 mod safety;
@@ -170,5 +171,5 @@ impl Report {
 }
 
 crate::tests! {
-    modules: [claude, codex, ejected, imported, left_behind, others, presets, safety, standin],
+    modules: [claude, codex, ejected, imported, left_behind, limits, others, presets, safety, standin],
 }

@@ -70,7 +70,7 @@ impl<'a> Prose<'a> {
 
     /// The instructions, then the limits that the role must keep by itself, then how to reply.
     pub fn prompt(&self, role: &Role) -> Result<Arc<str>> {
-        let stated: Vec<_> = role.stated_limits().collect();
+        let stated = role.stated_limits();
         if role.returns.is_empty() && stated.is_empty() {
             return Ok(role.instructions.clone());
         }

@@ -158,7 +158,8 @@ impl<'a> HostValues<'a> {
         let spec = host.spec();
         let mut start = None;
         if let (Some(engine), Some(template)) = (engine, &spec.start) {
-            let values = minijinja::context! { delegation => Serde(delegation(policy)) };
+            let guarded = Serde(guarded::promises(policy, host));
+            let values = minijinja::context! { delegation => Serde(delegation(policy)), guarded };
             start = Some(engine.inline(template, &["host", "start"], values)?.trim().to_owned());
         }
         let team = TeamValues::new(&host.team, scope);
@@ -177,6 +178,7 @@ impl<'a> HostValues<'a> {
                 known: unnamed.model.as_ref().is_none_or(|model| spec.knows(model)),
             },
             servers: host.servers.entries.keys().collect(),
+            servers_with_variables: &host.servers.with_variables,
             settings: &host.settings,
         };
         Ok(HostValues { host: Serde(value).into(), team })

@@ -88,7 +88,7 @@ fn random_json(random: &mut fastrand::Rng) -> String {
 
 /// Reads with another parser than the one that edits.
 fn read_toml(text: &str) -> Value {
-    basic_toml::from_str(&text.replace("\r\n", "\n")).unwrap()
+    basic_toml::from_str(&text.replace("\r\n", "\n")).expect(text)
 }
 
 /// Likewise, unless the text has comments, which the other parser does not take.
@@ -118,6 +118,22 @@ fn json_keeps_every_byte_that_is_not_ours() {
 }
 
 #[test]
+fn a_table_goes_whole_however_it_is_written_and_leaves_its_comments() {
+    let remove = Edit { path: KeyPath::dotted("s.db"), action: Action::Remove };
+    for (text, rest) in [
+        ("a = 1\n\n[s.db]\nx = 1\n\n[s.db.env]\ny = 2\n\n[s.mine]\nz = 3\n", "a = 1\n\n[s.mine]\nz = 3\n"),
+        ("[s.db] # ask\n# more\nx = 1 # first\n", "# ask\n# more\n# first\n"),
+        ("[s.db.env]\ny = 2\n[last]\n", "[last]\n"),
+        ("[s.db]\nx = 1\n[s.db.env]\n", ""),
+        ("[s]\ndb = { x = 1, env = { y = 2, z = 3 } }\nmine = 1\n", "[s]\nmine = 1\n"),
+        ("s.db.x = 1\nk = 2\ns.db.env.y = 2\n", "k = 2\n"),
+        ("s = { db = { x = 1, y = 2 }, mine = 1 }\n", "s = { mine = 1 }\n"),
+    ] {
+        assert_eq!(keys(Format::Toml, text, std::slice::from_ref(&remove)).expect(text), rest);
+    }
+}
+
+#[test]
 fn the_last_key_goes_from_a_file_with_mixed_line_endings() {
     let remove = Edit { path: KeyPath::dotted("k"), action: Action::Remove };
     assert_eq!(keys(Format::Toml, "# mixed\n\r\nk = 1", &[remove]).unwrap(), "# mixed\n");
@@ -137,7 +153,6 @@ fn an_entry_comes_and_goes_in_each_form_of_toml_list() {
         "[[hooks.Other]]\nmatcher = 'x'\n",
         "[hooks]\nStart = [\n  { matcher = 'x' }, # mine\n]\n",
         "[hooks]\nOther = []\n",
-        "hooks.Other = [{ matcher = 'x' }]\n",
         "hooks = { Other = [] }\n",
         "hooks = { Start = [{ matcher = 'x' }] }\n",
         "[hooks.state.'a:b']\ntrusted_hash = 'x'\n",
@@ -148,6 +163,13 @@ fn an_entry_comes_and_goes_in_each_form_of_toml_list() {
         assert_eq!(path.get(&found).unwrap().as_array().unwrap().last(), Some(&entry), "{edited}");
         assert_eq!(keys(Format::Toml, &edited, std::slice::from_ref(&remove)).unwrap(), text);
     }
+}
+
+/// TOML 1.0 allows this, and the other parser is older.
+#[test]
+fn a_list_of_tables_may_follow_a_dotted_key() {
+    let append = Edit { path: KeyPath::dotted("a.list"), action: Action::Append(json!({ "n": 1 })) };
+    assert_eq!(keys(Format::Toml, "a.b = 1\n", &[append]).unwrap(), "a.b = 1\n\n[[a.list]]\nn = 1\n");
 }
 
 #[test]

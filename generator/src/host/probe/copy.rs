@@ -12,6 +12,7 @@ use super::setup::{FileKind, HostFile, Setup, USER_LAYER};
 use super::strict;
 use crate::base::path;
 use crate::format::Format;
+use crate::host::hook::HookHost;
 use crate::host::view::HOOKS_KEY;
 
 /// The text of a file's copy, or `None` to leave the file out.
@@ -158,6 +159,10 @@ fn guard_group(group: &Value, driver_name: &str) -> Option<Value> {
 /// The command is compared with the driver's name. The host's name in the policy comes from a
 /// project's pack, which could put a second command in it.
 fn is_guard_command(command: &str, driver_name: &str) -> bool {
+    if HookHost::named(driver_name).is_some_and(|host| host.commands().iter().any(|own| own == command)) {
+        return true;
+    }
+    // An ejected pack may register the bare command.
     let command = command.trim_end_matches("; exit 0");
     let command = command.strip_suffix(" --user").unwrap_or(command);
     command == format!("rolecast guard --host {driver_name}")

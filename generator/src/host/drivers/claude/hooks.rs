@@ -1,7 +1,10 @@
 //! How Claude Code words its hook events.
 
+mod transcript;
+
 use crate::base::text;
-use crate::host::hook::{Arguments, GuardedTool, HistoryLimit, HookDialect, RawEvent};
+use crate::host::hook::{Arguments, HandBack, HistoryLimit, HookDialect, RawEvent, SpecialTool};
+use crate::host::view::Skill;
 use crate::policy::History;
 
 /// The built-in agent that goes on from its parent's conversation. No other child sees any of that.
@@ -10,12 +13,33 @@ const FORK: &str = "fork";
 pub struct ClaudeHooks;
 
 impl HookDialect for ClaudeHooks {
-    /// Commands and edits need no guard, because a role's list of tools holds its access.
-    fn guarded_tool(&self, name: &str) -> Option<GuardedTool> {
+    fn special_tool(&self, name: &str) -> Option<SpecialTool> {
         match name {
-            "Agent" | "Task" => Some(GuardedTool::Spawn),
+            "Agent" | "Task" => Some(SpecialTool::Spawn),
+            "Workflow" => Some(SpecialTool::Workflow),
+            transcript::HAND_BACK_TOOL => Some(SpecialTool::HandBack),
             _ => None,
         }
+    }
+
+    fn role_behind_nickname(&self, event: &RawEvent<'_>) -> Option<String> {
+        transcript::agent_type(event)
+    }
+
+    fn hand_back(&self, event: &RawEvent<'_>) -> HandBack {
+        transcript::hand_back(event)
+    }
+
+    fn agent_of_skill(&self, skill: &Skill) -> Option<String> {
+        if skill.field("context")? != "fork" {
+            return None;
+        }
+        Some(skill.field("agent").unwrap_or_default().to_owned())
+    }
+
+    /// Such an agent is called `PLUGIN:NAME`, and no other may have a colon in its name.
+    fn is_from_plugin(&self, name: &str) -> bool {
+        name.contains(':')
     }
 
     fn limit_history(&self, history: History, role: &str, _arguments: &Arguments) -> HistoryLimit {
