@@ -71,6 +71,11 @@ pub fn pinned() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/hosts/node_modules/.bin")
 }
 
+/// A script for Node that is an MCP server on standard input and output. Its first lines list its tools.
+pub fn mcp_server() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/support/mcp-server.js")
+}
+
 /// Adds what a host's probe has to keep it offline. Its folders stay those of the sandbox.
 pub fn keep_offline(command: &mut Command, host: &str, url: &str) {
     let unused = Path::new("/unused");
@@ -92,11 +97,6 @@ impl Host {
     fn name(self) -> &'static str {
         if self == Host::Claude { "claude" } else { "codex" }
     }
-}
-
-/// A script for Node that is an MCP server on standard input and output. Its first lines list its tools.
-pub fn mcp_server() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/support/mcp-server.js")
 }
 
 impl<'a> Hosts<'a> {

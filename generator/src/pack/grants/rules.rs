@@ -60,6 +60,10 @@ impl Rules {
         self.0.push(Rule { tool: tool.to_owned(), argument: argument.to_owned(), action: action.to_owned() });
     }
 
+    pub fn has_grants(&self) -> bool {
+        self.0.iter().any(|rule| !rule.denies())
+    }
+
     pub fn has_denials(&self) -> bool {
         self.0.iter().any(Rule::denies)
     }
