@@ -234,7 +234,7 @@ roles:
       - *implementer_report
 
   implementer_deep:
-    description: Implements a contract that needs tracing of state, cleanup, races or ordering, or retries after a failure.
+    description: Implements what needs tracing of state, cleanup, races or ordering, or retries after a failure.
     model: standard
     effort: high
     access: write
@@ -267,7 +267,7 @@ roles:
       - *implementer_report
 
   test_runner:
-    description: Runs listed commands once and reports short results, keeping noisy output out of other contexts.
+    description: Runs listed commands once and reports short results, to keep noise out of other contexts.
     model: light
     effort: low
     access: run
@@ -378,8 +378,8 @@ routing:
     verify:
       - *not_ready
       - { role: main, when: *plain_docs }
-      - { role: test_runner, when: { noisy: true }, why: Give it the exact commands. }
-      - { role: main, why: "Run the plan, or have the implementer run it. A failed check is FAIL_IMPLEMENTATION." }
+      - { role: test_runner, when: { noisy: true } }
+      - { role: main, why: "Run the plan, or have it run. A failed check is FAIL_IMPLEMENTATION." }
     review:
       - *not_ready
       - route: SOL
@@ -397,9 +397,9 @@ routing:
       to: implementer
       alert: 15% # More than this, and the route LUNA is too wide.
       why: Same contract. Never retry the light model at more effort.
-    - { from: implementer, outcome: FAIL_IMPLEMENTATION, to: implementer, max: 1, why: For the blockers only. }
+    - { from: implementer, outcome: FAIL_IMPLEMENTATION, to: implementer, max: 1, why: Blockers only. }
     - { from: implementer, outcome: [FAIL_IMPLEMENTATION, IMPLEMENTATION_BLOCKED], to: implementer_deep }
-    - { from: implementer_deep, outcome: FAIL_IMPLEMENTATION, to: implementer_deep, max: 1, why: For the blockers only. }
+    - { from: implementer_deep, outcome: FAIL_IMPLEMENTATION, to: implementer_deep, max: 1, why: Blockers only. }
     - { from: implementer_deep, outcome: [FAIL_IMPLEMENTATION, IMPLEMENTATION_BLOCKED], to: implementer_strong }
     - from: implementer_strong
       outcome: [FAIL_IMPLEMENTATION, IMPLEMENTATION_BLOCKED]
@@ -408,7 +408,7 @@ routing:
     - { from: main, outcome: FAIL_IMPLEMENTATION, to: implementer }
     - { outcome: [FAIL_CONTRACT, CONTRACT_ISSUE], to: main, max: 1, why: Repair the contract. A FIRST_REVIEW follows. }
     - { outcome: [FAIL_CONTRACT, CONTRACT_ISSUE], to: planner, max: 1, why: A FIRST_REVIEW follows. }
-    - { outcome: FAIL_EVIDENCE, to: test_runner, max: 2, why: For the missing checks only. No code changes until a test fails. }
+    - { outcome: FAIL_EVIDENCE, to: test_runner, max: 2, why: Missing checks only. No code changes until a test fails. }
     - { outcome: ESCALATE, to: test_reviewer_strong, max: 1 }
     - { outcome: ESCALATE, to: planner, max: 1 }
     - { outcome: [FAIL_ENVIRONMENT, ENVIRONMENT_BLOCKED], to: human, why: Report finished code apart from what is unverified. }
@@ -441,7 +441,7 @@ routing:
     - name: An authorization change, at first
       facts: { status: NEEDS_PLANNING, risk: HIGH, freedom: ARCHITECTURAL, sensitive: true }
       expect: { plan: planner, implement: skip, review: skip }
-    - name: The same, once it is planned
+    - name: The same, planned
       facts: { status: READY, risk: HIGH, freedom: LOCAL, sensitive: true }
       expect: { implement: SOL, review: SOL }
     - name: A second failed review
@@ -465,10 +465,10 @@ handoff:
   non_goals: { title: Non-goals, ask: What is left out on purpose. }
   assumptions: { ask: What is taken for true but unconfirmed. }
   verification_plan: { required: true, for: implement, covers: acceptance_criteria, ask: The test or command that proves each criterion. }
-  risk: { title: Risk class, required: true, for: implement, fact: risk, ask: How much damage a wrong change could do. }
+  risk: { title: Risk class, required: true, for: implement, fact: risk, ask: What a wrong change would do. }
   freedom: { title: Residual design freedom, required: true, for: implement, fact: freedom, ask: How much design is left. }
-  implementation_route: { required: true, for: implement, stage: implement, ask: The route of the stage `implement`. }
-  review_route: { required: true, for: implement, stage: review, ask: The route of the stage `review`. }
+  implementation_route: { required: true, for: implement, stage: implement }
+  review_route: { required: true, for: implement, stage: review }
   escalation_conditions: { ask: When the implementer must stop. }
 
 # Rules for the main agent that are not data.
@@ -478,8 +478,8 @@ sections:
     already uncommitted is not this work; the related code, tests and interfaces; and what must not change.
   The contract:
     template: |
-      No child changes the contract. On the route DIRECT, write none: the facts and one sentence that states
-      the goal will do, for a reviewer too.
+      No child changes the contract. On the route DIRECT, write none: the facts and the goal in a sentence
+      will do, for a reviewer too.
 
       The status is NEEDS_PLANNING when the goal or its end is ambiguous; architectures compete; an outside
       service is introduced; a security, privacy, authorization or package boundary moves; a schema or data
@@ -498,10 +498,10 @@ sections:
     failure that you cannot classify, for security or data loss, or for architectures that tie.
   Working with children: |
     - One writer at a time, you included.
-    - Give a child the contract, the relevant files, the diff and the evidence. Before there is a contract,
+    - Give a child the contract, the relevant files, the diff and the evidence. With no contract yet,
       give the goal, the baseline and your question.
-    - Each retry and each review is a new child. After a failure give it the blockers, and after an
-      interruption only the work that remains.
+    - Each retry and each review is a new child. Give it the blockers, or after an interruption only what
+      remains.
     - Tell a reviewer whether it is a FIRST_REVIEW or, after blockers were fixed, a RE_REVIEW. Give it the goal,
       the baseline and, unless the hook does, the diff: it may have no shell. Leave out others' reasoning,
       and the logs of what passed.
