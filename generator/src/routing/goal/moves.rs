@@ -306,11 +306,11 @@ impl GoalState {
             self.end(table, agent.clone(), Some(outcome));
         } else if table.is_own_outcome(agent, outcome) {
             let stage = match self.turn_of(table, agent) {
-                Turn::InTurn { stage, goal } => {
+                Turn::Taken { stage, goal } => {
                     *self = *goal;
                     stage
                 }
-                Turn::OutOfTurn { .. } | Turn::Aside => {
+                Turn::Stray { .. } | Turn::Aside => {
                     self.note_step_out_of_turn();
                     self.stage = table.stage_of(agent, self.stage).unwrap_or(table.work_stage());
                     self.stage

@@ -21,13 +21,13 @@ pub enum Start {
 }
 
 pub(super) enum Turn {
-    /// The role does this stage. `goal` is the state once the main agent's steps before it are closed.
-    InTurn {
+    /// The role is next, for this stage. `goal` is the state once the main agent's earlier steps are closed.
+    Taken {
         stage: usize,
         goal: Box<GoalState>,
     },
-    /// The role does this stage, or writes and has no place in the routing.
-    OutOfTurn {
+    /// The role does this stage out of turn, or writes and has no place in the routing.
+    Stray {
         stage: Option<usize>,
     },
     Aside,
@@ -36,10 +36,10 @@ pub(super) enum Turn {
 impl GoalState {
     pub(super) fn judge_start(&self, table: &Table, role: &Destination) -> Start {
         match self.turn_of(table, role) {
-            Turn::InTurn { .. } => Start::InTurn,
+            Turn::Taken { .. } => Start::InTurn,
             Turn::Aside => Start::Aside,
-            Turn::OutOfTurn { .. } if self.is_free_to_choose => Start::InTurn,
-            Turn::OutOfTurn { .. } => {
+            Turn::Stray { .. } if self.is_free_to_choose => Start::InTurn,
+            Turn::Stray { .. } => {
                 let next = self.due(table).into_next(table);
                 if self.used_up.contains(role) && next.to != Destination::Done {
                     Start::UsedUp { next }
@@ -74,7 +74,7 @@ impl GoalState {
         let mut run = Run { role, stage: None, is_overtaken: false };
         match self.turn_of(table, &run.role) {
             Turn::Aside => return run,
-            Turn::InTurn { stage, goal } => {
+            Turn::Taken { stage, goal } => {
                 *self = *goal;
                 self.stage = self.stage.max(stage);
                 self.hold_if_good_enough(table, stage, &run.role);
@@ -83,7 +83,7 @@ impl GoalState {
                 }
                 run.stage = Some(stage);
             }
-            Turn::OutOfTurn { stage } => {
+            Turn::Stray { stage } => {
                 self.note_step_out_of_turn();
                 run.stage = stage;
                 self.note_stray_writing(table, &run);
@@ -129,7 +129,7 @@ impl GoalState {
         // Each round closes a revision or a stage.
         for _ in 0..table.stages.len() + 2 {
             if let Some(stage) = goal.stage_in_turn(table, &due, role, is_side_role) {
-                return Turn::InTurn { stage, goal };
+                return Turn::Taken { stage, goal };
             }
             if due.to != Destination::Main || due.task == Task::Facts {
                 break;
@@ -142,16 +142,16 @@ impl GoalState {
             let due = self.due(table);
             let replaces_side_role =
                 table.writes(&due.to) == Some(Writes::No) && table.stage_has(due.stage, role);
-            return if replaces_side_role { Turn::OutOfTurn { stage: Some(due.stage) } } else { Turn::Aside };
+            return if replaces_side_role { Turn::Stray { stage: Some(due.stage) } } else { Turn::Aside };
         }
         if let Some(stage) = table.stage_of(role, self.stage) {
-            return Turn::OutOfTurn { stage: Some(stage) };
+            return Turn::Stray { stage: Some(stage) };
         }
         if table.recovery.iter().any(|row| row.to == *role) {
-            return Turn::OutOfTurn { stage: Some(table.work_stage()) };
+            return Turn::Stray { stage: Some(table.work_stage()) };
         }
         // A role with no place in the routing and no `access` of its own is most likely asked a question.
-        if part.writes == Writes::Yes { Turn::OutOfTurn { stage: None } } else { Turn::Aside }
+        if part.writes == Writes::Yes { Turn::Stray { stage: None } } else { Turn::Aside }
     }
 
     /// The stage that a role does, if it is in turn when `due` is.
