@@ -21,7 +21,7 @@ impl Project {
 /// The text of a hooks file, with one more hook at the event `Stop`.
 fn with_stop_hook(hooks_file: &str, hook: Value) -> String {
     let mut keys: Value = serde_json::from_str(hooks_file).unwrap();
-    keys["hooks"]["Stop"] = json!([{ "hooks": [hook] }]);
+    keys["hooks"]["Stop"].as_array_mut().unwrap().push(json!({ "hooks": [hook] }));
     keys.to_string()
 }
 

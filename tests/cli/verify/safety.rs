@@ -12,7 +12,7 @@ use std::thread;
 use std::time::Duration;
 
 use rolecast::internals::{Reply, StandIn};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{PROVABLE, Project};
 use crate::support::hosts::pinned;
@@ -48,18 +48,25 @@ fn assert_no_temporary_files(sandbox: &Sandbox) {
 
 /// Adds keys to a JSON file, which need not exist. Where it has an object already, that is extended.
 fn add_keys(project: &Project, file: &str, new_keys: Value) {
-    let mut keys: Map<String, Value> = match fs::read_to_string(project.project.join(file)) {
+    let mut keys = match fs::read_to_string(project.project.join(file)) {
         Ok(text) => serde_json::from_str(&text).unwrap(),
-        Err(_) => Map::new(),
+        Err(_) => json!({}),
     };
-    for (key, value) in new_keys.as_object().unwrap() {
-        if let Some(Value::Object(inner)) = keys.get_mut(key) {
-            inner.extend(value.as_object().unwrap().clone());
-        } else {
-            keys.insert(key.clone(), value.clone());
+    add_to(&mut keys, &new_keys);
+    project.write(file, keys.to_string());
+}
+
+/// Lists are joined, so that the guard's entries stay beside the new hooks.
+fn add_to(value: &mut Value, more: &Value) {
+    match (value, more) {
+        (Value::Object(keys), Value::Object(more)) => {
+            for (key, value) in more {
+                add_to(keys.entry(key).or_insert(Value::Null), value);
+            }
         }
+        (Value::Array(items), Value::Array(more)) => items.extend_from_slice(more),
+        (value, more) => *value = more.clone(),
     }
-    project.write(file, json!(keys).to_string());
 }
 
 /// Fills every host's files with hooks and servers that would create the file `tripwire`, with
