@@ -42,7 +42,7 @@ use self::outcomes::RecoveryIndex;
 pub use self::prove::{prove_team, prove_whole};
 pub use self::resolve::resolve;
 pub use self::session::{
-    Baseline, ChildLog, Contract, Follower, Moment, Origin, Reply, Session, Standing, Terms, World,
+    Baseline, Brief, ChildLog, Contract, Follower, Moment, Origin, Reply, Session, Standing, Terms, World,
 };
 pub use self::status::status;
 

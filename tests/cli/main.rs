@@ -7,6 +7,8 @@ mod arguments;
 mod audit;
 mod docs;
 mod formatters;
+#[cfg(unix)]
+mod goal;
 mod guard;
 mod handoffs;
 mod histories;
@@ -32,6 +34,8 @@ tests! {
         audit,
         docs,
         formatters,
+        #[cfg(unix)]
+        goal,
         guard,
         handoffs,
         histories,

@@ -86,7 +86,9 @@ fn in_words(report: &GoalReport, order: Order<'_>) -> String {
         && !flaws.is_empty()
         && !matches!(order, Order::Report(_))
     {
-        lines.push("The contract is incomplete. Mend it, and run `rolecast goal set --contract FILE`:".to_owned());
+        lines.push(
+            "The contract is incomplete. Mend it, and run `rolecast goal set --contract FILE`:".to_owned(),
+        );
         lines.extend(flaws.iter().map(|flaw| format!("  {}", quote::line(flaw))));
     }
     lines.push(report.advice.clone());

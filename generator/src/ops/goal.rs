@@ -17,9 +17,9 @@ use serde::Serialize;
 pub use self::terms::Given;
 use self::workplace::Workplace;
 pub use self::workplace::ledger_folder;
+use super::audit;
 use super::guard::Rulebook;
 use super::project::Project;
-use super::audit;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::host::hook::HookHost;
@@ -95,7 +95,8 @@ pub fn run(order: Order<'_>, cwd: &Path, policy_file: Result<PathBuf>) -> Result
     }
 
     let folder = caller.open_folder(&top, cwd)?;
-    let workplace = Workplace { folder, id: &caller.id, host: caller.host, top: &top, cwd, work_tree: OnceCell::new() };
+    let workplace =
+        Workplace { folder, id: &caller.id, host: caller.host, top: &top, cwd, work_tree: OnceCell::new() };
     let mut session = workplace.load();
     let mut follower = Follower::new(&mut session, &charter, &workplace);
     // A policy that does not load, as in the middle of an edit, only leaves the contract unchecked.
@@ -109,7 +110,8 @@ pub fn run(order: Order<'_>, cwd: &Path, policy_file: Result<PathBuf>) -> Result
             follower.start_goal(facts, terms);
         }
         Order::Set(given) => {
-            let (facts, mut terms) = follower.standing().map(|goal| (goal.facts, goal.terms)).unwrap_or_default();
+            let (facts, mut terms) =
+                follower.standing().map(|goal| (goal.facts, goal.terms)).unwrap_or_default();
             let facts = given.apply((&facts, &mut terms), &charter.table, cwd, policy)?;
             follower.change_goal(facts, terms)?;
         }
@@ -121,7 +123,8 @@ pub fn run(order: Order<'_>, cwd: &Path, policy_file: Result<PathBuf>) -> Result
 
     // A host that can skip the hook in silence also shows it each command, so by now it has been heard from.
     let may_be_skipped = caller.host.is_some_and(|host| host.dialect.needs_sign_of_life());
-    let report = GoalReport::new(follower.standing(), news, has_guard && (follower.is_hooked() || !may_be_skipped));
+    let report =
+        GoalReport::new(follower.standing(), news, has_guard && (follower.is_hooked() || !may_be_skipped));
     workplace.save(&mut session)?;
     Ok(report)
 }
@@ -142,7 +145,8 @@ impl Caller {
 
     /// A new session goes to the project's top, or as near to that as the sandbox allows.
     fn open_folder(&self, top: &Path, cwd: &Path) -> Result<SessionFolder> {
-        let mut bases: Vec<&Path> = cwd.ancestors().filter(|folder| folder.starts_with(top) && *folder != top).collect();
+        let mut bases: Vec<&Path> =
+            cwd.ancestors().filter(|folder| folder.starts_with(top) && *folder != top).collect();
         bases.push(top);
         if let Some(base) = &self.base {
             bases = vec![base];
@@ -155,7 +159,9 @@ impl Caller {
         }
         opened.map_err(|mut problems| {
             for problem in &mut problems.0 {
-                problem.help = Some("no goal can be kept here; go on by the routing, or ask `rolecast route`".to_owned());
+                problem.help = Some(
+                    "no goal can be kept here; go on by the routing, or ask `rolecast route`".to_owned(),
+                );
             }
             problems
         })
@@ -196,7 +202,11 @@ impl GoalReport {
 }
 
 /// For a session that no guard follows.
-fn charter_of_policy(policy_file: Result<PathBuf>, host: Option<HookHost>, cwd: &Path) -> Result<(Charter, PathBuf)> {
+fn charter_of_policy(
+    policy_file: Result<PathBuf>,
+    host: Option<HookHost>,
+    cwd: &Path,
+) -> Result<(Charter, PathBuf)> {
     let (policy, folder) = load_policy(policy_file)?;
     if policy.routing.is_empty() {
         let problem = Diagnostic::error(Code::Usage, "the policy has no `routing`");

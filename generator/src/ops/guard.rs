@@ -30,7 +30,8 @@ pub fn answer(host: HookHost, registration: Registration, input: &str) -> serde_
     let cwd = raw.cwd.clone().unwrap_or_else(|| env::current_dir().unwrap_or_default());
     let session = raw.session_id.as_deref().unwrap_or_default();
     let event = raw.event(host.dialect);
-    let moment = raw.moment(host.dialect, event.as_ref()).filter(|moment| concerns_goal(host, session, &cwd, moment));
+    let moment =
+        raw.moment(host.dialect, event.as_ref()).filter(|moment| concerns_goal(host, session, &cwd, moment));
     if event.is_none() && moment.is_none() {
         return Ok(None);
     }
@@ -47,7 +48,9 @@ pub fn answer(host: HookHost, registration: Registration, input: &str) -> serde_
 
 /// Most sessions have no goal, and their events are dismissed before any rules are read.
 fn concerns_goal(host: HookHost, session: &str, cwd: &Path, moment: &Moment) -> bool {
-    *moment == Moment::Command || moment.new_agent().is_some() || hook::find_session(host, session, cwd).is_some()
+    *moment == Moment::Command
+        || moment.new_agent().is_some()
+        || hook::find_session(host, session, cwd).is_some()
 }
 
 fn judge(host: HookHost, rulebook: &Rulebook, event: &Event) -> Option<Verdict> {
@@ -71,11 +74,19 @@ pub fn run_read_only(script: &str) -> Result<i32> {
 /// `event` is the name of the event.
 fn to_answer(event: &str, verdict: Option<Verdict>, word: Option<Word>) -> Option<Answer> {
     Some(match (verdict, word) {
-        (Some(Verdict::Refuse(reason)), _) | (_, Some(Word::Refuse(reason))) => Answer::refuse(signed(&reason)),
-        (Some(Verdict::SendBack(reason)), _) | (_, Some(Word::Remind(reason))) => Answer::send_back(signed(&reason)),
+        (Some(Verdict::Refuse(reason)), _) | (_, Some(Word::Refuse(reason))) => {
+            Answer::refuse(signed(&reason))
+        }
+        (Some(Verdict::SendBack(reason)), _) | (_, Some(Word::Remind(reason))) => {
+            Answer::send_back(signed(&reason))
+        }
         (Some(Verdict::Rewrite(arguments)), _) => Answer::rewrite(arguments),
-        (Some(Verdict::Greet(greeting)), Some(Word::Tell(news))) => Answer::tell(event, signed(&format!("{greeting} {news}"))),
-        (Some(Verdict::Greet(text)), None) | (None, Some(Word::Tell(text))) => Answer::tell(event, signed(&text)),
+        (Some(Verdict::Greet(greeting)), Some(Word::Tell(news))) => {
+            Answer::tell(event, signed(&format!("{greeting} {news}")))
+        }
+        (Some(Verdict::Greet(text)), None) | (None, Some(Word::Tell(text))) => {
+            Answer::tell(event, signed(&text))
+        }
         (None, None) => return None,
     })
 }

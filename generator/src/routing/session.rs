@@ -22,9 +22,9 @@ pub use self::children::ChildLog;
 pub use self::commands::Standing;
 use self::goal::Goal;
 pub use self::goal::{Contract, Terms};
-pub use self::moments::{Moment, Reply};
-use super::ledger::{GoalEnd, GoalRecord};
+pub use self::moments::{Brief, Moment, Reply};
 use super::Charter;
+use super::ledger::{GoalEnd, GoalRecord};
 
 /// After this long, a state is taken to be about other work.
 const MOST_IDLE: SignedDuration = SignedDuration::from_hours(24);
@@ -168,7 +168,8 @@ impl<'a> Follower<'a> {
         let is_anyones = self.running_roles().iter().any(|role| self.charter.table.may_write(role));
         let Some(goal) = &mut self.session.goal else { return };
         let fingerprint = self.world.fingerprint(&goal.terms.ignored);
-        let has_changed = fingerprint.is_some() && goal.fingerprint.is_some() && fingerprint != goal.fingerprint;
+        let has_changed =
+            fingerprint.is_some() && goal.fingerprint.is_some() && fingerprint != goal.fingerprint;
         goal.fingerprint = fingerprint;
         if has_changed && !is_anyones {
             goal.step(&self.charter.table, super::Event::FilesChanged, self.world.now());

@@ -88,7 +88,8 @@ impl WorkTree {
             }
             dirty.insert(path.clone(), DirtyFile { stamp: self.stamp(path), copy });
         }
-        let baseline = Baseline { root: self.root.clone(), commit: self.status.commit.clone(), dirty, is_exact };
+        let baseline =
+            Baseline { root: self.root.clone(), commit: self.status.commit.clone(), dirty, is_exact };
         folder.write(COPIES_FILE, &copies)?;
         folder.write(BASELINE_FILE, &serde_json::to_vec(&baseline).unwrap_or_default())
     }
@@ -109,7 +110,12 @@ impl WorkTree {
     }
 
     /// Each file that differs from the baseline, in the order of their paths.
-    pub fn changes(&self, baseline: &Baseline, folder: &SessionFolder, ignored: &[String]) -> Option<Vec<Change>> {
+    pub fn changes(
+        &self,
+        baseline: &Baseline,
+        folder: &SessionFolder,
+        ignored: &[String],
+    ) -> Option<Vec<Change>> {
         let mut paths = self.candidates(baseline, ignored)?;
         paths.retain(|path| baseline.dirty.get(path).is_none_or(|file| file.stamp != self.stamp(path)));
         let copies = folder.read(COPIES_FILE).unwrap_or_default();
@@ -117,14 +123,17 @@ impl WorkTree {
         if let Some(commit) = &baseline.commit
             && paths.len() <= MAX_READ_FILES
         {
-            let were_clean: Vec<_> = paths.iter().filter(|&path| !baseline.dirty.contains_key(path)).collect();
+            let were_clean: Vec<_> =
+                paths.iter().filter(|&path| !baseline.dirty.contains_key(path)).collect();
             committed = self.repository.files_at(commit, &were_clean, MAX_READ_BYTES).ok()?;
         }
 
         let mut changes = Vec::new();
         for path in &paths {
             let before = match (baseline.dirty.get(path), committed.remove(path)) {
-                (Some(DirtyFile { copy: Some((start, end)), .. }), _) => Content::Bytes(copies.get(*start..*end)?.to_vec()),
+                (Some(DirtyFile { copy: Some((start, end)), .. }), _) => {
+                    Content::Bytes(copies.get(*start..*end)?.to_vec())
+                }
                 (Some(file), _) if file.stamp.is_empty() => Content::Absent,
                 (Some(file), _) => Content::Unread(file.stamp.clone()),
                 (None, Some(Some(bytes))) => Content::Bytes(bytes),
@@ -141,7 +150,8 @@ impl WorkTree {
 
     /// The files that may differ from the baseline. `ignored` has absolute paths.
     fn candidates(&self, baseline: &Baseline, ignored: &[String]) -> Option<BTreeSet<String>> {
-        let mut paths: BTreeSet<String> = self.status.dirty.iter().chain(baseline.dirty.keys()).cloned().collect();
+        let mut paths: BTreeSet<String> =
+            self.status.dirty.iter().chain(baseline.dirty.keys()).cloned().collect();
         if let Some(commit) = &self.status.commit
             && self.status.commit != baseline.commit
         {
@@ -158,7 +168,8 @@ impl WorkTree {
         if let Ok(target) = fs::read_link(&file) {
             return Content::Bytes(target.into_os_string().into_encoded_bytes());
         }
-        let is_readable = metadata.is_file() && metadata.len() <= MAX_READ_BYTES && file_count <= MAX_READ_FILES;
+        let is_readable =
+            metadata.is_file() && metadata.len() <= MAX_READ_BYTES && file_count <= MAX_READ_FILES;
         if is_readable && let Ok(bytes) = fs::read(&file) {
             return Content::Bytes(bytes);
         }

@@ -39,7 +39,9 @@ impl SessionFolder {
         for base in starts.iter().flat_map(|start| start.ancestors()) {
             let folder = folder_in(base, id);
             if folder.is_dir() {
-                let below = fs::read_to_string(folder.join(POINTER_FILE)).ok().filter(|path| RelPath::new(path).is_ok());
+                let below = fs::read_to_string(folder.join(POINTER_FILE))
+                    .ok()
+                    .filter(|path| RelPath::new(path).is_ok());
                 return Some(below.map_or(base.to_owned(), |below| base.join(below)));
             }
         }
@@ -65,7 +67,9 @@ impl SessionFolder {
     /// Lets a command that runs anywhere below `top` find the session in `base`.
     pub fn point_from(top: &Path, id: &str, base: &Path) -> Result<()> {
         match base.strip_prefix(top) {
-            Ok(below) if base != top => SessionFolder::open(id, top)?.write(POINTER_FILE, with_slashes(below).as_bytes()),
+            Ok(below) if base != top => {
+                SessionFolder::open(id, top)?.write(POINTER_FILE, with_slashes(below).as_bytes())
+            }
             _ => Ok(()),
         }
     }
@@ -103,7 +107,8 @@ impl SessionFolder {
 
 /// Whether a host's id for a session can name a folder.
 pub fn is_session_id(id: &str) -> bool {
-    (1..=MAX_ID_BYTES).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+    (1..=MAX_ID_BYTES).contains(&id.len())
+        && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }
 
 /// Adds whole lines to the ledger of the project in `top`.

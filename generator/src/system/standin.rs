@@ -84,6 +84,9 @@ fn serve(
     let model = request.model.clone();
     let delivery = request.delivery;
     let reply = answer(request);
+    if reply.is_error {
+        return http_request.respond(tiny_http::Response::empty(400));
+    }
     match delivery {
         Delivery::Whole => respond(http_request, JSON, &reply.whole(protocol, &model).to_string()),
         Delivery::List => {

@@ -51,7 +51,10 @@ pub struct Hosts<'a> {
 
 pub struct Session<'a> {
     hosts: &'a Hosts<'a>,
-    host: Host,
+    pub host: Host,
+    folder: PathBuf,
+    is_confined: bool,
+    is_resumed: bool,
     hooks: bool,
     bypasses_approval: bool,
     logs: bool,
@@ -94,7 +97,7 @@ pub fn keep_offline(command: &mut Command, host: &str, url: &str) {
 
 impl Host {
     /// The name of its pack and of its program.
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         if self == Host::Claude { "claude" } else { "codex" }
     }
 }
@@ -131,6 +134,9 @@ impl<'a> Hosts<'a> {
         Session {
             hosts: self,
             host,
+            folder: self.sandbox.project.clone(),
+            is_confined: false,
+            is_resumed: false,
             hooks: false,
             bypasses_approval: false,
             logs: false,
@@ -149,6 +155,20 @@ impl Session<'_> {
     /// Runs the hooks as a user's session does: on Codex, only those that are approved.
     pub fn approved_hooks(self) -> Self {
         Session { hooks: true, ..self }
+    }
+
+    /// Codex runs in its own sandbox, and Claude Code runs no command that the project does not allow.
+    pub fn confined(self) -> Self {
+        Session { is_confined: true, ..self }
+    }
+
+    /// Goes on with the last session that kept its logs.
+    pub fn resumed(self) -> Self {
+        Session { is_resumed: true, ..self }
+    }
+
+    pub fn in_folder(self, folder: &Path) -> Self {
+        Session { folder: folder.to_owned(), ..self }
     }
 
     pub fn logs(self) -> Self {
@@ -183,9 +203,20 @@ impl Session<'_> {
         let mut command = self.hosts.reach(sandbox.program(sandbox.root.join("bin").join(name)));
         let temporary = sandbox.root.join("tmp");
         std::fs::create_dir_all(&temporary).unwrap();
-        command.env("TMPDIR", &temporary);
+        command.env("TMPDIR", &temporary).current_dir(&self.folder);
         if self.host == Host::Claude {
-            let settings = json!({ "disableAllHooks": !self.hooks, "permissions": { "allow": ["Bash"] } });
+            if self.is_confined {
+                // It takes no permission from a project that it does not trust.
+                let trusted = json!({ "hasTrustDialogAccepted": true });
+                let projects = [&sandbox.project, &self.folder]
+                    .map(|folder| (folder.display().to_string(), trusted.clone()));
+                sandbox.write(
+                    "../home/.claude.json",
+                    json!({ "projects": serde_json::Map::from_iter(projects) }).to_string(),
+                );
+            }
+            let allowed: &[&str] = if self.is_confined { &[] } else { &["Bash"] };
+            let settings = json!({ "disableAllHooks": !self.hooks, "permissions": { "allow": allowed } });
             keep_offline(&mut command, name, url);
             command.env("CLAUDE_CODE_TMPDIR", &temporary);
             command.args([
@@ -200,9 +231,12 @@ impl Session<'_> {
             if !self.logs {
                 command.arg("--no-session-persistence");
             }
+            if self.is_resumed {
+                command.arg("--continue");
+            }
         } else {
             let trust = format!("projects={{{}={{trust_level=\"trusted\"}}}}", json!(sandbox.project));
-            command.args(["exec", &cue(0), "--json", "--skip-git-repo-check", "-c", &trust]);
+            command.args(["exec", "--json", "--skip-git-repo-check", "-c", &trust]);
             keep_offline(&mut command, name, url);
             command.args(["-c", &format!("features.hooks={}", self.hooks)]);
             if self.bypasses_approval {
@@ -211,7 +245,15 @@ impl Session<'_> {
             if !self.logs {
                 command.arg("--ephemeral");
             }
-            if !self.arguments.iter().any(|argument| argument == "-s") {
+            if self.is_confined {
+                // The sandbox would otherwise let a command write anywhere in the test's folder.
+                command.args([
+                    "-s",
+                    "workspace-write",
+                    "-c",
+                    "sandbox_workspace_write.exclude_slash_tmp=true",
+                ]);
+            } else if !self.arguments.iter().any(|argument| argument == "-s") {
                 command.args(["-s", "danger-full-access"]);
             }
             if self.host == Host::CodexV1 {
@@ -219,6 +261,9 @@ impl Session<'_> {
             }
         }
         command.args(&self.arguments).envs(self.variables.iter().cloned());
+        if self.host != Host::Claude {
+            command.args(if self.is_resumed { &["resume", "--last"][..] } else { &[] }).arg(cue(0));
+        }
         command
     }
 }

@@ -75,7 +75,8 @@ impl Answer {
 
     /// Gives the agent of an event something to read.
     pub fn tell(event: &str, text: String) -> Answer {
-        let output = EventOutput { hook_event_name: event.to_owned(), additional_context: Some(text), decision: None };
+        let output =
+            EventOutput { hook_event_name: event.to_owned(), additional_context: Some(text), decision: None };
         Answer(AnswerBody::Specific { hook_specific_output: output })
     }
 

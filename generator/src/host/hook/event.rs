@@ -93,7 +93,9 @@ impl<'a> RawEvent<'a> {
         let act = self.act(dialect)?;
         let mut child = None;
         if self.agent_id.is_some() {
-            child = Some(dialect.role_behind_nickname(self).or_else(|| self.agent_type.clone()).unwrap_or_default());
+            child = Some(
+                dialect.role_behind_nickname(self).or_else(|| self.agent_type.clone()).unwrap_or_default(),
+            );
         }
         Some(Event { child, act })
     }

@@ -38,8 +38,12 @@ impl RawEvent<'_> {
         let is_main = self.agent_id.is_none();
         let agent = || self.agent_type.clone().unwrap_or_default();
         match self.hook_event_name.as_deref()? {
-            "SessionStart" => Some(Moment::Resumed { has_children: self.source.as_deref() == Some("compact") }),
-            "UserPromptSubmit" if is_main => match dialect.notification(self.prompt.as_deref().unwrap_or_default()) {
+            "SessionStart" => {
+                Some(Moment::Resumed { has_children: self.source.as_deref() == Some("compact") })
+            }
+            "UserPromptSubmit" if is_main => match dialect
+                .notification(self.prompt.as_deref().unwrap_or_default())
+            {
                 Some(Returned { child, over }) => Some(Moment::Returned { call: None, child, over }),
                 None => Some(Moment::Prompt { id: self.prompt_id.clone().or_else(|| self.turn_id.clone()) }),
             },
@@ -58,7 +62,9 @@ impl RawEvent<'_> {
             "StopFailure" => Some(Moment::ChildCrashes { id: self.agent_id.clone()? }),
             "Stop" if is_main => {
                 let tasks = self.background_tasks.as_ref();
-                Some(Moment::Stop { running: tasks.map(|tasks| tasks.iter().map(|task| task.id.clone()).collect()) })
+                Some(Moment::Stop {
+                    running: tasks.map(|tasks| tasks.iter().map(|task| task.id.clone()).collect()),
+                })
             }
             _ => None,
         }
@@ -81,7 +87,10 @@ impl RawEvent<'_> {
             return None;
         }
         if let Some((TeamTool::FollowUp, target)) = dialect.team_tool(tool) {
-            return Some(Moment::FollowUp { call: self.tool_use_id.clone()?, target: self.argument(target)? });
+            return Some(Moment::FollowUp {
+                call: self.tool_use_id.clone()?,
+                target: self.argument(target)?,
+            });
         }
         // Nearly every call ends here, so its arguments are searched before they are parsed.
         let runs_goal = self.tool_input?.get().contains(GOAL_COMMAND)
@@ -90,13 +99,16 @@ impl RawEvent<'_> {
     }
 
     fn after_call(&self, dialect: &dyn HookDialect) -> Moment {
-        let mut response: Value = self.tool_response.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
+        let mut response: Value =
+            self.tool_response.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
         // Some tools give their JSON as a text.
         if let Some(Ok(inner)) = response.as_str().map(serde_json::from_str) {
             response = inner;
         }
         let Returned { child, mut over } = dialect.returned(&response);
-        if let Some((TeamTool::Halt, target)) = self.tool_name.as_deref().and_then(|tool| dialect.team_tool(tool)) {
+        if let Some((TeamTool::Halt, target)) =
+            self.tool_name.as_deref().and_then(|tool| dialect.team_tool(tool))
+        {
             over.extend(self.argument(target));
         }
         Moment::Returned { call: self.tool_use_id.clone(), child, over }

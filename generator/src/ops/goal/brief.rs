@@ -8,7 +8,7 @@ use similar::TextDiff;
 use super::workplace::Workplace;
 use crate::base::text;
 use crate::format::quote;
-use crate::routing::Terms;
+use crate::routing::Brief;
 use crate::system::changes::{Change, Content};
 
 /// Hosts cut what a hook gives an agent at about 10,000 characters. What does not fit goes into a file.
@@ -23,29 +23,44 @@ const MAX_NAMED: usize = 12;
 /// After this long, a file's diff is still right but may be longer than it need be.
 const TIME_FOR_A_FILE: Duration = Duration::from_millis(20);
 
-/// `None` if there is nothing to give.
-pub fn brief(workplace: &Workplace<'_>, terms: &Terms, judges: bool, child: &str) -> Option<String> {
+/// `None` if there is nothing to give. `child` sets the names of its files apart.
+pub fn in_words(workplace: &Workplace<'_>, brief: &Brief, child: &str) -> Option<String> {
+    let terms = &brief.terms;
     let mut room = MAX_BYTES - ROOM_FOR_SENTENCES;
     // A text that is too long comes as a file. If that cannot be written, a cut text is better than none.
     let mut hand_over = |what: &str, name: &str, text: &str, language: &str| {
         if text.len() > room && workplace.folder.write(name, text.as_bytes()).is_ok() {
             let path = workplace.folder.path_of(name);
             let size = text::count(text.lines().count(), "line");
-            return format!("{what} is in the file {} ({size}). Read all of it first.", quote::code(&path.to_string_lossy()));
+            return format!(
+                "{what} is in the file {} ({size}). Read all of it first.",
+                quote::code(&path.to_string_lossy())
+            );
         }
         room = room.saturating_sub(text.len());
         format!("{what}:\n\n{}", fenced(text, language))
     };
 
-    let mut parts = Vec::new();
+    let mut parts = Vec::from_iter(brief.routing.clone());
     if let Some(contract) = &terms.contract {
-        parts.push(hand_over("The contract of this goal", &format!("contract-{child}.md"), &contract.text, ""));
+        parts.push(hand_over(
+            "The contract of this goal",
+            &format!("contract-{child}.md"),
+            &contract.text,
+            "",
+        ));
     }
     if !terms.surface.is_empty() {
         parts.push(format!("Only these files may change: {}.", named(&terms.surface)));
     }
-    if judges && let Some((changes, baseline)) = workplace.changes(&terms.ignored) {
-        let since = if baseline.is_exact { "since the goal began" } else { "since the last commit, of which some may be older than this goal" };
+    if brief.judges
+        && let Some((changes, baseline)) = workplace.changes(&terms.ignored)
+    {
+        let since = if baseline.is_exact {
+            "since the goal began"
+        } else {
+            "since the last commit, of which some may be older than this goal"
+        };
         if changes.is_empty() {
             parts.push(format!("No file has changed {since}."));
         } else {
@@ -68,7 +83,8 @@ fn outside_surface(changes: &[Change], surface: &[String]) -> Vec<String> {
         // A glob for a folder stands for all that is in it. A name such as `[id].ts` is also taken as it is.
         let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
         let is_allowed = |name: &str| {
-            surface.iter().any(|glob| glob == name) || patterns.iter().any(|pattern| pattern.matches_with(name, options))
+            surface.iter().any(|glob| glob == name)
+                || patterns.iter().any(|pattern| pattern.matches_with(name, options))
         };
         if !folders.chain([path.as_str()]).any(is_allowed) {
             outside.push(path.clone());
@@ -94,7 +110,11 @@ fn diff(changes: &[Change]) -> String {
         if old == new && !new.is_empty() {
             out += "Only the line endings differ.\n";
         }
-        out += &TextDiff::configure().timeout(TIME_FOR_A_FILE).diff_lines(&*old, &*new).unified_diff().to_string();
+        out += &TextDiff::configure()
+            .timeout(TIME_FOR_A_FILE)
+            .diff_lines(&*old, &*new)
+            .unified_diff()
+            .to_string();
     }
     out
 }

@@ -1,9 +1,9 @@
 //! Follows a session's goal through the events that reach the guard.
 
 use std::cell::OnceCell;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::brief::brief;
+use super::brief;
 use super::workplace::Workplace;
 use crate::base::diagnostic::Diagnostics;
 use crate::host::hook::HookHost;
@@ -21,7 +21,7 @@ pub enum Word {
 }
 
 /// Where the folder of an event's session is, if there is one. Most events need no more than this.
-pub fn find_session(host: HookHost, id: &str, cwd: &Path) -> Option<std::path::PathBuf> {
+pub fn find_session(host: HookHost, id: &str, cwd: &Path) -> Option<PathBuf> {
     if !is_session_id(id) {
         return None;
     }
@@ -34,7 +34,8 @@ pub fn follow(host: HookHost, rulebook: &Rulebook, id: &str, cwd: &Path, moment:
         return None;
     }
     let (charter, top) = rulebook.charter()?;
-    let is_about_a_role = |agent| charter.role_called(agent, |name| host.dialect.names_match(agent, name)).is_some();
+    let is_about_a_role =
+        |agent| charter.role_called(agent, |name| host.dialect.names_match(agent, name)).is_some();
     let base = match find_session(host, id, cwd) {
         Some(base) => base,
         None if moment == Moment::Command || moment.new_agent().is_some_and(is_about_a_role) => {
@@ -49,7 +50,9 @@ pub fn follow(host: HookHost, rulebook: &Rulebook, id: &str, cwd: &Path, moment:
     let is_spawn = matches!(moment, Moment::Spawn { parent: None, .. });
     let cannot_follow = |problems: Diagnostics| {
         let cause = &problems.0.first().filter(|_| is_spawn)?.message;
-        Some(Word::Tell(format!("this session's goal is not followed, so go by the routing yourself: {cause}.")))
+        Some(Word::Tell(format!(
+            "this session's goal is not followed, so go by the routing yourself: {cause}."
+        )))
     };
     let folder = match SessionFolder::open(id, &base) {
         Ok(folder) => folder,
@@ -69,6 +72,6 @@ pub fn follow(host: HookHost, rulebook: &Rulebook, id: &str, cwd: &Path, moment:
         Reply::Refuse(reason) => Some(Word::Refuse(reason)),
         Reply::Remind(reason) => Some(Word::Remind(reason)),
         Reply::Tell(news) => Some(Word::Tell(news)),
-        Reply::Brief { terms, judges } => brief(&workplace, &terms, judges, &child).map(Word::Tell),
+        Reply::Brief(brief) => brief::in_words(&workplace, &brief, &child).map(Word::Tell),
     }
 }

@@ -43,14 +43,19 @@ impl Given<'_> {
                 return Err(Diagnostic::error(Code::BadValue, "the contract is empty").into());
             }
             terms.contract = Some(Contract { text, flaws: Vec::new() });
-            terms.ignored.extend(dunce::canonicalize(file).ok().map(|path| path.to_string_lossy().into_owned()));
+            terms
+                .ignored
+                .extend(dunce::canonicalize(file).ok().map(|path| path.to_string_lossy().into_owned()));
         }
 
         if let Some(contract) = &mut terms.contract
             && let Some(policy) = policy().filter(|policy| !policy.handoff.is_empty())
         {
             contract.flaws.clear();
-            let filled = match handoff::read(&Source::decode("the contract", contract.text.clone().into_bytes())?, &policy) {
+            let filled = match handoff::read(
+                &Source::decode("the contract", contract.text.clone().into_bytes())?,
+                &policy,
+            ) {
                 Ok(filled) => filled,
                 // A contract is prose, and is passed on whatever its form.
                 Err(problems) => {
@@ -68,8 +73,13 @@ impl Given<'_> {
             let mut all_facts = facts.clone();
             all_facts.update(new_facts.clone());
             for flaw in filled.check(&policy, &mut all_facts) {
-                let title = policy.handoff.get(&flaw.field).map_or(&flaw.field, |field| &field.title);
-                contract.flaws.push(format!("{title}: {}", flaw.problem));
+                let field = policy.handoff.get(&flaw.field);
+                // The guard tells each child the facts and the routes, so a contract need not state them.
+                let is_known = field.is_some_and(|field| field.fact.is_some() || field.stage.is_some());
+                if !is_known || filled.fields.contains_key(&flaw.field) {
+                    let title = field.map_or(&flaw.field, |field| &field.title);
+                    contract.flaws.push(format!("{title}: {}", flaw.problem));
+                }
             }
         }
         Ok(new_facts)
@@ -89,7 +99,8 @@ fn surface_glob(glob: &str, cwd: &Path) -> Result<String> {
     }
     let first = glob.split('/').next().unwrap_or_default();
     let is_from_root = root.join(first).exists() && !cwd.join(first).exists();
-    let start = if is_from_root { String::new() } else { with_slashes(cwd.strip_prefix(root).unwrap_or(root)) };
+    let start =
+        if is_from_root { String::new() } else { with_slashes(cwd.strip_prefix(root).unwrap_or(root)) };
     let from_root = path::beside(&if start.is_empty() { start } else { format!("{start}/") }, glob);
     Ok(if from_root.is_empty() || from_root == "." { "**".to_owned() } else { from_root })
 }

@@ -48,7 +48,9 @@ impl Workplace<'_> {
             lines.push(b'\n');
         }
         // Only the logs of a host could say what such a goal cost.
-        if self.host.is_none() || !lines.is_empty() && append_to_ledger(&ledger_folder(self.top), &lines).is_ok() {
+        if self.host.is_none()
+            || !lines.is_empty() && append_to_ledger(&ledger_folder(self.top), &lines).is_ok()
+        {
             session.unwritten.clear();
         }
         self.folder.write(STATE_FILE, &serde_json::to_vec(session).expect("a session has only text for keys"))

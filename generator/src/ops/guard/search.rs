@@ -10,8 +10,8 @@ use super::rules::Rules;
 use super::session::Session;
 use crate::host::home::host_home;
 use crate::host::hook::{HookDialect, HookHost, RULES_FILE, SessionFolders};
-use crate::routing::Charter;
 use crate::pack::{HostSpec, Pack};
+use crate::routing::Charter;
 
 /// Whose settings hold the hook entry that the host ran.
 #[derive(Clone, Copy, PartialEq)]
@@ -42,7 +42,11 @@ impl Rulebook {
     /// The rules that the hooks of the session around a command go by.
     pub fn for_command(host: HookHost, cwd: &Path) -> Rulebook {
         let of_user = Rulebook::find(host, Registration::User, cwd);
-        if of_user.layers.unreadable().is_none() { of_user } else { Rulebook::find(host, Registration::Project, cwd) }
+        if of_user.layers.unreadable().is_none() {
+            of_user
+        } else {
+            Rulebook::find(host, Registration::Project, cwd)
+        }
     }
 
     /// The nearest rules' charter, with the folder of the project. A charter that cannot be read holds

@@ -266,36 +266,36 @@ impl Reason {
             _ => None,
         }
     }
+
+    /// The reason as a phrase in lower case, without what the policy says.
+    pub fn cause(&self) -> String {
+        match self {
+            Reason::Row { .. } => "by the facts".to_owned(),
+            Reason::Holder => "the stage stays with whoever has taken it over".to_owned(),
+            Reason::Unreviewed => "the work as it is now has not passed this review".to_owned(),
+            Reason::Recovery { uses, max: Some(max), .. } => {
+                format!("by a recovery row, use {uses} of {max}")
+            }
+            Reason::Recovery { .. } => "by a recovery row".to_owned(),
+            Reason::UsedUp => "no recovery row has uses left".to_owned(),
+            Reason::NoOutcome { runs: 1 } => "the last child gave no outcome, so start a new one".to_owned(),
+            Reason::NoOutcome { runs } => format!("{runs} children in a row gave no outcome"),
+            Reason::NeedsFact { stage, fact, values, .. } => {
+                format!("`{stage}` depends on the fact `{fact}`, which is {}", text::choices(values))
+            }
+            Reason::WorkSkipped { stage } => format!("the facts still skip `{stage}`, so settle them anew"),
+            Reason::Undecidable => "with so few facts the routing cannot be decided quickly".to_owned(),
+            Reason::NoStages => "the routing has no stages".to_owned(),
+            Reason::Finished => "every stage is finished".to_owned(),
+        }
+    }
 }
 
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Reason::Row { .. } => f.write_str("by the facts")?,
-            Reason::Holder => f.write_str("the stage stays with whoever has taken it over")?,
-            Reason::Unreviewed => f.write_str("the work as it is now has not passed this review")?,
-            Reason::Recovery { uses, max: Some(max), .. } => {
-                write!(f, "by a recovery row, use {uses} of {max}")?
-            }
-            Reason::Recovery { .. } => f.write_str("by a recovery row")?,
-            Reason::UsedUp => f.write_str("no recovery row has uses left")?,
-            Reason::NoOutcome { runs: 1 } => {
-                f.write_str("the last child gave no outcome, so start a new one")?
-            }
-            Reason::NoOutcome { runs } => write!(f, "{runs} children in a row gave no outcome")?,
-            Reason::NeedsFact { stage, fact, values, .. } => {
-                write!(f, "`{stage}` depends on the fact `{fact}`, which is {}", text::choices(values))?;
-            }
-            Reason::WorkSkipped { stage } => {
-                write!(f, "the facts still skip `{stage}`, so settle them anew")?
-            }
-            Reason::Undecidable => f.write_str("with so few facts the routing cannot be decided quickly")?,
-            Reason::NoStages => f.write_str("the routing has no stages")?,
-            Reason::Finished => f.write_str("every stage is finished")?,
-        }
         match self.why() {
-            Some(why) => write!(f, ": {why}"),
-            None => Ok(()),
+            Some(why) => write!(f, "{}: {why}", self.cause()),
+            None => f.write_str(&self.cause()),
         }
     }
 }

@@ -107,7 +107,8 @@ impl Follower<'_> {
         let role = self.charter.role_called(agent, |_| false);
         let waits = |child: &Child| child.id.is_none() && child.is_busy();
         let by_role = children.iter().position(|child| waits(child) && Some(child.role.as_str()) == role);
-        let by_handle = children.iter().position(|child| waits(child) && child.handle.as_deref() == Some(agent));
+        let by_handle =
+            children.iter().position(|child| waits(child) && child.handle.as_deref() == Some(agent));
         let index = match by_role.or(by_handle) {
             Some(index) => index,
             None => self.add_child(Child::new(role?, self.world.now())),

@@ -68,7 +68,8 @@ impl Follower<'_> {
         let table = &self.charter.table;
         let goal = self.session.goal.as_mut().ok_or_else(no_goal)?;
         let text_of = |terms: &Terms| terms.contract.as_ref().map(|contract| contract.text.clone());
-        let is_revised = text_of(&terms) != text_of(&goal.terms) && goal.next(table).stage.as_deref() == Some(REVISE);
+        let is_revised =
+            text_of(&terms) != text_of(&goal.terms) && goal.next(table).stage.as_deref() == Some(REVISE);
         goal.terms = terms;
         if is_revised {
             self.report(table.success_word())?;
@@ -102,14 +103,21 @@ impl Follower<'_> {
             Some(role) => (Event::Recorded(work.clone()), goal.if_started(table, role) == Start::InTurn),
             None => {
                 let is_success = table.is_success(&work.outcome);
-                (Event::Reported { outcome: work.outcome.clone() }, next.to == Destination::Main || !is_success)
+                (
+                    Event::Reported { outcome: work.outcome.clone() },
+                    next.to == Destination::Main || !is_success,
+                )
             }
         };
         let before = goal.state.clone();
         goal.step(table, event, now);
         if goal.state == before {
             let message = format!("`{written}` ends no step of the goal");
-            return Err(Diagnostic::error(Code::Usage, message).help(words::advice(self.charter, &next, &[])));
+            return Err(Diagnostic::error(Code::Usage, message).help(words::advice(
+                self.charter,
+                &next,
+                &[],
+            )));
         }
         let step = goal.begin_step(work.agent.clone(), None, in_turn, now);
         goal.end_step(step, Some(work.outcome), now);

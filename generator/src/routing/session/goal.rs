@@ -104,8 +104,21 @@ impl Goal {
     }
 
     /// Adds a step to the record, and gives its index.
-    pub fn begin_step(&mut self, agent: Destination, child: Option<String>, in_turn: bool, now: Timestamp) -> usize {
-        self.record.steps.push(StepRecord { agent, child, started: now, ended: None, outcome: None, in_turn });
+    pub fn begin_step(
+        &mut self,
+        agent: Destination,
+        child: Option<String>,
+        in_turn: bool,
+        now: Timestamp,
+    ) -> usize {
+        self.record.steps.push(StepRecord {
+            agent,
+            child,
+            started: now,
+            ended: None,
+            outcome: None,
+            in_turn,
+        });
         self.is_recorded = false;
         self.record.steps.len() - 1
     }

@@ -11,15 +11,27 @@ use crate::routing::{Destination, Event, Start, Writes};
 #[derive(Clone, Debug, PartialEq)]
 pub enum Moment {
     /// The session has been resumed or compacted. After a resume, no child is left.
-    Resumed { has_children: bool },
+    Resumed {
+        has_children: bool,
+    },
     /// The person has spoken.
-    Prompt { id: Option<String> },
+    Prompt {
+        id: Option<String>,
+    },
     /// The main agent is about to run `rolecast goal`.
     Command,
     /// An agent is about to start a child. `parent` is its own id, if it is a child itself.
-    Spawn { call: String, agent: String, handle: Option<String>, parent: Option<String> },
+    Spawn {
+        call: String,
+        agent: String,
+        handle: Option<String>,
+        parent: Option<String>,
+    },
     /// It is about to give a child another task.
-    FollowUp { call: String, target: String },
+    FollowUp {
+        call: String,
+        target: String,
+    },
     /// One of the main agent's calls about its children has returned, or it has been notified of one.
     Returned {
         /// The id of that call, if it has succeeded.
@@ -30,13 +42,27 @@ pub enum Moment {
         over: Vec<String>,
     },
     /// A spawn or a follow-up has failed.
-    Failed { call: String },
-    ChildStarts { id: String, agent: String, log: Option<String> },
+    Failed {
+        call: String,
+    },
+    ChildStarts {
+        id: String,
+        agent: String,
+        log: Option<String>,
+    },
     /// `word` is that of its `STATUS:` line.
-    ChildEnds { id: String, agent: String, word: Option<String> },
-    ChildCrashes { id: String },
+    ChildEnds {
+        id: String,
+        agent: String,
+        word: Option<String>,
+    },
+    ChildCrashes {
+        id: String,
+    },
     /// The main agent is about to end its turn. Some hosts say which children are still running.
-    Stop { running: Option<Vec<String>> },
+    Stop {
+        running: Option<Vec<String>>,
+    },
 }
 
 #[derive(Debug, PartialEq)]
@@ -47,17 +73,26 @@ pub enum Reply {
     Remind(String),
     /// The main agent is told this.
     Tell(String),
-    /// The child that starts is given the goal's terms, and if it judges also the changes.
-    Brief { terms: Terms, judges: bool },
+    /// The child that starts is given this.
+    Brief(Brief),
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Brief {
+    pub terms: Terms,
+    /// The facts and the routes, in words.
+    pub routing: Option<String>,
+    /// A judge is also given the changes.
+    pub judges: bool,
 }
 
 impl Moment {
     /// The agent that it is about, if it can be the first that a session has to remember.
     pub fn new_agent(&self) -> Option<&str> {
         match self {
-            Moment::Spawn { agent, .. } | Moment::ChildStarts { agent, .. } | Moment::ChildEnds { agent, .. } => {
-                Some(agent)
-            }
+            Moment::Spawn { agent, .. }
+            | Moment::ChildStarts { agent, .. }
+            | Moment::ChildEnds { agent, .. } => Some(agent),
             _ => None,
         }
     }
@@ -70,7 +105,9 @@ impl Follower<'_> {
             Moment::Resumed { has_children } => self.resume(has_children),
             Moment::Prompt { id } => self.hear_prompt(id),
             Moment::Command => None,
-            Moment::Spawn { call, agent, handle, parent } => self.spawn(call, &agent, handle, parent.as_deref()),
+            Moment::Spawn { call, agent, handle, parent } => {
+                self.spawn(call, &agent, handle, parent.as_deref())
+            }
             Moment::FollowUp { call, target } => self.follow_up(call, &target),
             Moment::Returned { call, child, over } => self.take_return(call.as_deref(), child, &over),
             Moment::Failed { call } => {
@@ -126,7 +163,13 @@ impl Follower<'_> {
         self.tell_news()
     }
 
-    fn spawn(&mut self, call: String, agent: &str, handle: Option<String>, parent: Option<&str>) -> Option<Reply> {
+    fn spawn(
+        &mut self,
+        call: String,
+        agent: &str,
+        handle: Option<String>,
+        parent: Option<&str>,
+    ) -> Option<Reply> {
         if self.child_of_call(&call).is_some() {
             return None;
         }
@@ -163,7 +206,9 @@ impl Follower<'_> {
     /// Why a role may not be given work now. `parent` is the child that asks, if it is not the main agent.
     fn refusal(&mut self, role: &str, parent: Option<&str>) -> Option<Reply> {
         if self.world.spawns_one_at_a_time() && parent.is_none() {
-            self.lose_each(|child| matches!(child.status, Status::Asked | Status::Recalled) && !child.is_nested);
+            self.lose_each(|child| {
+                matches!(child.status, Status::Asked | Status::Recalled) && !child.is_nested
+            });
         }
         self.find_dead();
         let mut reason = self.too_many_writers(role, parent);
@@ -177,7 +222,8 @@ impl Follower<'_> {
 
     fn too_many_writers(&self, role: &str, parent: Option<&str>) -> Option<String> {
         let most = self.charter.writers?;
-        let is_writer = |role: &str| self.charter.table.parts.get(role).is_some_and(|part| part.writes == Writes::Yes);
+        let is_writer =
+            |role: &str| self.charter.table.parts.get(role).is_some_and(|part| part.writes == Writes::Yes);
         let mut writers = Vec::new();
         for child in self.session.children.iter().filter(|child| child.is_busy() && !child.is_excused) {
             // A writer that starts another waits for it.
@@ -219,7 +265,12 @@ impl Follower<'_> {
         }
     }
 
-    fn take_return(&mut self, call: Option<&str>, child_id: Option<String>, over: &[String]) -> Option<Reply> {
+    fn take_return(
+        &mut self,
+        call: Option<&str>,
+        child_id: Option<String>,
+        over: &[String],
+    ) -> Option<Reply> {
         if let Some(index) = call.and_then(|call| self.child_of_call(call)) {
             let role = self.session.children[index].role.clone();
             match self.session.children[index].status {
@@ -263,7 +314,9 @@ impl Follower<'_> {
         let child = &mut self.session.children[index];
         child.log = log.map(|path| ChildLog { path, offset: 0 });
         child.step?;
-        Some(Reply::Brief { terms: self.session.goal.as_ref()?.terms.clone(), judges: self.judges(index) })
+        let goal = self.session.goal.as_ref()?;
+        let routing = words::routing_of(&self.charter.table, goal.state.facts());
+        Some(Reply::Brief(Brief { terms: goal.terms.clone(), routing, judges: self.judges(index) }))
     }
 
     fn end_child(&mut self, id: &str, agent: &str, word: Option<&str>) {
@@ -297,10 +350,13 @@ impl Follower<'_> {
         self.find_dead();
         self.lose_each(|child| child.status == Status::Asked && !child.is_nested);
         if let Some(running) = running {
-            self.lose_each(|child| !child.is_nested && child.id.as_ref().is_some_and(|id| !running.contains(id)));
+            self.lose_each(|child| {
+                !child.is_nested && child.id.as_ref().is_some_and(|id| !running.contains(id))
+            });
         }
         // Ending the turn is one way to wait.
-        if self.session.children.iter().any(|child| child.is_busy() && !child.is_nested && !child.is_excused) {
+        if self.session.children.iter().any(|child| child.is_busy() && !child.is_nested && !child.is_excused)
+        {
             return None;
         }
         self.look_at_files();

@@ -2,14 +2,15 @@
 
 use crate::base::text;
 use crate::routing::goal::{FACTS, REVISE};
-use crate::routing::{Charter, Destination, Facts, Next};
+use crate::routing::{Charter, Destination, Facts, Next, Reason, Table};
 
 pub const DAMAGED: &str = "This session's record of its goal was damaged, so it begins anew.";
 pub const OLD: &str = "The goal that was open is over a day old, so it is closed.";
 pub const EDITED: &str = "The routing has been edited, so the goal's steps were taken through it again.";
 pub const OPENED: &str = "No goal was open, so one was opened with no facts.";
 pub const ABANDONED: &str = "The goal before this one was not done, and is closed.";
-pub const STILL_OPEN: &str = "A goal is open. For other work, first run `rolecast goal start` or `rolecast goal drop`.";
+pub const STILL_OPEN: &str =
+    "A goal is open. For other work, first run `rolecast goal start` or `rolecast goal drop`.";
 pub const UNREVIEWED: &str = "The work as it is now has not passed its review.";
 pub const MAY_STOP: &str = "If you mean to stop here, say that it is unreviewed. You will not be held again.";
 
@@ -17,30 +18,60 @@ const USER_CAN_LIFT: &str = "If you see no other way, ask the user: their next m
 
 /// What to do now. `running` has the ids of the roles that are at work on the goal.
 pub fn advice(charter: &Charter, next: &Next, running: &[String]) -> String {
-    let reason = next.reason.to_string();
-    let reason = reason.trim_end_matches('.');
     let stage = next.stage.as_deref();
-    let for_stage = stage.map(|stage| format!(" for `{stage}`")).unwrap_or_default();
+    let because = because(next);
     let success = charter.table.success_word();
     match &next.to {
         Destination::Role(role) if running.contains(role) => {
             format!("Next: wait for `{}`, which is at work.", charter.name_of(role))
         }
-        Destination::Role(role) => format!("Next: start `{}`{for_stage} ({reason}).", charter.name_of(role)),
+        Destination::Role(role) => {
+            let for_stage = stage.map(|stage| format!(" for `{stage}`")).unwrap_or_default();
+            format!("Next: start `{}`{for_stage}{because}", charter.name_of(role))
+        }
         Destination::Main if stage == Some(FACTS) => {
-            format!("Next: settle the facts ({reason}), and give them with `rolecast goal set FACT=VALUE`.")
+            format!("Next: give the facts with `rolecast goal set FACT=VALUE`{because}")
         }
         Destination::Main if stage == Some(REVISE) => format!(
-            "Next: put the request right ({reason}). Then run `rolecast goal set --contract FILE`, or \
+            "Next: put the request right{because} Then run `rolecast goal set --contract FILE`, or \
              `rolecast goal report {success}`."
         ),
         Destination::Main => format!(
-            "Next: do {} yourself ({reason}). Then run `rolecast goal report {success}`, or report what failed.",
+            "Next: do {} yourself{because} Then run `rolecast goal report {success}`, or report what failed.",
             stage.map_or("the work".to_owned(), |stage| format!("`{stage}`"))
         ),
-        Destination::Human => format!("Next: stop, and ask the user ({reason})."),
+        Destination::Human => format!("Next: stop, and ask the user{because}"),
         Destination::Done | Destination::Skip => "The goal is done.".to_owned(),
     }
+}
+
+/// The end of a sentence about the next step, with its cause, and then what the policy has to say about it.
+fn because(next: &Next) -> String {
+    let mut words = match &next.reason {
+        Reason::Row { route, .. } if route == next.to.as_str() => ".".to_owned(),
+        Reason::Row { route, .. } => format!(" (route {route})."),
+        other => format!(" ({}).", other.cause()),
+    };
+    if let Some(why) = next.reason.why() {
+        words += &format!(" {}.", why.trim_end_matches('.'));
+    }
+    words
+}
+
+/// What a child is told of the facts and the routes, which a contract then need not repeat.
+pub fn routing_of(table: &Table, facts: &Facts) -> Option<String> {
+    if facts.is_empty() {
+        return None;
+    }
+    let mut words = format!("The facts of this goal: {facts}.");
+    for stage in &table.stages {
+        if let Ok(row) = table.decide(stage, facts)
+            && row.route != row.role.as_str()
+        {
+            words += &format!(" The route of `{}` is {}.", stage.name, row.route);
+        }
+    }
+    Some(words)
 }
 
 pub fn open_goal(facts: &Facts) -> String {
@@ -75,11 +106,19 @@ pub fn too_many_writers(charter: &Charter, writers: &[&str]) -> String {
 }
 
 pub fn used_up(charter: &Charter, role: &str, next: &Next) -> String {
-    format!("`{}` has had all its tries. {} {USER_CAN_LIFT}", charter.name_of(role), advice(charter, next, &[]))
+    format!(
+        "`{}` has had all its tries. {} {USER_CAN_LIFT}",
+        charter.name_of(role),
+        advice(charter, next, &[])
+    )
 }
 
 pub fn wrong_role(charter: &Charter, role: &str, next: &Next) -> String {
-    format!("it is not the turn of `{}`. {} {USER_CAN_LIFT}", charter.name_of(role), advice(charter, next, &[]))
+    format!(
+        "it is not the turn of `{}`. {} {USER_CAN_LIFT}",
+        charter.name_of(role),
+        advice(charter, next, &[])
+    )
 }
 
 pub fn no_goal() -> String {

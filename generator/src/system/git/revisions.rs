@@ -19,10 +19,13 @@ impl Repository {
         // Git would pass a file that looks changed through its filter, which is a program that the
         // repository names. The guard runs outside the sandbox of an agent that could have put it there.
         let mut arguments = Vec::new();
-        let filters = self.git(&["config", "-z", "--name-only", "--get-regexp", r"^filter\."]).unwrap_or_default();
+        let filters =
+            self.git(&["config", "-z", "--name-only", "--get-regexp", r"^filter\."]).unwrap_or_default();
         for key in filters.split_terminator('\0') {
             if key.contains('=') {
-                return Err(Diagnostic::error(Code::Io, format!("git's `{key}` cannot be switched off")).into());
+                return Err(
+                    Diagnostic::error(Code::Io, format!("git's `{key}` cannot be switched off")).into()
+                );
             }
             arguments.extend(["-c".to_owned(), format!("{key}=")]);
         }
@@ -58,7 +61,12 @@ impl Repository {
     }
 
     /// Those of the paths that a commit has, each with its content unless that is past `max_bytes`.
-    pub fn files_at(&self, commit: &str, paths: &[&String], max_bytes: u64) -> Result<BTreeMap<String, Option<Vec<u8>>>> {
+    pub fn files_at(
+        &self,
+        commit: &str,
+        paths: &[&String],
+        max_bytes: u64,
+    ) -> Result<BTreeMap<String, Option<Vec<u8>>>> {
         let mut files = BTreeMap::new();
         if paths.is_empty() || !is_object_id(commit) {
             return Ok(files);

@@ -18,6 +18,8 @@ pub struct Reply {
     pub text: String,
     pub calls: Vec<Call>,
     pub usage: TokenUsage,
+    /// The request is refused as a bad one, which no host tries again.
+    pub is_error: bool,
 }
 
 /// A call of one of the host's tools.

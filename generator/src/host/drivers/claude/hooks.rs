@@ -5,7 +5,9 @@ mod transcript;
 use serde_json::Value;
 
 use crate::base::text;
-use crate::host::hook::{Arguments, HandBack, HistoryLimit, HookDialect, RawEvent, Returned, SpawnArguments, SpecialTool, TeamTool};
+use crate::host::hook::{
+    Arguments, HandBack, HistoryLimit, HookDialect, RawEvent, Returned, SpawnArguments, SpecialTool, TeamTool,
+};
 use crate::host::view::Skill;
 use crate::policy::History;
 

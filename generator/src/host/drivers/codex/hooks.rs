@@ -9,9 +9,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::host::hook::{RawEvent, Returned, SpawnArguments, TeamTool};
 use super::{approval, trust};
 use crate::host::hook::{Arguments, HistoryLimit, HookDialect, SessionFolders, SpecialTool, text_argument};
+use crate::host::hook::{RawEvent, Returned, SpawnArguments, TeamTool};
 use crate::host::view::HostView;
 use crate::pack::HostSpec;
 use crate::plan::Step;
@@ -57,7 +57,9 @@ impl HookDialect for CodexHooks {
         for agent in response["agents"].as_array().into_iter().flatten() {
             statuses.extend(agent["agent_name"].as_str().map(|name| (name, &agent["agent_status"])));
         }
-        statuses.retain(|(_, status)| status.get("errored").is_some() || *status == "shutdown" || *status == "not_found");
+        statuses.retain(|(_, status)| {
+            status.get("errored").is_some() || *status == "shutdown" || *status == "not_found"
+        });
         Returned {
             child: response["agent_id"].as_str().map(str::to_owned),
             over: statuses.into_iter().map(|(target, _)| target.to_owned()).collect(),
@@ -69,7 +71,8 @@ impl HookDialect for CodexHooks {
     }
 
     fn is_childs_command(&self) -> bool {
-        env::var_os("CODEX_THREAD_ID").is_some_and(|thread| Some(thread) != env::var_os(self.session_variable()))
+        env::var_os("CODEX_THREAD_ID")
+            .is_some_and(|thread| Some(thread) != env::var_os(self.session_variable()))
     }
 
     fn spawns_one_at_a_time(&self) -> bool {
@@ -83,7 +86,9 @@ impl HookDialect for CodexHooks {
     fn log_shows_end(&self, log: &Path, offset: u64) -> bool {
         let tail = read_tail(log, offset).unwrap_or_default();
         // Only the last whole line counts: a fork's log begins with the ends of its parent's tasks.
-        let Some(line) = tail.strip_suffix(b"\n").and_then(|lines| lines.rsplit(|&byte| byte == b'\n').next()) else {
+        let Some(line) =
+            tail.strip_suffix(b"\n").and_then(|lines| lines.rsplit(|&byte| byte == b'\n').next())
+        else {
             return false;
         };
         let record: Value = serde_json::from_slice(line).unwrap_or_default();

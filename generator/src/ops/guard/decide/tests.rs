@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::host::hook::{Returned, SpawnArguments, TeamTool};
 use crate::host::hook::SpecialTool;
+use crate::host::hook::{Returned, SpawnArguments, TeamTool};
 use crate::ops::guard::layers::{Layer, RulesFile};
 use crate::policy::History;
 
