@@ -18,6 +18,7 @@ mod loops;
 mod names;
 mod outcomes;
 mod prove;
+mod rehearsal;
 mod resolve;
 mod session;
 mod solve;
@@ -40,6 +41,7 @@ pub use self::goal::{Event, GoalState, Misfit, Next, Reason, Start};
 pub use self::history::HistoryEntry;
 use self::outcomes::RecoveryIndex;
 pub use self::prove::{prove_team, prove_whole};
+pub use self::rehearsal::{Rehearsal, RehearsedStep};
 pub use self::resolve::resolve;
 pub use self::session::{
     Baseline, Brief, ChildLog, Contract, Follower, Moment, Origin, Reply, Session, Standing, Terms, World,

@@ -98,8 +98,8 @@
 "Following a goal": "ゴールの追跡"
 "Use these commands. Rolecast's hook names each next step, and gives each child the handoff and each reviewer the diff. With no hook, go by the tables yourself.":
   "次のコマンドを使います。Rolecast のフックが次のステップを伝え、子には引き継ぎを、レビュー担当には差分を渡します。フックがなければ、表に従って自分で進めてください。"
-"before any work, with the handoff as a file and the paths that may change.":
-  "作業の前に実行します。引き継ぎを書いたファイルと、変更してよいパスを渡します。"
+"before any work, with the handoff (`-` is stdin) and the paths that may change.":
+  "作業の前に実行し、ハンドオフ（`-` は標準入力）と変更してよいパスを渡します。"
 "who is next.": "次の担当を表示します。"
 "new facts or a new handoff, given as for `start`.": "新しい事実や引き継ぎを、`start` と同じ形で渡します。"
 "how your own step ended, or a failure that checks found.": "自分のステップの結果や、検証で見つかった失敗を報告します。"

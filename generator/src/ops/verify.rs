@@ -3,10 +3,11 @@
 //! This file chooses the hosts and runs them side by side. For each one, `examine` reads the user's
 //! files and checks them as they are (`preflight`). It then copies their safe part to a scratch folder,
 //! has the stand-in model make the main agent start every role there (`trial`), and compares what the
-//! host sent with the policy (`judge`).
+//! host sent with the policy (`judge`). Where the guard follows goals, a second session plays one (`goal`).
 
 mod doubts;
 mod examine;
+mod goal;
 mod judge;
 mod preflight;
 mod report;

@@ -125,6 +125,11 @@ impl Facts {
         self.given.extend(newer.given);
     }
 
+    /// Each as `FACT=VALUE`.
+    pub fn words(&self) -> Vec<String> {
+        self.given.iter().map(|(name, value)| format!("{name}={value}")).collect()
+    }
+
     /// Those of them whose fact and value the table has.
     pub fn known_to(&self, table: &Table) -> Facts {
         let mut known = Facts::default();
@@ -145,7 +150,6 @@ impl Facts {
 /// As they would be typed.
 impl fmt::Display for Facts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let words: Vec<_> = self.given.iter().map(|(name, value)| format!("{name}={value}")).collect();
-        f.write_str(&words.join(" "))
+        f.write_str(&self.words().join(" "))
     }
 }

@@ -163,6 +163,7 @@ fn rule_lines(host: &HostReport, paint: Paint) -> String {
                 Aspect::Returns => "a role ends with one of its outcomes",
                 Aspect::RoleRequired => "every child has a role",
                 Aspect::Overrides => "a caller cannot override a role",
+                Aspect::Goal => "a goal is followed to its end",
                 _ => continue,
             };
             let state = match (check.held_by, check.verdict) {

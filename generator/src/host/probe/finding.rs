@@ -58,6 +58,8 @@ pub enum Aspect {
     RoleRequired,
     /// The main agent cannot override a role's effort.
     Overrides,
+    /// The guard follows a goal through the routing.
+    Goal,
 }
 
 impl Aspect {
@@ -77,6 +79,7 @@ impl Aspect {
         Aspect::Returns,
         Aspect::RoleRequired,
         Aspect::Overrides,
+        Aspect::Goal,
     ];
     /// All that a role's file decides.
     pub const ROLE_FILE: &[Aspect] = &[
@@ -92,8 +95,14 @@ impl Aspect {
         Aspect::Turns,
     ];
     /// All that a settings file decides, its hooks included.
-    pub const SETTINGS_FILE: &[Aspect] =
-        &[Aspect::Model, Aspect::Effort, Aspect::Returns, Aspect::RoleRequired, Aspect::Overrides];
+    pub const SETTINGS_FILE: &[Aspect] = &[
+        Aspect::Model,
+        Aspect::Effort,
+        Aspect::Returns,
+        Aspect::RoleRequired,
+        Aspect::Overrides,
+        Aspect::Goal,
+    ];
     pub const MODEL_AND_EFFORT: &[Aspect] = &[Aspect::Model, Aspect::Effort];
     /// All that the guard can hold.
     pub const PROMISES: &[Aspect] = &[
@@ -103,6 +112,7 @@ impl Aspect {
         Aspect::Returns,
         Aspect::RoleRequired,
         Aspect::Overrides,
+        Aspect::Goal,
     ];
 
     /// Its name in messages, which is also its key in the JSON report.
@@ -123,6 +133,7 @@ impl Aspect {
             Aspect::Returns => "returns",
             Aspect::RoleRequired => "role_required",
             Aspect::Overrides => "overrides",
+            Aspect::Goal => "goal",
         }
     }
 }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::judge::{AgentChecks, Judge};
+use super::goal::{self, Following, GoalTrial};
+use super::judge::{AgentChecks, AspectCheck, Judge};
 use super::stage::{Stage, Transcript};
 use super::{Depth, VerifyOptions, doubts, preflight, trial};
 use crate::base::code::Code;
@@ -120,6 +121,7 @@ impl Examination {
         scratch.copy_files(setup)?;
         scratch.write_probes_files()?;
         scratch.mocks.write(setup, scratch)?;
+        goal::set_following(setup, scratch, Following::Off)?;
         if let Some(driver) = probe.driver() {
             driver.give_consent(setup, scratch)?;
         }
@@ -148,10 +150,21 @@ impl Examination {
         if !probe.is_builtin() {
             self.findings.extend(doubts::after_session(setup, &trace));
         }
-        let judge = Judge { setup, probe, plan: &plan, main: &trace, main_request, complaints: &complaints };
+        let goal = play_goal(setup, scratch, stage)?;
+        let judge =
+            Judge { setup, probe, plan: &plan, main: &trace, main_request, complaints: &complaints, goal };
         self.agents = judge.judge(&mut self.findings);
         Ok(())
     }
+}
+
+fn play_goal(setup: &Setup<'_>, scratch: &Scratch<'_>, stage: &Stage) -> Result<Option<AspectCheck>> {
+    let Some(trial) = GoalTrial::of(setup) else { return Ok(None) };
+    goal::set_following(setup, scratch, Following::Advising)?;
+    stage.state().play = Play::new(Arc::clone(&setup.probe), trial.script(&scratch.cwd));
+    scratch.run_session(&|| stage.state().play.children_started(), &|| stage.state().play.is_over())?;
+    let main = stage.state().play.trace();
+    Ok(Some(trial.check(&main)))
 }
 
 /// Why the host must not be run with this setup.

@@ -30,6 +30,8 @@ pub struct Judge<'a> {
     pub main_request: &'a ModelRequest,
     /// The host's own warnings.
     pub complaints: &'a [String],
+    /// How the session that played a goal came out, if there was one.
+    pub goal: Option<AspectCheck>,
 }
 
 /// An agent's checks, with what is needed to find the cause of a mismatch among them.
@@ -110,6 +112,7 @@ impl<'a> Judge<'a> {
         }
         checks.extend(self.servers_check());
         checks.extend(self.spawn_rule_checks());
+        checks.extend(self.goal.clone());
         checks
     }
 

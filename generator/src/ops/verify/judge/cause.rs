@@ -145,6 +145,11 @@ fn describe(agent: &JudgedAgent<'_>, check: &AspectCheck) -> Description {
             likely_cause: "the role's `extra` keys or your own settings change its tools, or its model is \
                            not offered them; change those, or the policy",
         },
+        Aspect::Goal => Description {
+            what: format!("was not taken through a goal: {observed}"),
+            likely_cause: "the host did not run the guard for every event, or the `rolecast` on PATH is \
+                           another version; upgrade both",
+        },
         Aspect::Returns | Aspect::RoleRequired | Aspect::Overrides => Description {
             what: format!("was not held to `{key}`"),
             likely_cause: "the host did not run the guard, or the `rolecast` on PATH is another version; \

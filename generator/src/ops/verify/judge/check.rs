@@ -45,7 +45,7 @@ impl AgentChecks {
 }
 
 impl AspectCheck {
-    pub(super) fn new(
+    pub fn new(
         aspect: Aspect,
         declared: Option<&str>,
         observed: Option<&str>,
