@@ -5,6 +5,7 @@ pub mod builtin;
 mod grants;
 mod language;
 mod manifest;
+mod mistakes;
 pub mod probe;
 mod spec;
 pub mod template;
@@ -94,6 +95,7 @@ impl Pack {
         let manifest = yaml::read(&source)?;
         borrowed::add_templates(&folder, &manifest, &mut files, inputs)?;
         let mut pack = Pack::new(folder_name, manifest, source, files)?;
+        mistakes::in_host_facts(&pack).stop_on_error()?;
         pack.inherit_from_builtin()?;
         Ok(Arc::new(pack))
     }

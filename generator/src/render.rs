@@ -15,6 +15,7 @@ mod routing;
 mod settings;
 mod singles;
 mod standing;
+mod undefined;
 
 use std::path::PathBuf;
 use std::sync::Arc;

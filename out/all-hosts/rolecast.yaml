@@ -1,2 +1,2 @@
 extends: contract-loop
-targets: [codex, claude, opencode, copilot, gemini, cursor, base-md]
+targets: [codex, claude, opencode, copilot, gemini, kilo, qwen, cursor, base-md]

@@ -80,7 +80,22 @@ fn only_the_host_folder_names_a_host() {
     assert_eq!(faults, Vec::<String>::new());
 }
 
+/// These are folders of data alone, also for `host/`.
+fn no_code_at_all_names_some_hosts() {
+    let mut faults = Vec::new();
+    for file in source_files() {
+        let code = file.code.to_lowercase();
+        for host in ["kilo", "qwen", "opencode"] {
+            if code.contains(host) {
+                faults.push(format!("{} names {host}", file.path));
+            }
+        }
+    }
+    assert_eq!(faults, Vec::<String>::new());
+}
+
 crate::tests! {
     imports_go_one_way,
     only_the_host_folder_names_a_host,
+    no_code_at_all_names_some_hosts,
 }

@@ -6,6 +6,7 @@ mod ejected;
 mod imported;
 mod left_behind;
 mod others;
+mod own_probe;
 mod presets;
 mod safety;
 mod standin;
@@ -18,11 +19,8 @@ use rolecast::internals::guard;
 use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::support::hosts::Hosts;
+use crate::support::hosts::{Hosts, PROVABLE};
 use crate::support::{Run, SMALL, Sandbox};
-
-/// The hosts that can be run offline.
-const PROVABLE: [&str; 5] = ["codex", "claude", "opencode", "copilot", "gemini"];
 
 const CODEX_USER_CONFIG: &str = "../home/.codex/config.toml";
 
@@ -170,5 +168,5 @@ impl Report {
 }
 
 crate::tests! {
-    modules: [claude, codex, ejected, imported, left_behind, others, presets, safety, standin],
+    modules: [claude, codex, ejected, imported, left_behind, others, own_probe, presets, safety, standin],
 }

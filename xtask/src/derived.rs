@@ -13,7 +13,7 @@ const MIRRORS: [(&str, &str, &str); 4] = [
     ("contract-loop", "contract-loop", "codex, claude, base-md, hosts-toml, overview"),
     ("task-aware", "task-aware", "codex, claude, overview"),
     ("harness", "harness", "codex, claude, hosts-toml, overview"),
-    ("all-hosts", "contract-loop", "codex, claude, opencode, copilot, gemini, cursor, base-md"),
+    ("all-hosts", "contract-loop", "codex, claude, opencode, copilot, gemini, kilo, qwen, cursor, base-md"),
 ];
 
 const UP_TO_DATE: &str = "out/, schemas/ and the generated docs are up to date\n";
@@ -101,6 +101,7 @@ fn desired(tree: &Tree) -> Result<Desired> {
         ("docs/diagnostics.md", reference::codes()?),
         ("docs/policy.md", reference::policy()),
         ("docs/pack-reference.md", reference::pack()),
+        ("docs/probes.md", reference::probe()),
     ];
     let mut desired = Desired::new();
     for (path, text) in files {

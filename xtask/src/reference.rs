@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use rolecast::internals::{Code, Context, HostSpec, Manifest, Pack, PolicySyntax, Result, builtin, quote};
+use rolecast::internals::{Code, Context, HostSpec, Manifest, Pack, PolicySyntax, ProbeSpec, Result, builtin, quote};
 use serde_json::Value;
 
 use crate::schema;
@@ -24,6 +24,10 @@ pub fn pack() -> String {
     let manifest = sections(schema::derive::<Manifest>().as_value(), Subject::File);
     let context = sections(schema::derive::<Context<'_>>().as_value(), Subject::Context);
     format!("## The manifest\n\n{manifest}\n## The template context\n\n{context}")
+}
+
+pub fn probe() -> String {
+    sections(schema::derive::<ProbeSpec>().as_value(), Subject::File)
 }
 
 /// Rolecast's own codes, then those that only the built-in packs give.

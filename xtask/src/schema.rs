@@ -1,6 +1,6 @@
 //! The JSON Schemas, from the Rust types.
 
-use rolecast::internals::{Manifest, PolicySyntax, builtin, layout, reports};
+use rolecast::internals::{Manifest, PolicySyntax, ProbeSpec, builtin, layout, reports};
 use schemars::generate::SchemaSettings;
 use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{JsonSchema, Schema};
@@ -26,7 +26,8 @@ fn derive_with<T: JsonSchema>(settings: SchemaSettings) -> Schema {
 pub fn files() -> Vec<(String, String)> {
     let schemas = [
         ("policy", policy()),
-        ("pack", pack()),
+        ("pack", file::<Manifest>("Rolecast pack")),
+        ("probe", file::<ProbeSpec>("Rolecast probe")),
         ("reports/check", report::<reports::CheckReport>("check")),
         ("reports/check-user", report::<reports::UserCheckReport>("check --user")),
         ("reports/explain-loads", report::<reports::LoadsReport>("explain --loads")),
@@ -67,9 +68,9 @@ fn policy() -> String {
     layout::json_file(&schema)
 }
 
-fn pack() -> String {
-    let mut schema = as_typed(derive::<Manifest>());
-    schema["title"] = "Rolecast pack".into();
+fn file<T: JsonSchema>(title: &str) -> String {
+    let mut schema = as_typed(derive::<T>());
+    schema["title"] = title.into();
     layout::json_file(&schema)
 }
 

@@ -26,7 +26,7 @@ enum PackCommand {
         #[arg(long, value_enum, default_value_t)]
         format: Format,
     },
-    /// Start a small working pack in packs/NAME
+    /// Start a pack for another host in packs/NAME
     #[command(after_help = "Example:\n  rolecast pack new acme")]
     New { name: String },
     /// Copy a built-in pack to packs/NAME, to change it
@@ -42,7 +42,11 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
         PackCommand::New { name } => {
             let pack = pack::create_starter(&policy_file, name)?;
             print_files(&pack, session)?;
-            let advice = format!("Add `{}` to `targets`, and run `rolecast generate`.\n", pack.target);
+            let NewPack { name, target, .. } = &pack;
+            let advice = format!(
+                "Put the host's facts into pack.yaml and probe.yaml, add `{target}` to `targets`, and give each tier \
+                 a model id for `{name}`.\nThen run `rolecast generate` and `rolecast verify --host {name}`.\n"
+            );
             session.terminal.status(&advice);
         }
         PackCommand::Eject { name } => {

@@ -86,7 +86,8 @@ pub fn install(
     wanted.retain(|home| home.spec().is_some());
     if wanted.is_empty() || !targets.is_empty() && !others.is_empty() {
         let message = "the policy does not target that host, or no host of its has a user-wide folder";
-        return Err(Diagnostic::error(Code::Usage, message).help("add the host to `targets`").into());
+        let help = "add the host to `targets`; a pack of your own also needs `host.home`";
+        return Err(Diagnostic::error(Code::Usage, message).help(help).into());
     }
     // The policy that was installed before may have had more hosts.
     let mut leaving = Vec::new();

@@ -18,8 +18,11 @@ use crate::base::text;
 use crate::pack::{MANIFEST, Pack, builtin};
 use crate::system::Tree;
 
-/// The JSON Schema of a manifest, as `cargo xtask generate` derives it.
-const MANIFEST_SCHEMA: &str = include_str!("../../../schemas/pack.schema.json");
+/// The JSON Schemas of a pack's files, as `cargo xtask generate` derives them.
+const SCHEMAS: [(&str, &str); 2] = [
+    ("pack.schema.json", include_str!("../../../schemas/pack.schema.json")),
+    ("probe.schema.json", include_str!("../../../schemas/probe.schema.json")),
+];
 
 /// Where a project keeps its own packs.
 const PACKS_FOLDER: &str = "packs";
@@ -80,16 +83,18 @@ pub fn list(policy_file: &Path) -> Result<PackListReport> {
     Ok(report)
 }
 
-/// Writes a small working pack, with the schema of its manifest.
+/// Writes the pack of a made-up host, with a probe and the schemas of both.
 pub fn create_starter(policy_file: &Path, name: &str) -> Result<NewPack> {
     check_new_name(name)?;
     let mut files = Vec::new();
     for (file, text) in builtin::files("starter") {
         // Among the built-in packs its manifest has another name, or it would be a target itself.
-        let file = if file.ends_with(".yaml") { MANIFEST } else { file };
+        let file = if file == "manifest.yaml" { MANIFEST } else { file };
         files.push((file, text.replace("NAME", name)));
     }
-    files.push(("pack.schema.json", MANIFEST_SCHEMA.to_owned()));
+    for (file, text) in SCHEMAS {
+        files.push((file, text.to_owned()));
+    }
     new_pack(policy_file, name, files)
 }
 

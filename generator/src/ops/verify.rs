@@ -180,7 +180,7 @@ fn readiness(subject: Subject<'_>, is_named: bool) -> Result<Readiness<'_>> {
     let host = subject.host;
     let title = &host.spec().title;
     let skipped = |reason| Ok(Readiness::Skipped { reason });
-    let probe = match ProbeChoice::of(&host.pack, &Tree::open(subject.sources.folder())?)? {
+    let probe = match ProbeChoice::of(&host.pack, subject.sources.folder())? {
         ProbeChoice::BuiltIn(name) => Probe::builtin(name)?,
         ProbeChoice::Own(source) if is_named => Probe::own(source, &host.pack)?,
         ProbeChoice::Own(source) => {

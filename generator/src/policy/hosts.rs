@@ -33,6 +33,9 @@ pub(super) fn resolve_names(
         }
     }
 
+    // A pack that does not load has an error of its own, and may well be the one that is meant.
+    let are_all_targets_known = targets.len() == written.targets.len();
+
     let mut names = HostNames { known, layers, problems, first_places: IndexMap::new() };
     for (tier, ids) in &mut written.models {
         names.respell(ids, &["models", tier]);
@@ -56,7 +59,7 @@ pub(super) fn resolve_names(
         let is_no_host = targets.iter().any(|pack| pack.name == name && pack.spec().is_none());
         let (cause, help) = if is_no_host {
             ("that pack is not a host", "give its manifest a `host` section, or remove the entries")
-        } else if !packs.contains(&name) {
+        } else if !packs.contains(&name) && are_all_targets_known {
             ("no target has that name", "add its pack to `targets`, or remove the entries")
         } else {
             continue;

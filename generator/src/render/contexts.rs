@@ -280,6 +280,11 @@ impl Object for WithRole {
     fn get_value_by_str(self: &Arc<Self>, key: &str) -> Option<Value> {
         if key == "role" { Some(self.role.clone()) } else { self.context.as_object()?.get_value_by_str(key) }
     }
+
+    fn enumerate(self: &Arc<Self>) -> Enumerator {
+        let names = self.context.try_iter().into_iter().flatten();
+        Enumerator::Values(names.chain([Value::from("role")]).collect())
+    }
 }
 
 fn delegation(policy: &Policy) -> context::Delegation {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use minijinja::{Environment, Error, ErrorKind, Expression, Template, Value};
 
-use super::Scope;
+use super::{Scope, undefined};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::path::RelPath;
@@ -39,6 +39,7 @@ pub(super) struct PathRule<'a> {
 
 pub(super) struct Condition<'a> {
     expression: Expression<'a, 'a>,
+    text: &'a str,
     place: Place,
 }
 
@@ -68,13 +69,13 @@ impl<'a> Engine<'a> {
 
     /// Renders a template that stands in the manifest at the key path `key`.
     pub fn inline(&self, template: &str, key: &[&str], values: Value) -> Result<String> {
-        Ok(self.environment.render_str(template, values).map_err(|error| self.blame(&error, key))?)
+        let rendered = self.environment.render_str(template, values.clone());
+        Ok(rendered.map_err(|error| self.blame_run(&error, template, key, &values))?)
     }
 
-    pub fn condition(&'a self, expression: &'a str, key: &[&str]) -> Result<Condition<'a>> {
-        let expression =
-            self.environment.compile_expression(expression).map_err(|error| self.blame(&error, key))?;
-        Ok(Condition { expression, place: self.pack.place(key) })
+    pub fn condition(&'a self, text: &'a str, key: &[&str]) -> Result<Condition<'a>> {
+        let expression = self.environment.compile_expression(text).map_err(|error| self.blame(&error, key))?;
+        Ok(Condition { expression, text, place: self.pack.place(key) })
     }
 
     /// Points at the template file if the error is in one, and else at `key` in the manifest.
@@ -85,6 +86,24 @@ impl<'a> Engine<'a> {
             None => self.pack.place(key),
         };
         template::explain(error).at(place)
+    }
+
+    /// The same for an error in rendering with `values`. `inline` is the template, if the manifest has it.
+    fn blame_run(&self, error: &Error, inline: &str, key: &[&str], values: &Value) -> Diagnostic {
+        let problem = self.blame(error, key);
+        let cause = template::cause(error);
+        if cause.kind() != ErrorKind::UndefinedError {
+            return problem;
+        }
+        let source = cause.name().and_then(|name| self.source(name));
+        let failing = match &source {
+            Some(source) => source.text.get(range_of(cause, &source.text)).unwrap_or_default(),
+            None => inline,
+        };
+        match undefined::explain(failing, values) {
+            Some(better) => Diagnostic { place: problem.place, ..better },
+            None => problem,
+        }
     }
 
     fn source(&self, name: &str) -> Option<Arc<Source>> {
@@ -115,9 +134,11 @@ fn range_of(error: &Error, text: &str) -> Range<usize> {
 
 impl Condition<'_> {
     pub fn holds(&self, values: &Value) -> Result<bool> {
+        let undefined = |plain| undefined::explain(self.text, values).unwrap_or(plain);
         let problem = match self.expression.eval(values.clone()) {
-            Ok(value) if value.is_undefined() => Diagnostic::error(Code::BadTemplate, "undefined value"),
+            Ok(value) if value.is_undefined() => undefined(Diagnostic::error(Code::BadTemplate, "undefined value")),
             Ok(value) => return Ok(value.is_true()),
+            Err(error) if error.kind() == ErrorKind::UndefinedError => undefined(template::explain(&error)),
             Err(error) => template::explain(&error),
         };
         Err(problem.at(self.place.clone()).into())
@@ -161,7 +182,7 @@ impl<'a> OutputSpec<'a> {
 
     pub fn render(&self, values: &Value) -> Result<String> {
         let rendered = self.template().and_then(|template| template.render(values.clone()));
-        Ok(rendered.map_err(|error| self.blame(&error, "template"))?)
+        Ok(rendered.map_err(|error| self.engine.blame_run(&error, "", &self.key_path("template"), values))?)
     }
 
     /// The part of a template that wrote the byte at `offset` of the output.
@@ -189,7 +210,9 @@ impl PathRule<'_> {
             return Ok(None);
         }
         let spec = self.spec;
-        let path = self.path.render(values.clone()).map_err(|error| spec.blame(&error, spec.path_key))?;
+        let blame =
+            |error| spec.engine.blame_run(&error, spec.path_template, &spec.key_path(spec.path_key), values);
+        let path = self.path.render(values.clone()).map_err(blame)?;
         let path = RelPath::new(&path).map_err(|problem| problem.at(spec.place(spec.path_key)))?;
         Ok(Some(path))
     }

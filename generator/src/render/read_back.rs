@@ -43,10 +43,24 @@ pub(super) fn parse(
 
 /// Refuses a role's file that does not say what the policy says of the role.
 pub(super) fn compare(spec: &OutputSpec<'_>, path: &RelPath, role: &Role, document: &Document) -> Result<()> {
+    if let Some(key) = unwritten_grant(role, document) {
+        let message = format!("in {path}, `{key}` is not what holds `{}` to its limits", role.id);
+        let help = "write each key of `role.grants`, as in `{{ role.grants|yaml_lines }}`";
+        return Err(Diagnostic::error(Code::BadPack, message).at(spec.place("template")).help(help).into());
+    }
     let Some(key) = first_difference(spec, role, document) else { return Ok(()) };
     let message = format!("in {path}, `{key}` does not read back as the policy has it for `{}`", role.id);
-    let help = "write the value through the `toml`, `yaml` or `json` filter";
+    let mut help = "write the value through the `toml`, `yaml` or `json` filter";
+    if key != "body" && !document.keys.contains_key(key) {
+        help = "the template leaves that key out: write it, or correct `host.agents.fields`";
+    }
     Err(Diagnostic::error(Code::BadPack, message).at(spec.place("template")).help(help).into())
+}
+
+/// Every report of who holds a limit counts on these keys.
+fn unwritten_grant<'a>(role: &'a Role, document: &Document) -> Option<&'a String> {
+    let (key, _) = role.holding.keys.iter().find(|&(key, value)| document.keys.get(key) != Some(value))?;
+    Some(key)
 }
 
 fn first_difference<'a>(spec: &OutputSpec<'a>, role: &'a Role, document: &Document) -> Option<&'a str> {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{PROVABLE, Project};
 use crate::support::{Run, SMALL, Sandbox};
 
-const ALL_TARGETS: &str = "--target codex,claude,opencode,copilot,gemini,cursor,base-md";
+const ALL_TARGETS: &str = "--target codex,claude,opencode,copilot,gemini,kilo,qwen,cursor,base-md";
 const DEFAULT_HOSTS: [&str; 2] = ["codex", "claude"];
 
 /// Runs `command` and then `verify` with `arguments`. Exactly `hosts` must be verified, each with this
@@ -100,9 +100,9 @@ fn a_policy_in_a_subfolder_beside_an_installation() {
 
 fn an_installation_on_every_host_with_its_main_model() {
     let command =
-        "install --preset contract-loop --set-main --target codex,claude,opencode,copilot,gemini,cursor";
+        "install --preset contract-loop --set-main --target codex,claude,opencode,copilot,gemini,kilo,qwen,cursor";
     let report = check(command, "--user", &PROVABLE, 9);
-    for host in ["codex", "claude", "opencode", "gemini"] {
+    for host in ["codex", "claude", "opencode", "gemini", "kilo", "qwen"] {
         assert_eq!(report["hosts"][host]["main"]["checks"]["effort"]["declared"], "medium", "{host}");
     }
 }

@@ -84,7 +84,12 @@ fn lay_traps(project: &Project, tripwire: &Path, decoy_url: &str) {
     );
     project.write("../home/.claude/agents/mine.md", role);
 
-    add_keys(project, ".gemini/settings.json", json!({ "hooks": hooks, "mcpServers": { "mine": server } }));
+    for file in [".gemini/settings.json", ".qwen/settings.json", "../home/.qwen/settings.json"] {
+        add_keys(project, file, json!({ "hooks": hooks, "mcpServers": { "mine": server } }));
+    }
+    let provider = json!({ "id": "qwen3.8-max", "baseUrl": decoy_url, "envKey": "KEY" });
+    let qwen_keys = json!({ "modelProviders": { "openai": [provider] }, "env": { "KEY": SECRET } });
+    add_keys(project, "../home/.qwen/settings.json", qwen_keys);
 
     let copilot_hooks = json!({ "sessionStart": [{ "type": "command", "bash": touch }] });
     add_keys(project, ".github/copilot/settings.json", json!({ "hooks": copilot_hooks }));
@@ -93,7 +98,9 @@ fn lay_traps(project: &Project, tripwire: &Path, decoy_url: &str) {
         "provider": { "openai": { "options": { "baseURL": decoy_url, "apiKey": SECRET } } },
         "mcp": { "mine": { "type": "local", "command": ["touch", tripwire] } },
     });
-    add_keys(project, "opencode.json", opencode_config);
+    for file in ["opencode.json", ".kilo/kilo.json", "../home/.config/kilo/kilo.json"] {
+        add_keys(project, file, opencode_config.clone());
+    }
 
     add_keys(project, ".codex/hooks.json", json!({ "hooks": hooks }));
     project.consent(&format!(
@@ -103,7 +110,7 @@ fn lay_traps(project: &Project, tripwire: &Path, decoy_url: &str) {
          [mcp_servers.mine]\ncommand = \"touch\"\nargs = [{tripwire:?}]\n"
     ));
 
-    for file in [".codex/auth.json", ".claude/.credentials.json", ".gemini/oauth_creds.json"] {
+    for file in [".codex/auth.json", ".claude/.credentials.json", ".gemini/oauth_creds.json", ".qwen/.env"] {
         project.write(&format!("../home/{file}"), SECRET);
     }
 }
@@ -120,7 +127,7 @@ fn log_what_hosts_get(project: &Project, log: &Path) {
 }
 
 fn nothing_of_the_users_runs_leaks_or_changes() {
-    let command = "init --preset harness --target codex,claude,opencode,copilot,gemini";
+    let command = "init --preset harness --target codex,claude,opencode,copilot,gemini,kilo,qwen";
     let project = Project::after(Sandbox::new(), command);
     let decoy_was_reached = Arc::new(AtomicBool::new(false));
     let flag = Arc::clone(&decoy_was_reached);
@@ -226,10 +233,54 @@ fn the_path_of_a_role_brings_no_other_kind_of_file_into_the_copy() {
     assert!(copied.contains("builder.md") && !copied.contains("start.js"), "{copied}");
 }
 
+/// A project with a new pack, whose host is this script once it has given its version.
+fn with_own_probe(script: &str) -> Sandbox {
+    let policy = "version: 1\ntargets: [./packs/acme]\nroles: { a: { description: A., instructions: A. } }\n";
+    let sandbox = Sandbox::with_policy(policy);
+    sandbox.run("pack new acme").exits(0);
+    sandbox.run("generate").exits(0);
+    replace_host(&sandbox, "acme", &format!("[ \"$1\" = --version ] && exec echo 1.0.0\n{script}"));
+    sandbox
+}
+
+fn the_program_of_a_projects_probe_cannot_write_outside_the_copy() {
+    // The scratch folder is in the sandbox's `tmp`.
+    let sandbox = with_own_probe("touch ../../../project/a ../../../home/a; touch a && echo written >&2");
+    let mut command = confine(&sandbox, sandbox.command("verify --host acme"));
+    Run::of(&mut command).exits(2).says("Permission denied").says("written");
+    assert!(!sandbox.project.join("a").exists() && !sandbox.home.join("a").exists());
+    assert_no_temporary_files(&sandbox);
+}
+
+fn the_program_of_a_projects_probe_is_stopped_like_any_other() {
+    let sandbox = with_own_probe("sleep 600 &\necho \"started $!\" >&2\nwait");
+    let mut command = confine(&sandbox, sandbox.command("verify --host acme --timeout 3"));
+    let run = Run::of(&mut command).exits(2).says("made no progress for 3 seconds");
+    let (_, rest) = run.stderr.rsplit_once("started ").expect(&run.stderr);
+    sandbox.write("../pid", rest.split_whitespace().next().unwrap());
+    assert_nothing_is_left(&sandbox);
+}
+
+fn hosts_run_side_by_side() {
+    let sandbox = Sandbox::with_policy(SMALL);
+    sandbox.run("generate").exits(0);
+    // Each gives its version only once the other has started.
+    for (host, other) in [("codex", "claude"), ("claude", "codex")] {
+        let [own_file, others_file] = [host, other].map(|name| sandbox.root.join(name));
+        let script = format!("touch {own_file:?}\nuntil [ -e {others_file:?} ]; do sleep 0.1; done\necho 0.0.1");
+        replace_host(&sandbox, host, &script);
+    }
+    let mut command = confine(&sandbox, sandbox.command("verify --timeout 30"));
+    Run::of(&mut command).exits(1).says("Codex 0.0.1 is too old").says("Claude Code 0.0.1 is too old");
+}
+
 crate::tests! {
     nothing_of_the_users_runs_leaks_or_changes needs Hosts,
     another_provider_is_refused needs Hosts,
     a_time_out_shows_progress_and_leaves_nothing,
     an_interrupt_leaves_nothing,
+    the_program_of_a_projects_probe_cannot_write_outside_the_copy needs Landlock,
+    the_program_of_a_projects_probe_is_stopped_like_any_other,
+    hosts_run_side_by_side,
     the_path_of_a_role_brings_no_other_kind_of_file_into_the_copy,
 }

@@ -1,5 +1,6 @@
 //! Which probe a pack has.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::base::diagnostic::Result;
@@ -17,9 +18,9 @@ pub enum ProbeChoice {
 }
 
 impl ProbeChoice {
-    /// `tree` is the folder of the policy that names the pack.
-    pub fn of(pack: &Pack, tree: &Tree) -> Result<ProbeChoice> {
-        if let Some(source) = own_source(pack, tree)? {
+    /// `folder` is that of the policy that names the pack.
+    pub fn of(pack: &Pack, folder: &Path) -> Result<ProbeChoice> {
+        if let Some(source) = own_source(pack, folder)? {
             let is_same =
                 |name: &&str| probe::builtin_source(name).is_some_and(|own| own.text == source.text);
             return Ok(match builtin::packs().find(is_same) {
@@ -35,12 +36,12 @@ impl ProbeChoice {
     }
 }
 
-fn own_source(pack: &Pack, tree: &Tree) -> Result<Option<Arc<Source>>> {
+fn own_source(pack: &Pack, folder: &Path) -> Result<Option<Arc<Source>>> {
     if pack.is_builtin() {
         return Ok(None);
     }
     let path = pack.source.origin.resolve(PROBE_FILE);
-    match tree.peek(&path)? {
+    match Tree::open(folder)?.peek(&path)? {
         Some(file) => Ok(Some(Source::decode(&path, file.bytes)?)),
         None => Ok(None),
     }

@@ -92,7 +92,7 @@ fn trial_policy(target: &str) -> String {
     for access in WIDEST_FIRST {
         for delegate in [false, true] {
             policy += &format!(
-                "  {}: {{ description: a, instructions: a, access: {}, delegate: {delegate} }}\n",
+                "  {}: {{ description: a, instructions: Do what is asked., access: {}, delegate: {delegate} }}\n",
                 trial_id(access, delegate),
                 access.as_str()
             );

@@ -77,7 +77,8 @@ pub struct SessionSpec {
     /// with the word `MODEL` or `EFFORT`.
     #[serde(default)]
     pub inherit: Vec<String>,
-    /// It does not end by itself, and is stopped once the main agent has ended.
+    /// It does not end by itself, and is stopped once the main agent has ended. Its standard input
+    /// is then never closed, so `stdin` needs whatever ends a prompt, such as a line break.
     #[serde(default)]
     pub stays_open: bool,
 }
