@@ -90,7 +90,7 @@ host:
     read:
       [Read, Grep, Glob, LS, LSP, NotebookRead, ToolSearch, TodoWrite, TodoRead, TaskCreate, TaskGet, TaskList, TaskUpdate, TaskOutput,
        TaskStop, BashOutput, KillShell, KillBash, AskUserQuestion, EnterPlanMode, ExitPlanMode, SendMessage, ListAgents, ReportFindings,
-       TeamCreate, TeamDelete, SubagentHandback, ListMcpResourcesTool, ReadMcpResourceTool]
+       TeamCreate, TeamDelete, SubagentHandback, ListMcpResourcesTool, ReadMcpResourceTool, ReadMcpResourceDirTool]
     edit: [Write, Edit, MultiEdit, NotebookEdit]
     narrow: [NotebookEdit]
     shell: [Bash, PowerShell, Monitor]
@@ -105,7 +105,11 @@ host:
     narrowing: [disabled, tools]
     local: { implied: { type: stdio }, command: command, args: args, env: env }
     remote: { always: { type: http }, url: url, headers: headers }
-  spawn: { role: subagent_type, effort: effort, unnamed: [general-purpose, fork] }
+  spawn:
+    role: subagent_type
+    effort: effort
+    unnamed: [general-purpose, fork, workflow-subagent]
+    built_in: [claude, claude-code-guide, Explore, Plan, statusline-setup]
   # Denials in the settings hold the last two.
   holds: [history-on-request, own-choice, inherited-choice]
   guards: [no-delegation, delegation-list]

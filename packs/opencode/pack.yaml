@@ -73,6 +73,7 @@ host:
         named: { task: { "(none)": deny } }
       gives: { edit: [edit], shell: [bash], web: [webfetch, websearch], skills: [skill], spawn: [task] }
       turns: [steps, maxSteps]
+      turns_only_asked: true
   start: '{{ t("call `task` with `subagent_type` set to the role.") }}'
   instructions:
     project:

@@ -3,14 +3,16 @@
 //! A fenced block whose first line is a comment with only a file's name is written to that file. In a
 //! `console` block each `$ ` line is run, and the lines below it must appear in its output in order.
 //! A line `...` stands for any, and so does `...` at the end of a line. A command must succeed, unless
-//! it ends with a comment such as `# exits 1`.
+//! it ends with a comment such as `# exits 1`. A page that runs `rolecast verify` has the pinned hosts.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::Trial;
 
-use crate::support::{Sandbox, trials};
+use crate::support::Sandbox;
+use crate::support::hosts::Hosts;
+use crate::support::trials::{self, Need};
 
 fn pages() -> Vec<PathBuf> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -23,16 +25,25 @@ fn pages() -> Vec<PathBuf> {
 /// Adds a test for each page that has a command to run.
 pub fn list_pages(trials: &mut Vec<Trial>) {
     for page in pages() {
-        if fs::read_to_string(&page).unwrap().contains("```console") {
+        let text = fs::read_to_string(&page).unwrap();
+        if text.contains("```console") {
             let name = format!("docs::{}", page.file_stem().unwrap().display());
-            trials.push(trials::trial(&name, &[], move || run_examples(&page)));
+            let needs: &[Need] = if runs_hosts(&text) { &[Need::Hosts] } else { &[] };
+            trials.push(trials::trial(&name, needs, move || run_examples(&text)));
         }
     }
 }
 
-fn run_examples(page: &Path) {
+fn runs_hosts(page: &str) -> bool {
+    let mut consoles = page.split("\n```").filter(|block| block.starts_with("console"));
+    consoles.any(|block| block.contains("$ rolecast verify"))
+}
+
+fn run_examples(text: &str) {
     let sandbox = Sandbox::new();
-    let text = fs::read_to_string(page).unwrap();
+    if runs_hosts(text) {
+        Hosts::of(&sandbox);
+    }
     for block in text.split("\n```").skip(1).step_by(2) {
         let (language, body) = block.split_once('\n').unwrap_or_default();
         let (first_line, rest) = body.split_once('\n').unwrap_or((body, ""));
@@ -49,7 +60,8 @@ fn run_examples(page: &Path) {
 }
 
 fn run_example(sandbox: &Sandbox, command: &str, shown: &str) {
-    let (run, failures) = sandbox.shell(&format!("exec 2>&1\n{command}"));
+    let hosts = sandbox.root.join("bin");
+    let (run, failures) = sandbox.shell(&format!("exec 2>&1\nPATH={hosts:?}:$PATH\n{command}"));
     let output = run.stdout;
     let mut lines = output.lines();
     for wanted in shown.lines().filter(|line| !line.is_empty() && *line != "...") {

@@ -5,6 +5,7 @@ mod codex;
 mod ejected;
 mod imported;
 mod left_behind;
+mod limits;
 mod others;
 mod own_probe;
 mod presets;
@@ -168,5 +169,5 @@ impl Report {
 }
 
 crate::tests! {
-    modules: [claude, codex, ejected, imported, left_behind, others, own_probe, presets, safety, standin],
+    modules: [claude, codex, ejected, imported, left_behind, limits, others, own_probe, presets, safety, standin],
 }

@@ -53,6 +53,7 @@ pub struct Session<'a> {
     hosts: &'a Hosts<'a>,
     host: Host,
     hooks: bool,
+    bypasses_approval: bool,
     logs: bool,
     arguments: Vec<String>,
     variables: Vec<(String, String)>,
@@ -61,6 +62,8 @@ pub struct Session<'a> {
 #[derive(Debug)]
 pub struct Played {
     pub main: Trace,
+    /// What the host printed on its standard output.
+    pub output: String,
 }
 
 /// The folder of the pinned hosts' programs.
@@ -71,7 +74,14 @@ pub fn pinned() -> PathBuf {
 /// Adds what a host's probe has to keep it offline. Its folders stay those of the sandbox.
 pub fn keep_offline(command: &mut Command, host: &str, url: &str) {
     let unused = Path::new("/unused");
-    let facts = RunFacts { url, home: unused, project: unused, main_model: None, models: Vec::new() };
+    let facts = RunFacts {
+        url,
+        home: unused,
+        project: unused,
+        main_model: None,
+        models: Vec::new(),
+        servers: Vec::new(),
+    };
     let launch = Probe::builtin(host).unwrap().launch(&facts);
     command.args(launch.offline_args);
     command.envs(launch.variables.into_iter().filter(|(_, value)| !Path::new(value).starts_with(unused)));
@@ -82,6 +92,11 @@ impl Host {
     fn name(self) -> &'static str {
         if self == Host::Claude { "claude" } else { "codex" }
     }
+}
+
+/// A script for Node that is an MCP server on standard input and output. Its first lines list its tools.
+pub fn mcp_server() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/support/mcp-server.js")
 }
 
 impl<'a> Hosts<'a> {
@@ -113,13 +128,26 @@ impl<'a> Hosts<'a> {
     }
 
     pub fn session(&self, host: Host) -> Session<'_> {
-        Session { hosts: self, host, hooks: false, logs: false, arguments: Vec::new(), variables: Vec::new() }
+        Session {
+            hosts: self,
+            host,
+            hooks: false,
+            bypasses_approval: false,
+            logs: false,
+            arguments: Vec::new(),
+            variables: Vec::new(),
+        }
     }
 }
 
 impl Session<'_> {
     /// Runs the hooks of the project and the home, approved or not.
     pub fn hooks(self) -> Self {
+        Session { hooks: true, bypasses_approval: true, ..self }
+    }
+
+    /// Runs the hooks as a user's session does: on Codex, only those that are approved.
+    pub fn approved_hooks(self) -> Self {
         Session { hooks: true, ..self }
     }
 
@@ -144,8 +172,8 @@ impl Session<'_> {
         let play = Arc::new(Mutex::new(Play::new(Probe::builtin(self.host.name()).unwrap(), main)));
         let script = Arc::clone(&play);
         let server = StandIn::start(move |request| script.lock().unwrap().answer(request)).unwrap();
-        Run::of(&mut self.command(&server.url())).exits(0);
-        Played { main: play.lock().unwrap().trace() }
+        let run = Run::of(&mut self.command(&server.url())).exits(0);
+        Played { main: play.lock().unwrap().trace(), output: run.stdout }
     }
 
     /// The host, set to talk to the stand-in at `url`.
@@ -177,7 +205,7 @@ impl Session<'_> {
             command.args(["exec", &cue(0), "--json", "--skip-git-repo-check", "-c", &trust]);
             keep_offline(&mut command, name, url);
             command.args(["-c", &format!("features.hooks={}", self.hooks)]);
-            if self.hooks {
+            if self.bypasses_approval {
                 command.arg("--dangerously-bypass-hook-trust");
             }
             if !self.logs {

@@ -1,13 +1,14 @@
 //! The report of `rolecast verify` as text: a table for each host, with declared beside observed.
 
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 
 use crate::base::diagnostic::Severity;
 use crate::base::text;
 use crate::cli::text::Paint;
 use crate::cli::text::table::table;
 use crate::host::probe::finding::Aspect;
-use crate::ops::verify::{AgentReport, CheckReport, CheckVerdict, Holder, HostReport, Report};
+use crate::ops::verify::{AgentReport, CheckReport, CheckVerdict, HostReport, Report};
+use crate::policy::Holder;
 use crate::routing::MAIN;
 
 const HEADER: [&str; 7] = ["agent", "declared", "observed", "text", "access", "delegates", "result"];
@@ -48,7 +49,7 @@ fn summary(host: &HostReport, paint: Paint) -> String {
         if check.verdict == CheckVerdict::NotProved {
             not_proved += 1;
         }
-        if check.held_by == Some(Holder::Nobody) {
+        if check.held_by == Some(Holder::Stated) {
             only_stated += 1;
         }
     }
@@ -126,7 +127,7 @@ fn promise_cell(agent: &AgentReport, aspect: Aspect, paint: Paint) -> String {
     match check.held_by {
         Some(Holder::Host) => format!("{declared} (host)"),
         Some(Holder::Guard) => format!("{declared} (guard)"),
-        Some(Holder::Nobody) => paint.notable(&format!("{declared} ({ONLY_STATED})")),
+        Some(Holder::Stated | Holder::Lost) => paint.notable(&format!("{declared} ({ONLY_STATED})")),
         None => observation(check, paint),
     }
 }
@@ -147,24 +148,41 @@ fn agent_result(agent: &AgentReport, paint: Paint) -> String {
     if agent.ok == Some(true) { paint.good("ok") } else { paint.notable(NOT_PROVED) }
 }
 
-/// The promises that have no column, each once for every way that it went.
+/// The promises that have no column. One that went several ways has a line for each, with its roles.
 fn rule_lines(host: &HostReport, paint: Paint) -> String {
-    let mut lines = IndexSet::new();
-    for (aspect, check) in host.all_checks() {
-        let rule = match aspect {
-            Aspect::Returns => "a role ends with one of its outcomes",
-            Aspect::RoleRequired => "every child has a role",
-            Aspect::Overrides => "a caller cannot override a role",
-            _ => continue,
-        };
-        let state = match check.held_by {
-            Some(Holder::Host) => "held by the host".to_owned(),
-            Some(Holder::Guard) => "held by the guard".to_owned(),
-            Some(Holder::Nobody) => ONLY_STATED.to_owned(),
-            None if check.verdict == CheckVerdict::NotProved => paint.notable(NOT_PROVED),
-            None => paint.bad("not held"),
-        };
-        lines.insert(format!("{rule}: {state}\n"));
+    let mut rules: IndexMap<&str, IndexMap<String, Vec<&str>>> = IndexMap::new();
+    let roles = host.roles.iter().map(|(id, role)| (id.as_str(), role));
+    for (name, agent) in host.main.iter().map(|main| (MAIN, main)).chain(roles) {
+        for (aspect, check) in &agent.checks {
+            let rule = match aspect {
+                Aspect::Mcp if name == MAIN => "each MCP server is reached, and gets its variables",
+                Aspect::Mcp => "a role has only its own MCP tools",
+                Aspect::Web => "a role without the web has no tool for it",
+                Aspect::Skills => "a role has only its own skills",
+                Aspect::Turns => "a role stops after its turns",
+                Aspect::Returns => "a role ends with one of its outcomes",
+                Aspect::RoleRequired => "every child has a role",
+                Aspect::Overrides => "a caller cannot override a role",
+                _ => continue,
+            };
+            let state = match (check.held_by, check.verdict) {
+                (Some(holder), _) => holder.to_string(),
+                (None, CheckVerdict::Ok) if name == MAIN => "yes".to_owned(),
+                // The role has no such limit.
+                (None, CheckVerdict::Ok) => continue,
+                (None, CheckVerdict::NotProved) => paint.notable(NOT_PROVED),
+                (None, CheckVerdict::Mismatch) => paint.bad("not held"),
+            };
+            rules.entry(rule).or_default().entry(state).or_default().push(name);
+        }
     }
-    lines.into_iter().collect()
+
+    let mut lines = String::new();
+    for (rule, states) in rules {
+        for (state, names) in &states {
+            let whose = if states.len() > 1 { format!(" for {}", text::names(names)) } else { String::new() };
+            lines += &format!("{rule}: {state}{whose}\n");
+        }
+    }
+    lines
 }

@@ -31,10 +31,10 @@ pub struct Thread {
 #[derive(Clone, Default, PartialEq)]
 pub enum ThreadAgent {
     Main,
-    /// A child that was started with a role, by the name that the host knows the role by.
+    /// A child that was started as the agent of this name: a role, or one of the host's own.
     Named(String),
-    /// A child that was started without a role, with the host's name for that if it has one.
-    Unnamed(Option<String>),
+    /// A child that was started with no name at all.
+    Unnamed,
     /// The host started it for its own ends, or the log does not say what it is.
     #[default]
     Other,
@@ -52,6 +52,8 @@ pub struct AgentRun {
     pub reads: Option<Vec<u64>>,
     /// The fingerprint of the path for each edit that went through.
     pub edits: Vec<u64>,
+    /// The names of the web tools and MCP tools that it has used, once each. A refused call is no use.
+    pub outside_tools: Vec<String>,
     /// The word on the answer's `STATUS:` line.
     pub status: Option<String>,
 }

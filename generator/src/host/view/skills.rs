@@ -26,6 +26,14 @@ pub struct Skill {
     folder: usize,
 }
 
+impl Skill {
+    /// The value of a key in its frontmatter, less a comment.
+    pub fn field(&self, key: &str) -> Option<&str> {
+        let value = field(&self.file.text, key)?;
+        Some(value.split(" #").next().unwrap_or(value).trim().trim_matches(['"', '\'']))
+    }
+}
+
 impl HostView<'_> {
     /// The weakest is first. A skill's folder for which `pass_over` is true is not looked into.
     pub fn skills(&self, pass_over: &dyn Fn(&Path) -> bool) -> Vec<Skill> {

@@ -2,20 +2,25 @@
 //!
 //! Codex has two protocols for starting a child, and the main agent's model decides which is in use.
 
-use super::trust;
-use crate::host::hook::{Arguments, GuardedTool, HistoryLimit, HookDialect, SessionFolders, text_argument};
+use super::{approval, trust};
+use crate::host::hook::{Arguments, HistoryLimit, HookDialect, SessionFolders, SpecialTool, text_argument};
+use crate::host::view::HostView;
 use crate::pack::HostSpec;
+use crate::plan::Step;
 use crate::policy::History;
+
+/// Codex's own tools for the resources of MCP servers.
+pub(super) const RESOURCE_TOOLS: [&str; 3] =
+    ["list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"];
 
 pub struct CodexHooks;
 
 impl HookDialect for CodexHooks {
-    fn guarded_tool(&self, name: &str) -> Option<GuardedTool> {
+    fn special_tool(&self, name: &str) -> Option<SpecialTool> {
         match name {
-            "Bash" => Some(GuardedTool::Shell),
-            "apply_patch" => Some(GuardedTool::Patch),
+            _ if RESOURCE_TOOLS.contains(&name) => Some(SpecialTool::McpResources),
             // The second protocol puts its namespace in front of the name, with nothing between.
-            _ if name.ends_with("spawn_agent") && !name.starts_with("mcp__") => Some(GuardedTool::Spawn),
+            _ if name.ends_with("spawn_agent") && !name.starts_with("mcp__") => Some(SpecialTool::Spawn),
             _ => None,
         }
     }
@@ -27,6 +32,23 @@ impl HookDialect for CodexHooks {
         } else {
             limit_fork_context(history, arguments)
         }
+    }
+
+    /// Codex also drops the underscores next to the `__` between a server and its tool.
+    fn mcp_spelling(&self, name: &str) -> String {
+        name.replace(|c: char| !c.is_ascii_alphanumeric(), "_").trim_matches('_').to_owned()
+    }
+
+    fn needs_approval(&self, step: &Step) -> bool {
+        approval::is_needed_after(step)
+    }
+
+    fn skips_an_entry(&self, view: &HostView<'_>, folders: &SessionFolders<'_>, in_home: bool) -> bool {
+        approval::is_partial(view, folders, in_home)
+    }
+
+    fn needs_sign_of_life(&self) -> bool {
+        true
     }
 
     fn patch_commands(&self) -> &'static [&'static str] {
@@ -71,14 +93,13 @@ mod tests {
     #[test]
     fn tools_are_known_in_both_protocols() {
         for (name, expected) in [
-            ("spawn_agent", Some(GuardedTool::Spawn)),
-            ("collaborationspawn_agent", Some(GuardedTool::Spawn)),
+            ("spawn_agent", Some(SpecialTool::Spawn)),
+            ("collaborationspawn_agent", Some(SpecialTool::Spawn)),
+            ("read_mcp_resource", Some(SpecialTool::McpResources)),
             ("mcp__own__spawn_agent", None),
-            ("Bash", Some(GuardedTool::Shell)),
-            ("apply_patch", Some(GuardedTool::Patch)),
             ("collaborationwait_agent", None),
         ] {
-            assert_eq!(CodexHooks.guarded_tool(name), expected, "{name}");
+            assert_eq!(CodexHooks.special_tool(name), expected, "{name}");
         }
     }
 

@@ -27,8 +27,9 @@ impl Judge<'_> {
     ) -> Diagnostic {
         let name = agent.name();
         let candidates = findings.iter_mut().filter(|finding| finding.can_cause(name, check.aspect));
-        // An error sorts before a warning.
-        if let Some(finding) = candidates.min_by_key(|finding| finding.diagnostic.severity) {
+        // An error sorts before a warning, and a finding about this very agent before one about all.
+        let rank = |finding: &&mut HostFinding| (finding.diagnostic.severity, !finding.is_about(name));
+        if let Some(finding) = candidates.min_by_key(rank) {
             finding.blame_for(name, check.aspect);
             return finding.diagnostic.clone();
         }
@@ -134,7 +135,12 @@ fn describe(agent: &JudgedAgent<'_>, check: &AspectCheck) -> Description {
             likely_cause: "another file hides that one, or a setting or a limit leaves it out; \
                            `rolecast explain --loads` shows what should arrive",
         },
-        Aspect::Access | Aspect::Delegate => Description {
+        Aspect::Mcp => Description {
+            what: format!("reached the MCP tools `{observed}`, not `{declared}`"),
+            likely_cause: "the role's `extra` keys or your own settings change its tools, or the host does \
+                           not pass a server its variables; change those, or the policy",
+        },
+        Aspect::Access | Aspect::Delegate | Aspect::Web | Aspect::Skills | Aspect::Turns => Description {
             what: format!("has `{key}` `{observed}`, not `{declared}`"),
             likely_cause: "the role's `extra` keys or your own settings change its tools, or its model is \
                            not offered them; change those, or the policy",
