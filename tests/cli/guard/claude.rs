@@ -53,6 +53,8 @@ fn a_teammate_is_held_to_its_role_whatever_its_nickname() {
 
     use rolecast::internals::{Play, Probe, Reply, StandIn, cue};
 
+    use crate::support::hosts::keep_offline;
+
     let sandbox = project("");
     let hosts = Hosts::of(&sandbox);
     let state = json!({
@@ -80,7 +82,7 @@ fn a_teammate_is_held_to_its_role_whatever_its_nickname() {
 
     let mut terminal = hosts.reach(sandbox.program("script"));
     terminal.args(["-qc", &format!("exec claude {} --permission-mode acceptEdits", cue(0)), "/dev/null"]);
-    crate::support::hosts::keep_offline(&mut terminal, "claude", &model.url());
+    keep_offline(&mut terminal, "claude", &model.url());
     terminal.env("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS", "1");
     terminal.env("TERM", "xterm").env("CLAUDE_CODE_TMPDIR", &sandbox.root);
     let mut terminal = terminal.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
