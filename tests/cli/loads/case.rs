@@ -89,7 +89,7 @@ impl Case {
         let Some(after) = self.compare(sandbox, layout) else { return };
         if policy.targets.contains(&self.host) {
             let change =
-                Change { host: self.host, layout, policy, before: &before, after: &after, output: &output };
+                Change { host: self.host, layout, project: &sandbox.project, policy, before: &before, after: &after, output: &output };
             for fault in change.broken_promises() {
                 self.fail(fault.kind, fault.detail);
             }

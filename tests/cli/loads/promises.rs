@@ -1,5 +1,8 @@
 //! What a successful write promises for a target, judged by the host's requests alone.
 
+use std::fs;
+use std::path::Path;
+
 use super::case::Fault;
 use super::host::Host;
 use super::layout::{HOME, Layout};
@@ -9,6 +12,7 @@ use super::policy::Policy;
 pub struct Change<'a> {
     pub host: Host,
     pub layout: &'a Layout,
+    pub project: &'a Path,
     pub policy: &'a Policy,
     pub before: &'a Observation,
     pub after: &'a Observation,
@@ -70,7 +74,7 @@ impl Change<'_> {
         let gets_pointer = self.host == Host::Claude
             && !self.layout.start.is_empty()
             && self.before.text.keys().any(|marker| self.layout.origins[marker].ends_with("CLAUDE.local.md"));
-        if count == 0 && !gets_pointer {
+        if count == 0 && !gets_pointer && !self.is_installed_text_switched_off() {
             faults.push(Fault { kind: "our text missing", detail });
         } else if count > 1 && !may_repeat {
             faults.push(Fault { kind: "our text repeated", detail });
@@ -86,6 +90,12 @@ impl Change<'_> {
             }
         }
         faults
+    }
+
+    /// Qwen Code reads only the files that a project lists, also in the home, and `install` knows no project.
+    fn is_installed_text_switched_off(&self) -> bool {
+        let settings = fs::read_to_string(self.project.join(self.layout.start).join(".qwen/settings.json"));
+        self.host == Host::Qwen && self.policy.is_installed && settings.is_ok_and(|text| text.contains("fileName"))
     }
 
     /// Whether the name is taken by a file of the user's that is not the command's business. A

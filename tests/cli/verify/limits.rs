@@ -18,7 +18,7 @@ fn project_with_limits() -> Project {
 }
 
 /// Runs a host in the project itself, and not in a copy of it.
-fn play(sandbox: &Sandbox, host: &str, arguments: &[&str], main: Script) -> Trace {
+pub(super) fn play(sandbox: &Sandbox, host: &str, arguments: &[&str], main: Script) -> Trace {
     let play = Arc::new(Mutex::new(Play::new(Probe::builtin(host).unwrap(), main)));
     let script = Arc::clone(&play);
     let server = StandIn::start(move |request| script.lock().unwrap().answer(request)).unwrap();

@@ -1,9 +1,11 @@
-//! OpenCode, Copilot CLI and Gemini CLI, and hosts that read each other's files.
+//! The hosts beside Codex and Claude Code, and hosts that read each other's files.
 
 use std::fs;
 
 use super::Project;
-use crate::support::Run;
+use super::limits::play;
+use crate::support::hosts::Script;
+use crate::support::{Run, Sandbox};
 
 /// Awkward text, inheritance, delegation, a role that one host lacks, and one that is renamed.
 const ODD: &str = include_str!("../../cases/verify/odd.yaml");
@@ -88,7 +90,37 @@ fn a_row_says_which_consent_gemini_lacks() {
     assert!(table.contains("failed (not accepted)"), "{table}");
 }
 
+/// Starts a host where the outputs are, in a project and in the home. It must write each of `changed`.
+fn what_it_writes_is_no_drift(host: &str, arguments: &[&str], changed: &[&str]) {
+    let sandbox = Sandbox::new();
+    Run::of(sandbox.program("git").args(["init", "-q"])).exits(0);
+    sandbox.run(&format!("init --preset contract-loop --target {host}")).exits(0);
+    sandbox.run("install --set-main").exits(0);
+    let before = sandbox.files("..");
+
+    play(&sandbox, host, arguments, Script::new());
+    let after = sandbox.files("..");
+    for &file in changed {
+        assert!(after.get(file) != before.get(file), "{host} has not written {file}");
+    }
+    for command in ["check", "check --user", "generate"] {
+        let run = sandbox.run(command).exits(0).says("up to date");
+        assert!(!run.stderr.contains("warning"), "{}", run.stderr);
+    }
+}
+
+fn what_kilo_writes_is_no_drift() {
+    what_it_writes_is_no_drift("kilo", &["run", "--title", "test", "go"], &["project/.kilo/.gitignore"]);
+}
+
+fn what_qwen_writes_is_no_drift() {
+    let changed = ["project/.qwen/settings.json", "home/.qwen/settings.json"];
+    what_it_writes_is_no_drift("qwen", &["-p", "go", "--auth-type", "openai"], &changed);
+}
+
 crate::tests! {
+    what_kilo_writes_is_no_drift needs Hosts,
+    what_qwen_writes_is_no_drift needs Hosts,
     an_odd_policy_holds_on_every_host needs Hosts,
     without_its_twins_copilot_loads_the_claude_files needs Hosts,
     gemini_needs_trust_and_each_changed_file_accepted needs Hosts,

@@ -56,7 +56,7 @@ impl HostView<'_> {
             }
             let state = if hop > rules.hops {
                 State::Dropped { reason: format!("the host follows only {} imports in a row", rules.hops) }
-            } else if !self.is_in_reach(rules, from.in_home, &file.real) {
+            } else if !self.is_in_reach(rules, from, &file.real) {
                 State::Dropped { reason: "it is outside the folder that imports may come from".to_owned() }
             } else if self.is_excluded(&path) {
                 self.excluded()
@@ -77,8 +77,8 @@ impl HostView<'_> {
         }
     }
 
-    fn is_in_reach(&self, rules: &Imports, from_home: bool, real: &Path) -> bool {
-        let bound = if from_home {
+    fn is_in_reach(&self, rules: &Imports, from: &Instruction, real: &Path) -> bool {
+        let bound = if from.in_home {
             if rules.home_roams {
                 return true;
             }
@@ -88,7 +88,13 @@ impl HostView<'_> {
         } else {
             self.site.layers.iter().find(|layer| !layer.is_home())
         };
-        bound.is_some_and(|layer| real.starts_with(self.reader.real(&layer.folder)))
+        let Some(layer) = bound else { return false };
+        let mut folder = layer.folder.as_path();
+        // A file beside the repository belongs to no project, so its own folder is the bound.
+        if self.spec.instructions.beside_repository && !from.in_home && !from.path.starts_with(folder) {
+            folder = folder.parent().unwrap_or(folder);
+        }
+        real.starts_with(self.reader.real(folder))
     }
 }
 
