@@ -46,7 +46,7 @@ host:
       faults:
         - when: keys.tools is defined and keys.tools is not mapping
           reason: its `tools` is not a map
-        - when: not in_home and "{env:" in body
+        - when: not in_home and "{env:" in body|replace("${env:", "")
           reason: its instructions hold `{env:`
       natures:
         - { is: disabled, has: { disable: true } }
@@ -99,7 +99,7 @@ host:
       - { files: ["~/.kilo/rules/*.md", "~/.kilocode/rules/*.md"], skips_links: true, once_by: path }
       - { files: ["{instructions}"], names: absolute, own_settings: true, once_by: path }
     list: instructions
-    spoilers: ["{env:"]
+    spoilers: [{ text: "{env:", unless_after: $ }]
   skills:
     project: [.claude/skills, .agents/skills, .kilocode/skills, .kilo/skill, .kilo/skills]
     user: [~/.claude/skills, ~/.agents/skills, skill, skills]
@@ -193,13 +193,13 @@ checks:
     message: Kilo drops an effort that comes without a model
     help: give `main` a `model`
   - each: role
-    when: scope == "project" and "{env:" in role.prompt
+    when: scope == "project" and "{env:" in role.prompt|replace("${env:", "")
     at: instructions
     code: host-refuses-role
     message: Kilo drops a project's role that has `{env:NAME}` in its instructions
     help: it has no escape for this; give the role other `instructions` under `hosts.kilo`
   - each: role
-    when: '"{file:" in role.prompt or scope == "user" and "{env:" in role.prompt'
+    when: '"{file:" in role.prompt|replace("${file:", "") or scope == "user" and "{env:" in role.prompt'
     level: warning
     at: instructions
     code: kilo-placeholder

@@ -16,7 +16,8 @@ const roles = fs.readdirSync(".odd/roles").map((file) => readJson(`.odd/roles/${
 
 async function ask(agent, messages, tools) {
   const offered = tools.map((name) => ({ type: "function", function: { name } }));
-  const body = JSON.stringify({ model: agent.model, depth: agent.effort, messages, tools: offered });
+  const model = agent.model.split("/").pop();
+  const body = JSON.stringify({ model, depth: agent.effort, messages, tools: offered });
   const response = await fetch(`${address}/v1/chat/completions`, { method: "POST", body });
   return (await response.json()).choices[0].message;
 }

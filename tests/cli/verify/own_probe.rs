@@ -64,6 +64,22 @@ fn a_spawn_that_starts_nothing_is_blamed_on_the_probe() {
     project.verify("odd").fails("the probe's `spawn` starts no child").run.says("`ask_builder`").says(PROBE);
 }
 
+fn a_tool_that_the_pack_does_not_know_is_blamed_on_the_pack() {
+    let project = with_odd_host();
+    project.replace("packs/odd/pack.yaml", "[look, done, team_mode]", "[look]");
+    project.verify("odd").saw("reviewer", "access", "write", "does not say what `done` can do");
+}
+
+fn a_provider_that_is_not_sent_is_blamed_on_the_probe() {
+    let project = with_odd_host();
+    project.write("rolecast.yaml", POLICY.replace("odd: odd-", "odd: acme/odd-"));
+    project.run("generate").exits(0);
+    project.verify("odd").saw("builder", "model", "odd-1", "with its provider").run.says("providers: [acme]");
+
+    project.append(PROBE, "models: { providers: [acme] }\n");
+    project.verify("odd").passes();
+}
+
 fn the_transcript_has_each_request_and_answer() {
     let project = with_odd_host();
     Run::of(&mut project.verifier("--host odd --transcript ../run.json")).exits(0);
@@ -79,5 +95,7 @@ crate::tests! {
     a_role_with_more_tools_than_its_policy_fails_there_too needs Hosts,
     wrong_names_for_the_tools_that_write_are_no_proof needs Hosts,
     a_spawn_that_starts_nothing_is_blamed_on_the_probe needs Hosts,
+    a_tool_that_the_pack_does_not_know_is_blamed_on_the_pack needs Hosts,
+    a_provider_that_is_not_sent_is_blamed_on_the_probe needs Hosts,
     the_transcript_has_each_request_and_answer needs Hosts,
 }

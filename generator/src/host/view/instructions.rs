@@ -217,9 +217,9 @@ impl HostView<'_> {
         }
         if !layer.is_home()
             && let Some(spoiler) =
-                self.spec.instructions.spoilers.iter().find(|text| file.text.contains(*text))
+                self.spec.instructions.spoilers.iter().find(|spoiler| spoiler.is_in(&file.text))
         {
-            return State::Dropped { reason: format!("it holds `{spoiler}`") };
+            return State::Dropped { reason: format!("it holds `{}`", spoiler.text) };
         }
         if source.skips_links && file.is_link {
             return State::Dropped { reason: "it is a symbolic link".to_owned() };

@@ -12,6 +12,7 @@ use crate::host::probe::copy;
 use crate::host::probe::finding::{Aspect, HostFinding};
 use crate::host::probe::play::Trace;
 use crate::host::probe::setup::{FileKind, Setup};
+use crate::pack::ToolUse;
 use crate::routing::MAIN;
 
 /// The note on the files that a run knows nothing of.
@@ -32,6 +33,8 @@ pub fn after_session(setup: &Setup<'_>, main: &Trace) -> Vec<HostFinding> {
     add_offered_tools(main, &mut offered);
     let mut findings = unknown_tools(setup, &offered);
     findings.extend(failed_spawns(setup, main, &offered));
+    findings.extend(unlisted_providers(setup));
+    findings.extend(unlisted_tools(setup, main));
     findings.extend(cut_outputs(setup));
     findings
 }
@@ -86,6 +89,51 @@ fn failed_spawns(setup: &Setup<'_>, main: &Trace, offered: &IndexSet<&str>) -> O
     let message = format!("on {}, the probe's `spawn` starts no child that it knows again", setup.title());
     let finding = HostFinding::suspect(Code::BadPack, message, fix);
     Some(finding.at(setup.probe.file.place(&["calls", "spawn"]).key()).causing(&[Aspect::Started]))
+}
+
+fn unlisted_providers(setup: &Setup<'_>) -> Option<HostFinding> {
+    let models = &setup.probe.spec().models;
+    if !models.providers.is_empty() || models.same.is_some() {
+        return None;
+    }
+    let choices = setup.roles().map(|role| &role.choice).chain([&setup.subject.host.team.main.choice]);
+    let mut providers = IndexSet::new();
+    for model in choices.filter_map(|choice| choice.model.as_ref()) {
+        providers.insert(model.split_once('/')?.0);
+    }
+    let list = Vec::from_iter(providers).join(", ");
+    if list.is_empty() {
+        return None;
+    }
+    let message = format!("the probe expects {} to send each model id with its provider", setup.title());
+    let fix = format!("if it sends only what follows the `/`, add `models: {{ providers: [{list}] }}`");
+    let finding = HostFinding::suspect(Code::BadPack, message, fix);
+    Some(finding.at(setup.probe.file.place(&["program"]).key()).causing(&[Aspect::Model]))
+}
+
+/// The tools that make a limited role look like a writer, only because the pack does not know them.
+fn unlisted_tools(setup: &Setup<'_>, main: &Trace) -> Option<HostFinding> {
+    let tools = &setup.program_spec().tools;
+    let mut unlisted = IndexSet::new();
+    let mut ids = IndexSet::new();
+    for child in &main.children {
+        let Some(role) = setup.roles().find(|role| role.name == child.role) else { continue };
+        for name in child.requests.iter().flat_map(|request| &request.tools) {
+            let tool_use = tools.use_of(name, &setup.subject.host.servers.names);
+            if role.grants.has_narrow_access() && tool_use == ToolUse::Unknown {
+                unlisted.insert(name);
+                ids.insert(&role.id);
+            }
+        }
+    }
+    if unlisted.is_empty() {
+        return None;
+    }
+    let names = text::names(&Vec::from_iter(unlisted));
+    let message = format!("the pack does not say what {names} can do, so a role with one counts as a writer");
+    let fix = "list each under `host.tools`, and have `agents.grants` withhold those that write";
+    let finding = HostFinding::suspect(Code::BadPack, message, fix);
+    Some(finding.at(setup.probe.pack.place(&["host", "tools"]).key()).about(ids).causing(&[Aspect::Access]))
 }
 
 /// The parts of the pack's own outputs that did not reach the copy.

@@ -20,7 +20,7 @@ pub struct Instructions {
     /// The setting that lists globs for absolute paths which it leaves out.
     pub excludes: Option<String>,
     /// Texts for which it passes over a whole file of a project.
-    pub spoilers: Vec<String>,
+    pub spoilers: Vec<Spoiler>,
     /// How much of a project's files it reads, all together.
     pub limit: Option<Limit>,
     /// The setting to which Rolecast may add a file's name, so that the host reads that file.
@@ -108,6 +108,15 @@ pub enum Sameness {
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+pub struct Spoiler {
+    /// The text.
+    pub text: String,
+    /// It does no harm right after this one.
+    pub unless_after: Option<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct Limit {
     /// The number of bytes, unless the setting gives another.
     pub bytes: usize,
@@ -158,5 +167,12 @@ impl Instructions {
     pub fn file_names(&self) -> impl Iterator<Item = &str> {
         let names = self.project.iter().flat_map(|source| &source.files).map(String::as_str);
         names.filter(|name| !name.contains(['/', '{', '*']))
+    }
+}
+
+impl Spoiler {
+    pub fn is_in(&self, file: &str) -> bool {
+        let is_excused = |at: usize| self.unless_after.as_ref().is_some_and(|mark| file[..at].ends_with(mark));
+        file.match_indices(&self.text).any(|(at, _)| !is_excused(at))
     }
 }
