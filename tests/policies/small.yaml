@@ -4,6 +4,7 @@ models:
   light: { codex: gpt-5.6-luna, claude: haiku }
   frontier: { codex: gpt-5.6-sol, claude: opus }
 enforce: false
+allow: [not-enforced]
 roles:
   builder:
     description: Builds.
@@ -17,4 +18,3 @@ roles:
     effort: high
     access: read-only
     instructions: Compare the diff with the goal.
-allow: [not-enforced]
