@@ -110,7 +110,8 @@ fn what_it_writes_is_no_drift(host: &str, arguments: &[&str], changed: &[&str]) 
 }
 
 fn what_kilo_writes_is_no_drift() {
-    what_it_writes_is_no_drift("kilo", &["run", "--title", "test", "go"], &["project/.kilo/.gitignore"]);
+    let changed = ["project/.kilo/kilo.json", "project/.kilo/.gitignore", "home/.config/kilo/kilo.json"];
+    what_it_writes_is_no_drift("kilo", &["run", "--title", "test", "go"], &changed);
 }
 
 fn what_qwen_writes_is_no_drift() {
