@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use rolecast::internals::{Code, Context, HostSpec, Manifest, Pack, PolicySyntax, ProbeSpec, Result, builtin, quote};
+use rolecast::internals::{
+    Code, Context, HostSpec, Manifest, Pack, PolicySyntax, ProbeSpec, Result, builtin, quote,
+};
 use serde_json::Value;
 
 use crate::schema;

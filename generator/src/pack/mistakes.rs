@@ -31,7 +31,8 @@ impl Finder<'_> {
     fn check_home(&mut self) {
         let Some(home) = &self.host.home else { return };
         if home.default.starts_with(['~', '$']) {
-            let help = "write it relative to the user's home, as in `.config/acme`; a variable goes under `env`";
+            let help =
+                "write it relative to the user's home, as in `.config/acme`; a variable goes under `env`";
             self.refuse(self.place(&["home", "default"]), "`~` and variables are not filled in here", help);
         }
         for (index, folder) in home.env.iter().enumerate() {

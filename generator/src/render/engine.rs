@@ -74,7 +74,8 @@ impl<'a> Engine<'a> {
     }
 
     pub fn condition(&'a self, text: &'a str, key: &[&str]) -> Result<Condition<'a>> {
-        let expression = self.environment.compile_expression(text).map_err(|error| self.blame(&error, key))?;
+        let expression =
+            self.environment.compile_expression(text).map_err(|error| self.blame(&error, key))?;
         Ok(Condition { expression, text, place: self.pack.place(key) })
     }
 
@@ -136,7 +137,9 @@ impl Condition<'_> {
     pub fn holds(&self, values: &Value) -> Result<bool> {
         let undefined = |plain| undefined::explain(self.text, values).unwrap_or(plain);
         let problem = match self.expression.eval(values.clone()) {
-            Ok(value) if value.is_undefined() => undefined(Diagnostic::error(Code::BadTemplate, "undefined value")),
+            Ok(value) if value.is_undefined() => {
+                undefined(Diagnostic::error(Code::BadTemplate, "undefined value"))
+            }
             Ok(value) => return Ok(value.is_true()),
             Err(error) if error.kind() == ErrorKind::UndefinedError => undefined(template::explain(&error)),
             Err(error) => template::explain(&error),

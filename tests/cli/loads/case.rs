@@ -88,8 +88,15 @@ impl Case {
         self.note("-- after");
         let Some(after) = self.compare(sandbox, layout) else { return };
         if policy.targets.contains(&self.host) {
-            let change =
-                Change { host: self.host, layout, project: &sandbox.project, policy, before: &before, after: &after, output: &output };
+            let change = Change {
+                host: self.host,
+                layout,
+                project: &sandbox.project,
+                policy,
+                before: &before,
+                after: &after,
+                output: &output,
+            };
             for fault in change.broken_promises() {
                 self.fail(fault.kind, fault.detail);
             }

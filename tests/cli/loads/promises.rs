@@ -95,7 +95,9 @@ impl Change<'_> {
     /// Qwen Code reads only the files that a project lists, also in the home, and `install` knows no project.
     fn is_installed_text_switched_off(&self) -> bool {
         let settings = fs::read_to_string(self.project.join(self.layout.start).join(".qwen/settings.json"));
-        self.host == Host::Qwen && self.policy.is_installed && settings.is_ok_and(|text| text.contains("fileName"))
+        self.host == Host::Qwen
+            && self.policy.is_installed
+            && settings.is_ok_and(|text| text.contains("fileName"))
     }
 
     /// Whether the name is taken by a file of the user's that is not the command's business. A

@@ -99,8 +99,7 @@ fn a_policy_in_a_subfolder_beside_an_installation() {
 }
 
 fn an_installation_on_every_host_with_its_main_model() {
-    let command =
-        "install --preset contract-loop --set-main --target codex,claude,opencode,copilot,gemini,kilo,qwen,cursor";
+    let command = "install --preset contract-loop --set-main --target codex,claude,opencode,copilot,gemini,kilo,qwen,cursor";
     let report = check(command, "--user", &PROVABLE, 9);
     for host in ["codex", "claude", "opencode", "gemini", "kilo", "qwen"] {
         assert_eq!(report["hosts"][host]["main"]["checks"]["effort"]["declared"], "medium", "{host}");

@@ -274,7 +274,8 @@ fn hosts_run_side_by_side() {
     // Each gives its version only once the other has started.
     for (host, other) in [("codex", "claude"), ("claude", "codex")] {
         let [own_file, others_file] = [host, other].map(|name| sandbox.root.join(name));
-        let script = format!("touch {own_file:?}\nuntil [ -e {others_file:?} ]; do sleep 0.1; done\necho 0.0.1");
+        let script =
+            format!("touch {own_file:?}\nuntil [ -e {others_file:?} ]; do sleep 0.1; done\necho 0.0.1");
         replace_host(&sandbox, host, &script);
     }
     let mut command = confine(&sandbox, sandbox.command("verify --timeout 30"));

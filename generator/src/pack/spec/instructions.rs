@@ -172,7 +172,8 @@ impl Instructions {
 
 impl Spoiler {
     pub fn is_in(&self, file: &str) -> bool {
-        let is_excused = |at: usize| self.unless_after.as_ref().is_some_and(|mark| file[..at].ends_with(mark));
+        let is_excused =
+            |at: usize| self.unless_after.as_ref().is_some_and(|mark| file[..at].ends_with(mark));
         file.match_indices(&self.text).any(|(at, _)| !is_excused(at))
     }
 }
