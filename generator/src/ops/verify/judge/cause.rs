@@ -27,8 +27,9 @@ impl Judge<'_> {
     ) -> Diagnostic {
         let name = agent.name();
         let candidates = findings.iter_mut().filter(|finding| finding.can_cause(name, check.aspect));
-        // An error sorts before a warning, and a finding about this very agent before one about all.
-        let rank = |finding: &&mut HostFinding| (finding.diagnostic.severity, !finding.is_about(name));
+        // An error sorts before a warning. For a role, a finding about it comes before one about all agents.
+        let is_general = |finding: &HostFinding| agent.role.is_some() && !finding.is_about(name);
+        let rank = |finding: &&mut HostFinding| (finding.diagnostic.severity, is_general(finding));
         if let Some(finding) = candidates.min_by_key(rank) {
             finding.blame_for(name, check.aspect);
             return finding.diagnostic.clone();
