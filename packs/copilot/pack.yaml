@@ -80,7 +80,7 @@ host:
     any_case: true
     read:
       [view, rg, grep, glob, read, search, "read/*", "search/*", todo, todos, update_todo, TodoWrite, NotebookRead, sql, session_store_sql,
-       read_agent, list_agents, fetch_copilot_cli_documentation, report_intent, ask_user, codebase, changes, problems, usages,
+       read_agent, write_agent, list_agents, fetch_copilot_cli_documentation, report_intent, ask_user, codebase, changes, problems, usages,
        findTestFiles, searchResults, testFailure, terminalLastCommand, terminalSelection, think, vscodeAPI, vscode/memory,
        vscode/getProjectSetupInfo, activePullRequest]
     edit: [apply_patch, create, edit, "edit/*", editFiles, Write, MultiEdit, NotebookEdit]

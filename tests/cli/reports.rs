@@ -34,6 +34,8 @@ fn each_report_fits_its_schema() {
         ("route", "route status=ready risk=low freedom=none --after implementer:FAIL_IMPLEMENTATION"),
         ("route", "route --handoff rolecast.yaml"),
         ("handoff", "handoff"),
+        ("goal", "goal"),
+        ("goal", "goal start status=ready --contract rolecast.yaml --surface src"),
         ("pack-list", "pack list"),
         ("audit", "audit"),
         ("failure", "explain nobody"),

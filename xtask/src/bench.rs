@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: whole-process timings of Rolecast, the competing tools and the floor, in
 //! one run. It prints the tables of `docs/performance.md`.
 
+mod goal;
 mod inputs;
 mod logs;
 mod measure;
@@ -71,7 +72,7 @@ fn measure_all(args: &Args, folders: Vec<PathBuf>, terminal: &Terminal) -> io::R
         bench.clear()?;
     }
     comparison.group_by_job();
-    let mut tables = vec![comparison, commands, presets(&bench)?];
+    let mut tables = vec![comparison, commands, presets(&bench)?, goal::table(&bench)?];
     if args.logs > 0 {
         terminal.status("logs\n");
         tables.push(audit(&bench, args)?);

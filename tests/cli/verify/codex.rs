@@ -21,6 +21,7 @@ agent     declared             observed             text   access             de
 main      gpt-6-sol / low      gpt-6-sol / low      whole                     yes         ok
 builder   gpt-6-luna / medium  gpt-6-luna / medium  whole  write              no (guard)  ok
 reviewer  gpt-6-sol / high     gpt-6-sol / high     whole  read-only (guard)  no (guard)  ok
+a role has only its own MCP tools: held by the guard
 ";
     assert_eq!(run.stdout, expected);
 }
@@ -232,7 +233,7 @@ fn a_mismatch_quotes_only_warnings_about_its_role() {
 }
 
 fn an_accepted_note_leaves_each_mismatch_with_its_own_cause() {
-    let policy = SMALL.replace("    effort: high\n", "") + "allow: [legacy-model]\n";
+    let policy = SMALL.replace("    effort: high\n", "").replace("not-enforced", "legacy-model");
     let project = Project::new(&policy);
     project.consent("[agents]\ndefault_subagent_reasoning_effort = \"absurd\"\n");
     project.verify(HOST).saw("reviewer", "started", "not started", "`reviewer` was not started");

@@ -64,7 +64,7 @@ fn opencode_is_not_run_with_a_provider_that_the_stand_in_cannot_play() {
 }
 
 fn a_role_that_is_meant_not_to_start_is_not_proved() {
-    let hosts = "\n    hosts:
+    let hosts = "\n    access: inherit\n    hosts:
       claude: { extra: { tools: mcp__gh__x } }
       opencode: { extra: { disable: true } }
       copilot: { extra: { disable-model-invocation: true } }";

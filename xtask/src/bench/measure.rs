@@ -24,6 +24,8 @@ pub struct Case<'a> {
     /// Each run gets a new copy of the project and its home.
     anew: bool,
     input: &'a str,
+    /// A file of the project that is written before each run, with its content.
+    file: Option<(&'a str, &'a [u8])>,
     exit: i32,
 }
 
@@ -35,7 +37,7 @@ pub struct Timing {
 
 impl<'a> Case<'a> {
     pub fn again(project: &'a Path, command: &'a str) -> Case<'a> {
-        Case { project, command, anew: false, input: "", exit: 0 }
+        Case { project, command, anew: false, input: "", file: None, exit: 0 }
     }
 
     pub fn anew(project: &'a Path, command: &'a str) -> Case<'a> {
@@ -44,6 +46,10 @@ impl<'a> Case<'a> {
 
     pub fn fed(self, input: &'a str) -> Case<'a> {
         Case { input, ..self }
+    }
+
+    pub fn with_file(self, path: &'a str, content: &'a [u8]) -> Case<'a> {
+        Case { file: Some((path, content)), ..self }
     }
 
     pub fn exits(self, exit: i32) -> Case<'a> {
@@ -86,7 +92,7 @@ impl Bench {
             fs::create_dir_all(path.parent().unwrap_or(&project))?;
             fs::write(path, text)?;
         }
-        self.once(&project, &Case::again(&project, "git init --quiet --template="), &[])?;
+        self.run(&project, "git init --quiet --template=")?;
         Ok(project)
     }
 
@@ -99,8 +105,13 @@ impl Bench {
     /// A copy of `project` in which `command` has run.
     pub fn after(&self, project: &Path, command: &str) -> io::Result<PathBuf> {
         let copy = self.copy(project)?;
-        self.once(&copy, &Case::again(&copy, command), &[])?;
+        self.run(&copy, command)?;
         Ok(copy)
+    }
+
+    pub fn run(&self, project: &Path, command: &str) -> io::Result<()> {
+        self.once(project, &Case::again(project, command), &[])?;
+        Ok(())
     }
 
     pub fn time(&self, case: Case<'_>) -> io::Result<Timing> {
@@ -132,6 +143,9 @@ impl Bench {
         let input = self.scratch.join("stdin");
         let errors = self.scratch.join("stderr");
         fs::write(&input, case.input)?;
+        if let Some((path, content)) = case.file {
+            fs::write(project.join(path), content)?;
+        }
         let program = which::which_in(words[0], Some(&self.path), project)
             .map_err(|_| io::Error::other(format!("no {}", words[0])))?;
         let mut command = Command::new(program);

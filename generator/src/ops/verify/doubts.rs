@@ -34,7 +34,6 @@ pub fn after_session(setup: &Setup<'_>, main: &Trace) -> Vec<HostFinding> {
     let mut findings = unknown_tools(setup, &offered);
     findings.extend(failed_spawns(setup, main, &offered));
     findings.extend(unlisted_providers(setup));
-    findings.extend(unlisted_tools(setup, main));
     findings.extend(cut_outputs(setup));
     findings
 }
@@ -112,7 +111,8 @@ fn unlisted_providers(setup: &Setup<'_>) -> Option<HostFinding> {
 }
 
 /// The tools that make a limited role look like a writer, only because the pack does not know them.
-fn unlisted_tools(setup: &Setup<'_>, main: &Trace) -> Option<HostFinding> {
+/// A host that is newer than its built-in pack can have some too.
+pub fn unlisted_tools(setup: &Setup<'_>, main: &Trace) -> Option<HostFinding> {
     let tools = &setup.program_spec().tools;
     let mut unlisted = IndexSet::new();
     let mut ids = IndexSet::new();

@@ -147,6 +147,7 @@ impl Examination {
         if let Some(catalogue) = Catalogue::ask(setup, scratch, &output)? {
             self.findings.extend(catalogue.review(setup));
         }
+        self.findings.extend(doubts::unlisted_tools(setup, &trace));
         if !probe.is_builtin() {
             self.findings.extend(doubts::after_session(setup, &trace));
         }
