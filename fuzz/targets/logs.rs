@@ -13,7 +13,13 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     // The same bytes serve as the file beside the log.
     let thread = reader.finish(&|_| Some(bytes.to_vec()));
-    let report =
-        Report::new(thread.as_slice(), Default::default(), None, &Default::default(), Default::default());
+    let report = Report::new(
+        thread.as_slice(),
+        &[],
+        Default::default(),
+        None,
+        &Default::default(),
+        Default::default(),
+    );
     serde_json::to_string(&report).unwrap();
 });

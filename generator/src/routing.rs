@@ -17,6 +17,7 @@ pub mod ledger;
 mod loops;
 mod names;
 mod outcomes;
+mod progress;
 mod prove;
 mod resolve;
 mod session;
@@ -39,6 +40,7 @@ pub use self::facts::{Fact, Facts};
 pub use self::goal::{Event, GoalState, Misfit, Next, Reason, Start};
 pub use self::history::HistoryEntry;
 use self::outcomes::RecoveryIndex;
+pub use self::progress::{Job, Progress};
 pub use self::prove::{prove_team, prove_whole};
 pub use self::resolve::resolve;
 pub use self::session::{
@@ -254,7 +256,7 @@ impl Recovery {
         }
     }
 
-    fn handles(&self, outcome: &str) -> bool {
+    pub fn handles(&self, outcome: &str) -> bool {
         self.outcomes.iter().any(|handled| handled == outcome)
     }
 

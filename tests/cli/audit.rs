@@ -2,9 +2,12 @@
 
 mod goals;
 mod hosts;
+mod ledger;
+mod recorded;
 mod script;
 #[path = "../../xtask/src/bench/logs.rs"]
 mod synthetic;
+mod tokens;
 mod volume;
 
 use serde_json::{Map, Value};
@@ -47,5 +50,5 @@ fn rows_taken(report: &Value) -> Value {
 }
 
 crate::tests! {
-    modules: [goals, hosts, volume],
+    modules: [goals, hosts, ledger, recorded, tokens, volume],
 }

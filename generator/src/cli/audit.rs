@@ -15,12 +15,12 @@ use self::progress::ReadingBar;
 use super::{Exit, Session};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::ops::audit::{self, Audit, AuditRequest, LogSelection};
+use crate::ops::audit::{self, Audit, AuditRequest, Grouping, LogSelection};
 
 #[derive(clap::Args)]
 #[command(
     about = about(),
-    after_help = "Examples:\n  rolecast audit --since 7d --check\n  rolecast audit --format html > audit.html"
+    after_help = "Examples:\n  rolecast audit --since 7d --check\n  rolecast audit --by policy\n  rolecast audit --format html > audit.html"
 )]
 pub struct Args {
     /// Read the logs below this folder, of whatever project [default: this project's, in the hosts' homes]
@@ -35,12 +35,15 @@ pub struct Args {
     /// Leave out what began later. A day is included
     #[arg(long, value_name = "TIME")]
     until: Option<String>,
+    /// Compare what an accepted change costs under each policy or profile
+    #[arg(long, value_enum)]
+    by: Option<By>,
     /// Exit 1 on drift, or on a rate that is past its alert
     #[arg(long)]
     check: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
-    /// Which table `--format csv` prints [default: roles]
+    /// Which table `--format csv` prints [default: roles, or with `--by` comparison]
     #[arg(long, value_enum)]
     table: Option<CsvTable>,
 }
@@ -53,6 +56,12 @@ enum Format {
     Csv,
     /// One self-contained page with charts
     Html,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum By {
+    Policy,
+    Profile,
 }
 
 /// Every command builds this text as it starts. So it has the drivers' names, and not the hosts'
@@ -70,13 +79,24 @@ fn print_audit(args: &Args, session: &Session) -> Result<Exit> {
     if args.table.is_some() && args.format != Format::Csv {
         return Err(Diagnostic::error(Code::Usage, "`--table` goes with `--format csv`").into());
     }
-    let table = args.table.unwrap_or_default();
+    let table = match (args.table, args.by) {
+        (Some(CsvTable::Comparison), None) => {
+            return Err(Diagnostic::error(Code::Usage, "`--table comparison` goes with `--by`").into());
+        }
+        (Some(table), _) => table,
+        (None, Some(_)) => CsvTable::Comparison,
+        (None, None) => CsvTable::Roles,
+    };
     let request = AuditRequest {
         policy_file: session.policy_file(),
-        needs_policy: args.check || table != CsvTable::Roles,
+        needs_policy: args.check || !matches!(table, CsvTable::Roles | CsvTable::Comparison),
         logs: log_selection(args),
         since: args.since.as_deref(),
         until: args.until.as_deref(),
+        by: args.by.map(|by| match by {
+            By::Policy => Grouping::Policy,
+            By::Profile => Grouping::Profile,
+        }),
     };
     let bar = ReadingBar::new();
     let result = audit::audit(request, &|file| bar.advance(file));

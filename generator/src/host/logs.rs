@@ -16,7 +16,7 @@ use serde::de::IgnoredAny;
 
 use self::fingerprint::Fingerprints;
 pub use self::recorder::Recorder;
-pub use self::thread::{AgentRun, ModelUsage, Thread, ThreadAgent, Tokens};
+pub use self::thread::{AgentRun, ModelUsage, Thread, ThreadAgent, Tokens, Total};
 use super::drivers::DRIVERS;
 
 /// How one host writes its logs.
@@ -91,6 +91,11 @@ impl<'a> LogReader<'a> {
     /// The folder in which the thread was started. A log gives it in its first few lines.
     pub fn cwd(&self) -> Option<&Path> {
         self.recorder.thread.cwd.as_deref()
+    }
+
+    /// The id of the thread's session, which is known as soon as its folder is.
+    pub fn session(&self) -> &str {
+        &self.recorder.thread.session
     }
 
     /// The thread, or `None` if the file is no log of any host.

@@ -1,15 +1,19 @@
 //! `rolecast audit`: measures the routing from the hosts' logs.
 //!
 //! [`sources`] finds the policy and the folders of logs. [`scan`] streams the logs through the hosts'
-//! readers, which keep counts and fingerprints and no text. Only those two touch the disk, and they only
-//! read. [`Report::new`] then sets what was read against the policy.
+//! readers, which keep counts and fingerprints and no text. [`ledger`] reads the goals that the guard
+//! has recorded. Only those three touch the disk, and they only read. [`Report::new`] then sets what was
+//! read against the policy.
 
 mod built_in;
+mod comparison;
 mod drift;
 mod entry;
+mod estimate;
 mod figures;
 mod goals;
 mod hosts;
+mod ledger;
 mod period;
 mod recovery;
 mod report;
@@ -19,24 +23,26 @@ mod scan;
 mod share;
 mod sources;
 mod transitions;
-mod workflow;
 
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
 use self::built_in::RefusedAgents;
+pub use self::comparison::{Change, Comparison, Finding, Group, Grouping, Measure};
 pub use self::drift::{Drift, DriftKind};
+pub use self::estimate::{Estimate, MIN_ACCEPTED};
 pub use self::figures::{Figures, Sum};
-pub use self::goals::Goal;
+pub use self::goals::{Goal, Source};
 pub use self::hosts::{drivers_with_logs, policy_host};
+use self::ledger::Ledgers;
 use self::period::Period;
 pub use self::recovery::{AlertState, RecoveryRate};
 pub use self::report::Report;
 pub use self::roles::{ModelFigures, UNKNOWN};
 pub use self::routes::RouteFigures;
 pub use self::scan::FileRead;
-use self::scan::{Coverage, LogFiles};
+use self::scan::{Coverage, LogFiles, ProjectSessions};
 pub use self::share::Share;
 pub use self::sources::installed_policy;
 pub use self::transitions::Transition;
@@ -44,7 +50,9 @@ use super::project::{self, Project};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::text;
+use crate::host::logs::Thread;
 use crate::policy::{self, Policy};
+use crate::routing::ledger::GoalRecord;
 
 /// What to audit.
 pub struct AuditRequest<'a> {
@@ -57,12 +65,14 @@ pub struct AuditRequest<'a> {
     pub since: Option<&'a str>,
     /// The end of the period, as the user wrote it.
     pub until: Option<&'a str>,
+    /// What to compare the recorded goals by.
+    pub by: Option<Grouping>,
 }
 
 /// Which logs to read.
 #[derive(Clone, Copy)]
 pub enum LogSelection<'a> {
-    /// Those in the hosts' homes whose sessions were started in the project.
+    /// Those in the hosts' homes whose sessions were started in the project, in any of its checkouts.
     ThisProject,
     /// All those in the hosts' homes.
     AllProjects,
@@ -104,15 +114,52 @@ pub fn audit(request: AuditRequest<'_>, on_read: &(dyn Fn(FileRead) + Sync)) -> 
         LogSelection::Below(folders) => sources::named_folders(folders)?,
         LogSelection::ThisProject | LogSelection::AllProjects => sources::folders_in_homes(policy),
     };
-    let only_project = match request.logs {
-        LogSelection::ThisProject => Some(project_folder.as_path()),
-        LogSelection::AllProjects | LogSelection::Below(_) => None,
-    };
-    let (threads, coverage) = LogFiles::find(&folders).read(only_project, on_read);
+    let Evidence { threads, records, coverage } = read(&folders, request.logs, &project_folder, on_read);
     let refused = RefusedAgents::find(policy, &project_folder);
-    let report = Report::new(&threads, coverage, policy, &refused, period);
+    let mut report = Report::new(&threads, &records, coverage, policy, &refused, period);
+    if let Some(by) = request.by {
+        report.compare(by);
+    }
     let warnings = warnings(&report, &folders, policy);
     Ok(Audit { report, warnings })
+}
+
+/// What the logs and the ledgers say.
+struct Evidence {
+    threads: Vec<Thread>,
+    records: Vec<GoalRecord>,
+    coverage: Coverage,
+}
+
+fn read(
+    folders: &[PathBuf],
+    selection: LogSelection<'_>,
+    project_folder: &Path,
+    on_read: &(dyn Fn(FileRead) + Sync),
+) -> Evidence {
+    let mut ledgers = Ledgers::default();
+    ledgers.read_project(project_folder);
+    let mut only_project = None;
+    if matches!(selection, LogSelection::ThisProject) {
+        // The ledger also knows the sessions of a worktree that has been removed.
+        only_project = Some(ProjectSessions {
+            folders: sources::in_each_checkout(project_folder),
+            ids: ledgers.sessions(),
+        });
+    }
+    let (threads, mut coverage) = LogFiles::find(folders).read(only_project.as_ref(), on_read);
+    ledgers.read_above(&threads);
+    coverage.unreadable_files += ledgers.unreadable_files;
+    coverage.unreadable_ledger_lines = ledgers.unreadable_lines;
+
+    // A goal outlives its logs, unless the user has asked for certain logs or it is another project's.
+    let mut records = ledgers.into_records();
+    if !matches!(selection, LogSelection::AllProjects) {
+        let mut sessions = only_project.map(|project| project.ids).unwrap_or_default();
+        sessions.extend(threads.iter().map(|thread| thread.session.clone()));
+        records.retain(|record| sessions.contains(&record.session));
+    }
+    Evidence { threads, records, coverage }
 }
 
 fn warnings(report: &Report, folders: &[PathBuf], policy: Option<&Policy>) -> Diagnostics {

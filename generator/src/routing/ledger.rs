@@ -4,6 +4,7 @@
 //! last line counts.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Destination, Facts};
@@ -30,6 +31,41 @@ pub struct GoalRecord {
     /// Whether every step was taken by whoever was next.
     pub followed: bool,
     pub end: GoalEnd,
+    pub result: GoalResult,
+}
+
+/// What a goal's steps came to under the routing of the time, which may have been edited since.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
+pub struct GoalResult {
+    /// The route of whoever made the first attempt. Routes that share that role are joined with `/`.
+    pub route: Option<String>,
+    /// Who made each attempt at the work.
+    pub workers: Vec<Destination>,
+    pub reviews: u64,
+    /// How often a recovery row sent the request back to be put right.
+    pub revisions: u64,
+    pub failures: Vec<Failure>,
+    /// The agents whose work is known to have succeeded or failed.
+    pub decided: Vec<Destination>,
+    /// Who had the work in the end, if not the one who began it.
+    pub escalated_to: Option<Destination>,
+    /// The last outcome that was about the work, or `unreviewed`, or `done`.
+    pub verdict: Option<String>,
+    pub accepted: Option<bool>,
+    /// Whether it was accepted, and no attempt or review failed.
+    pub first_pass: Option<bool>,
+}
+
+/// An outcome that was no success.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub struct Failure {
+    /// The agent whose work it is about.
+    pub worker: Destination,
+    pub outcome: String,
+    /// The index of the recovery row that handled it, if one did.
+    pub row: Option<usize>,
+    /// Who was next after it.
+    pub next: Destination,
 }
 
 /// One child's task, or one report of the main agent.
@@ -46,7 +82,8 @@ pub struct StepRecord {
     pub in_turn: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+/// How far a recorded goal got.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum GoalEnd {
     /// It could still go on when this was written.

@@ -93,6 +93,22 @@ pub fn main_checkout(root: &Path) -> Option<PathBuf> {
     Some(worktrees.parent()?.parent()?.to_owned())
 }
 
+/// The roots of all the checkouts of the repository in `root`. Git also lists a linked worktree that
+/// has been deleted, until it is pruned.
+pub fn checkouts(root: &Path) -> Vec<PathBuf> {
+    let mut roots = vec![root.to_owned()];
+    roots.extend(main_checkout(root));
+    let Ok(worktrees) = fs::read_dir(common_dir(root).join("worktrees")) else { return roots };
+    for worktree in worktrees.flatten() {
+        let Ok(pointer) = fs::read_to_string(worktree.path().join("gitdir")) else { continue };
+        if let Some(linked) = worktree.path().join(pointer.trim()).parent() {
+            // The path may be relative.
+            roots.push(dunce::canonicalize(linked).unwrap_or_else(|_| linked.to_owned()));
+        }
+    }
+    roots
+}
+
 /// In a worktree or a submodule, `.git` is a file that names the folder.
 fn git_dir(root: &Path) -> PathBuf {
     let pointer = fs::read_to_string(root.join(".git")).unwrap_or_default();

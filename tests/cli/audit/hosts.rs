@@ -7,7 +7,7 @@ use crate::support::Sandbox;
 use crate::support::hosts::{Host, Hosts, Script, TokenUsage, Trace};
 
 /// The usage of one answer: 100 tokens times `scale`, which is 10 for the main agent and 1 for a child.
-fn usage(scale: u64) -> TokenUsage {
+pub(super) fn usage(scale: u64) -> TokenUsage {
     TokenUsage {
         input: 20 * scale,
         cache_write: 10 * scale,
@@ -18,7 +18,7 @@ fn usage(scale: u64) -> TokenUsage {
 }
 
 /// The tokens of so many answers of scale 1, as a report has them.
-fn tokens(hundreds: usize) -> Value {
+pub(super) fn tokens(hundreds: usize) -> Value {
     json!({
         "input": 30 * hundreds,
         "cache_write": 10 * hundreds,
@@ -28,11 +28,11 @@ fn tokens(hundreds: usize) -> Value {
     })
 }
 
-fn main_agent() -> Script {
+pub(super) fn main_agent() -> Script {
     Script::new().uses(usage(10))
 }
 
-fn child(outcome: &str) -> Script {
+pub(super) fn child(outcome: &str) -> Script {
     Script::new().uses(usage(1)).says(&format!("SECRET findings.\n\nSTATUS: {outcome}"))
 }
 
@@ -47,7 +47,7 @@ fn reads(mut agent: Script, host: Host, sandbox: &Sandbox, files: &[&str]) -> Sc
     agent
 }
 
-fn project() -> Sandbox {
+pub(super) fn project() -> Sandbox {
     let sandbox = Sandbox::with_policy(CONTRACT_LOOP);
     sandbox.write("notes.txt", "SECRET notes\n");
     sandbox.write("other.txt", "SECRET others\n");
@@ -57,7 +57,7 @@ fn project() -> Sandbox {
 
 /// The report on a project's logs, which must all be understood and must leak no text into it.
 #[track_caller]
-fn audit(sandbox: &Sandbox, exit: i32) -> Value {
+pub(super) fn audit(sandbox: &Sandbox, exit: i32) -> Value {
     let run = sandbox.run("audit --check --format json").exits(exit);
     assert!(!run.stdout.contains("SECRET") && !run.stdout.contains("rolecast_cue"), "{}", run.stdout);
     let report = run.json();
@@ -69,7 +69,7 @@ fn audit(sandbox: &Sandbox, exit: i32) -> Value {
 }
 
 /// How often Codex's main agent has to wait depends on timing, so its answers are counted.
-fn answers(main: &Trace) -> usize {
+pub(super) fn answers(main: &Trace) -> usize {
     main.requests.len()
 }
 
@@ -211,12 +211,20 @@ fn codex_forks_and_drifts() {
         },
         "goals": [{ "first_pass": true, "tokens": tokens(10 * answers(&main) + reviewer + 3) }],
         "drift": [
-            { "kind": "no_role", "role": "(no role)", "runs": 1 },
             { "kind": "wrote", "role": "test_reviewer", "runs": 1 },
             { "kind": "delegated", "role": "test_reviewer", "runs": 1 },
         ],
     });
     assert_has(&audit(&sandbox, 1), &expected);
+
+    // The child with no role has run as `delegation.unnamed` says. It is drift once the policy says otherwise.
+    for delegation in ["unnamed: { effort: high }", "role_required: true"] {
+        sandbox.write("rolecast.yaml", format!("{CONTRACT_LOOP}delegation: {{ {delegation} }}\n"));
+        assert_has(
+            &audit(&sandbox, 1)["drift"][0],
+            &json!({ "kind": "no_role", "role": "(no role)", "runs": 1 }),
+        );
+    }
 }
 
 fn claude_overrides_and_forks() {

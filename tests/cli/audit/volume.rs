@@ -138,8 +138,10 @@ fn every_csv_column_is_a_member_of_the_json() {
     );
     sandbox.write("rolecast.yaml", CONTRACT_LOOP.to_owned() + &more);
     super::script::write(&sandbox, 0, "implementer:IMPLEMENTATION_BLOCKED implementer_deep:CONTRACT_ISSUE");
-    for table in ["roles", "routes", "goals", "recovery", "transitions", "drift"] {
-        let text = sandbox.run(&format!("audit --logs .. --format csv --table {table}")).exits(0).stdout;
+    super::ledger::record_sessions(&sandbox, 1, &[("a", None, &[100; 5]), ("b", Some("budget"), &[200; 5])]);
+    for table in ["roles", "routes", "goals", "recovery", "transitions", "drift", "comparison"] {
+        let text =
+            sandbox.run(&format!("audit --logs .. --by policy --format csv --table {table}")).exits(0).stdout;
         let mut reader = csv::Reader::from_reader(text.as_bytes());
         let rows: Vec<_> = reader.records().map(Result::unwrap).collect();
         for (index, column) in reader.headers().unwrap().iter().enumerate() {

@@ -4,6 +4,7 @@
 //! while the labels keep their size.
 
 mod flow;
+mod intervals;
 mod trend;
 
 use std::cmp::Reverse;
@@ -11,6 +12,7 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use self::flow::Flow;
+use self::intervals::Intervals;
 use self::trend::Trend;
 use super::words;
 use crate::ops::audit::{Report, Share};
@@ -18,6 +20,7 @@ use crate::ops::audit::{Report, Share};
 #[derive(Serialize)]
 pub struct Charts {
     headlines: Vec<Headline>,
+    intervals: Option<Intervals>,
     bars: Vec<Bar>,
     flow: Option<Flow>,
     trend: Option<Trend>,
@@ -57,6 +60,7 @@ pub fn charts(report: &Report) -> Charts {
     }
     Charts {
         headlines: headlines(report),
+        intervals: report.comparison.as_ref().and_then(intervals::intervals),
         bars: bars(report),
         flow: flow::flow(goals, &routes),
         trend: trend::trend(goals),
@@ -72,6 +76,9 @@ fn headlines(report: &Report) -> Vec<Headline> {
         let first_pass = Share::of(goals.iter().filter_map(|goal| goal.first_pass));
         headlines.push(Headline::figure("goals", words::number(goals.len() as u64)));
         headlines.push(Headline::figure("first pass", words::share(first_pass)));
+    }
+    if report.followed.sample > 0 {
+        headlines.push(Headline::figure("routing followed", words::share(report.followed)));
     }
     if report.recovery.is_some() {
         headlines.push(Headline::findings("alerts", report.alerts().len()));

@@ -8,15 +8,15 @@ use serde_json::Value;
 
 use crate::ops::audit::{ModelFigures, Report, RouteFigures, UNKNOWN};
 
-#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum CsvTable {
-    #[default]
     Roles,
     Routes,
     Goals,
     Recovery,
     Transitions,
     Drift,
+    Comparison,
 }
 
 const FIGURES: &[&str] = &[
@@ -36,8 +36,22 @@ const FIGURES: &[&str] = &[
 const ATTEMPTS: &[&str] =
     &["implementation_attempts", "review_attempts", "contract_revisions", "escalated_to"];
 
+const FOLLOWED: &[&str] = &["followed/count", "followed/sample", "followed/rate"];
+
 /// In these columns `null` says that there is none. In the others it says that it is not known.
-const OPTIONAL: [&str; 7] = ["escalated_to", "from", "alert", "state", "expected", "actual", "at"];
+const OPTIONAL: [&str; 11] = [
+    "escalated_to",
+    "profile",
+    "change/against",
+    "change/measure",
+    "change/finding",
+    "from",
+    "alert",
+    "state",
+    "expected",
+    "actual",
+    "at",
+];
 
 /// The JSON has a role's name as a key, and a row needs it as a member.
 #[derive(Serialize)]
@@ -65,6 +79,10 @@ pub fn csv(report: &Report, table: CsvTable) -> String {
         CsvTable::Recovery => write(&columns, report.recovery.as_deref().unwrap_or_default()),
         CsvTable::Transitions => write(&columns, report.transitions.as_deref().unwrap_or_default()),
         CsvTable::Drift => write(&columns, report.drift.as_deref().unwrap_or_default()),
+        CsvTable::Comparison => match &report.comparison {
+            Some(comparison) => write(&columns, &comparison.groups),
+            None => String::new(),
+        },
     }
 }
 
@@ -76,18 +94,35 @@ fn columns(table: CsvTable) -> Vec<&'static str> {
             ATTEMPTS,
             &["verdicts", "tokens_per_accepted", "cost_per_accepted"],
             FIGURES,
+            FOLLOWED,
         ],
         CsvTable::Goals => &[
             &["started", "host", "session", "route", "workers", "first_pass"],
             ATTEMPTS,
             &["failures", "verdict", "accepted"],
             FIGURES,
+            &["source", "followed", "end", "policy", "profile"],
         ],
         CsvTable::Recovery => {
             &[&["from", "outcomes", "to", "count", "sample", "rate", "alert", "state", "at"]]
         }
         CsvTable::Transitions => &[&["from", "to", "count", "sample", "rate"]],
         CsvTable::Drift => &[&["kind", "role", "host", "expected", "actual", "runs", "last", "log", "at"]],
+        CsvTable::Comparison => &[
+            &["host", "name", "current", "first", "last", "goals", "accepted", "measured"],
+            &["first_pass/count", "first_pass/sample", "first_pass/rate"],
+            FOLLOWED,
+            &["tokens_per_accepted/value", "tokens_per_accepted/low", "tokens_per_accepted/high"],
+            &["cost_per_accepted/value", "cost_per_accepted/low", "cost_per_accepted/high"],
+            &[
+                "change/against",
+                "change/measure",
+                "change/ratio/value",
+                "change/ratio/low",
+                "change/ratio/high",
+            ],
+            &["change/finding"],
+        ],
     };
     groups.concat()
 }

@@ -3,8 +3,10 @@
 use serde::Serialize;
 
 use super::words::{self, NONE};
+use crate::base::text;
 use crate::ops::audit::{
-    AlertState, Drift, DriftKind, Figures, Goal, RecoveryRate, Report, RouteFigures, Sum, Transition, UNKNOWN,
+    AlertState, Comparison, Drift, DriftKind, Figures, Goal, Group, Grouping, MIN_ACCEPTED, Measure,
+    RecoveryRate, Report, RouteFigures, Source, Sum, Transition, UNKNOWN,
 };
 use crate::routing::{self, Destination};
 
@@ -37,6 +39,8 @@ enum CellKind {
     Number,
     /// This is a number that is shown only if the policy has prices.
     Cost,
+    /// This is a text that is shown only if some goal was recorded.
+    Recorded,
 }
 
 /// The tables of a report. That of the goals has only the latest `goals_shown`.
@@ -63,6 +67,9 @@ pub fn tables(report: &Report, goals_shown: usize) -> Vec<Table> {
         tables.push(Table::new("Failures that became another", rows, report));
     }
     tables.push(drift_table(report));
+    if let Some(comparison) = &report.comparison {
+        tables.push(comparison_table(comparison, report));
+    }
     tables
 }
 
@@ -78,9 +85,13 @@ impl Table {
             if !report.has_prices {
                 cells.retain(|cell| cell.kind != CellKind::Cost);
             }
+            if report.followed.sample == 0 {
+                cells.retain(|cell| cell.kind != CellKind::Recorded);
+            }
             if table.columns.is_empty() {
                 for cell in &cells {
-                    table.columns.push(Column { title: cell.column, numeric: cell.kind != CellKind::Text });
+                    let numeric = matches!(cell.kind, CellKind::Number | CellKind::Cost);
+                    table.columns.push(Column { title: cell.column, numeric });
                 }
             }
             table.rows.push(cells.into_iter().map(|cell| cell.text).collect());
@@ -105,9 +116,16 @@ impl Cell {
     fn cost(column: &'static str, text: String) -> Cell {
         Cell { column, kind: CellKind::Cost, text }
     }
+
+    fn recorded(column: &'static str, text: impl Into<String>) -> Cell {
+        Cell { column, kind: CellKind::Recorded, text: text.into() }
+    }
 }
 
 fn role_table(report: &Report) -> Table {
+    if report.roles.is_empty() {
+        return Table::note_only("Roles", "no runs");
+    }
     let mut rows = Vec::new();
     for (name, role) in &report.roles {
         let mark = if role.in_policy == Some(false) { "*" } else { "" };
@@ -162,7 +180,8 @@ fn goal_tables(report: &Report, goals_shown: usize) -> Vec<Table> {
         return vec![Table::note_only("Goals", "none")];
     }
     let route_rows = routes.iter().map(|(name, route)| route_row(name, route)).collect();
-    let route_table = Table::new("Routes", route_rows, report);
+    let mut route_table = Table::new("Routes", route_rows, report);
+    route_table.note = sources_note(goals, report);
 
     let hidden = goals.len().saturating_sub(goals_shown);
     let mut goal_table = Table::new("Goals", goals[hidden..].iter().map(goal_row).collect(), report);
@@ -171,6 +190,25 @@ fn goal_tables(report: &Report, goals_shown: usize) -> Vec<Table> {
             format!("the latest {goals_shown} of {}; `--format csv --table goals` lists all", goals.len());
     }
     vec![route_table, goal_table]
+}
+
+/// Says where the goals are known from, and how often the routing was followed.
+fn sources_note(goals: &[Goal], report: &Report) -> String {
+    let recorded = report.followed.sample;
+    if recorded == 0 {
+        return "every goal is inferred from the logs, since the guard has recorded none".to_owned();
+    }
+    let mut note =
+        format!("the routing was followed in {} of the recorded goals", words::share(report.followed));
+    if goals.len() > recorded {
+        note += &format!("; {} inferred from the logs", text::count(goals.len() - recorded, "goal"));
+    }
+    let without_logs =
+        goals.iter().filter(|goal| goal.source == Source::Recorded && goal.figures.tokens.known.is_none());
+    match without_logs.count() {
+        0 => note,
+        count => format!("{note}; no log is left of {}", text::count(count, "goal")),
+    }
 }
 
 fn route_row(name: &str, route: &RouteFigures) -> Vec<Cell> {
@@ -186,6 +224,7 @@ fn route_row(name: &str, route: &RouteFigures) -> Vec<Cell> {
         Cell::count("goals", route.goals as u64),
         Cell::count("accepted", route.accepted as u64),
         Cell::number("first pass", words::share(route.first_pass)),
+        Cell::recorded("followed", words::share(route.followed)),
         Cell::count("attempts", route.implementation_attempts),
         Cell::count("reviews", route.review_attempts),
         Cell::count("revisions", route.contract_revisions),
@@ -196,17 +235,26 @@ fn route_row(name: &str, route: &RouteFigures) -> Vec<Cell> {
     ]
 }
 
-fn goal_row(goal: &Goal) -> Vec<Cell> {
-    let first_pass = match goal.first_pass {
+fn yes_or_no(answer: Option<bool>) -> &'static str {
+    match answer {
         Some(true) => "yes",
         Some(false) => "no",
         None => UNKNOWN,
+    }
+}
+
+fn goal_row(goal: &Goal) -> Vec<Cell> {
+    let source = match goal.source {
+        Source::Recorded => "recorded",
+        Source::Inferred => "inferred",
     };
     vec![
         Cell::text("started (UTC)", goal.started.to_the_minute()),
         Cell::text("host", &goal.host),
         Cell::text("route", &goal.route),
-        Cell::text("first pass", first_pass),
+        Cell::recorded("source", source),
+        Cell::recorded("followed", yes_or_no(goal.followed)),
+        Cell::text("first pass", yes_or_no(goal.first_pass)),
         Cell::count("attempts", goal.implementation_attempts),
         Cell::count("reviews", goal.review_attempts),
         Cell::count("revisions", goal.contract_revisions),
@@ -214,6 +262,49 @@ fn goal_row(goal: &Goal) -> Vec<Cell> {
         Cell::cost("cost", words::money(goal.figures.cost.if_complete())),
         Cell::text("escalated to", goal.escalated_to.as_ref().map_or(NONE, Destination::as_str)),
         Cell::text("verdict", &goal.verdict),
+    ]
+}
+
+fn comparison_table(comparison: &Comparison, report: &Report) -> Table {
+    let title = match comparison.by {
+        Grouping::Policy => "By policy",
+        Grouping::Profile => "By profile",
+    };
+    if comparison.groups.is_empty() {
+        return Table::note_only(title, "unknown: that takes goals that the guard has recorded");
+    }
+    let rows = comparison.groups.iter().map(|group| group_row(group, comparison.by)).collect();
+    let mut table = Table::new(title, rows, report);
+    table.note = format!("in brackets, the 95% interval, which takes {MIN_ACCEPTED} accepted goals");
+    let unmeasured: usize = comparison.groups.iter().map(|group| group.goals - group.measured).sum();
+    if unmeasured > 0 {
+        table.note +=
+            &format!("; the estimates leave out {} with a missing log", text::count(unmeasured, "goal"));
+    }
+    if comparison.inferred_goals > 0 {
+        table.note += &format!("; left out: {}", text::count(comparison.inferred_goals, "inferred goal"));
+    }
+    table
+}
+
+fn group_row(group: &Group, by: Grouping) -> Vec<Cell> {
+    let per_accepted = |estimate, measure| match estimate {
+        Some(estimate) => words::estimate(estimate, measure),
+        None if group.accepted == 0 => NONE.to_owned(),
+        None => UNKNOWN.to_owned(),
+    };
+    vec![
+        Cell::text("host", &group.host),
+        Cell::text(words::grouping(by), words::group_name(group, by)),
+        Cell::text("since", group.first.date().to_string()),
+        Cell::count("goals", group.goals as u64),
+        Cell::count("accepted", group.accepted as u64),
+        Cell::number("first pass", words::share(group.first_pass)),
+        Cell::number("followed", words::share(group.followed)),
+        Cell::number("tokens/accepted", per_accepted(group.tokens_per_accepted, Measure::Tokens)),
+        Cell::cost("cost/accepted", per_accepted(group.cost_per_accepted, Measure::Cost)),
+        Cell::text("against", group.change.as_ref().map_or(NONE, |change| &change.against)),
+        Cell::text("change", group.change.as_ref().map_or(NONE.to_owned(), words::change)),
     ]
 }
 

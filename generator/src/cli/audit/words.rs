@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use crate::base::text;
-use crate::ops::audit::{Report, Share, Sum, UNKNOWN};
+use crate::ops::audit::{Change, Estimate, Finding, Group, Grouping, Measure, Report, Share, Sum, UNKNOWN};
 
 /// This stands where there is nothing to say, which is not the same as something that is not known.
 pub const NONE: &str = "-";
@@ -41,6 +41,45 @@ pub fn share(share: Share) -> String {
     }
 }
 
+/// Writes an estimate as `1,200 (900 to 1,600)`.
+pub fn estimate(estimate: Estimate, measure: Measure) -> String {
+    with_interval(estimate, |figure| match measure {
+        Measure::Cost => money(Some(figure)),
+        Measure::Tokens => number(figure.round() as u64),
+    })
+}
+
+/// Writes a change as `cheaper: -30% (-45% to -11%)`.
+pub fn change(change: &Change) -> String {
+    let finding = match (change.finding, change.measure) {
+        (Finding::Lower, Measure::Cost) => "cheaper",
+        (Finding::Higher, Measure::Cost) => "dearer",
+        (Finding::Unclear, Measure::Cost) => "cost unclear",
+        (Finding::Lower, Measure::Tokens) => "fewer tokens",
+        (Finding::Higher, Measure::Tokens) => "more tokens",
+        (Finding::Unclear, Measure::Tokens) => "tokens unclear",
+    };
+    format!("{finding}: {}", with_interval(change.ratio, |ratio| format!("{:+.0}%", (ratio - 1.0) * 100.0)))
+}
+
+fn with_interval(estimate: Estimate, write: impl Fn(f64) -> String) -> String {
+    match (estimate.low, estimate.high) {
+        (Some(low), Some(high)) => format!("{} ({} to {})", write(estimate.value), write(low), write(high)),
+        _ => write(estimate.value),
+    }
+}
+
+pub fn grouping(by: Grouping) -> &'static str {
+    match by {
+        Grouping::Policy => "policy",
+        Grouping::Profile => "profile",
+    }
+}
+
+pub fn group_name(group: &Group, by: Grouping) -> String {
+    if by == Grouping::Policy && group.current { format!("{} (now)", group.name) } else { group.name.clone() }
+}
+
 /// Writes counts as `PASS 3, FAIL 1`, with the largest first.
 pub fn counts(counts: &BTreeMap<impl Display, u64>) -> String {
     if counts.is_empty() {
@@ -60,6 +99,15 @@ pub fn coverage(report: &Report) -> String {
     }
     if let Some(until) = report.period.until {
         line += &format!(" until {} UTC", until.to_the_minute());
+    }
+    let mut reaches = Vec::new();
+    for (host, oldest) in &report.logs.oldest {
+        if report.period.since.is_none_or(|since| since < *oldest) {
+            reaches.push(format!("{} on {host}", oldest.date()));
+        }
+    }
+    if !reaches.is_empty() {
+        line += &format!(", back to {}", reaches.join(" and "));
     }
     if let Some(skipped) = report.logs.what_was_skipped() {
         line += &format!("; {skipped}");

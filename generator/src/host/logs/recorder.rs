@@ -5,7 +5,7 @@ use std::path::Path;
 use jiff::Timestamp;
 
 use super::fingerprint::Fingerprints;
-use super::{AgentRun, ModelUsage, SkipReason, Thread, Tokens, line};
+use super::{AgentRun, ModelUsage, SkipReason, Thread, Tokens, Total, line};
 
 pub struct Recorder<'a> {
     pub thread: Thread,
@@ -69,7 +69,7 @@ impl<'a> Recorder<'a> {
     pub fn add_reply(&mut self, model: Option<&str>, effort: Option<&str>, tokens: Option<Tokens>) {
         let run = self.current_run();
         for usage in &mut run.usage {
-            if usage.model.as_deref() == model && usage.effort.as_deref() == effort {
+            if usage.model.as_deref() == model && usage.effort.as_deref() == effort && !usage.is_consulted {
                 if let Some(tokens) = tokens {
                     *usage.tokens.get_or_insert_default() += tokens;
                 }
@@ -80,7 +80,27 @@ impl<'a> Recorder<'a> {
             model: model.map(str::to_owned),
             effort: effort.map(str::to_owned),
             tokens,
+            is_consulted: false,
         });
+    }
+
+    /// Notes what another model has spent within a reply.
+    pub fn add_consultation(&mut self, model: Option<&str>, tokens: Tokens) {
+        let model = model.map(str::to_owned);
+        let usage = ModelUsage { model, effort: None, tokens: Some(tokens), is_consulted: true };
+        self.current_run().usage.push(usage);
+    }
+
+    /// Notes what the host has counted for the session so far.
+    pub fn add_total(&mut self, by_model: Vec<(String, Tokens)>) {
+        // The records that follow a compaction may have been made before it.
+        let after = self.now.max(self.thread.compacted.unwrap_or_default());
+        self.thread.totals.push(Total { after, by_model });
+    }
+
+    /// Notes a compaction whose tokens the log does not show.
+    pub fn add_compaction(&mut self) {
+        self.thread.compacted = Some(self.now);
     }
 
     /// Notes that a call to a web tool or an MCP tool went through.

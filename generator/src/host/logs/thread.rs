@@ -1,5 +1,6 @@
 //! What one log says that an agent did. It holds counts, names and fingerprints, and no text.
 
+use std::iter::Sum;
 use std::ops::AddAssign;
 use std::path::PathBuf;
 
@@ -20,6 +21,12 @@ pub struct Thread {
     /// The folder in which it was started.
     pub cwd: Option<PathBuf>,
     pub runs: Vec<AgentRun>,
+    /// What the host has counted for the whole session, each time that it said so.
+    pub totals: Vec<Total>,
+    /// The session is a fork, so its first total also holds an unknown part of its original's.
+    pub inherits_total: bool,
+    /// When it was last compacted, if the log leaves out what that cost.
+    pub compacted: Option<Timestamp>,
     /// The fingerprints of the prompts and responses, which a copy of this log would repeat.
     pub fingerprints: Vec<u64>,
     pub unreadable_lines: u64,
@@ -38,6 +45,15 @@ pub enum ThreadAgent {
     /// The host started it for its own ends, or the log does not say what it is.
     #[default]
     Other,
+    /// It has no log, and stands for the requests that only a session's totals show.
+    Host,
+}
+
+/// All the tokens of a session so far, with those of its children.
+pub struct Total {
+    /// The time of the record before it.
+    pub after: Timestamp,
+    pub by_model: Vec<(String, Tokens)>,
 }
 
 /// An agent's work from one prompt or task to its answer.
@@ -45,7 +61,8 @@ pub enum ThreadAgent {
 pub struct AgentRun {
     pub start: Timestamp,
     pub end: Timestamp,
-    /// There is one for each model and effort, in order of first use, and always at least one.
+    /// There is one for each model and effort in order of first use, one for each consultation, and
+    /// always at least one.
     pub usage: Vec<ModelUsage>,
     pub tool_calls: u64,
     /// The fingerprint of the path for each read of a file, or `None` if the log does not record reads.
@@ -64,6 +81,8 @@ pub struct ModelUsage {
     pub model: Option<String>,
     pub effort: Option<String>,
     pub tokens: Option<Tokens>,
+    /// The service has consulted this model on the agent's behalf. The agent did not run on it.
+    pub is_consulted: bool,
 }
 
 /// The hosts count cached input differently. Here `input`, `cached` and `output` do not overlap.
@@ -97,6 +116,11 @@ impl Tokens {
         }
     }
 
+    /// The lower count of each kind.
+    pub fn at_most(self, limit: Tokens) -> Tokens {
+        self.beyond(self.beyond(limit))
+    }
+
     /// One of `parts` equal parts, counted from 0. The later parts get the remainders, so that all the
     /// parts add up exactly.
     pub fn part(self, index: u64, parts: u64) -> Tokens {
@@ -115,5 +139,15 @@ impl AddAssign for Tokens {
         self.cache_write += other.cache_write;
         self.cached += other.cached;
         self.output += other.output;
+    }
+}
+
+impl Sum for Tokens {
+    fn sum<I: Iterator<Item = Tokens>>(parts: I) -> Tokens {
+        let mut sum = Tokens::default();
+        for part in parts {
+            sum += part;
+        }
+        sum
     }
 }

@@ -11,7 +11,7 @@ use super::period::Time;
 use crate::base::source::Position;
 use crate::host::logs::ThreadAgent;
 use crate::pack::{Delegate, ToolUse};
-use crate::policy::Policy;
+use crate::policy::{Choice, Host, Policy};
 
 /// The runs of one role that strayed from the policy in one way.
 #[derive(Serialize, JsonSchema)]
@@ -44,7 +44,8 @@ pub enum DriftKind {
     Model,
     /// It ran at another effort than its role's.
     Effort,
-    /// It was started without a role, or as one of the host's own agents where the policy requires a role.
+    /// It was started without a role and did not run as `delegation.unnamed` says, or as one of the host's
+    /// own agents where the policy requires a role.
     NoRole,
     /// It edited a file, though its role may not.
     Wrote,
@@ -76,7 +77,7 @@ struct Group<'a> {
 pub fn drift(entries: &[Entry<'_>], policy: &Policy, refused: &RefusedAgents) -> Vec<Drift> {
     let mut groups: BTreeMap<Group<'_>, Vec<&Entry<'_>>> = BTreeMap::new();
     for entry in entries {
-        for deviation in deviations(entry, refused) {
+        for deviation in deviations(entry, policy, refused) {
             let group = Group { role: entry.name, host: entry.host_name(), deviation };
             groups.entry(group).or_default().push(entry);
         }
@@ -100,33 +101,22 @@ pub fn drift(entries: &[Entry<'_>], policy: &Policy, refused: &RefusedAgents) ->
     found
 }
 
-fn deviations<'a>(entry: &Entry<'a>, refused: &RefusedAgents) -> BTreeSet<Deviation<'a>> {
+fn deviations<'a>(entry: &Entry<'a>, policy: &Policy, refused: &RefusedAgents) -> BTreeSet<Deviation<'a>> {
     let mut found = BTreeSet::new();
     let Some(host) = entry.host else { return found };
     let Some(role) = entry.role else {
         let has_no_role = match &entry.thread.agent {
             ThreadAgent::Unnamed => true,
             ThreadAgent::Named(name) => host.spec().spawn.unnamed.contains(name) || refused.has(host, name),
-            ThreadAgent::Main | ThreadAgent::Other => false,
+            ThreadAgent::Main | ThreadAgent::Other | ThreadAgent::Host => false,
         };
-        if has_no_role {
+        if has_no_role && !runs_as_unnamed(entry, host, policy) {
             found.insert(Deviation { kind: DriftKind::NoRole, expected: None, actual: None });
         }
         return found;
     };
 
-    for usage in &entry.run.usage {
-        if let (Some(model), Some(logged)) = (&role.choice.model, &usage.model)
-            && !is_model(host, model, logged)
-        {
-            found.insert(Deviation { kind: DriftKind::Model, expected: Some(model), actual: Some(logged) });
-        }
-        if let (Some(effort), Some(logged)) = (&role.choice.effort, &usage.effort)
-            && effort != logged
-        {
-            found.insert(Deviation { kind: DriftKind::Effort, expected: Some(effort), actual: Some(logged) });
-        }
-    }
+    found.extend(other_choices(entry, host, &role.choice));
     let grants = &role.grants;
     if let Some(access) = grants.access
         && !grants.may_edit()
@@ -151,6 +141,32 @@ fn deviations<'a>(entry: &Entry<'a>, refused: &RefusedAgents) -> BTreeSet<Deviat
             _ => continue,
         };
         found.insert(Deviation { kind, expected: None, actual: Some(tool) });
+    }
+    found
+}
+
+/// Whether the policy provides for a child with no role, and this one ran on what it says.
+fn runs_as_unnamed(entry: &Entry<'_>, host: &Host, policy: &Policy) -> bool {
+    let unnamed = &host.team.unnamed;
+    let is_provided_for =
+        !policy.delegation.role_required && (unnamed.model.is_some() || unnamed.effort.is_some());
+    is_provided_for && other_choices(entry, host, unnamed).is_empty()
+}
+
+/// The models and efforts of a run that are not those of `choice`.
+fn other_choices<'a>(entry: &Entry<'a>, host: &Host, choice: &'a Choice) -> Vec<Deviation<'a>> {
+    let mut found = Vec::new();
+    for usage in entry.run.usage.iter().filter(|usage| !usage.is_consulted) {
+        if let (Some(model), Some(logged)) = (&choice.model, &usage.model)
+            && !is_model(host, model, logged)
+        {
+            found.push(Deviation { kind: DriftKind::Model, expected: Some(model), actual: Some(logged) });
+        }
+        if let (Some(effort), Some(logged)) = (&choice.effort, &usage.effort)
+            && effort != logged
+        {
+            found.push(Deviation { kind: DriftKind::Effort, expected: Some(effort), actual: Some(logged) });
+        }
     }
     found
 }

@@ -83,6 +83,7 @@ fn agent_name(agent: &ThreadAgent) -> &str {
         ThreadAgent::Named(name) => name,
         ThreadAgent::Unnamed => "(no role)",
         ThreadAgent::Other => "(other)",
+        ThreadAgent::Host => "(host)",
     }
 }
 
@@ -91,7 +92,7 @@ fn children_of_children(threads: &[Thread]) -> HashMap<(&str, usize), Vec<&str>>
     let mut by_id = HashMap::new();
     for thread in threads {
         // A copy of a log has the same id as its original, but no runs.
-        if !thread.runs.is_empty() {
+        if !thread.runs.is_empty() && thread.agent != ThreadAgent::Host {
             by_id.insert(&thread.id, thread);
         }
     }
@@ -151,6 +152,11 @@ fn without_context_size(model: &str) -> &str {
 impl<'a> Entry<'a> {
     pub fn is_main(&self) -> bool {
         self.thread.is_main()
+    }
+
+    /// Whether it is no agent's run, but only tokens that the host has spent for its own ends.
+    pub fn is_overhead(&self) -> bool {
+        self.thread.agent == ThreadAgent::Host
     }
 
     /// The host's name in the policy, or its built-in name if the policy does not target it.

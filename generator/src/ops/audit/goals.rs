@@ -1,6 +1,8 @@
-//! Sorts each session's runs into goals. `docs/audit.md` says where a goal begins and ends.
+//! Sorts each session's runs into goals. `recorded` gives the ledger's goals their runs, and `inferred`
+//! makes goals of the rest. `docs/audit.md` has the rules of both.
 
-mod progress;
+mod inferred;
+mod recorded;
 
 use std::collections::HashMap;
 
@@ -9,12 +11,14 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use self::progress::Progress;
 use super::entry::Entry;
 use super::figures::Figures;
+use super::hosts::{drivers_with_logs, policy_host};
 use super::period::Time;
-use super::workflow::{Job, Workflow};
-use crate::routing::{Destination, Recovery};
+use super::roles::UNKNOWN;
+use crate::policy::Policy;
+use crate::routing::ledger::{GoalEnd, GoalRecord, GoalResult};
+use crate::routing::{Destination, Facts, Recovery};
 
 /// The route of a goal that ended before anyone began the work.
 const NO_WORK: &str = "(no work)";
@@ -28,8 +32,21 @@ pub struct Goal {
     pub host: String,
     /// The id of its session.
     pub session: String,
-    /// The route of whoever made the first attempt, or `(no work)`.
+    /// Where it is known from.
+    pub source: Source,
+    /// The route that its facts chose, or else that of whoever made the first attempt, or `(no work)`.
     pub route: String,
+    /// Whether every step was taken by whoever was next. It is null for an inferred goal.
+    pub followed: Option<bool>,
+    /// How far it got. It is null for an inferred goal.
+    pub end: Option<GoalEnd>,
+    /// The hash of the policy under which it began. It is null for an inferred goal.
+    pub policy: Option<String>,
+    /// The profile under which it ran, if one was recorded.
+    pub profile: Option<String>,
+    /// The facts that it was given. It is null for an inferred goal.
+    #[schemars(with = "Option<std::collections::BTreeMap<String, String>>")]
+    pub facts: Option<Facts>,
     /// Who made each attempt at the work: roles or `main`.
     pub workers: Vec<Destination>,
     /// Whether it was accepted, and no attempt or review failed. It is null without a verdict.
@@ -44,48 +61,131 @@ pub struct Goal {
     pub escalated_to: Option<Destination>,
     /// The outcomes that were no success, in the order in which they came.
     pub failures: Vec<String>,
-    /// The last outcome, or `unreviewed`, or `unknown`.
+    /// The last outcome, or `unreviewed`, or `done` where no review was due, or `unknown`.
     pub verdict: String,
-    /// Whether the last word on the work was a success. It is null if the logs end without saying.
+    /// Whether the last word on the work was a success. It is null if there has been none.
     pub accepted: Option<bool>,
     /// What it spent and did, with its share of the main agent's tokens.
     #[serde(flatten)]
     pub figures: Figures,
-    /// The recovery rows that applied to it, each by its index and its destination.
+    /// Whether it was judged by the policy as that is now.
     #[serde(skip)]
-    rows_taken: Vec<(usize, Destination)>,
-    /// The agents whose work is known to have succeeded or failed.
+    pub(super) is_current: bool,
     #[serde(skip)]
-    pub(super) decided: Vec<Destination>,
+    pub(super) result: GoalResult,
+}
+
+/// Where a goal is known from.
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    /// The guard has followed it, and written it to the ledger.
+    Recorded,
+    /// It was worked out from the order of the runs in the logs.
+    Inferred,
 }
 
 impl Goal {
-    /// Whether this recovery row applied to the goal.
+    fn inferred(started: Timestamp, host: &str, session: &str, result: GoalResult, figures: Figures) -> Goal {
+        Goal {
+            started: Time(started),
+            host: host.to_owned(),
+            session: session.to_owned(),
+            source: Source::Inferred,
+            route: result.route.as_deref().unwrap_or(NO_WORK).to_owned(),
+            followed: None,
+            end: None,
+            policy: None,
+            profile: None,
+            facts: None,
+            workers: result.workers.clone(),
+            first_pass: result.first_pass,
+            implementation_attempts: result.workers.len() as u64,
+            review_attempts: result.reviews,
+            contract_revisions: result.revisions,
+            escalated_to: result.escalated_to.clone(),
+            failures: result.failures.iter().map(|failure| failure.outcome.clone()).collect(),
+            verdict: result.verdict.as_deref().unwrap_or(UNKNOWN).to_owned(),
+            accepted: result.accepted,
+            figures,
+            is_current: true,
+            result,
+        }
+    }
+
+    fn recorded(record: &GoalRecord, host: &GoalHost<'_>, figures: Figures) -> Goal {
+        let goal = Goal::inferred(record.started, host.name, &record.session, record.result.clone(), figures);
+        Goal {
+            source: Source::Recorded,
+            route: record.route.clone().unwrap_or(goal.route),
+            followed: Some(record.followed),
+            end: Some(record.end),
+            policy: Some(record.policy.clone()),
+            profile: record.profile.clone(),
+            facts: Some(record.facts.clone()),
+            is_current: host.policy_hash.as_ref() == Some(&record.policy),
+            ..goal
+        }
+    }
+
+    /// Whether this recovery row applied to the goal. Under another policy the rows may have had another
+    /// order, so there it is enough that the same failure led to the same place.
     pub(super) fn took(&self, row: &Recovery) -> bool {
-        self.rows_taken.iter().any(|(index, to)| *index == row.index && *to == row.to)
+        self.result.failures.iter().any(|failure| {
+            let Some(index) = failure.row else { return false };
+            let is_alike = row.is_from(&failure.worker) && row.handles(&failure.outcome);
+            failure.next == row.to && if self.is_current { index == row.index } else { is_alike }
+        })
     }
 }
 
-/// The goals on the hosts that have a routing, oldest first. `entries` must be oldest first too.
-pub fn goals(entries: &[Entry<'_>]) -> Vec<Goal> {
-    let mut workflows = HashMap::new();
-    let mut sessions: IndexMap<(&str, &str), Vec<&Entry<'_>>> = IndexMap::new();
-    for entry in entries {
-        let Some(host) = entry.host else { continue };
-        workflows.entry(host.name.as_str()).or_insert_with(|| Workflow::new(&host.team));
-        sessions.entry((&host.name, &entry.thread.session)).or_default().push(entry);
+/// What the policy says of the host that a driver's goals ran on.
+struct GoalHost<'a> {
+    name: &'a str,
+    policy_hash: Option<String>,
+}
+
+/// One session's runs and lines of the ledger, each oldest first.
+#[derive(Default)]
+struct Session<'a> {
+    entries: Vec<&'a Entry<'a>>,
+    records: Vec<&'a GoalRecord>,
+}
+
+/// All goals, oldest first. `entries` and `records` must be oldest first too.
+pub fn goals(entries: &[Entry<'_>], records: &[GoalRecord], policy: Option<&Policy>) -> Vec<Goal> {
+    let mut hosts = HashMap::new();
+    for driver in drivers_with_logs() {
+        let host = match policy.and_then(|policy| policy_host(policy, driver)) {
+            Some(host) if records.is_empty() => GoalHost { name: &host.name, policy_hash: None },
+            Some(host) => GoalHost { name: &host.name, policy_hash: Some(host.team.hash()) },
+            None => GoalHost { name: driver.name, policy_hash: None },
+        };
+        hosts.insert(driver.name, host);
+    }
+    let mut sessions: IndexMap<(&str, &str), Session<'_>> = IndexMap::new();
+    for entry in entries.iter().filter(|entry| !entry.is_overhead()) {
+        sessions.entry((entry.thread.driver, &entry.thread.session)).or_default().entries.push(entry);
+    }
+    for record in records {
+        sessions.entry((&record.host, &record.session)).or_default().records.push(record);
     }
 
     let mut goals = Vec::new();
-    for ((host, session), entries) in &sessions {
-        let Some(workflow) = &workflows[host] else { continue };
-        let mut session_goals = SessionGoals { workflow, drafts: Vec::new() };
+    for ((driver, _), session) in &sessions {
+        let Some(host) = hosts.get(driver) else { continue };
         // Each run of the main agent begins the runs of another prompt.
-        for runs in entries.chunk_by(|_, next| !next.is_main()) {
-            session_goals.add_prompt(&Prompt::new(runs));
+        let prompts: Vec<_> = session.entries.chunk_by(|_, next| !next.is_main()).map(Prompt::new).collect();
+        let coverage = recorded::goals_of_each_prompt(&session.records, &prompts);
+        let figures = recorded::figures(&session.records, &prompts, &coverage);
+        for (record, figures) in session.records.iter().zip(figures) {
+            goals.push(Goal::recorded(record, host, figures));
         }
-        for draft in session_goals.drafts {
-            goals.push(draft.finish(host, session));
+        // No inferred goal reaches across a recorded one.
+        let mut start = 0;
+        for uncovered in coverage.split(|goals| !goals.is_empty()) {
+            goals.extend(inferred::goals(&prompts[start..start + uncovered.len()]));
+            start += uncovered.len() + 1;
         }
     }
     goals.sort_by_key(|goal| goal.started);
@@ -114,150 +214,31 @@ impl<'a> Prompt<'a> {
     fn main_edited(&self) -> bool {
         self.main.is_some_and(|main| !main.run.edits.is_empty())
     }
-
-    /// One of `parts` equal parts of what the main agent spent on the prompt.
-    fn part_of_main(&self, index: usize, parts: usize) -> Figures {
-        let Some(main) = self.main else {
-            return Figures::spent_unknown();
-        };
-        let mut spent = Figures::spent_by(main);
-        spent.tokens = spent.tokens.map(|tokens| tokens.part(index as u64, parts as u64));
-        spent.cost = spent.cost.map(|cost| cost / parts as f64);
-        spent
-    }
 }
 
-/// The role of a run that is a step of a goal. What a child's own children do is a part of that child's
-/// step, and a child with no role of the policy is no step.
-fn role_of_step(entry: &Entry<'_>) -> Option<Destination> {
-    if entry.thread.parent.is_some() {
-        return None;
-    }
-    Some(Destination::Role(entry.role?.id.clone()))
-}
-
-/// The goals of one session so far, oldest first.
-struct SessionGoals<'a> {
-    workflow: &'a Workflow<'a>,
-    drafts: Vec<GoalDraft<'a>>,
-}
-
-impl<'a> SessionGoals<'a> {
-    fn add_prompt(&mut self, prompt: &Prompt<'a>) {
-        let first_role = prompt.children.iter().find_map(|entry| role_of_step(entry));
-        let continues_last_goal = match &first_role {
-            Some(role) => self.continues_last_goal(prompt, role),
-            None if prompt.main_edited() => false,
-            // The prompt was only conversation.
-            None => return,
-        };
-        if !continues_last_goal {
-            self.begin_goal(prompt.start);
-        }
-
-        // The goals from this index on are the prompt's.
-        let first = self.drafts.len() - 1;
-        let mut current = first;
-        for &entry in prompt.children {
-            if let Some(role) = role_of_step(entry) {
-                current = self.goal_for_step(first, &role, entry.run.start);
-                self.drafts[current].add_step(role, entry);
-            }
-            self.drafts[current].entries.push(entry);
-        }
-        add_main_agent(prompt, &mut self.drafts[first..]);
-    }
-
-    /// Whether the first role after a prompt is the step that the last goal was waiting for.
-    fn continues_last_goal(&self, prompt: &Prompt<'_>, first_role: &Destination) -> bool {
-        // After edits by the main agent, a review is of those edits and not of the earlier work.
-        if prompt.main_edited() && matches!(self.workflow.job(first_role), Job::Review | Job::Assist) {
-            return false;
-        }
-        self.drafts.last().is_some_and(|draft| draft.progress.awaits(first_role))
-    }
-
-    fn begin_goal(&mut self, start: Timestamp) {
-        self.drafts.push(GoalDraft::new(self.workflow, start));
-    }
-
-    /// The index of the goal that a step belongs to. That is a goal from `first` on that waits for the
-    /// role, or else the last goal, or else a new one.
-    fn goal_for_step(&mut self, first: usize, role: &Destination, start: Timestamp) -> usize {
-        for (index, draft) in self.drafts.iter().enumerate().skip(first) {
-            if draft.is_idle_at(start) && draft.progress.awaits(role) {
-                return index;
-            }
-        }
-        if self.step_begins_goal(role, start) {
-            self.begin_goal(start);
-        }
-        self.drafts.len() - 1
-    }
-
-    /// Whether a step that no goal waits for begins a new one.
-    fn step_begins_goal(&self, role: &Destination, start: Timestamp) -> bool {
-        let Some(last) = self.drafts.last() else { return true };
-        match self.workflow.job(role) {
-            // Tasks side by side are one change if one review covers them all. With no review, each
-            // is a goal, unless it is another try at one that has failed.
-            Job::Work if !self.workflow.is_judged => {
-                let is_retry = last.progress.has_failed() && last.is_idle_at(start);
-                !last.progress.workers.is_empty() && !is_retry
-            }
-            Job::Work | Job::Prepare => last.progress.is_accepted(),
-            Job::Review | Job::Judge(_) | Job::Assist => false,
-        }
-    }
-}
-
-/// Shares the main agent's run out among the goals of its prompt, of which there is at least one.
-fn add_main_agent<'a>(prompt: &Prompt<'a>, drafts: &mut [GoalDraft<'a>]) {
-    if let Some(last) = drafts.last_mut()
-        && prompt.main_edited()
-        && last.progress.workers.is_empty()
-    {
-        last.progress.main_works();
-    }
-    // Its tokens can be divided, but the run itself and its calls count for the first goal.
-    if let Some(main) = prompt.main {
-        drafts[0].entries.push(main);
-    }
-    let parts = drafts.len();
-    for (index, draft) in drafts.iter_mut().enumerate() {
-        draft.spent_by_main += prompt.part_of_main(index, parts);
-    }
-}
-
-/// A goal that may still get runs.
-struct GoalDraft<'a> {
-    progress: Progress<'a>,
-    started: Timestamp,
-    /// When the last of its steps ended.
-    idle_since: Timestamp,
+/// The runs that one goal pays for.
+#[derive(Default)]
+struct Account<'a> {
     entries: Vec<&'a Entry<'a>>,
     /// Its share of the main agent's tokens and cost.
     spent_by_main: Figures,
 }
 
-impl<'a> GoalDraft<'a> {
-    fn new(workflow: &'a Workflow<'a>, started: Timestamp) -> GoalDraft<'a> {
-        GoalDraft {
-            progress: Progress::new(workflow),
-            started,
-            idle_since: started,
-            entries: Vec::new(),
-            spent_by_main: Figures::default(),
+impl<'a> Account<'a> {
+    /// Adds the part with this index, of `parts` equal parts of what the main agent spent on a prompt.
+    fn add_part_of_main(&mut self, prompt: &Prompt<'a>, index: usize, parts: usize) {
+        let Some(main) = prompt.main else {
+            self.spent_by_main += Figures::spent_unknown();
+            return;
+        };
+        // Its tokens can be divided, but the run itself and its calls count for the first goal.
+        if index == 0 {
+            self.entries.push(main);
         }
-    }
-
-    fn is_idle_at(&self, time: Timestamp) -> bool {
-        self.idle_since <= time
-    }
-
-    fn add_step(&mut self, role: Destination, entry: &Entry<'a>) {
-        self.progress.step(role, listed_outcome(entry));
-        self.idle_since = self.idle_since.max(entry.run.end);
+        let mut spent = Figures::spent_by(main);
+        spent.tokens = spent.tokens.map(|tokens| tokens.part(index as u64, parts as u64));
+        spent.cost = spent.cost.map(|cost| cost / parts as f64);
+        self.spent_by_main += spent;
     }
 
     fn figures(&self) -> Figures {
@@ -270,37 +251,4 @@ impl<'a> GoalDraft<'a> {
         }
         figures
     }
-
-    fn finish(self, host: &str, session: &str) -> Goal {
-        let progress = &self.progress;
-        let route = match progress.workers.first() {
-            Some(worker) => progress.workflow.route(worker),
-            None => NO_WORK.to_owned(),
-        };
-        Goal {
-            started: Time(self.started),
-            host: host.to_owned(),
-            session: session.to_owned(),
-            route,
-            workers: progress.workers.clone(),
-            first_pass: progress.first_pass(),
-            implementation_attempts: progress.workers.len() as u64,
-            review_attempts: progress.reviews,
-            contract_revisions: progress.revisions,
-            escalated_to: progress.escalated_to(),
-            failures: progress.failures.iter().map(|&failure| failure.to_owned()).collect(),
-            verdict: progress.verdict().to_owned(),
-            accepted: progress.accepted(),
-            figures: self.figures(),
-            rows_taken: progress.rows_taken.iter().map(|row| (row.index, row.to.clone())).collect(),
-            decided: progress.decided.iter().cloned().collect(),
-        }
-    }
-}
-
-/// A run's outcome, if it is one of its role's `returns`. The routing knows nothing of any other.
-fn listed_outcome<'a>(entry: &Entry<'a>) -> Option<&'a str> {
-    let outcome = entry.outcome?;
-    let listed = entry.role?.returns.iter().find(|listed| *listed == outcome)?;
-    Some(listed)
 }

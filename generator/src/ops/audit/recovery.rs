@@ -99,7 +99,8 @@ fn rate(shared: &SharedRow<'_>, goals: &[Goal], policy: &Policy) -> RecoveryRate
 
 impl SharedRow<'_> {
     fn could_apply_to(&self, goal: &Goal) -> bool {
-        self.hosts.contains(&goal.host.as_str()) && goal.decided.iter().any(|worker| self.row.is_from(worker))
+        self.hosts.contains(&goal.host.as_str())
+            && goal.result.decided.iter().any(|worker| self.row.is_from(worker))
     }
 }
 

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::built_in::RefusedAgents;
+use super::comparison::{self, Comparison, Grouping};
 use super::drift::{self, Drift};
 use super::entry;
 use super::figures::Figures;
@@ -15,9 +16,11 @@ use super::recovery::{self, AlertState, RecoveryRate};
 use super::roles::{self, RoleFigures};
 use super::routes::{self, RouteFigures};
 use super::scan::Coverage;
+use super::share::Share;
 use super::transitions::{self, Transition};
 use crate::host::logs::Thread;
 use crate::policy::Policy;
+use crate::routing::ledger::GoalRecord;
 
 /// What the logs show of the roles and the routing.
 #[derive(Serialize, JsonSchema)]
@@ -32,16 +35,20 @@ pub struct Report {
     pub total: Figures,
     /// The figures of each role: first `main`, then the policy's roles in its order, then the others.
     pub roles: IndexMap<String, RoleFigures>,
-    /// The figures of each route that was taken. It is null without a policy that has stages.
+    /// The recorded goals in which every step was taken by whoever was next, out of all that were recorded.
+    pub followed: Share,
+    /// The figures of each route that was taken. It is null if `goals` is.
     pub routes: Option<IndexMap<String, RouteFigures>>,
     /// How often each recovery row applied. It is null without a policy that has stages.
     pub recovery: Option<Vec<RecoveryRate>>,
-    /// How often one failure was followed by another. It is null without a policy that has stages.
+    /// How often one failure was followed by another. It is null if `goals` is.
     pub transitions: Option<Vec<Transition>>,
     /// The ways in which children did not run as the policy says. It is null without a policy.
     pub drift: Option<Vec<Drift>>,
-    /// The goals, oldest first. It is null without a policy that has stages.
+    /// The goals, oldest first. It is null if none was recorded and there is no policy with stages.
     pub goals: Option<Vec<Goal>>,
+    /// What `--by` has asked for. It is null without that option.
+    pub comparison: Option<Comparison>,
     /// Whether the policy gives prices.
     #[serde(skip)]
     pub has_prices: bool,
@@ -50,6 +57,7 @@ pub struct Report {
 impl Report {
     pub fn new(
         threads: &[Thread],
+        records: &[GoalRecord],
         logs: Coverage,
         policy: Option<&Policy>,
         refused: &RefusedAgents,
@@ -57,7 +65,7 @@ impl Report {
     ) -> Report {
         let mut entries = entry::entries(threads, policy);
         // Goals are made from all the runs, so that the ends of the period cut none in half.
-        let mut goals = goals::goals(&entries);
+        let mut goals = goals::goals(&entries, records, policy);
         goals.retain(|goal| period.contains(goal.started.0));
         entries.retain(|entry| period.contains(entry.run.start));
 
@@ -72,21 +80,27 @@ impl Report {
             logs,
             total,
             roles,
+            followed: Share::of(goals.iter().filter_map(|goal| goal.followed)),
             routes: None,
             recovery: None,
             transitions: None,
             drift: None,
             goals: None,
+            comparison: None,
             has_prices: false,
         };
-        let Some(policy) = policy else { return report };
-
-        if !policy.routing.stages.is_empty() {
-            report.routes = Some(routes::routes(&goals, policy));
+        if let Some(policy) = policy
+            && !policy.routing.stages.is_empty()
+        {
             report.recovery = Some(recovery::rates(&goals, policy));
+        }
+        if report.recovery.is_some() || !goals.is_empty() {
+            report.routes = Some(routes::routes(&goals, policy));
             report.transitions = Some(transitions::transitions(&goals));
             report.goals = Some(goals);
         }
+        let Some(policy) = policy else { return report };
+
         let drift = drift::drift(&entries, policy, refused);
         report.ok = drift.is_empty() && report.alerts().is_empty();
         report.drift = Some(drift);
@@ -94,9 +108,13 @@ impl Report {
         report
     }
 
-    /// Whether the logs have no run in the period.
+    pub(super) fn compare(&mut self, by: Grouping) {
+        self.comparison = Some(comparison::compare(self.goals.as_deref().unwrap_or_default(), by));
+    }
+
+    /// Whether the period has no run and no recorded goal.
     pub fn is_empty(&self) -> bool {
-        self.roles.is_empty()
+        self.roles.is_empty() && self.followed.sample == 0
     }
 
     /// The rates that are past their alert.

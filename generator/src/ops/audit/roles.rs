@@ -102,8 +102,10 @@ fn tallies<'a>(entries: &[Entry<'a>], policy: Option<&Policy>) -> BTreeMap<Group
             let tally = tallies.entry(group).or_default();
             tally.figures += Figures::spent_on(entry, usage);
             // A run that changed models has tokens on each, but is counted once, under the first.
-            if index == 0 {
+            if index == 0 && !entry.is_overhead() {
                 tally.count_run(entry);
+            } else {
+                tally.figures.files_read_again.known.get_or_insert(0);
             }
         }
     }

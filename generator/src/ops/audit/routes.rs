@@ -9,7 +9,6 @@ use serde::Serialize;
 use super::figures::Figures;
 use super::goals::Goal;
 use super::share::Share;
-use super::workflow::Workflow;
 use crate::policy::Policy;
 use crate::routing::Destination;
 
@@ -22,6 +21,8 @@ pub struct RouteFigures {
     pub accepted: usize,
     /// Those that were accepted with no failure, out of those for which that is known.
     pub first_pass: Share,
+    /// Those in which the routing was followed, out of those that were recorded.
+    pub followed: Share,
     /// The runs of the roles that did the work or took it over.
     pub implementation_attempts: u64,
     /// The runs of the roles that judged the work.
@@ -32,9 +33,9 @@ pub struct RouteFigures {
     pub escalated_to: BTreeMap<Destination, u64>,
     /// How many goals ended with each verdict.
     pub verdicts: BTreeMap<String, u64>,
-    /// The tokens of all the route's goals, failed ones too, over the number that were accepted.
+    /// The tokens of all the route's goals that have logs, failed ones too, over the number that were accepted.
     pub tokens_per_accepted: Option<u64>,
-    /// The cost of all the route's goals, failed ones too, over the number that were accepted.
+    /// The cost of all the route's goals that have logs, failed ones too, over the number that were accepted.
     pub cost_per_accepted: Option<f64>,
     /// What its goals spent and did.
     #[serde(flatten)]
@@ -42,11 +43,14 @@ pub struct RouteFigures {
 }
 
 /// The routes that were taken: first those that the policy has, in its order, and then any others.
-pub fn routes(goals: &[Goal], policy: &Policy) -> IndexMap<String, RouteFigures> {
+pub fn routes(goals: &[Goal], policy: Option<&Policy>) -> IndexMap<String, RouteFigures> {
     let mut goals_by_route: IndexMap<String, Vec<&Goal>> = IndexMap::new();
-    if let Some(workflow) = Workflow::new(&policy.common) {
-        for row in &workflow.work_stage().rows {
-            goals_by_route.insert(workflow.route(&row.role), Vec::new());
+    if let Some(table) = policy.map(|policy| &policy.common.routing)
+        && let Some(work_stage) = table.stages.get(table.work_stage())
+    {
+        for row in &work_stage.rows {
+            goals_by_route.insert(row.route.clone(), Vec::new());
+            goals_by_route.insert(table.routes_of(&row.role), Vec::new());
         }
     }
     for goal in goals {
@@ -67,8 +71,12 @@ fn route_figures(goals: &[&Goal]) -> RouteFigures {
         goals: goals.len(),
         accepted: goals.iter().filter(|goal| goal.accepted == Some(true)).count(),
         first_pass: Share::of(goals.iter().filter_map(|goal| goal.first_pass)),
+        followed: Share::of(goals.iter().filter_map(|goal| goal.followed)),
         ..RouteFigures::default()
     };
+    // A goal whose logs are gone would seem to have cost nothing.
+    let mut logged = Figures::default();
+    let mut accepted = 0;
     for goal in goals {
         route.implementation_attempts += goal.implementation_attempts;
         route.review_attempts += goal.review_attempts;
@@ -78,11 +86,14 @@ fn route_figures(goals: &[&Goal]) -> RouteFigures {
         }
         *route.verdicts.entry(goal.verdict.clone()).or_default() += 1;
         route.figures += goal.figures;
+        if goal.figures.tokens.known.is_some() {
+            logged += goal.figures;
+            accepted += usize::from(goal.accepted == Some(true));
+        }
     }
-    let accepted = route.accepted;
     if accepted > 0 {
-        route.tokens_per_accepted = route.figures.tokens.known.map(|tokens| tokens.total() / accepted as u64);
-        route.cost_per_accepted = route.figures.cost.map(|cost| cost / accepted as f64).if_complete();
+        route.tokens_per_accepted = logged.tokens.known.map(|tokens| tokens.total() / accepted as u64);
+        route.cost_per_accepted = logged.cost.map(|cost| cost / accepted as f64).if_complete();
     }
     route
 }

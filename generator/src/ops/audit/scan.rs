@@ -2,9 +2,11 @@
 
 mod copies;
 mod lines;
+mod overhead;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -13,9 +15,16 @@ use serde::Serialize;
 use walkdir::{DirEntry, WalkDir};
 
 use self::lines::{Line, Lines};
+use super::period::Time;
 use crate::base::text;
 use crate::host::logs::fingerprint::Fingerprints;
 use crate::host::logs::{LogReader, Thread};
+
+/// The ending that a compressed log has after its own.
+const COMPRESSED: &str = "zst";
+
+/// A log with one of these endings cannot be read. Other files beside the logs are the host's bookkeeping.
+const OTHER_PACKINGS: [&str; 7] = ["7z", "br", "bz2", "gz", "lz4", "xz", "zip"];
 
 /// How much of the logs a report rests on.
 #[derive(Default, Serialize, JsonSchema)]
@@ -24,14 +33,26 @@ pub struct Coverage {
     pub files: usize,
     /// Their size together.
     pub bytes: u64,
+    /// For each host's built-in name, when the oldest run in its logs began. A host may delete old logs.
+    pub oldest: BTreeMap<&'static str, Time>,
     /// How many logs were left out as another project's.
     pub other_projects: usize,
-    /// How many files cannot be opened, are compressed, or are no host's log.
+    /// How many files cannot be opened, are packed in an unknown way, or are no host's log.
     pub unreadable_files: usize,
     /// How many lines are cut short, damaged or too long.
     pub unreadable_lines: u64,
     /// How many records are of a type that this version of Rolecast does not know.
     pub unknown_records: u64,
+    /// How many lines of ledgers are damaged, or were written by a later version of Rolecast.
+    pub unreadable_ledger_lines: usize,
+}
+
+/// What tells a project's sessions from others.
+pub struct ProjectSessions {
+    /// They were started in or below one of these.
+    pub folders: Vec<PathBuf>,
+    /// Or they have one of these ids.
+    pub ids: HashSet<String>,
 }
 
 /// Tells that one more file has been read.
@@ -91,19 +112,18 @@ impl LogFiles {
             return;
         }
         let name = entry.file_name().to_string_lossy().to_lowercase();
-        if name.ends_with(".jsonl") {
+        if name.ends_with(".jsonl") || name.ends_with(&format!(".jsonl.{COMPRESSED}")) {
             let bytes = entry.metadata().map_or(0, |metadata| metadata.len());
             self.files.push(LogFile { path: entry.into_path(), bytes });
-        } else if name.contains(".jsonl.") {
-            // This is a compressed log, such as `a.jsonl.zst`.
+        } else if name.rsplit_once(".jsonl.").is_some_and(|(_, ending)| OTHER_PACKINGS.contains(&ending)) {
             self.unreadable += 1;
         }
     }
 
-    /// The threads of the sessions that were started in `project`, or of all sessions if it is `None`.
+    /// The threads of a project's sessions, or of all sessions if `project` is `None`.
     pub fn read(
         &self,
-        project: Option<&Path>,
+        project: Option<&ProjectSessions>,
         on_read: &(dyn Fn(FileRead) + Sync),
     ) -> (Vec<Thread>, Coverage) {
         let mut logs = self.read_each(project, on_read);
@@ -121,12 +141,17 @@ impl LogFiles {
             coverage.bytes += log.bytes;
             coverage.unreadable_lines += log.thread.unreadable_lines;
             coverage.unknown_records += log.thread.unknown_records;
+            if let Some(run) = log.thread.runs.first() {
+                let oldest = coverage.oldest.entry(log.thread.driver).or_insert(Time(run.start));
+                *oldest = Time(run.start).min(*oldest);
+            }
         }
-        let threads = logs.into_iter().map(|log| log.thread).collect();
+        let mut threads: Vec<Thread> = logs.into_iter().map(|log| log.thread).collect();
+        threads.extend(overhead::overhead(&threads));
         (threads, coverage)
     }
 
-    fn read_each(&self, project: Option<&Path>, on_read: &(dyn Fn(FileRead) + Sync)) -> Vec<Log> {
+    fn read_each(&self, project: Option<&ProjectSessions>, on_read: &(dyn Fn(FileRead) + Sync)) -> Vec<Log> {
         let total_bytes = self.files.iter().map(|file| file.bytes).sum();
         let nothing_copied = Fingerprints::default();
         // The bridge hands the files out in their order, where `par_iter` would give each core a range.
@@ -171,23 +196,35 @@ fn leave_out_copies(logs: &mut [Log]) {
 impl Log {
     /// Gives `None` if the file cannot be read or is no host's log. It stops as soon as the log shows
     /// that it was started outside `project`, since most logs in a home are other projects'.
-    fn read(path: &Path, bytes: u64, project: Option<&Path>, copied: &Fingerprints) -> Option<Log> {
-        let mut lines = Lines::new(File::open(path).ok()?);
+    fn read(
+        path: &Path,
+        bytes: u64,
+        project: Option<&ProjectSessions>,
+        copied: &Fingerprints,
+    ) -> Option<Log> {
+        let mut lines = Lines::new(open(path).ok()?);
         let mut reader = LogReader::new(path, copied);
         let mut is_outside = project.is_some();
-        while let Some(line) = lines.next_line().ok()? {
-            match line {
-                Line::Whole(line) => reader.line(line),
-                Line::TooLong => reader.skip_line(),
+        loop {
+            match lines.next_line() {
+                Ok(Some(Line::Whole(line))) => reader.line(line),
+                Ok(Some(Line::TooLong)) => reader.skip_line(),
+                Ok(None) => break,
+                // A compressed log that is cut short still has all the lines before the cut.
+                Err(_) => {
+                    reader.skip_line();
+                    break;
+                }
             }
             if is_outside && let (Some(project), Some(cwd)) = (project, reader.cwd()) {
-                if !is_within(cwd, project) {
+                if !project.ids.contains(reader.session()) && !is_within(cwd, &project.folders) {
                     break;
                 }
                 is_outside = false;
             }
         }
-        let thread = reader.finish(&|ending| fs::read(path.with_extension(ending)).ok())?;
+        let plain_path = if is_compressed(path) { path.with_extension("") } else { path.to_owned() };
+        let thread = reader.finish(&|ending| fs::read(plain_path.with_extension(ending)).ok())?;
         Some(Log { thread, bytes, is_outside })
     }
 
@@ -200,9 +237,19 @@ impl Log {
     }
 }
 
+fn is_compressed(path: &Path) -> bool {
+    path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(COMPRESSED))
+}
+
+fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+    let file = File::open(path)?;
+    if is_compressed(path) { Ok(Box::new(zstd::Decoder::new(file)?)) } else { Ok(Box::new(file)) }
+}
+
 /// A session may have been started through a link to the project.
-fn is_within(folder: &Path, project: &Path) -> bool {
-    folder.starts_with(project) || dunce::canonicalize(folder).is_ok_and(|real| real.starts_with(project))
+fn is_within(folder: &Path, project_folders: &[PathBuf]) -> bool {
+    let is_below = |folder: &Path| project_folders.iter().any(|project| folder.starts_with(project));
+    is_below(folder) || dunce::canonicalize(folder).is_ok_and(|real| is_below(&real))
 }
 
 impl Coverage {
@@ -212,6 +259,7 @@ impl Coverage {
             (self.unreadable_files, "unreadable file"),
             (self.unreadable_lines as usize, "unreadable line"),
             (self.unknown_records as usize, "unknown record"),
+            (self.unreadable_ledger_lines, "ledger line"),
         ];
         let mut phrases = Vec::new();
         for (count, noun) in counts {

@@ -1,6 +1,6 @@
 //! Finds what an audit reads outside the project: the folders of logs, and a user-wide policy.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::hosts::{drivers_with_logs, is_driven_by, policy_host};
 use crate::base::diagnostic::{Diagnostic, Result};
@@ -9,6 +9,17 @@ use crate::host::home::host_home;
 use crate::ops::install;
 use crate::pack::HostSpec;
 use crate::policy::Policy;
+use crate::system::{checkouts, is_repository};
+
+/// A project's folder in each checkout of its repository.
+pub(super) fn in_each_checkout(folder: &Path) -> Vec<PathBuf> {
+    if let Some(root) = folder.ancestors().find(|ancestor| is_repository(ancestor))
+        && let Ok(below) = folder.strip_prefix(root)
+    {
+        return checkouts(root).iter().map(|checkout| checkout.join(below)).collect();
+    }
+    vec![folder.to_owned()]
+}
 
 /// The folders that the user named, each of which must exist.
 pub(super) fn named_folders(folders: &[PathBuf]) -> Result<Vec<PathBuf>> {

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Origin;
-use crate::routing::ledger::{GoalEnd, GoalRecord, LEDGER_VERSION, StepRecord};
-use crate::routing::{Charter, Destination, Event, Facts, GoalState, Next, Start, Table};
+use crate::routing::ledger::{GoalEnd, GoalRecord, GoalResult, LEDGER_VERSION, StepRecord};
+use crate::routing::{Charter, Destination, Event, Facts, GoalState, Next, Progress, Start, Table};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
@@ -55,6 +55,7 @@ impl Goal {
             steps: Vec::new(),
             followed: true,
             end: GoalEnd::Open,
+            result: GoalResult::default(),
         };
         let state = GoalState::new(&charter.table);
         Goal { state, events: Vec::new(), terms, fingerprint: None, record, is_recorded: false }
@@ -128,6 +129,11 @@ impl Goal {
         self.record.end = end;
         self.record.facts = self.state.facts().clone();
         self.record.followed = self.state.followed();
+        let mut progress = Progress::new(table);
+        for event in &self.events {
+            progress.take(event);
+        }
+        self.record.result = progress.result();
         self.record.route = None;
         if let Some(stage) = table.stages.get(table.work_stage())
             && let Ok(row) = table.decide(stage, &self.record.facts)

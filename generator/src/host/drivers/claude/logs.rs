@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::value::RawValue;
 
-use self::record::{ChildMeta, ContentBlock, Message, TranscriptRecord};
+use self::record::{ChildMeta, ContentBlock, CostState, Message, TranscriptRecord};
 use crate::host::logs::fingerprint::{self, ByFingerprint};
 use crate::host::logs::line::{self, KeyFinder, Text, Types};
 use crate::host::logs::{
@@ -17,13 +17,13 @@ use crate::host::logs::{
 use crate::pack::{Pack, ToolUse};
 
 /// The types of record that hold nothing to count begin with one of these.
-const IGNORED_PREFIXES: [&str; 16] = [
+const IGNORED_PREFIXES: [&str; 15] = [
     "agent-",
     "ai-title",
     "api-request",
     "atis-latch",
     "attachment",
-    "cost-state",
+    "call-",
     "custom-title",
     "file-history",
     "last-prompt",
@@ -32,7 +32,6 @@ const IGNORED_PREFIXES: [&str; 16] = [
     "progress",
     "queue-operation",
     "summary",
-    "system",
     "tools-used",
 ];
 
@@ -40,6 +39,8 @@ static CALL_ID: KeyFinder = KeyFinder::new("\"tool_use_id\":");
 static IS_ERROR: KeyFinder = KeyFinder::new("\"is_error\":");
 /// This finds both `file_path` and `notebook_path`.
 static FILE_PATH: KeyFinder = KeyFinder::new("_path\":");
+static SUBTYPE: KeyFinder = KeyFinder::new("\"subtype\":");
+static TIMESTAMP: KeyFinder = KeyFinder::new("\"timestamp\":");
 static COMMAND: KeyFinder = KeyFinder::new("\"command\":");
 
 /// It says what each tool can do.
@@ -96,14 +97,14 @@ impl LineReader for TranscriptReader {
         match Types::of(line).next() {
             Some(b"user") if self.take_results_unparsed(line, recorder) => return Ok(()),
             Some(b"user" | b"assistant") => {}
-            Some(other) => return ignore(other),
+            Some(other) => return read_other(other, line, recorder),
             None if is_attachment(line) => return Ok(()),
             None => {}
         }
 
         let record: TranscriptRecord<'_> = line::parse(line)?;
         if !matches!(&*record.kind, "user" | "assistant") {
-            return ignore(record.kind.as_bytes());
+            return read_other(record.kind.as_bytes(), line, recorder);
         }
         let Some(message) = &record.message else {
             return Err(SkipReason::Unreadable);
@@ -229,6 +230,7 @@ impl TranscriptReader {
         let model = record.requested_model.as_deref().or(message.model.as_deref());
         let effort = record.effort.map(|effort| effort.get().trim_matches('"'));
         recorder.add_reply(model, effort, new_tokens);
+        self.count_consultations(message, model, recorder);
         for block in &message.content {
             match &*block.kind {
                 "text" => self.read_text(block, recorder),
@@ -244,6 +246,25 @@ impl TranscriptReader {
         let new_tokens = message.usage.as_ref()?.tokens().beyond(*counted);
         *counted += new_tokens;
         Some(new_tokens)
+    }
+
+    /// Counts the advisor's tokens, and the like. Each line of the latest response may repeat them.
+    fn count_consultations(
+        &mut self,
+        message: &Message<'_>,
+        model: Option<&str>,
+        recorder: &mut Recorder<'_>,
+    ) {
+        let Some(usage) = &message.usage else { return };
+        for (index, iteration) in usage.uncounted_iterations().iter().enumerate() {
+            let key = self.latest_response ^ fingerprint::of_ids(&["iteration", &index.to_string()]);
+            let counted = self.counted.entry(key).or_default();
+            let new_tokens = iteration.tokens().beyond(*counted);
+            *counted += new_tokens;
+            if new_tokens.total() > 0 {
+                recorder.add_consultation(iteration.model.as_deref().or(model), new_tokens);
+            }
+        }
     }
 
     fn read_text(&mut self, block: &ContentBlock<'_>, recorder: &mut Recorder<'_>) {
@@ -320,13 +341,42 @@ fn is_attachment(line: &[u8]) -> bool {
     }
 }
 
-/// Passes over a record that holds nothing to count, and reports one of an unknown type.
-fn ignore(kind: &[u8]) -> Result<(), SkipReason> {
-    if IGNORED_PREFIXES.iter().any(|prefix| kind.starts_with(prefix.as_bytes())) {
-        Ok(())
-    } else {
-        Err(SkipReason::UnknownType)
+/// Reads a record that is no message, and reports one of an unknown type.
+fn read_other(kind: &[u8], line: &[u8], recorder: &mut Recorder<'_>) -> Result<(), SkipReason> {
+    match kind {
+        b"cost-state" => read_total(line, recorder),
+        _ if kind.starts_with(b"system") => read_notice(line, recorder),
+        _ if IGNORED_PREFIXES.iter().any(|prefix| kind.starts_with(prefix.as_bytes())) => Ok(()),
+        _ => Err(SkipReason::UnknownType),
     }
+}
+
+fn read_total(line: &[u8], recorder: &mut Recorder<'_>) -> Result<(), SkipReason> {
+    let state: CostState = line::parse(line)?;
+    let mut by_model = Vec::new();
+    for (model, total) in &state.model_usage {
+        by_model.push((line::printable_name(model), total.tokens()?));
+    }
+    if let Some(start) = state.start_time
+        && !recorder.claim(fingerprint::of_ids(&["total", &start.to_string()]))
+    {
+        recorder.thread.inherits_total = true;
+    }
+    recorder.add_total(by_model);
+    Ok(())
+}
+
+/// Only the notice of a compaction matters, since the request that made the summary is not logged.
+fn read_notice(line: &[u8], recorder: &mut Recorder<'_>) -> Result<(), SkipReason> {
+    if SUBTYPE.values::<&str>(line).next() != Some("compact_boundary") {
+        return Ok(());
+    }
+    let timestamp = TIMESTAMP.values::<&str>(line).next();
+    recorder.set_time(timestamp)?;
+    if recorder.claim(fingerprint::of_ids(&["compaction", timestamp.unwrap_or_default()])) {
+        recorder.add_compaction();
+    }
+    Ok(())
 }
 
 /// A transcript has no header. Its first messages say whose it is.

@@ -188,7 +188,11 @@ impl RolloutReader {
             self.in_foreign_turn = true;
             return;
         }
-        let turn = fingerprint::of_ids(&[&recorder.thread.session, turn_id]);
+        // The log that asks for a review repeats the start of the reviewer's turn, but none of its tokens.
+        let thread = &recorder.thread;
+        let owner =
+            if thread.agent == ThreadAgent::Other && !self.is_fork { &thread.id } else { &thread.session };
+        let turn = fingerprint::of_ids(&[owner, turn_id]);
         self.in_foreign_turn = !recorder.claim(turn);
         if self.in_foreign_turn || !recorder.is_new(turn) {
             return;

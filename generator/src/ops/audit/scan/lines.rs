@@ -1,7 +1,6 @@
 //! Splits a file into lines with as little copying as it can.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
 
 /// This is small enough to stay in a core's cache between the read and the search for line ends.
 const BUFFER_BYTES: usize = 128 << 10;
@@ -12,7 +11,7 @@ const MAX_LINE_BYTES: usize = 32 << 20;
 /// Lends each line straight from the read buffer. `BufRead::read_until` would copy every line, and this
 /// copies only one that lies across two reads.
 pub struct Lines {
-    file: BufReader<File>,
+    file: BufReader<Box<dyn Read>>,
     /// How many bytes at the start of the buffer belong to the line that was last lent.
     lent_bytes: usize,
     /// The pieces of a line that lies across reads, up to the limit.
@@ -26,7 +25,7 @@ pub enum Line<'a> {
 }
 
 impl Lines {
-    pub fn new(file: File) -> Lines {
+    pub fn new(file: Box<dyn Read>) -> Lines {
         Lines { file: BufReader::with_capacity(BUFFER_BYTES, file), lent_bytes: 0, joined: Vec::new() }
     }
 

@@ -1,5 +1,6 @@
 //! The members of Claude Code's records that an audit needs. The parser passes over all others.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::value::SeqAccessDeserializer;
@@ -7,8 +8,13 @@ use serde::de::{SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::host::logs::Tokens;
 use crate::host::logs::line::Text;
+use crate::host::logs::{SkipReason, Tokens};
+
+const UNCOUNTED_ITERATIONS: [&str; 2] = ["advisor_message", "compaction"];
+
+/// A larger count can only be damage, and could make a sum overflow.
+const MAX_TOTAL: u64 = 1 << 40;
 
 /// One line.
 #[derive(Deserialize)]
@@ -47,7 +53,7 @@ pub struct Message<'a> {
     #[serde(borrow)]
     pub id: Option<Text<'a>>,
     pub model: Option<Text<'a>>,
-    pub usage: Option<TranscriptUsage>,
+    pub usage: Option<TranscriptUsage<'a>>,
     #[serde(default, deserialize_with = "content_blocks")]
     pub content: Vec<ContentBlock<'a>>,
 }
@@ -66,11 +72,38 @@ pub struct ContentBlock<'a> {
 
 /// Here `input_tokens` leaves out what was read from or written to the cache.
 #[derive(Deserialize)]
-pub struct TranscriptUsage {
+pub struct TranscriptUsage<'a> {
     pub input_tokens: u32,
     pub cache_creation_input_tokens: Option<u32>,
     pub cache_read_input_tokens: Option<u32>,
     pub output_tokens: u32,
+    /// The requests that the service has made for this one reply. Few replies need them parsed.
+    #[serde(borrow)]
+    iterations: Option<&'a RawValue>,
+    /// In an iteration, what it was for.
+    #[serde(rename = "type")]
+    kind: Option<Text<'a>>,
+    /// In an iteration, its model, if that is not the reply's.
+    pub model: Option<Text<'a>>,
+}
+
+/// A `cost-state` record, which has a session's totals so far.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct CostState {
+    /// When the count began. A fork has its original's.
+    pub start_time: Option<u64>,
+    #[serde(default)]
+    pub model_usage: BTreeMap<String, ModelTotal>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ModelTotal {
+    input_tokens: u64,
+    cache_creation_input_tokens: u64,
+    cache_read_input_tokens: u64,
+    output_tokens: u64,
 }
 
 /// The `.meta.json` file beside a child's log.
@@ -96,7 +129,31 @@ impl ChildMeta {
     }
 }
 
-impl TranscriptUsage {
+impl ModelTotal {
+    pub fn tokens(&self) -> Result<Tokens, SkipReason> {
+        let cache_write = self.cache_creation_input_tokens;
+        let (cached, output) = (self.cache_read_input_tokens, self.output_tokens);
+        if self.input_tokens.max(cache_write).max(cached).max(output) > MAX_TOTAL {
+            return Err(SkipReason::Unreadable);
+        }
+        Ok(Tokens { input: self.input_tokens + cache_write, cache_write, cached, output })
+    }
+}
+
+impl<'a> TranscriptUsage<'a> {
+    /// The iterations whose tokens the reply's own counts leave out.
+    pub fn uncounted_iterations(&self) -> Vec<TranscriptUsage<'a>> {
+        let Some(written) = self.iterations.map(RawValue::get) else { return Vec::new() };
+        if !UNCOUNTED_ITERATIONS.iter().any(|kind| written.contains(kind)) {
+            return Vec::new();
+        }
+        let mut iterations: Vec<TranscriptUsage<'a>> = serde_json::from_str(written).unwrap_or_default();
+        iterations.retain(|iteration| {
+            UNCOUNTED_ITERATIONS.contains(&iteration.kind.as_deref().unwrap_or_default())
+        });
+        iterations
+    }
+
     pub fn tokens(&self) -> Tokens {
         let cache_write = u64::from(self.cache_creation_input_tokens.unwrap_or(0));
         Tokens {
