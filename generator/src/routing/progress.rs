@@ -18,6 +18,11 @@ pub struct Progress<'a> {
     table: &'a Table,
     work_stage: usize,
     state: GoalState,
+    /// What the state said after the last event. To work that out again would take a search.
+    next: Option<Next>,
+    /// The successes that the state has yet to be given. Each step without facts takes a search, and the
+    /// state has nothing to add to such a goal until it fails.
+    put_off: Vec<Event>,
     verdict: Verdict,
     first_pass: FirstPass,
     /// The last thing that happened was a failure.
@@ -65,6 +70,8 @@ impl<'a> Progress<'a> {
             table,
             work_stage: table.work_stage(),
             state: GoalState::new(table),
+            next: None,
+            put_off: Vec::new(),
             verdict: Verdict::Unknown,
             first_pass: FirstPass::Possible,
             has_just_failed: false,
@@ -73,6 +80,7 @@ impl<'a> Progress<'a> {
     }
 
     pub fn take(&mut self, event: &Event) {
+        self.catch_up();
         match event {
             Event::Started { role } => {
                 self.step(event);
@@ -111,12 +119,44 @@ impl<'a> Progress<'a> {
         }
     }
 
+    /// Takes a child's whole run, in a goal whose facts are not known.
+    pub fn take_run(&mut self, role: &Destination, outcome: Option<&str>) {
+        self.begin(role.clone());
+        let event = Event::Ended { role: role.to_string(), outcome: outcome.map(str::to_owned) };
+        let job = self.job(role);
+        if let Some(outcome) = outcome
+            && self.table.is_success(outcome)
+            && self.returns(role, outcome)
+            && job != Job::Judge
+        {
+            let worker = if job == Job::Review { self.result.workers.last() } else { Some(role) };
+            self.succeed(job, worker.cloned().unwrap_or(Destination::Main), outcome);
+            self.put_off.push(event);
+        } else {
+            self.catch_up();
+            self.end(&event, role, outcome);
+        }
+    }
+
+    fn catch_up(&mut self) {
+        for event in std::mem::take(&mut self.put_off) {
+            self.step(&event);
+        }
+    }
+
+    fn returns(&self, role: &Destination, outcome: &str) -> bool {
+        self.table.part(role).is_some_and(|part| part.returns.iter().any(|listed| listed == outcome))
+    }
+
     fn step(&mut self, event: &Event) -> Next {
-        self.state.step(self.table, event.clone()).expect("the state and the facts are the table's own")
+        let next = self.state.step(self.table, event.clone());
+        self.next.insert(next.expect("the state and the facts are the table's own")).clone()
     }
 
     fn next(&self) -> Next {
-        self.state.next(self.table).expect("the state is the table's own")
+        self.next
+            .clone()
+            .unwrap_or_else(|| self.state.next(self.table).expect("the state is the table's own"))
     }
 
     fn begin(&mut self, role: Destination) {
@@ -154,8 +194,7 @@ impl<'a> Progress<'a> {
 
     fn end(&mut self, event: &Event, role: &Destination, word: Option<&str>) {
         let job = self.job(role);
-        let returns = self.table.part(role).map_or(&[][..], |part| &part.returns);
-        let Some(outcome) = word.filter(|word| returns.iter().any(|listed| listed == word)) else {
+        let Some(outcome) = word.filter(|word| self.returns(role, word)) else {
             self.step(event);
             if job == Job::Review && self.first_pass == FirstPass::Possible {
                 self.first_pass = FirstPass::Unreadable;
@@ -309,13 +348,14 @@ impl<'a> Progress<'a> {
     }
 
     pub fn result(&self) -> GoalResult {
-        let next = self.next().to;
-        let owes_review = self.state.awaits_judge(self.table) == Ok(true);
+        let next = if self.put_off.is_empty() { Some(self.next().to) } else { None };
+        let is_done = next == Some(Destination::Done);
+        let owes_review = next.is_some() && !is_done && self.state.awaits_judge(self.table) == Ok(true);
         let (verdict, accepted) = match &self.verdict {
             // The files have changed since the pass, or the facts call for another judge.
             Verdict::Accepted(_) if owes_review => (Some(UNREVIEWED), None),
             Verdict::Accepted(outcome) => (Some(outcome.as_str()), Some(true)),
-            _ if next == Destination::Done && self.has_work() => (Some(DONE), Some(true)),
+            _ if is_done && self.has_work() => (Some(DONE), Some(true)),
             Verdict::Failed(outcome) => (Some(outcome.as_str()), Some(false)),
             Verdict::Unreviewed => (Some(UNREVIEWED), None),
             Verdict::Unknown => (None, None),
@@ -330,7 +370,7 @@ impl<'a> Progress<'a> {
             FirstPass::Possible | FirstPass::Unreadable => None,
         };
         result.route = result.workers.first().map(|worker| self.table.routes_of(worker));
-        if self.has_just_failed && next == Destination::Human {
+        if self.has_just_failed && next == Some(Destination::Human) {
             result.escalated_to = Some(Destination::Human);
         } else if result.workers.first() != result.workers.last() {
             result.escalated_to = result.workers.last().cloned();

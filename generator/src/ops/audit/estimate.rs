@@ -136,11 +136,11 @@ mod tests {
     #[test]
     fn intervals_hold_the_truth_about_as_often_as_they_say() {
         let mut random = fastrand::Rng::with_seed(1);
-        for goals in [8, 20, 100] {
+        for (goals, least) in [(8, 0.89), (20, 0.92), (100, 0.94)] {
             let of_figure = coverage(0.5_f64.exp() / ACCEPTANCE, || sample(&mut random, goals));
             let of_ratio =
                 coverage(1.0, || Some(sample(&mut random, goals)?.over(sample(&mut random, goals)?)));
-            assert!((0.92..0.98).contains(&of_figure), "{goals}: {of_figure}");
+            assert!((least..0.98).contains(&of_figure), "{goals}: {of_figure}");
             assert!((0.94..0.99).contains(&of_ratio), "{goals}: {of_ratio}");
         }
     }

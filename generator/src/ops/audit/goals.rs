@@ -8,6 +8,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use jiff::Timestamp;
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -171,14 +172,25 @@ pub fn goals(entries: &[Entry<'_>], records: &[GoalRecord], policy: Option<&Poli
         sessions.entry((&record.host, &record.session)).or_default().records.push(record);
     }
 
-    let mut goals = Vec::new();
-    for ((driver, _), session) in &sessions {
-        let Some(host) = hosts.get(driver) else { continue };
+    let sessions: Vec<_> = sessions.into_iter().collect();
+    let of_each_session =
+        sessions.par_iter().flat_map_iter(|((driver, _), session)| match hosts.get(driver) {
+            Some(host) => session.goals(host),
+            None => Vec::new(),
+        });
+    let mut goals: Vec<Goal> = of_each_session.collect();
+    goals.sort_by_key(|goal| goal.started);
+    goals
+}
+
+impl Session<'_> {
+    fn goals(&self, host: &GoalHost<'_>) -> Vec<Goal> {
         // Each run of the main agent begins the runs of another prompt.
-        let prompts: Vec<_> = session.entries.chunk_by(|_, next| !next.is_main()).map(Prompt::new).collect();
-        let coverage = recorded::goals_of_each_prompt(&session.records, &prompts);
-        let figures = recorded::figures(&session.records, &prompts, &coverage);
-        for (record, figures) in session.records.iter().zip(figures) {
+        let prompts: Vec<_> = self.entries.chunk_by(|_, next| !next.is_main()).map(Prompt::new).collect();
+        let coverage = recorded::goals_of_each_prompt(&self.records, &prompts);
+        let figures = recorded::figures(&self.records, &prompts, &coverage);
+        let mut goals = Vec::new();
+        for (record, figures) in self.records.iter().zip(figures) {
             goals.push(Goal::recorded(record, host, figures));
         }
         // No inferred goal reaches across a recorded one.
@@ -187,9 +199,8 @@ pub fn goals(entries: &[Entry<'_>], records: &[GoalRecord], policy: Option<&Poli
             goals.extend(inferred::goals(&prompts[start..start + uncovered.len()]));
             start += uncovered.len() + 1;
         }
+        goals
     }
-    goals.sort_by_key(|goal| goal.started);
-    goals
 }
 
 /// The runs that followed one prompt of a person.

@@ -153,9 +153,7 @@ impl GoalDraft<'_> {
     }
 
     fn add_step(&mut self, role: &Destination, entry: &Entry<'_>) {
-        self.progress.take(&Event::Started { role: role.to_string() });
-        self.progress
-            .take(&Event::Ended { role: role.to_string(), outcome: entry.outcome.map(str::to_owned) });
+        self.progress.take_run(role, entry.outcome);
         self.idle_since = self.idle_since.max(entry.run.end);
     }
 }
