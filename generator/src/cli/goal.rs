@@ -91,7 +91,9 @@ fn in_words(report: &GoalReport, order: Order<'_>) -> String {
         );
         lines.extend(flaws.iter().map(|flaw| format!("  {}", quote::line(flaw))));
     }
-    lines.push(report.advice.clone());
+    if !matches!(order, Order::Drop) || lines.is_empty() {
+        lines.push(report.advice.clone());
+    }
     if !report.hooked && report.next.as_ref().is_some_and(|next| next.role().is_some()) {
         lines.push(
             "No hook follows this session. Give the child the contract and any diff yourself, and afterwards run \

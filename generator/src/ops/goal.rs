@@ -24,7 +24,7 @@ use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::host::hook::HookHost;
 use crate::policy::Policy;
-use crate::routing::{Charter, Destination, Facts, Follower, Standing, Terms};
+use crate::routing::{Charter, Destination, Facts, Follower, Standing, Terms, no_goal};
 use crate::system::sessions::{SessionFolder, is_session_id};
 
 /// Where no host names a session, the goals of one folder share this one.
@@ -90,8 +90,12 @@ pub fn run(order: Order<'_>, cwd: &Path, policy_file: Result<PathBuf>) -> Result
         let problem = Diagnostic::error(Code::Usage, "only the main agent can change a goal");
         return Err(problem.help("say in your reply what it should know").into());
     }
-    if caller.base.is_none() && matches!(order, Order::Show | Order::Drop) {
-        return Ok(GoalReport::new(None, Vec::new(), has_guard));
+    if caller.base.is_none() {
+        match order {
+            Order::Start(_) => {}
+            Order::Show | Order::Drop => return Ok(GoalReport::new(None, Vec::new(), has_guard)),
+            Order::Set(_) | Order::Report(_) => return Err(no_goal().into()),
+        }
     }
 
     let folder = caller.open_folder(&top, cwd)?;

@@ -28,7 +28,7 @@ pub struct GoalRecord {
     /// The route of the stage in which the change is made, if the facts decide that.
     pub route: Option<String>,
     pub steps: Vec<StepRecord>,
-    /// Whether every step was taken by whoever was next.
+    /// Whether every step was taken by whoever was next, and no work was left without its review.
     pub followed: bool,
     pub end: GoalEnd,
     pub result: GoalResult,

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use self::children::Child;
 pub use self::children::ChildLog;
-pub use self::commands::Standing;
+pub use self::commands::{Standing, no_goal};
 use self::goal::Goal;
 pub use self::goal::{Contract, Terms};
 pub use self::moments::{Brief, Moment, Reply};
@@ -164,16 +164,19 @@ impl<'a> Follower<'a> {
     }
 
     /// Looks at the files. A change since the last look is the main agent's, unless a child may have made it.
-    fn look_at_files(&mut self) {
+    /// Says whether the main agent has made one.
+    fn look_at_files(&mut self) -> bool {
         let is_anyones = self.running_roles().iter().any(|role| self.charter.table.may_write(role));
-        let Some(goal) = &mut self.session.goal else { return };
+        let Some(goal) = &mut self.session.goal else { return false };
         let fingerprint = self.world.fingerprint(&goal.terms.ignored);
         let has_changed =
             fingerprint.is_some() && goal.fingerprint.is_some() && fingerprint != goal.fingerprint;
         goal.fingerprint = fingerprint;
-        if has_changed && !is_anyones {
-            goal.step(&self.charter.table, super::Event::FilesChanged, self.world.now());
-            self.session.turn.has_worked = true;
+        if !has_changed || is_anyones {
+            return false;
         }
+        goal.step(&self.charter.table, super::Event::FilesChanged, self.world.now());
+        self.session.turn.has_worked = true;
+        true
     }
 }

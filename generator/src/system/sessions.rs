@@ -5,7 +5,7 @@
 //! change, and so never writes through a link.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -117,6 +117,15 @@ pub fn append_to_ledger(top: &Path, lines: &[u8]) -> io::Result<()> {
     make_private_folder(top, &folder)?;
     let mut ledger = open_unlinked(top, &folder.join(LEDGER_FILE))?;
     ledger.lock()?;
+    // A write that was cut short must not spoil the next line too.
+    if ledger.metadata()?.len() > 0 {
+        let mut last = [0];
+        ledger.seek(SeekFrom::End(-1))?;
+        ledger.read_exact(&mut last)?;
+        if last != *b"\n" {
+            ledger.write_all(b"\n")?;
+        }
+    }
     ledger.write_all(lines)
 }
 

@@ -13,8 +13,12 @@ use crate::support::{Run, Sandbox};
 
 /// Runs a host with other words in place of its prompt. Every answer is a summary of 700 tokens.
 fn run_with(hosts: &Hosts<'_>, host: Host, words: &[&str], last_words: &[&str]) {
-    let answer =
-        |_| Reply { text: "<summary>Done.</summary>".to_owned(), calls: Vec::new(), usage: usage(7) };
+    let answer = |_| Reply {
+        text: "<summary>Done.</summary>".to_owned(),
+        calls: Vec::new(),
+        usage: usage(7),
+        is_error: false,
+    };
     let server = StandIn::start(answer).unwrap();
     let usual = hosts.session(host).logs().command(&server.url());
     let mut command = Command::new(usual.get_program());

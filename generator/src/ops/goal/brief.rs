@@ -56,16 +56,15 @@ pub fn in_words(workplace: &Workplace<'_>, brief: &Brief, child: &str) -> Option
     if brief.judges
         && let Some((changes, baseline)) = workplace.changes(&terms.ignored)
     {
-        let since = if baseline.is_exact {
-            "since the goal began"
-        } else {
-            "since the last commit, of which some may be older than this goal"
-        };
+        let since = if baseline.is_exact { "since the goal began" } else { "since the last commit" };
         if changes.is_empty() {
             parts.push(format!("No file has changed {since}."));
         } else {
             let what = format!("The diff of the {} changed {since}", text::count(changes.len(), "file"));
             parts.push(hand_over(&what, &format!("changes-{child}.diff"), &diff(&changes), "diff"));
+            if !baseline.is_exact {
+                parts.push("Some of those changes may be older than this goal.".to_owned());
+            }
         }
         let outside = outside_surface(&changes, &terms.surface);
         if !outside.is_empty() {

@@ -215,13 +215,17 @@ impl Follower<'_> {
 
     fn finish(&mut self, index: usize, event: Event, outcome: Option<String>, news: String) {
         let Some(step) = self.session.children[index].step else { return };
-        self.look_at_files();
+        let is_success = outcome.as_deref().is_some_and(|outcome| self.charter.table.is_success(outcome));
+        let is_void = self.look_at_files() && self.judges(index) && is_success;
         if let Some(goal) = &mut self.session.goal {
             let now = self.world.now();
             goal.step(&self.charter.table, event, now);
             goal.end_step(step, outcome, now);
             self.session.turn.has_worked = true;
             self.session.news.push(news);
+            if is_void && goal.awaits_judge(&self.charter.table) {
+                self.session.news.push(words::CHANGED_MEANWHILE.to_owned());
+            }
         }
     }
 

@@ -141,6 +141,6 @@ impl Follower<'_> {
     }
 }
 
-fn no_goal() -> Diagnostic {
+pub fn no_goal() -> Diagnostic {
     Diagnostic::error(Code::Usage, "no goal is open").help("open one with `rolecast goal start`")
 }

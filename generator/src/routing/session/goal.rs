@@ -141,7 +141,8 @@ impl Goal {
         self.is_recorded = true;
         self.record.end = end;
         self.record.facts = self.state.facts().clone();
-        self.record.followed = self.state.followed();
+        let is_excused = end == GoalEnd::Dropped || self.next(table).to == Destination::Human;
+        self.record.followed = self.state.followed() && (is_excused || !self.awaits_judge(table));
         let mut progress = Progress::new(table);
         for event in &self.events {
             progress.take(event);

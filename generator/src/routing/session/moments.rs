@@ -341,7 +341,7 @@ impl Follower<'_> {
         if self.judges(index) { Baseline::LastCommit } else { Baseline::Now }
     }
 
-    fn judges(&self, index: usize) -> bool {
+    pub(super) fn judges(&self, index: usize) -> bool {
         let part = self.charter.table.parts.get(&self.session.children[index].role);
         part.is_some_and(|part| part.judges.is_some())
     }

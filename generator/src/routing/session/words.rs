@@ -11,6 +11,7 @@ pub const OPENED: &str = "No goal was open, so one was opened with no facts.";
 pub const ABANDONED: &str = "The goal before this one was not done, and is closed.";
 pub const STILL_OPEN: &str =
     "A goal is open. For other work, first run `rolecast goal start` or `rolecast goal drop`.";
+pub const CHANGED_MEANWHILE: &str = "Files changed while it looked, so that does not count.";
 pub const UNREVIEWED: &str = "The work as it is now has not passed its review.";
 pub const MAY_STOP: &str = "If you mean to stop here, say that it is unreviewed. You will not be held again.";
 
