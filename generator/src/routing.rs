@@ -47,7 +47,7 @@ pub use self::rehearsal::{Rehearsal, RehearsedStep};
 pub use self::resolve::resolve;
 pub use self::session::{
     Baseline, Brief, ChildLog, Contract, Follower, Moment, Origin, Reply, Session, Standing, Terms, World,
-    no_goal,
+    no_goal, words,
 };
 pub use self::status::status;
 

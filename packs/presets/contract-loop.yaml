@@ -125,9 +125,9 @@ snippets:
     ## Verdicts
 
     - PASS: every criterion is met and has evidence.
-    - FAIL_IMPLEMENTATION: the contract is clear, and the change does not meet it.
+    - FAIL_IMPLEMENTATION: the contract is clear, and the change does not meet it, or lacks a test that it needs.
     - FAIL_CONTRACT: the contract is ambiguous, contradictory or incomplete.
-    - FAIL_EVIDENCE: a needed test or command is missing.
+    - FAIL_EVIDENCE: a test or command that exists has not been run.
     - FAIL_ENVIRONMENT: credentials, the sandbox, an outside service or flaky infrastructure prevent a verdict.
 
 roles:
@@ -374,7 +374,7 @@ routing:
       - route: LUNA
         role: implementer_cheap
         when: { risk: LOW, freedom: NONE, located: true, mechanical: true, stateful: false, interface: false }
-      - { route: TERRA, role: implementer, why: Also when in doubt. }
+      - { route: TERRA, role: implementer }
     verify:
       - *not_ready
       - { role: main, when: *plain_docs }
@@ -385,7 +385,7 @@ routing:
       - route: SOL
         role: test_reviewer_strong
         when: [{ risk: [HIGH, CRITICAL] }, { sensitive: true }]
-        why: &checks_first Unless a check failed (FAIL_IMPLEMENTATION).
+        why: &checks_first If a check failed, report FAIL_IMPLEMENTATION.
       - { role: skip, when: { size: DOCS } }
       - { route: TERRA, role: test_reviewer, why: *checks_first }
 
@@ -397,9 +397,9 @@ routing:
       to: implementer
       alert: 15% # More than this, and the route LUNA is too wide.
       why: Same contract. Never retry the light model at more effort.
-    - { from: implementer, outcome: FAIL_IMPLEMENTATION, to: implementer, max: 1, why: Blockers only. }
+    - { from: implementer, outcome: FAIL_IMPLEMENTATION, to: implementer, max: 1, why: Blockers only. A RE_REVIEW follows. }
     - { from: implementer, outcome: [FAIL_IMPLEMENTATION, IMPLEMENTATION_BLOCKED], to: implementer_deep }
-    - { from: implementer_deep, outcome: FAIL_IMPLEMENTATION, to: implementer_deep, max: 1, why: Blockers only. }
+    - { from: implementer_deep, outcome: FAIL_IMPLEMENTATION, to: implementer_deep, max: 1, why: Blockers only. A RE_REVIEW follows. }
     - { from: implementer_deep, outcome: [FAIL_IMPLEMENTATION, IMPLEMENTATION_BLOCKED], to: implementer_strong }
     - from: implementer_strong
       outcome: [FAIL_IMPLEMENTATION, IMPLEMENTATION_BLOCKED]

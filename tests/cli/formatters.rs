@@ -59,8 +59,10 @@ fn any_description_and_any_native_key_is_formatted() {
         });
         roles.insert(format!("role{index}"), role);
     }
-    let sandbox =
-        Sandbox::with_policy(&json!({ "version": 1, "targets": ["claude"], "roles": roles }).to_string());
+    let lists: Vec<_> = (0..200).map(|_| value(&mut random, 3)).collect();
+    let hosts = json!({ "claude": { "settings": { "ours": lists } } });
+    let policy = json!({ "version": 1, "targets": ["claude"], "hosts": hosts, "roles": roles });
+    let sandbox = Sandbox::with_policy(&policy.to_string());
     sandbox.run("generate").exits(0);
     require_unchanged(&sandbox, &programs);
 }

@@ -64,15 +64,13 @@ impl JsonPrinter<'_> {
         self.text.push('}');
     }
 
-    /// A list stays on its line if it fits into `room` columns, and holds no list or object.
+    /// A list stays on its line if it can, and fits into `room` columns.
     fn list(&mut self, indent: &str, items: &[Value], room: usize) {
-        if !items.iter().any(|item| item.is_array() || item.is_object()) {
-            let texts: Vec<_> = items.iter().map(Value::to_string).collect();
-            let line = format!("[{}]", texts.join(", "));
-            if line.width() <= room {
-                self.text += &line;
-                return;
-            }
+        if let Some(line) = json_list_line(items)
+            && line.width() <= room
+        {
+            self.text += &line;
+            return;
         }
         let members: Vec<_> = items.iter().map(|item| (String::new(), item)).collect();
         self.text.push('[');
@@ -91,6 +89,23 @@ impl JsonPrinter<'_> {
         self.text.push('\n');
         self.text += indent;
     }
+}
+
+/// A list cannot be on one line if it holds an object with keys, or is a table of several rows and columns.
+fn json_list_line(items: &[Value]) -> Option<String> {
+    let is_row = |item: &Value| item.as_array().is_some_and(|cells| cells.len() > 1);
+    if items.len() > 1 && items.iter().all(is_row) {
+        return None;
+    }
+    let mut texts = Vec::new();
+    for item in items {
+        texts.push(match item {
+            Value::Object(map) if !map.is_empty() => return None,
+            Value::Array(inner) => json_list_line(inner)?,
+            _ => item.to_string(),
+        });
+    }
+    Some(format!("[{}]", texts.join(", ")))
 }
 
 fn yaml_map_members(indent: &str, map: &Map<String, Value>) -> String {

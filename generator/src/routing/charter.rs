@@ -4,8 +4,8 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::Table;
 use super::syntax::Hold;
+use super::{Table, Writes};
 
 #[derive(Debug, Deserialize, Serialize)]
 pub struct Charter {
@@ -27,6 +27,11 @@ impl Charter {
     /// What the host calls a role.
     pub fn name_of<'a>(&'a self, id: &'a str) -> &'a str {
         self.names.get(id).map_or(id, String::as_str)
+    }
+
+    /// Whether a role has `access: write`.
+    pub fn is_writer(&self, id: &str) -> bool {
+        self.table.parts.get(id).is_some_and(|part| part.writes == Writes::Yes)
     }
 
     /// The id of the role that the host starts for `agent`. `is_alias` takes a name that is not the same.

@@ -12,7 +12,7 @@ mod goal;
 mod moments;
 #[cfg(test)]
 mod tests;
-mod words;
+pub mod words;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -81,6 +81,9 @@ pub trait World {
 
     /// A text that changes when any file does, but for `ignored`. It is `None` outside git.
     fn fingerprint(&self, ignored: &[String]) -> Option<String>;
+
+    /// The files that the goal has changed, though its surface does not allow them.
+    fn changed_outside(&self, terms: &Terms) -> Vec<String>;
 }
 
 pub struct Origin {

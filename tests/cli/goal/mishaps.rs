@@ -99,7 +99,7 @@ fn a_follow_up_is_another_try() {
             .shell("rolecast goal report COMPLETE")
             .shell("rolecast goal report FAIL_IMPLEMENTATION");
         let main = play(&sandbox, host, follow_up(script, host));
-        assert_told(&main, host, "Next: put the request right");
+        assert_told(&main, host, "Next: revise what you asked for");
         assert_told(&main, host, "`implementer` has had all its tries. Next: start `implementer_deep`");
     }
 }

@@ -51,6 +51,10 @@ fn contract_loop() {
     assert_eq!(holders(&codex["roles"]["planner"]), ["guard", "guard", "guard"]);
     assert_eq!(holders(&claude["roles"]["planner"]), ["host", "host", "guard"]);
 
+    for host in [codex, claude] {
+        assert_eq!(host["main"]["checks"]["goal"]["held_by"], "guard");
+    }
+
     // A legacy model is advice, with the line to change.
     let advice = &codex["diagnostics"][0];
     assert_eq!(advice["severity"], "note");

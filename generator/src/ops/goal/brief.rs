@@ -8,7 +8,7 @@ use similar::TextDiff;
 use super::workplace::Workplace;
 use crate::base::text;
 use crate::format::quote;
-use crate::routing::Brief;
+use crate::routing::{Brief, words};
 use crate::system::changes::{Change, Content};
 
 /// Hosts cut what a hook gives an agent at about 10,000 characters. What does not fit goes into a file.
@@ -16,9 +16,6 @@ const MAX_BYTES: usize = 9000;
 
 /// What the sentences around the two long texts may take of that.
 const ROOM_FOR_SENTENCES: usize = 2000;
-
-/// How many paths are named in a sentence.
-const MAX_NAMED: usize = 12;
 
 /// After this long, a file's diff is still right but may be longer than it need be.
 const TIME_FOR_A_FILE: Duration = Duration::from_millis(20);
@@ -51,7 +48,7 @@ pub fn in_words(workplace: &Workplace<'_>, brief: &Brief, child: &str) -> Option
         ));
     }
     if !terms.surface.is_empty() {
-        parts.push(format!("Only these files may change: {}.", named(&terms.surface)));
+        parts.push(format!("Only these files may change: {}.", words::named(&terms.surface)));
     }
     if brief.judges
         && let Some((changes, baseline)) = workplace.changes(&terms.ignored)
@@ -68,13 +65,13 @@ pub fn in_words(workplace: &Workplace<'_>, brief: &Brief, child: &str) -> Option
         }
         let outside = outside_surface(&changes, &terms.surface);
         if !outside.is_empty() {
-            parts.push(format!("Changed outside the allowed files: {}.", named(&outside)));
+            parts.push(words::outside_surface(&outside));
         }
     }
     if parts.is_empty() { None } else { Some(parts.join("\n\n")) }
 }
 
-fn outside_surface(changes: &[Change], surface: &[String]) -> Vec<String> {
+pub(super) fn outside_surface(changes: &[Change], surface: &[String]) -> Vec<String> {
     let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
     let patterns: Vec<_> = surface.iter().filter_map(|glob| Pattern::new(glob).ok()).collect();
     let mut outside = Vec::new();
@@ -131,12 +128,4 @@ fn fenced(text: &str, language: &str) -> String {
     let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end_matches(['\r', '\n']))
-}
-
-fn named(paths: &[String]) -> String {
-    let mut names: Vec<_> = paths.iter().take(MAX_NAMED).map(|path| quote::code(path)).collect();
-    if paths.len() > MAX_NAMED {
-        names.push(format!("{} more", paths.len() - MAX_NAMED));
-    }
-    names.join(", ")
 }

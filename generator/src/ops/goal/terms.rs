@@ -10,7 +10,7 @@ use crate::base::path;
 use crate::base::source::Source;
 use crate::ops::route;
 use crate::policy::{Policy, handoff};
-use crate::routing::{Contract, Facts, Table, Terms};
+use crate::routing::{Contract, Destination, Facts, Table, Terms};
 use crate::system::{is_repository, with_slashes};
 
 /// What the main agent says of a goal.
@@ -72,11 +72,15 @@ impl Given<'_> {
             }
             let mut all_facts = facts.clone();
             all_facts.update(new_facts.clone());
+            let work = table.stages.get(table.work_stage()).map(|stage| table.decide(stage, &all_facts));
+            let is_handed_over = !matches!(work, Some(Ok(row)) if row.role == Destination::Main);
             for flaw in filled.check(&policy, &mut all_facts) {
                 let field = policy.handoff.get(&flaw.field);
                 // The guard tells each child the facts and the routes, so a contract need not state them.
                 let is_known = field.is_some_and(|field| field.fact.is_some() || field.stage.is_some());
-                if !is_known || filled.fields.contains_key(&flaw.field) {
+                // Nor does it lack any field while the main agent does the work itself.
+                let may_be_absent = is_known || field.is_some() && !is_handed_over;
+                if !may_be_absent || filled.fields.contains_key(&flaw.field) {
                     let title = field.map_or(&flaw.field, |field| &field.title);
                     contract.flaws.push(format!("{title}: {}", flaw.problem));
                 }
@@ -93,6 +97,10 @@ fn surface_glob(glob: &str, cwd: &Path) -> Result<String> {
         return Err(Diagnostic::error(Code::BadValue, format!("`{glob}` is no glob: {}", error.msg)).into());
     }
     let root = cwd.ancestors().find(|folder| is_repository(folder)).unwrap_or(cwd);
+    if glob.contains(',') && !cwd.join(glob).exists() && !root.join(glob).exists() {
+        let problem = Diagnostic::error(Code::BadValue, format!("`{glob}` looks like several paths"));
+        return Err(problem.help("give each its own `--surface`; for a comma in a name, write `?`").into());
+    }
     let glob = glob.trim_end_matches('/');
     if let Ok(below) = Path::new(glob).strip_prefix(root) {
         return Ok(with_slashes(below));

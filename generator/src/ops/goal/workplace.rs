@@ -7,9 +7,10 @@ use std::{env, fs};
 
 use jiff::Timestamp;
 
+use super::brief;
 use crate::base::diagnostic::Result;
 use crate::host::hook::HookHost;
-use crate::routing::{Baseline as Since, ChildLog, Origin, Session, World};
+use crate::routing::{Baseline as Since, ChildLog, Origin, Session, Terms, World};
 use crate::system::changes::{Baseline, Change, WorkTree};
 use crate::system::sessions::{SessionFolder, append_to_ledger};
 use crate::system::{is_repository, main_checkout};
@@ -116,6 +117,13 @@ impl World for Workplace<'_> {
         if let Some(work_tree) = self.work_tree(self.cwd) {
             // Without a baseline the goal goes on as it would outside git.
             work_tree.store_baseline(&self.folder, since == Since::Now).ok();
+        }
+    }
+
+    fn changed_outside(&self, terms: &Terms) -> Vec<String> {
+        match self.changes(&terms.ignored) {
+            Some((changes, _)) => brief::outside_surface(&changes, &terms.surface),
+            None => Vec::new(),
         }
     }
 

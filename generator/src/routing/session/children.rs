@@ -226,6 +226,13 @@ impl Follower<'_> {
             if is_void && goal.awaits_judge(&self.charter.table) {
                 self.session.news.push(words::CHANGED_MEANWHILE.to_owned());
             }
+            // To hear of it now spares the main agent a review that is bound to fail.
+            if !goal.terms.surface.is_empty() && self.charter.is_writer(&self.session.children[index].role) {
+                let outside = self.world.changed_outside(&goal.terms);
+                if !outside.is_empty() {
+                    self.session.news.push(words::outside_surface(&outside));
+                }
+            }
         }
     }
 

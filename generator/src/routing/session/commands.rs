@@ -7,7 +7,7 @@ use crate::base::code::Code;
 use crate::base::diagnostic::Diagnostic;
 use crate::routing::goal::REVISE;
 use crate::routing::ledger::GoalEnd;
-use crate::routing::{Destination, Event, Facts, HistoryEntry, Next, Start, WorkOutcome};
+use crate::routing::{Destination, Event, Facts, HistoryEntry, Next, Reason, Start, WorkOutcome};
 
 /// Where the open goal stands.
 pub struct Standing {
@@ -30,8 +30,16 @@ impl Follower<'_> {
         for child in self.session.children.iter().filter(|child| child.is_busy() && child.step.is_some()) {
             running.push(child.role.clone());
         }
+        let mut advice = words::advice(self.charter, &next, &running);
+        // Without the hook, a contract that is stored would reach no child.
+        let lacks_contract =
+            self.charter.has_handoff && self.session.is_hooked && goal.terms.contract.is_none();
+        let is_first_try = matches!(next.reason, Reason::Row { .. }) && running.is_empty();
+        if lacks_contract && is_first_try && next.to.role().is_some_and(|role| self.charter.is_writer(role)) {
+            advice = format!("{advice} {}", words::CONTRACT_FIRST);
+        }
         Some(Standing {
-            advice: words::advice(self.charter, &next, &running),
+            advice,
             next,
             facts: goal.state.facts().clone(),
             terms: goal.terms.clone(),

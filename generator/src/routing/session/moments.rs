@@ -4,7 +4,7 @@ use super::children::{Child, ChildLog, Status};
 use super::{Baseline, Follower, Terms, Turn, words};
 use crate::routing::ledger::GoalEnd;
 use crate::routing::syntax::Hold;
-use crate::routing::{Destination, Event, Start, Writes};
+use crate::routing::{Destination, Event, Start};
 
 /// A host's event, in no host's words. An `agent` is a name that the host knows, and a `target` is a
 /// child's id or handle.
@@ -157,8 +157,11 @@ impl Follower<'_> {
             self.close_goal(GoalEnd::Done);
         }
         if let Some(goal) = &mut self.session.goal {
-            goal.step(table, Event::Answered, self.world.now());
             self.session.news.push(words::STILL_OPEN.to_owned());
+            if goal.next(table).to == Destination::Human {
+                self.session.news.push(words::ANSWERED.to_owned());
+            }
+            goal.step(table, Event::Answered, self.world.now());
         }
         self.tell_news()
     }
@@ -222,16 +225,14 @@ impl Follower<'_> {
 
     fn too_many_writers(&self, role: &str, parent: Option<&str>) -> Option<String> {
         let most = self.charter.writers?;
-        let is_writer =
-            |role: &str| self.charter.table.parts.get(role).is_some_and(|part| part.writes == Writes::Yes);
         let mut writers = Vec::new();
         for child in self.session.children.iter().filter(|child| child.is_busy() && !child.is_excused) {
             // A writer that starts another waits for it.
-            if is_writer(&child.role) && (parent.is_none() || child.id.as_deref() != parent) {
+            if self.charter.is_writer(&child.role) && (parent.is_none() || child.id.as_deref() != parent) {
                 writers.push(child.role.as_str());
             }
         }
-        if !is_writer(role) || writers.len() < most as usize {
+        if !self.charter.is_writer(role) || writers.len() < most as usize {
             return None;
         }
         Some(words::too_many_writers(self.charter, &writers))

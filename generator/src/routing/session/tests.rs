@@ -43,6 +43,10 @@ impl World for FakeWorld {
 
     fn take_baseline(&self, _from: Baseline) {}
 
+    fn changed_outside(&self, _: &Terms) -> Vec<String> {
+        Vec::new()
+    }
+
     fn fingerprint(&self, _ignored: &[String]) -> Option<String> {
         Some(self.edits.get().to_string())
     }

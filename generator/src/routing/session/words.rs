@@ -1,6 +1,7 @@
-//! All that the main agent is told about its goal. A role is called by the name that the host knows.
+//! All that an agent is told about its goal. A role is called by the name that the host knows.
 
 use crate::base::text;
+use crate::format::quote;
 use crate::routing::goal::{FACTS, REVISE};
 use crate::routing::{Charter, Destination, Facts, Next, Reason, Table};
 
@@ -9,11 +10,18 @@ pub const OLD: &str = "The goal that was open is over a day old, so it is closed
 pub const EDITED: &str = "The routing has been edited, so the goal's steps were taken through it again.";
 pub const OPENED: &str = "No goal was open, so one was opened with no facts.";
 pub const ABANDONED: &str = "The goal before this one was not done, and is closed.";
+pub const ANSWERED: &str = "If the user's answer changes the goal's facts or lets you write its contract, first run \
+     `rolecast goal set`. Otherwise give the answer to whoever is next.";
 pub const STILL_OPEN: &str =
     "A goal is open. For other work, first run `rolecast goal start` or `rolecast goal drop`.";
 pub const CHANGED_MEANWHILE: &str = "Files changed while it looked, so that does not count.";
+pub const CONTRACT_FIRST: &str =
+    "It has no contract yet: first run `rolecast goal set --contract FILE`, with any new facts.";
 pub const UNREVIEWED: &str = "The work as it is now has not passed its review.";
 pub const MAY_STOP: &str = "If you mean to stop here, say that it is unreviewed. You will not be held again.";
+
+/// How many paths are named in a sentence.
+const MAX_NAMED: usize = 12;
 
 const USER_CAN_LIFT: &str = "If you see no other way, ask the user: their next message lifts this.";
 
@@ -30,12 +38,17 @@ pub fn advice(charter: &Charter, next: &Next, running: &[String]) -> String {
             let for_stage = stage.map(|stage| format!(" for `{stage}`")).unwrap_or_default();
             format!("Next: start `{}`{for_stage}{because}", charter.name_of(role))
         }
+        Destination::Main if matches!(next.reason, Reason::WorkSkipped { .. }) && charter.has_handoff => {
+            format!(
+                "Next: write the contract, and run `rolecast goal set FACT=VALUE... --contract FILE`{because}"
+            )
+        }
         Destination::Main if stage == Some(FACTS) => {
             format!("Next: give the facts with `rolecast goal set FACT=VALUE`{because}")
         }
         Destination::Main if stage == Some(REVISE) => format!(
-            "Next: put the request right{because} Then run `rolecast goal set --contract FILE`, or \
-             `rolecast goal report {success}`."
+            "Next: revise what you asked for{because} Then run `rolecast goal set --contract FILE`, or if \
+             no contract changes, `rolecast goal report {success}`."
         ),
         Destination::Main => format!(
             "Next: do {} yourself{because} Then run `rolecast goal report {success}`, or report what failed.",
@@ -84,6 +97,19 @@ pub fn ended(charter: &Charter, role: &str, outcome: Option<&str>) -> String {
         Some(outcome) => format!("`{}` ended with {outcome}.", charter.name_of(role)),
         None => format!("`{}` has ended.", charter.name_of(role)),
     }
+}
+
+pub fn outside_surface(paths: &[String]) -> String {
+    format!("Changed outside the allowed files: {}.", named(paths))
+}
+
+/// A list of paths, of which only the first are spelled out.
+pub fn named(paths: &[String]) -> String {
+    let mut names: Vec<_> = paths.iter().take(MAX_NAMED).map(|path| quote::code(path)).collect();
+    if paths.len() > MAX_NAMED {
+        names.push(format!("{} more", paths.len() - MAX_NAMED));
+    }
+    names.join(", ")
 }
 
 pub fn lost(charter: &Charter, role: &str) -> String {
