@@ -32,7 +32,8 @@ fn install_hosts() -> Result<()> {
     {
         return Ok(());
     }
-    succeed(program("npm")?.args(["ci", "--no-audit", "--no-fund"]).current_dir(&hosts))?;
+    // This keeps to the lock as `npm ci` does. That refuses a lock which has Kilo's binary for Linux alone.
+    succeed(program("npm")?.args(["install", "--no-save", "--no-audit", "--no-fund"]).current_dir(&hosts))?;
     fs::copy(&lock, &installed).map_err(|error| Diagnostic::io("write", installed.display(), &error))?;
     Ok(())
 }
