@@ -4,7 +4,7 @@
 
 pub mod block;
 mod json;
-mod lines;
+pub(super) mod lines;
 #[cfg(test)]
 mod tests;
 mod toml;

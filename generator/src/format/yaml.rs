@@ -3,8 +3,10 @@
 //! A document is first read into a plain tree, by [`parse`]. Then [`shape()`] turns a tree into Rust types.
 
 mod depth;
+pub mod edit;
 mod shape;
 mod tree;
+mod write;
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -14,6 +16,7 @@ use serde_json::Value;
 
 pub use self::shape::shape;
 use self::tree::{OUR_MESSAGE, TreeBuilder};
+pub use self::write::{write_block, write_entry};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::source::{MAX_BYTES, Place, Source};

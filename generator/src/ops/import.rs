@@ -22,7 +22,6 @@ mod takeover;
 mod tests;
 mod tiers;
 mod translation;
-mod yaml;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -13,10 +13,9 @@ use super::roles::{self, JoinedRole};
 use super::servers::TakenServers;
 use super::tiers::Tiers;
 use super::translation::INHERIT;
-use super::yaml;
 use crate::base::diagnostic::Result;
 use crate::base::path::RelPath;
-use crate::format::quote;
+use crate::format::{quote, yaml};
 use crate::render::SCHEMA_LINE;
 
 /// Instructions past either limit get a file of their own.

@@ -52,7 +52,7 @@ fn map_on_one_line(map: &Map<String, Value>) -> Option<String> {
 }
 
 /// A text in the most readable form that YAML reads back the same. `indent` is that of its key.
-fn prose(text: &str, indent: &str) -> String {
+pub(super) fn prose(text: &str, indent: &str) -> String {
     if needs_quotes(text) {
         quote::yaml_word(text)
     } else if text.contains('\n') {
