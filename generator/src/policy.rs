@@ -8,6 +8,8 @@ mod defaults;
 mod grants;
 pub mod handoff;
 mod hosts;
+mod include;
+mod layer;
 mod layers;
 mod load;
 pub mod mirror;
@@ -16,6 +18,7 @@ mod overlay;
 mod prose;
 mod resolve;
 mod review;
+mod role_file;
 mod routed;
 pub mod servers;
 mod spelling;
@@ -158,6 +161,8 @@ pub struct Role {
     pub holding: Arc<Holding>,
     pub returns: Vec<String>,
     pub judges: Option<String>,
+    /// Nothing tells the main agent to start it.
+    pub on_demand: bool,
     /// What its native keys make of it. In the common team it is a subagent if it is one on some host.
     pub nature: Nature,
     /// Native keys for the role's file.
@@ -239,6 +244,31 @@ impl Policy {
     /// The hosts that get files.
     pub fn rendered_hosts(&self) -> impl Iterator<Item = &Host> + Clone {
         self.hosts.values().filter(|host| host.rendered)
+    }
+
+    /// Whether the main agent has anything to be told. It has not if all roles wait to be asked for,
+    /// and the policy has no word for it.
+    pub fn has_standing_text(&self) -> bool {
+        let roles = &self.common.roles;
+        let all_wait = roles.values().any(|role| role.on_demand)
+            && roles.values().all(|role| role.on_demand || !role.is_subagent());
+        let Delegation { role_required, overrides, history } = self.delegation;
+        let has_rules = role_required
+            || overrides == Overrides::Refuse
+            || history != History::Host
+            || self.limits.concurrent.is_some()
+            || self.limits.writers.is_some();
+        let has_text = |team: &Team| {
+            let recommends_model = !team.main.pin && team.main.choice.tier.is_some();
+            recommends_model || !team.main.instructions.trim().is_empty() || !team.sections.is_empty()
+        };
+        let mut outputs = self.packs.iter().flat_map(|pack| &pack.manifest.outputs);
+        !all_wait
+            || has_rules
+            || !self.routing.is_empty()
+            || !self.handoff.is_empty()
+            || self.rendered_hosts().any(|host| has_text(&host.team))
+            || outputs.any(|output| output.guide)
     }
 
     /// The host that the user named, or else all that get files.

@@ -111,6 +111,9 @@ pub fn render(policy: &Policy, scope: Scope<'_>, disk: &OnDisk<'_>) -> Result<(D
             outputs.add_all(spec.pack(), renderer.each_role(spec));
         }
     }
+    if !policy.has_standing_text() {
+        singles.retain(|single| !single.spec.output.is_standing_text());
+    }
     let (texts, singles): (Vec<_>, Vec<_>) =
         singles.into_iter().partition(|single| single.spec.output.is_standing_text());
     singles::add(&renderer, &singles, real_file, &mut outputs);

@@ -86,6 +86,9 @@ pub struct Part {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub judges: Option<String>,
     pub writes: Writes,
+    /// It is started only when asked for, so it needs no row.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub on_demand: bool,
 }
 
 /// Whether a role changes files.

@@ -80,6 +80,10 @@
   "下のルーティングで作業がロールに割り当てられたら、そのロールをサブエージェントとして起動してください。"
 "You are asked to start these roles as sub-agents whenever a task fits the description of one.":
   "タスクがロールの説明に当てはまるときは、そのロールをサブエージェントとして起動してください。"
+"Start a role as a sub-agent when it is asked for.": "ロールは、求められたときにサブエージェントとして起動してください。"
+"Start these other roles when one is asked for: {names}.": "次のロールは、求められたときに起動してください: {names}"
+"Start any other role when it is asked for.": "その他のロールは、求められたときに起動してください。"
+"On demand.": "求められたときに起動。"
 "The roles: {names}.": "ロール: {names}"
 "{hosts} only": "{hosts} のみ"
 "On {host}: {advice}": "{host} の場合: {advice}"

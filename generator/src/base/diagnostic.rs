@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use indexmap::IndexMap;
+use indexmap::map::Entry;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer};
 
@@ -119,6 +121,24 @@ impl Diagnostics {
         for place in self.0.iter_mut().filter_map(|diagnostic| diagnostic.place.as_mut()) {
             place.mask(secrets);
         }
+    }
+
+    /// Makes one of those that say the same about the same place.
+    pub fn merge_repeats(&mut self) {
+        let mut merged: IndexMap<_, Diagnostic> = IndexMap::new();
+        for diagnostic in std::mem::take(&mut self.0) {
+            let place = diagnostic.position().map(|at| (at.file, at.line, at.column));
+            match merged.entry((diagnostic.message.clone(), place)) {
+                Entry::Occupied(mut first) if first.get().subjects != diagnostic.subjects => {
+                    first.get_mut().subjects.extend(diagnostic.subjects);
+                }
+                Entry::Occupied(_) => {}
+                Entry::Vacant(free) => {
+                    free.insert(diagnostic);
+                }
+            }
+        }
+        self.0 = merged.into_values().collect();
     }
 
     pub fn has_errors(&self) -> bool {

@@ -1,4 +1,4 @@
-//! A glob that names folders, such as `skills/*`.
+//! A glob that names folders, such as `skills/*`, or the Markdown files in them, such as `roles/*.md`.
 
 use glob::{MatchOptions, Pattern};
 
@@ -18,6 +18,18 @@ pub struct FolderGlob {
     pattern: Option<Pattern>,
     /// The rest again, part by part, as far as the first `**`.
     leading_parts: Vec<Pattern>,
+    /// Set if it names files.
+    files: Option<Files>,
+}
+
+#[derive(Clone)]
+struct Files {
+    written_in: Origin,
+    exceptions: Vec<FolderGlob>,
+}
+
+pub fn is_markdown(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, ending)| ending.eq_ignore_ascii_case("md"))
 }
 
 impl FolderGlob {
@@ -37,7 +49,50 @@ impl FolderGlob {
         for part in wild.iter().take_while(|&&part| part != "**") {
             leading_parts.push(compile(part)?);
         }
-        Ok(FolderGlob { root: written_in.resolve(&fixed.join("/")), pattern, leading_parts })
+        Ok(FolderGlob { root: written_in.resolve(&fixed.join("/")), pattern, leading_parts, files: None })
+    }
+
+    /// A glob for Markdown files, less those that the `exceptions` name or hold.
+    pub fn of_markdown(
+        written_in: &Origin,
+        glob: &str,
+        exceptions: Vec<FolderGlob>,
+    ) -> Result<FolderGlob, Diagnostic> {
+        let files = Some(Files { written_in: written_in.clone(), exceptions });
+        Ok(FolderGlob { files, ..FolderGlob::new(written_in, glob)? })
+    }
+
+    /// For a glob that names files: the text that it is written in.
+    pub fn files_for(&self) -> Option<&Origin> {
+        Some(&self.files.as_ref()?.written_in)
+    }
+
+    pub fn has_wildcard(&self) -> bool {
+        self.pattern.is_some()
+    }
+
+    /// Whether a path below the root is a file that the glob names, or lies in a folder that it names.
+    pub fn takes(&self, path: &str) -> bool {
+        let Some(files) = &self.files else { return self.folder_of(path).is_some() };
+        if !is_markdown(path) || !self.matches(path) {
+            return false;
+        }
+        let whole_path = self.path_of(path);
+        !files.exceptions.iter().any(|exception| exception.covers(&whole_path))
+    }
+
+    fn matches(&self, path: &str) -> bool {
+        self.pattern.as_ref().is_none_or(|pattern| pattern.matches_with(path, OPTIONS))
+    }
+
+    /// Whether the glob names a path that is relative to the policy's folder, or a folder above it.
+    fn covers(&self, path: &str) -> bool {
+        if path == self.root {
+            return !self.has_wildcard();
+        }
+        let below =
+            if self.root.is_empty() { Some(path) } else { path.strip_prefix(&format!("{}/", self.root)) };
+        below.is_some_and(|below| self.matches(below) || self.folder_of(below).is_some())
     }
 
     /// The matching folder that a path below the root lies in, as a prefix of that path.

@@ -128,6 +128,12 @@ impl Place {
         Place { source: source.clone(), target: Target::Span(range) }
     }
 
+    /// The rest of the line from an offset.
+    pub fn line(source: &Arc<Source>, offset: usize) -> Place {
+        let line = source.text[offset..].lines().next().unwrap_or_default();
+        Place::span(source, offset..offset + line.trim_end().len())
+    }
+
     /// The YAML token that starts at an offset.
     pub fn token(source: &Arc<Source>, offset: usize) -> Place {
         Place::span(source, outline::token(&source.text, offset))
@@ -141,9 +147,9 @@ impl Place {
         }
     }
 
-    /// Whether this is a key that is in the text, and not just the place of its parent.
+    /// Whether this is a key or a span that is in the text, and not just the place of its parent.
     pub fn is_written(&self) -> bool {
-        self.written_key().is_some()
+        matches!(self.target, Target::Span(_)) || self.written_key().is_some()
     }
 
     fn written_key(&self) -> Option<Range<usize>> {

@@ -100,7 +100,7 @@ impl Placer<'_> {
             self.place_servers(target, desired);
             self.drop_needless_skills(policy, target, desired);
         }
-        self.place_texts(desired, fixed)
+        if policy.has_standing_text() { self.place_texts(desired, fixed) } else { Vec::new() }
     }
 }
 

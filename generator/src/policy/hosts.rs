@@ -46,6 +46,14 @@ pub(super) fn resolve_names(
     names.respell(&mut written.main.hosts, &["main", "hosts"]);
     for (id, role) in &mut written.roles {
         names.respell(&mut role.hosts, &["roles", id, "hosts"]);
+        for (index, host) in role.only.iter_mut().flatten().enumerate() {
+            match text::pick("host", host, &names.known) {
+                Ok(name) => *host = name.to_owned(),
+                Err(unknown) => {
+                    names.problems.push(unknown.at(layers.place(&["roles", id, "only", &index.to_string()])));
+                }
+            }
+        }
     }
     for (name, server) in &mut written.mcp {
         names.respell(&mut server.hosts, &["mcp", name, "hosts"]);

@@ -2,23 +2,24 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::overlay::{self, merges};
+use super::layer::Layer;
+use super::overlay::merges;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::inputs::Inputs;
 use crate::base::source::{Origin, Place, Places, Source};
-use crate::base::text;
 use crate::format::yaml::{self, Budget};
 use crate::pack::builtin;
 
 const MAX_DEPTH: usize = 32;
 
 pub struct Layers {
-    /// The layers that extend another, topmost first, each with the keys that it sets.
-    upper: Vec<(Arc<Source>, Value)>,
-    /// The lowest layer. Its tree is not kept, since whatever no upper layer sets comes from here.
+    /// The layers that are laid over another, topmost first.
+    upper: Vec<Layer>,
+    /// The lowest layer. Its tree is not kept, since whatever no upper layer sets comes from here. If it
+    /// has `include` or `defaults` it is also the last of `upper`, laid over nothing.
     base: Arc<Source>,
 }
 
@@ -29,37 +30,52 @@ impl Places for Layers {
 }
 
 impl Layers {
-    /// Reads `top` and all that it extends, and merges them into one tree.
+    /// Reads `top` with all that it extends and includes, and merges them into one tree.
     pub(super) fn read(
         top: Arc<Source>,
         inputs: &dyn Inputs,
         budget: &Budget,
         problems: &mut Diagnostics,
     ) -> Result<(Layers, Value)> {
+        let (mut layers, mut tree) = Layers::follow_extends(top, inputs, budget)?;
+        for layer in layers.upper.iter_mut().rev() {
+            layer.read_files(inputs, budget, problems)?;
+            layer.lay_over(&mut tree, budget, problems)?;
+        }
+        Ok((layers, tree))
+    }
+
+    /// The same for a caller who needs no role, and so no role's file.
+    pub(super) fn read_without_roles(top: Arc<Source>, inputs: &dyn Inputs) -> Result<(Layers, Value)> {
+        let (layers, mut tree) = Layers::follow_extends(top, inputs, &Budget::default())?;
+        for layer in layers.upper.iter().rev() {
+            layer.lay_keys(&mut tree, &mut Diagnostics::default());
+        }
+        Ok((layers, tree))
+    }
+
+    /// The layers, and the tree that the upper ones are to be laid over.
+    fn follow_extends(top: Arc<Source>, inputs: &dyn Inputs, budget: &Budget) -> Result<(Layers, Value)> {
         let mut layers = Layers { upper: Vec::new(), base: top };
         let mut tree = parse_layer(&layers.base, budget)?;
         while let Some(name) = child(&tree, "extends").and_then(Value::as_str) {
             let source = layers.base.clone();
             let place = Place::value(&source, &["extends"]);
             layers.base = read_parent(&source, name, inputs).map_err(|problems| problems.or_at(&place))?;
-            layers.upper.push((source, tree));
+            layers.upper.push(Layer::new(source, tree));
             layers.require_an_end().map_err(|problem| problem.at(place))?;
             tree = parse_layer(&layers.base, budget)?;
         }
-        for (source, upper) in layers.upper.iter().rev() {
-            warn_of_merged_roles(&tree, upper, source, problems);
-            for path in overlay::lay(&mut tree, upper) {
-                let message = format!("`{path}` is given twice, in different letter case");
-                let place = Place::value(source, &path).key();
-                problems.push(Diagnostic::error(Code::Duplicate, message).at(place));
-            }
+        if !Layer::is_plain(&tree) {
+            layers.upper.push(Layer::new(layers.base.clone(), tree));
+            tree = Value::Object(Map::new());
         }
         Ok((layers, tree))
     }
 
     /// Refuses a chain of `extends` that has come round to itself, or is too long.
     fn require_an_end(&self) -> std::result::Result<(), Diagnostic> {
-        if self.upper.iter().any(|(seen, _)| seen.origin == self.base.origin) {
+        if self.upper.iter().any(|seen| seen.source.origin == self.base.origin) {
             let message = format!("`{}` ends up extending itself", self.base.origin);
             return Err(Diagnostic::error(Code::BadValue, message));
         }
@@ -72,7 +88,7 @@ impl Layers {
     /// The file that the user named.
     pub fn top(&self) -> &Arc<Source> {
         match self.upper.first() {
-            Some((source, _)) => source,
+            Some(layer) => &layer.source,
             None => &self.base,
         }
     }
@@ -82,11 +98,16 @@ impl Layers {
         self.top().origin.to_string()
     }
 
+    /// Whether one line can stand for a key of many roles.
+    pub(super) fn has_defaults(&self) -> bool {
+        self.upper.iter().any(Layer::has_defaults)
+    }
+
     /// Where the value at a key path was written.
     pub fn place(&self, path: &[&str]) -> Place {
-        for (source, tree) in &self.upper {
-            if sets(tree, path) {
-                return Place::value(source, path);
+        for layer in &self.upper {
+            if let Some(place) = layer.place(path) {
+                return place;
             }
         }
         Place::value(&self.base, path)
@@ -129,35 +150,9 @@ pub(super) fn child<'a>(tree: &'a Value, key: &str) -> Option<&'a Value> {
 }
 
 /// Whether a layer gives the value at `path`. What is not a map replaces all below it.
-fn sets(tree: &Value, path: &[&str]) -> bool {
+pub(super) fn sets(tree: &Value, path: &[&str]) -> bool {
     match path.split_first() {
         Some((key, rest)) if merges(tree) => child(tree, key).is_some_and(|value| sets(value, rest)),
         _ => true,
-    }
-}
-
-/// Warns of each role that `upper` writes as if it were new, though `base` has a role of that name.
-fn warn_of_merged_roles(base: &Value, upper: &Value, source: &Arc<Source>, warnings: &mut Diagnostics) {
-    let (Some(base_roles), Some(Value::Object(roles))) = (child(base, "roles"), child(upper, "roles")) else {
-        return;
-    };
-    for (id, role) in roles {
-        if child(role, "description").is_none() || child(role, "instructions").is_none() {
-            continue;
-        }
-        let Some(Value::Object(base_role)) = child(base_roles, id) else { continue };
-        let kept: Vec<_> = base_role.keys().filter(|key| child(role, key).is_none()).collect();
-        let mut message = if child(base, "routing").is_some() {
-            format!("the base has a role `{id}` too, so this one takes its place in the routing")
-        } else {
-            format!("the base has a role `{id}` too, and the two are merged")
-        };
-        if !kept.is_empty() {
-            message += &format!(", with its {}", text::names(&kept));
-        }
-        let help =
-            format!("rename yours if they are different roles; else add `{}` to `allow`", Code::RoleMerged);
-        let place = Place::value(source, &["roles", id]).key();
-        warnings.push(Diagnostic::warning(Code::RoleMerged, message).at(place).help(help).about([id]));
     }
 }

@@ -31,10 +31,16 @@ pub fn load(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy, Diagnos
     // A message quotes its line of the policy, and may well end up in a public log.
     let found = written.mcp.values().flat_map(servers::secrets::find);
     let secrets: Vec<_> = found.map(|secret| secret.text).collect();
-    resolve(written, layers, inputs, &budget, problems).map_err(|mut problems| {
+    let has_defaults = layers.has_defaults();
+    let mut result = resolve(written, layers, inputs, &budget, problems);
+    if has_defaults {
+        let (Ok((_, problems)) | Err(problems)) = &mut result;
+        problems.merge_repeats();
+    }
+    if let Err(problems) = &mut result {
         problems.mask(&secrets);
-        problems
-    })
+    }
+    result
 }
 
 fn resolve(
@@ -79,6 +85,7 @@ fn resolve(
     }
     problems.extend(resolver.finish());
     routed::share_natures(&mut common, &hosts);
+    routed::refuse_on_demand(&routing, &layers, &mut problems);
     routed::require_subagents(&routing, &hosts, &layers, &mut problems);
     review::role_names(&written, &hosts, &layers, &mut problems);
     let mirrors = mirror::read(&written.mirrors, &host_packs, &layers, inputs, &mut problems);
@@ -136,7 +143,7 @@ fn read_syntax(tree: serde_json::Value, layers: &Layers) -> Result<syntax::Polic
 
 /// Only the packs that a policy targets, whatever may be wrong with the rest of it.
 pub fn load_packs(source: Arc<Source>, inputs: &dyn Inputs) -> Result<Vec<Arc<Pack>>> {
-    let (layers, tree) = Layers::read(source, inputs, &Budget::default(), &mut Diagnostics::default())?;
+    let (layers, tree) = Layers::read_without_roles(source, inputs)?;
     let written = layers::child(&tree, "targets").cloned().unwrap_or_default();
     let names: Vec<String> = yaml::shape(written, &|_| layers.place(&["targets"]))?;
     let mut problems = Diagnostics::default();

@@ -93,6 +93,9 @@ impl<'a, T> Lookup<'a, T> {
 }
 
 fn is_enabled_on(role: &syntax::Role, host: &str) -> bool {
+    if role.only.as_ref().is_some_and(|only| !only.iter().any(|name| name == host)) {
+        return false;
+    }
     let on_host = role.hosts.get(host).and_then(|overrides| overrides.enabled);
     on_host.or(role.enabled).unwrap_or(true)
 }
@@ -188,6 +191,30 @@ impl<'a> Resolver<'a> {
             if !overrides.hosts.is_empty() {
                 self.report_key(&["roles", id, "hosts", host, "hosts"], nested_hosts());
             }
+            for (key, is_set) in
+                [("only", overrides.only.is_some()), ("on_demand", overrides.on_demand.is_some())]
+            {
+                if is_set {
+                    let problem = Diagnostic::error(Code::BadValue, format!("`{key}` is not for one host"));
+                    self.report_key(
+                        &["roles", id, "hosts", host, key],
+                        problem.help("move it out of `hosts`"),
+                    );
+                }
+            }
+            if overrides.enabled == Some(true) && !is_enabled_on(role, host) {
+                let message = format!("the role is enabled for `{host}`, which its `only` leaves out");
+                let problem =
+                    Diagnostic::error(Code::BadValue, message).help(format!("add `{host}` to `only`"));
+                self.report(&["roles", id, "hosts", host, "enabled"], problem);
+            }
+        }
+        if role.only.as_ref().is_some_and(Vec::is_empty) {
+            let help = "name a host; `enabled: false` leaves the role out everywhere";
+            self.report(
+                &["roles", id, "only"],
+                Diagnostic::error(Code::BadValue, "`only` names no host").help(help),
+            );
         }
         for (key, text) in [("description", &role.description), ("instructions", &role.instructions)] {
             if text.is_none() {
@@ -240,6 +267,7 @@ impl<'a> Resolver<'a> {
             grants: self.grants(&mut fields, host),
             returns: fields.get("returns", |role| &role.returns).unwrap_or_default(),
             judges: fields.get("judges", |role| &role.judges),
+            on_demand: written.on_demand == Some(true),
             overridden: fields.overridden,
             ..Role::default()
         };

@@ -8,7 +8,7 @@ use super::{Access, Host, Layers, Role, Team, syntax};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::text;
-use crate::routing::{self, Destination, Part, Table, Writes};
+use crate::routing::{self, Part, Table, Writes};
 
 /// One routing, and the hosts that have it.
 struct Variant {
@@ -28,10 +28,13 @@ pub(super) fn all_parts(written: &syntax::Policy) -> IndexMap<String, Part> {
                 judges.clone_from(&variant.judges);
             }
         }
-        parts.insert(
-            id.clone(),
-            Part { returns: returns.into_iter().collect(), judges, writes: writes(role.access) },
-        );
+        let part = Part {
+            returns: returns.into_iter().collect(),
+            judges,
+            writes: writes(role.access),
+            on_demand: role.on_demand == Some(true),
+        };
+        parts.insert(id.clone(), part);
     }
     parts
 }
@@ -66,8 +69,7 @@ pub(super) fn require_subagents(
     layers: &Layers,
     problems: &mut Diagnostics,
 ) {
-    let mut check = |destination: &Destination, path: &[&str]| {
-        let Some(id) = destination.role() else { return };
+    for_each_routed_role(routing, |id, path| {
         for host in hosts.values() {
             if let Some(role) = host.team.roles.get(id)
                 && !role.is_subagent()
@@ -85,14 +87,34 @@ pub(super) fn require_subagents(
                     .push(Diagnostic::error(Code::NotASubagent, message).at(layers.place(path)).help(help));
             }
         }
-    };
+    });
+}
+
+/// Refuses each row that gives work to a role which is to wait until it is asked for.
+pub(super) fn refuse_on_demand(routing: &Table, layers: &Layers, problems: &mut Diagnostics) {
+    for_each_routed_role(routing, |id, path| {
+        if routing.parts.get(id).is_some_and(|part| part.on_demand) {
+            let said_at = layers.place(&["roles", id, "on_demand"]).position();
+            let message = format!("`{id}` is on demand ({said_at}), so no work can be routed to it");
+            let help = "name another role, or give this one `on_demand: false`";
+            problems.push(Diagnostic::error(Code::BadValue, message).at(layers.place(path)).help(help));
+        }
+    });
+}
+
+/// Visits the role that each row gives work to, with the key path that names it.
+fn for_each_routed_role(routing: &Table, mut visit: impl FnMut(&str, &[&str])) {
     for stage in &routing.stages {
         for row in &stage.rows {
-            check(&row.role, &["routing", "stages", &stage.name, &row.index.to_string(), "role"]);
+            if let Some(id) = row.role.role() {
+                visit(id, &["routing", "stages", &stage.name, &row.index.to_string(), "role"]);
+            }
         }
     }
     for row in &routing.recovery {
-        check(&row.to, &["routing", "recovery", &row.index.to_string(), "to"]);
+        if let Some(id) = row.to.role() {
+            visit(id, &["routing", "recovery", &row.index.to_string(), "to"]);
+        }
     }
 }
 
@@ -145,6 +167,7 @@ fn route_team<'a>(team: &mut Team, whole: &Table, variants: &'a mut Vec<Variant>
                 returns: role.returns.clone(),
                 judges: role.judges.clone(),
                 writes: writes(role.grants.access),
+                on_demand: role.on_demand,
             };
             parts.insert(id.clone(), part);
         }

@@ -50,7 +50,12 @@ pub struct Policy {
     pub snippets: IndexMap<String, Text>,
     /// MCP servers, by name. Each host gets them beside those that it has already.
     pub mcp: IndexMap<String, Server>,
-    /// The roles, by name. Required.
+    /// Globs for Markdown files that each hold a role: its keys in the frontmatter, its instructions in
+    /// the body, and the file's stem as its name. An entry that starts with `!` leaves files out.
+    pub include: Vec<String>,
+    /// Any keys of a role, for the roles that this file and its includes introduce.
+    pub defaults: Role,
+    /// The roles, by name. Required, unless `include` has some.
     pub roles: IndexMap<String, Role>,
     /// Who does which work, and what follows a failure.
     pub routing: Routing,
@@ -174,6 +179,10 @@ pub struct Role {
     pub delegate: Option<Delegate>,
     /// `false` leaves the role out, and the routing closes over the gap. Default `true`.
     pub enabled: Option<bool>,
+    /// The hosts that get the role. On the others it is disabled. Default: all.
+    pub only: Option<Vec<String>>,
+    /// `true` keeps the role out of the routing, and nothing tells the main agent to start it. Default `false`.
+    pub on_demand: Option<bool>,
     /// The outcomes that the role may end with, on a last line `STATUS: <outcome>`.
     pub returns: Option<Vec<String>>,
     /// The stage whose work the outcomes are about. Default: the role's own work.

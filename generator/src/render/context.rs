@@ -51,6 +51,10 @@ pub struct Context<'a> {
     /// Those among `roles` that a model can start: no primary, disabled or user-only agent.
     #[schemars(with = "BTreeMap<String, Role>")]
     pub(super) subagents: Value,
+    /// The ids of the readers' subagents that are `on_demand`.
+    pub(super) on_demand: Vec<&'a str>,
+    /// Whether a reader has a subagent that is not.
+    pub(super) delegates: bool,
     /// With `each: role`, the role at hand.
     #[schemars(with = "Role")]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -200,6 +204,8 @@ pub(super) struct Role<'a> {
     pub returns: &'a [String],
     /// The stage that it judges, or none.
     pub judges: Option<&'a str>,
+    /// Whether it is started only when asked for.
+    pub on_demand: bool,
     /// Native keys for its file.
     pub extra: &'a serde_json::Map<String, serde_json::Value>,
 }

@@ -117,6 +117,7 @@ impl<'a> Contexts<'a> {
         let TeamValues { team, roles, subagents, main, .. } = self.team(&readers);
         let value_of = |host: &Host| self.hosts[host.name.as_str()].host.clone();
         let only_host = if let [pack] = packs { policy.hosts.get(&pack.name) } else { None };
+        let (on_demand, delegates) = by_demand(&readers, team);
         Value::from(Serde(Context {
             scope: if self.scope.is_project() { "project" } else { "user" },
             full_access: matches!(self.scope, Scope::User(user) if user.flags.full_access),
@@ -130,6 +131,8 @@ impl<'a> Contexts<'a> {
             main: main.clone(),
             roles: roles.clone(),
             subagents: subagents.clone(),
+            on_demand,
+            delegates,
             role: None,
             sections: &team.sections,
             style: team.style.as_ref().map(|style| context::Style {
@@ -151,6 +154,26 @@ impl<'a> Contexts<'a> {
             imported: None,
         }))
     }
+}
+
+/// The ids of the readers' subagents that wait to be asked for, and whether they have any other.
+fn by_demand<'a>(readers: &[&Host], team: &'a Team) -> (Vec<&'a str>, bool) {
+    let mut on_demand = Vec::new();
+    let mut has_other = false;
+    for role in team.roles.values() {
+        if has_other && !role.on_demand {
+            continue;
+        }
+        let is_subagent_on = |host: &&Host| host.team.roles.get(&role.id).is_some_and(Role::is_subagent);
+        let is_offered =
+            if readers.is_empty() { role.is_subagent() } else { readers.iter().any(is_subagent_on) };
+        if is_offered && role.on_demand {
+            on_demand.push(role.id.as_str());
+        } else if is_offered {
+            has_other = true;
+        }
+    }
+    (on_demand, has_other)
 }
 
 fn charter_as_json(policy: &Policy, host: Option<&Host>) -> Option<String> {
@@ -253,6 +276,7 @@ pub(super) fn role(role: &Role) -> Value {
         grants: Value::from_dyn_object(role.holding.clone()),
         returns: &role.returns,
         judges: role.judges.as_deref(),
+        on_demand: role.on_demand,
         extra: &role.extra,
     }))
 }

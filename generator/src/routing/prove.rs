@@ -136,10 +136,10 @@ impl Prover<'_> {
             return;
         }
         let reached = reached_destinations(self.routing);
-        for role in self.routing.parts.keys() {
-            if !reached.contains(&Destination::named(role)) {
+        for (role, part) in &self.routing.parts {
+            if !part.on_demand && !reached.contains(&Destination::named(role)) {
                 let message = format!("no stage or recovery row reaches the role `{role}`");
-                let help = "give it a row, or remove it";
+                let help = "give it a row, or say `on_demand: true`";
                 let place = self.places.place(&["roles", role]).key();
                 self.problems.push(Diagnostic::warning(Code::UnreachedRole, message).help(help).at(place));
             }
@@ -148,7 +148,7 @@ impl Prover<'_> {
 
     fn every_failure_has_a_row(&mut self) {
         let routing = self.routing;
-        for (role, part) in &routing.parts {
+        for (role, part) in routing.parts.iter().filter(|(_, part)| !part.on_demand) {
             let workers = workers_reported_on(routing, role, part);
             for (index, outcome) in part.returns.iter().enumerate() {
                 if routing.is_success(outcome) {

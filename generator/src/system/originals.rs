@@ -1,4 +1,4 @@
-//! Finds the files that a mirror copies.
+//! Finds the files that a mirror copies, or that `include` takes roles from.
 
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
@@ -13,6 +13,7 @@ use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::folder_glob::FolderGlob;
 use crate::base::inputs::{Ignored, Original, Originals};
+use crate::base::source::Origin;
 use crate::policy::mirror;
 
 /// The files in the folders that `glob` matches, and where those folders really are. Links are
@@ -27,6 +28,7 @@ pub(super) fn find(tree: &Tree, privacy: &Privacy, glob: &FolderGlob) -> Result<
         found: Originals::default(),
         candidates: Vec::new(),
         mirrored: Vec::new(),
+        is_policy_private: None,
     };
     if privacy.repository_of(&root.real)?.may_be_partial() || root.metadata.is_none() {
         walk.require_checked_out("", &root.real)?;
@@ -59,6 +61,8 @@ struct Walk<'a> {
     candidates: Vec<Candidate>,
     /// The real folders that are copied.
     mirrored: Vec<PathBuf>,
+    /// It is found out when the first private file is met.
+    is_policy_private: Option<bool>,
 }
 
 struct Candidate {
@@ -73,7 +77,7 @@ impl Walk<'_> {
         if self.trail.contains(&real) {
             return Ok(());
         }
-        if self.glob.folder_of(prefix).is_some() {
+        if self.glob.takes(prefix) {
             self.mirrored.push(real.clone());
         }
         let unreadable = |error| Diagnostic::io("read", self.glob.path_of(prefix), &error);
@@ -97,11 +101,11 @@ impl Walk<'_> {
 
     /// `metadata` is that of the entry itself, which may be a link.
     fn entry(&mut self, path: &str, entry: &Path, metadata: &Metadata) -> Result<()> {
-        let is_copied = self.glob.folder_of(path).is_some();
+        let is_copied = self.glob.takes(path);
         if mirror::is_editor_file(path) && !self.privacy.repository_of(entry)?.tracks(entry)? {
             return Ok(());
         }
-        let standing = self.privacy.of(entry, metadata)?;
+        let standing = self.standing(entry, metadata)?;
         if standing == Standing::Ignored {
             return Ok(());
         }
@@ -112,6 +116,10 @@ impl Walk<'_> {
             Err(problems) => return Err(problems),
         };
         let Some(target) = &location.metadata else {
+            // Whoever reads the file reports the broken link. A role must not vanish without a word.
+            if is_copied && self.glob.files_for().is_some() {
+                self.found.files.push(Original { path: path.to_owned(), ignored: None, staged: None });
+            }
             return self.require_checked_out(&format!("{path}/"), &location.real);
         };
         let is_link = location.real != location.entry;
@@ -119,7 +127,7 @@ impl Walk<'_> {
         if !is_wanted {
             return Ok(());
         }
-        if standing.is_private() || is_link && self.privacy.of(&location.real, target)?.is_private() {
+        if standing.is_private() || is_link && self.standing(&location.real, target)?.is_private() {
             self.found.private.push(path.to_owned());
         } else if target.is_dir() {
             if is_link && self.privacy.repository_of(&location.real)?.may_be_partial() {
@@ -135,6 +143,20 @@ impl Walk<'_> {
             });
         }
         Ok(())
+    }
+
+    fn standing(&mut self, entry: &Path, metadata: &Metadata) -> Result<Standing> {
+        let standing = self.privacy.of(entry, metadata)?;
+        if standing.is_private() && self.takes_private()? { Ok(Standing::Shared) } else { Ok(standing) }
+    }
+
+    /// Whoever keeps a policy private does not mean to share its roles either.
+    fn takes_private(&mut self) -> Result<bool> {
+        let Some(policy) = self.glob.files_for().and_then(Origin::file) else { return Ok(false) };
+        if self.is_policy_private.is_none() {
+            self.is_policy_private = Some(self.tree.is_private(policy)?);
+        }
+        Ok(self.is_policy_private == Some(true))
     }
 
     /// What git commits of a file can differ from what is on the disk, and a copy must show no more.
@@ -182,7 +204,8 @@ impl Walk<'_> {
                     ("outside the sparse checkout", "add its folder with `git sparse-checkout add`")
                 }
             };
-            let message = format!("the mirror needs {name}, which is {reason}");
+            let user = if self.glob.files_for().is_some() { "`include`" } else { "the mirror" };
+            let message = format!("{user} needs {name}, which is {reason}");
             return Err(Diagnostic::error(Code::MissingSource, message).help(help).into());
         }
         Ok(())

@@ -16,7 +16,7 @@ pub struct Sources {
     pub(super) listed: BTreeSet<PathBuf>,
     /// The folders that a mirror copies.
     pub(super) mirrored: BTreeSet<PathBuf>,
-    /// Each mirror's glob, with the real folder that it starts from.
+    /// Each glob of a mirror or of `include`, with the real folder that it starts from.
     pub(super) globs: Vec<(PathBuf, FolderGlob)>,
 }
 
@@ -34,7 +34,7 @@ impl Sources {
             return false;
         }
         let is_matched = |(root, glob): &(PathBuf, FolderGlob)| {
-            real.strip_prefix(root).is_ok_and(|below| glob.folder_of(&with_slashes(below)).is_some())
+            real.strip_prefix(root).is_ok_and(|below| glob.takes(&with_slashes(below)))
         };
         real.ancestors().any(|folder| self.mirrored.contains(folder)) || self.globs.iter().any(is_matched)
     }

@@ -129,7 +129,9 @@ impl Comparison<'_> {
 
     /// An error if the host does not get the standing text, and a note if it gets it more than once.
     pub(super) fn review_text(&self, target: &Target<'_>) -> Option<Diagnostic> {
-        target.movable_text()?;
+        if target.movable_text().is_none() || !self.change.policy.has_standing_text() {
+            return None;
+        }
         let mut paths = Vec::new();
         for (path, _) in self.change.desired.iter().filter(|(_, output)| output.is_standing_text()) {
             paths.push(target.absolute(path));

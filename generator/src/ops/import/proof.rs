@@ -15,7 +15,7 @@ use super::translation::{Translation, Verbatim};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::folder_glob::FolderGlob;
-use crate::base::inputs::{File, Inputs, Originals};
+use crate::base::inputs::{File, Inputs, Original, Originals};
 use crate::base::parallel;
 use crate::base::path::RelPath;
 use crate::base::source::Source;
@@ -250,6 +250,16 @@ impl Inputs for DraftInputs<'_> {
     }
 
     fn originals(&self, glob: &FolderGlob) -> Result<Originals> {
-        self.project.originals(glob)
+        let mut originals = self.project.originals(glob)?;
+        for path in self.texts.keys() {
+            if let Some(below) = path.strip_prefix(&format!("{}/", glob.root))
+                && glob.takes(below)
+            {
+                originals.files.push(Original { path: below.to_owned(), ignored: None, staged: None });
+            }
+        }
+        originals.files.sort_by(|one, other| one.path.cmp(&other.path));
+        originals.files.dedup_by(|one, other| one.path == other.path);
+        Ok(originals)
     }
 }

@@ -99,7 +99,9 @@ impl<'a> Judge<'a> {
         } else {
             checks.extend(unproved_choice(&declared));
         }
-        checks.push(self.routing_check());
+        if subject.policy.has_standing_text() {
+            checks.push(self.routing_check());
+        }
         if let Some(check) = self.users_text_check() {
             checks.push(check);
         }
