@@ -20,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         vec![agent_file(".claude/agents/sound.md", SOUND_AGENT), agent_file(".claude/agents/any.md", text)];
     let prover = Prover {
         policy_path: &RelPath::new("rolecast.yaml").unwrap(),
-        text_folder: "roles",
+        role_folder: "roles",
         inputs: &NoInputs,
     };
     convert(&[HostFiles::new(&host, files)], &prover).unwrap();

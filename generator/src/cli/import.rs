@@ -6,13 +6,21 @@ use super::text::{Terminal, drift};
 use super::{Exit, Format, Session};
 use crate::base::diagnostic::Result;
 use crate::base::text;
+use crate::format::document::split_frontmatter;
 use crate::ops::import::{self, ImportMode, ImportReport};
-use crate::plan::lock;
+use crate::plan::{Step, lock};
+
+/// A dry run shows this many of the roles' files, each with this many lines of its instructions.
+const MAX_SOURCES_SHOWN: usize = 40;
+const MAX_BODY_LINES: usize = 4;
 
 /// Turn existing agent files into a policy
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  rolecast import --dry-run")]
+#[command(after_help = "Example:\n  rolecast import --dry-run\n  rolecast import --add")]
 pub struct Args {
+    /// Take new agents, and hand edits of the roles' files, into the policy that is there
+    #[arg(long)]
+    add: bool,
     /// Show the policy and what would change, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -29,8 +37,13 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
 
 fn import_and_print(args: &Args, session: &Session) -> Result<Exit> {
     let mode = if args.dry_run { ImportMode::DryRun } else { ImportMode::Write };
-    let report = import::import(&session.new_policy_file()?, &args.targets, mode)?;
+    let report = if args.add {
+        import::add(&session.policy_file()?, &args.targets, mode)?
+    } else {
+        import::import(&session.new_policy_file()?, &args.targets, mode)?
+    };
     match args.format {
+        Format::Human if args.add => print_additions(&report, &session.terminal)?,
         Format::Human => print_text(&report, &session.terminal)?,
         Format::Json => session.terminal.json(&report)?,
     }
@@ -42,20 +55,68 @@ fn print_text(report: &ImportReport, terminal: &Terminal) -> Result<()> {
     let actions = drift::actions(&report.steps, terminal.paint);
     let tally = tally(report);
     if !report.written {
-        return terminal.out(&format!("{}\n{actions}dry run, nothing written: {tally}\n", report.policy));
+        let mut text = format!("{}\n", report.policy);
+        for (path, source) in report.sources.iter().take(MAX_SOURCES_SHOWN) {
+            text += &format!("{}\n{}\n", terminal.paint.bold(&format!("==> {path}")), opening(source));
+        }
+        return terminal.out(&format!("{text}{actions}dry run, nothing written: {tally}\n"));
     }
-
-    let mut summary = format!("imported {tally}");
-    if let Some(folder) = &report.saved {
-        summary += &format!("; the originals are in {}", folder.display());
-    }
-    terminal.out(&format!("{actions}{summary}\n"))?;
+    terminal.out(&format!("{actions}{}", summary(report, &tally)))?;
     terminal.status(&format!(
-        "\nFrom now on edit {} and run `rolecast generate`. Commit the outputs and {} with it.\n",
+        "\nFrom now on edit {} and the roles' files, and run `rolecast generate`. Commit the outputs and {} with them.\n",
         report.policy_name,
         lock::FILE_NAME
     ));
     Ok(())
+}
+
+fn print_additions(report: &ImportReport, terminal: &Terminal) -> Result<()> {
+    terminal.diagnostics(&report.diagnostics);
+    let mut text = String::new();
+    for edit in &report.edits {
+        text += &if edit.keys.is_empty() {
+            format!("{}: only its layout or comments were edited\n", edit.file)
+        } else {
+            format!("{} -> {}: {}\n", edit.file, edit.sources.join(", "), edit.keys.join(", "))
+        };
+    }
+    text += &drift::actions(&report.steps, terminal.paint);
+
+    let mut parts = Vec::new();
+    if !report.edits.is_empty() {
+        parts.push(text::count(report.edits.len(), "edit"));
+    }
+    if !report.roles.is_empty() {
+        parts.push(tally(report));
+    }
+    let tally = parts.join(" and ");
+    if parts.is_empty() {
+        text += "no new agent and no edit to import\n";
+    } else if report.written {
+        text += &summary(report, &tally);
+    } else {
+        // A dry run's steps for the policy and its files come first.
+        let is_source = |step: &&Step| *step.path.as_str() == report.policy_name || report.sources.contains_key(step.path.as_str());
+        let sources = &report.steps[..report.steps.iter().take_while(is_source).count()];
+        text = drift::diffs(sources, |_| true, terminal.paint) + &text;
+        text += &format!("dry run, nothing written: {tally}\n");
+    }
+    terminal.out(&text)
+}
+
+fn summary(report: &ImportReport, tally: &str) -> String {
+    match &report.saved {
+        Some(folder) => format!("imported {tally}; the originals are in {}\n", folder.display()),
+        None => format!("imported {tally}\n"),
+    }
+}
+
+/// A file's frontmatter and the first lines below it.
+fn opening(source: &str) -> String {
+    let body = split_frontmatter(source).map_or(source, |(_, body)| body);
+    let shown: usize = body.split_inclusive('\n').take(MAX_BODY_LINES).map(str::len).sum();
+    let rest = if shown < body.len() { "...\n" } else { "" };
+    format!("{}{rest}", &source[..source.len() - body.len() + shown])
 }
 
 /// `2 roles from 3 files, 1 skipped`

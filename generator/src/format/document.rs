@@ -63,6 +63,20 @@ pub fn get<'a>(keys: &'a Map<String, Value>, path: &[impl AsRef<str>]) -> Option
     Some(value)
 }
 
+/// Takes a value out, with the tables that it leaves empty.
+pub fn remove(keys: &mut Map<String, Value>, path: &[String]) -> Option<Value> {
+    let (first, rest) = path.split_first()?;
+    if rest.is_empty() {
+        return keys.shift_remove(first);
+    }
+    let table = keys.get_mut(first)?.as_object_mut()?;
+    let value = remove(table, rest)?;
+    if table.is_empty() {
+        keys.shift_remove(first);
+    }
+    Some(value)
+}
+
 /// Merges two sets of keys, table by table.
 pub fn lay_over(weaker: &mut Map<String, Value>, stronger: Map<String, Value>) {
     for (key, value) in stronger {

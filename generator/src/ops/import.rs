@@ -4,7 +4,9 @@
 //! proves that it renders the same agents. `takeover` writes that policy with its outputs. All that
 //! is known of a host comes from its pack.
 
+mod add;
 mod agent;
+mod common;
 mod convert;
 mod draft;
 mod find;
@@ -15,6 +17,7 @@ mod inline;
 mod names;
 mod proof;
 mod role_file;
+mod role_source;
 mod roles;
 mod servers;
 mod takeover;
@@ -30,10 +33,11 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use self::add::{CarriedEdit, add};
 pub use self::convert::{AgentFile, Conversion, HostFiles, convert};
 pub use self::host::SourceHost;
 pub use self::proof::Prover;
-use self::takeover::Takeover;
+use self::takeover::{Lock, Takeover};
 use super::project;
 use crate::base::diagnostic::{Diagnostics, Result};
 use crate::base::path::RelPath;
@@ -48,10 +52,14 @@ pub struct ImportReport {
     pub ok: bool,
     /// Whether the files were written. False for a dry run.
     pub written: bool,
-    /// The text of the new policy.
+    /// The text of the policy after the import.
     pub policy: String,
-    /// Role, then host, to the agent file or settings file that the role was made from.
+    /// The text of each other file that the policy is made from and that is new or changes, by path.
+    pub sources: IndexMap<String, String>,
+    /// Role, then host, to the agent file or settings file that was taken in.
     pub roles: IndexMap<String, IndexMap<String, String>>,
+    /// With `--add`, the hand edits that were carried back.
+    pub edits: Vec<CarriedEdit>,
     /// The files and settings entries that were not imported, and stay as they are.
     pub skipped: Vec<String>,
     /// The files that the import creates or changes, the policy first.
@@ -90,14 +98,14 @@ pub fn import(policy_file: &Path, targets: &[String], mode: ImportMode) -> Resul
     project::refuse_user_wide_folder(&tree, &packs)?;
 
     let hosts = source_hosts(&tree, &named_packs)?;
-    let found = find::agents(&tree, &hosts)?;
+    let found = find::agents(&tree, &hosts, &|_, _| true)?;
     let prover = Prover {
         policy_path: &RelPath::new(&policy_name)?,
-        text_folder: &find::free_text_folder(&tree),
+        role_folder: &find::free_role_folder(&tree, &hosts)?,
         inputs: &tree,
     };
     let conversion = convert(&found, &prover)?;
-    let takeover = takeover::take_over(&tree, &packs, &conversion, mode)?;
+    let takeover = takeover::take_over(&tree, &packs, &conversion, Lock::Earlier, mode)?;
     Ok(report(conversion, takeover, mode))
 }
 
@@ -136,8 +144,8 @@ fn source_hosts<'a>(tree: &Tree, packs: &'a [NamedPack]) -> Result<Vec<SourceHos
     for named in packs {
         hosts.push(SourceHost::new(&named.target, &named.pack, tree)?);
     }
-    // A role takes its instructions from the first host that has it. A host that trims them can
-    // share the text of one that does not, but not the other way round, so those that trim go last.
+    // A role is named after its file on the first host that has it. The hosts that keep a file's
+    // instructions in a key go first, as they do in the presets.
     hosts.sort_by_key(SourceHost::trims_instructions);
     Ok(hosts)
 }
@@ -150,7 +158,9 @@ fn report(conversion: Conversion, takeover: Takeover, mode: ImportMode) -> Impor
         ok: true,
         written: mode == ImportMode::Write,
         policy: conversion.draft.policy,
+        sources: conversion.draft.texts.into_iter().map(|(path, text)| (path.to_string(), text)).collect(),
         roles: conversion.draft.originals,
+        edits: Vec::new(),
         skipped: conversion.skipped,
         files: takeover.steps.iter().map(|step| step.path.to_string()).collect(),
         saved: takeover.saved,

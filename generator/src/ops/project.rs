@@ -79,7 +79,7 @@ pub fn require_no_policy(file: &Path) -> Result<()> {
         return Ok(());
     }
     let message = format!("{} already exists, and a policy is never replaced", file.display());
-    let help = "edit it and run `rolecast generate`, or move it away to start again";
+    let help = "edit it and run `rolecast generate`, take new agents in with `rolecast import --add`, or move it away to start again";
     Err(Diagnostic::error(Code::AlreadyExists, message).help(help).into())
 }
 

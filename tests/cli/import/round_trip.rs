@@ -61,7 +61,7 @@ fn random_agents_are_rendered_the_same() {
     let claude = SourceHost::new("claude", &claude_pack, &NoInputs).unwrap();
     let prover = Prover {
         policy_path: &RelPath::new("rolecast.yaml").unwrap(),
-        text_folder: "roles",
+        role_folder: "roles",
         inputs: &NoInputs,
     };
 

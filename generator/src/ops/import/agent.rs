@@ -45,9 +45,10 @@ pub struct NativeAgent<'a> {
     pub repairs: Vec<String>,
 }
 
-/// The agents in a host's files. Of two whose names a policy cannot tell apart, the first is taken.
+/// Reads agents of the host of `found`. Of two whose names a policy cannot tell apart, the first is taken.
 pub fn read_all<'a>(
     found: &HostFiles<'a>,
+    originals: &[FoundAgent],
     skipped: &mut Vec<SkippedFile>,
 ) -> Result<Vec<NativeAgent<'a>>, Diagnostics> {
     let host = found.host;
@@ -59,13 +60,13 @@ pub fn read_all<'a>(
         .map_err(|error| template::explain(&error).at(host.pack.place(&["host", "agents", "delegates"])))?;
     let settings = minijinja::Value::from(Serde(&found.settings));
     let servers: Vec<_> = found.servers.iter().map(|server| server.name.clone()).collect();
-    let results = parallel::map(&found.agents, |agent| {
+    let results = parallel::map(originals, |agent| {
         NativeAgent::read(host, agent, delegates.as_ref(), &settings, &servers)
     });
 
     let mut agents = Vec::new();
     let mut owners = NameOwners { in_use: &found.names, taken: HashMap::new() };
-    for (original, result) in found.agents.iter().zip(results) {
+    for (original, result) in originals.iter().zip(results) {
         match result.and_then(|agent| owners.claim(&agent.name, original).map(|()| agent)) {
             Ok(agent) => agents.push(agent),
             Err(problem) => skipped.push(SkippedFile::new(&original.origin.label(), problem)),
@@ -75,13 +76,9 @@ pub fn read_all<'a>(
 }
 
 impl<'a> NativeAgent<'a> {
-    /// Whether the host would tell the agent the same with `instructions` as with its own.
+    /// Whether these are its instructions, but for blank lines around them.
     pub fn has_instructions(&self, instructions: &str) -> bool {
-        if self.host.trims_instructions() {
-            without_outer_blank_lines(instructions) == self.instructions
-        } else {
-            instructions == self.instructions
-        }
+        without_outer_blank_lines(instructions) == without_outer_blank_lines(&self.instructions)
     }
 
     /// Whether two values of one of its keys mean the same to the host.
@@ -253,8 +250,8 @@ fn take_text(keys: &mut Map<String, Value>, key: Option<&String>) -> Result<Opti
     }
 }
 
-/// The text without the blank lines around it, which hosts drop, and with one final line break.
-fn without_outer_blank_lines(text: &str) -> String {
+/// The text without the blank lines around it, and with one final line break.
+pub fn without_outer_blank_lines(text: &str) -> String {
     if text.trim().is_empty() {
         return String::new();
     }
@@ -285,25 +282,11 @@ fn set_ignored_keys_aside(
             continue;
         }
         for ignored in host.agents.ignored.set_by(&KeyPath::from_iter([&key]), &value) {
-            if let Some(value) = remove(keys, &ignored.key) {
+            if let Some(value) = document::remove(keys, &ignored.key) {
                 set_aside.insert(ignored.key.to_string(), value);
             }
         }
     }
-}
-
-/// Takes a value out, with the tables that it leaves empty.
-fn remove(keys: &mut Map<String, Value>, path: &[String]) -> Option<Value> {
-    let (first, rest) = path.split_first()?;
-    if rest.is_empty() {
-        return keys.shift_remove(first);
-    }
-    let table = keys.get_mut(first)?.as_object_mut()?;
-    let value = remove(table, rest)?;
-    if table.is_empty() {
-        keys.shift_remove(first);
-    }
-    Some(value)
 }
 
 /// A key for tools with no value allows none. It must not stay null: a policy would then leave the

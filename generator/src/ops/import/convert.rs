@@ -12,7 +12,7 @@ use super::agent::{self, NativeAgent};
 use super::draft::Draft;
 use super::find::{FoundAgent, Origin};
 use super::host::SourceHost;
-use super::proof::Prover;
+use super::proof::{Proof, Prover};
 use super::servers::{self, FoundServer};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
@@ -44,7 +44,7 @@ pub struct AgentFile {
 #[derive(Clone)]
 pub(super) struct SkippedFile {
     pub path: String,
-    reason: Diagnostic,
+    pub reason: Diagnostic,
 }
 
 /// A policy that is proved to render the agents that it was made from.
@@ -70,7 +70,7 @@ pub fn convert(found: &[HostFiles<'_>], prover: &Prover<'_>) -> Result<Conversio
     let mut skipped = Vec::new();
     for host_files in found {
         skipped.extend_from_slice(&host_files.skipped);
-        agents.extend(agent::read_all(host_files, &mut skipped)?);
+        agents.extend(agent::read_all(host_files, &host_files.agents, &mut skipped)?);
     }
 
     let servers_of = |agents: &[NativeAgent<'_>]| {
@@ -95,21 +95,29 @@ pub fn convert(found: &[HostFiles<'_>], prover: &Prover<'_>) -> Result<Conversio
         }
     };
 
-    let mut remarks = repair_warnings(&agents);
-    remarks.extend(set_aside_warnings(&agents));
-    remarks.extend(skip_warnings(&skipped));
-    remarks.extend(servers.warnings);
-    let entries =
-        servers.originals.iter().map(|found| (found.file.clone(), found.key.clone(), found.entry.clone()));
-    Ok(Conversion {
-        server_entries: entries.collect(),
-        draft: proof.draft,
-        policy: proof.policy,
-        origins: agents.into_iter().map(|agent| agent.origin).collect(),
-        skipped: skipped.into_iter().map(|file| file.path).collect(),
-        remarks,
-        warnings: proof.warnings,
-    })
+    let mut conversion = Conversion::new(proof, agents, skipped);
+    conversion.remarks.extend(servers.warnings);
+    for found in servers.originals {
+        conversion.server_entries.push((found.file.clone(), found.key.clone(), found.entry.clone()));
+    }
+    Ok(conversion)
+}
+
+impl Conversion {
+    pub(super) fn new(proof: Proof, agents: Vec<NativeAgent<'_>>, skipped: Vec<SkippedFile>) -> Conversion {
+        let mut remarks = repair_warnings(&agents);
+        remarks.extend(set_aside_warnings(&agents));
+        remarks.extend(skip_warnings(&skipped));
+        Conversion {
+            draft: proof.draft,
+            policy: proof.policy,
+            origins: agents.into_iter().map(|agent| agent.origin).collect(),
+            server_entries: Vec::new(),
+            skipped: skipped.into_iter().map(|file| file.path).collect(),
+            remarks,
+            warnings: proof.warnings,
+        }
+    }
 }
 
 impl SkippedFile {

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use super::convert::{AgentFile, HostFiles, SkippedFile};
 use super::host::SourceHost;
 use super::names::FreeNames;
+use super::role_source::folder_of_host;
 use super::{inline, servers};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
@@ -71,26 +72,44 @@ pub struct Finder<'a> {
     pub tree: Option<&'a Tree>,
 }
 
+/// Picks agents by their file. For one that is only an entry of a settings file, it also gets that key.
+pub type IsWanted<'a> = &'a dyn Fn(&str, Option<&KeyPath>) -> bool;
+
 /// The agents of each host, in the order of the hosts.
-pub fn agents<'a>(tree: &Tree, hosts: &'a [SourceHost<'a>]) -> Result<Vec<HostFiles<'a>>> {
+pub fn agents<'a>(tree: &Tree, hosts: &'a [SourceHost<'a>], is_wanted: IsWanted<'_>) -> Result<Vec<HostFiles<'a>>> {
     let reader = DiskReader::within(tree);
     let mut found = Vec::new();
     for host in hosts {
-        found.push(agents_of_host(host, &reader, tree.dir(), Some(tree))?);
+        found.push(agents_of_host(host, &reader, tree.dir(), Some(tree), is_wanted)?);
     }
     take_shared_files_once(tree, &mut found)?;
     Ok(found)
 }
 
-/// A folder for long instructions that the project does not have yet.
-pub fn free_text_folder(tree: &Tree) -> String {
-    let mut folder = "roles".to_owned();
+/// A folder for roles that the project does not have yet, and that git does not ignore.
+pub fn free_role_folder(tree: &Tree, hosts: &[SourceHost<'_>]) -> Result<String> {
+    let mut suffixes = vec![String::new()];
+    suffixes.extend(hosts.iter().map(|host| folder_of_host("", host.name())));
+    free_folder(tree, "roles", &suffixes)
+}
+
+/// The first of `NAME`, `agent-NAME`, `agent-NAME-2` and so on that is free with each of `suffixes`.
+pub fn free_folder(tree: &Tree, name: &str, suffixes: &[String]) -> Result<String> {
     let mut attempt = 0;
-    while tree.dir().join(&folder).symlink_metadata().is_ok() {
+    loop {
+        let folder = match attempt {
+            0 => name.to_owned(),
+            1 => format!("agent-{name}"),
+            _ => format!("agent-{name}-{attempt}"),
+        };
+        let exists = |suffix| tree.dir().join(format!("{folder}{suffix}")).symlink_metadata().is_ok();
+        // A rule that matches the second name as well would match any, and the takeover reports that.
+        let is_ignored = attempt == 0 && !tree.ignored([format!("{folder}/any.md").as_str()])?.is_empty();
+        if !is_ignored && !suffixes.iter().any(exists) {
+            return Ok(folder);
+        }
         attempt += 1;
-        folder = if attempt == 1 { "agent-roles".to_owned() } else { format!("agent-roles-{attempt}") };
     }
-    folder
 }
 
 impl<'a> HostFiles<'a> {
@@ -100,7 +119,7 @@ impl<'a> HostFiles<'a> {
         for file in files {
             reader.write(Path::new(file.path.as_str()), file.text);
         }
-        agents_of_host(host, &reader, Path::new(""), None).expect("the pack's expressions are sound")
+        agents_of_host(host, &reader, Path::new(""), None, &|_, _| true).expect("the pack's expressions are sound")
     }
 }
 
@@ -129,6 +148,7 @@ fn agents_of_host<'a>(
     reader: &dyn Reader,
     root: &Path,
     tree: Option<&Tree>,
+    is_wanted: IsWanted<'_>,
 ) -> Result<HostFiles<'a>> {
     let site =
         Site { layers: vec![Layer { folder: root.to_owned(), level: Level::Start }], ..Site::default() };
@@ -152,6 +172,10 @@ fn agents_of_host<'a>(
     let mut candidates: Vec<&Agent> = agents.iter().collect();
     candidates
         .retain(|agent| !merged.contains(&(&agent.path, &agent.entry)) && !inline::is_setting(host, agent));
+    candidates.retain(|agent| match &agent.source {
+        Some((file, _)) => is_wanted(&finder.relative(file), None),
+        None => is_wanted(&finder.relative(&agent.path), agent.entry.as_ref()),
+    });
     candidates.sort_by_cached_key(|agent| finder.label(agent));
 
     let declared: Vec<&Agent> = agents.iter().filter(|agent| agent.entry.is_some()).collect();

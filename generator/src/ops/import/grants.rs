@@ -11,10 +11,10 @@ use super::agent::NativeAgent;
 use super::roles::JoinedRole;
 use crate::base::inputs::Inputs;
 use crate::pack::{Delegate, Grants, McpGrant, Promise};
-use crate::policy::{finds_skill, servers};
+use crate::policy::{Policy, finds_skill, servers};
 
 /// One for each key of a role that grants something.
-const KEYS: [Promise; 6] =
+pub const KEYS: [Promise; 6] =
     [Promise::Access, Promise::Web, Promise::Mcp, Promise::Skills, Promise::Turns, Promise::NoDelegation];
 
 /// What the new policy can name. A grant of anything else stays in `extra`.
@@ -42,22 +42,34 @@ impl<'a> Nameable<'a> {
         nameable
     }
 
+    pub fn add_roles_of(&mut self, policy: &'a Policy) {
+        for host in policy.rendered_hosts() {
+            for role in host.team.roles.values() {
+                self.role_ids.entry((&host.name, &role.name)).or_insert(&role.id);
+            }
+        }
+    }
+
     /// The grants for the role itself.
     pub fn least(&self, role: &JoinedRole<'_>) -> Grants {
-        let each =
-            role.agents.iter().map(|agent| self.without_unnameable(agent, &agent.translation.grants.sure));
+        let each = role.agents.iter().map(|agent| self.surest(agent));
         each.reduce(|least, other| least.narrowed_by(&other)).unwrap_or_default()
     }
 
-    /// The keys of the host's section that give its agent more than the role has.
-    pub fn overrides(&self, agent: &NativeAgent<'_>, of_role: &Map<String, Value>) -> Map<String, Value> {
+    /// What the agent has beyond doubt.
+    pub fn surest(&self, agent: &NativeAgent<'_>) -> Grants {
+        self.without_unnameable(agent, &agent.translation.grants.sure)
+    }
+
+    /// Grants that cover all that the agent may have. `names_mcp` says whether its role has an `mcp`.
+    pub fn widest(&self, agent: &NativeAgent<'_>, names_mcp: bool) -> Grants {
         let possible = &agent.translation.grants.possible;
         let mut grants = self.without_unnameable(agent, possible);
         let lost = |limit| !grants.is_kept_by(limit, possible);
         let (lost_mcp, lost_skills) = (lost(Promise::Mcp), lost(Promise::Skills));
         if lost_mcp {
             // Without an `mcp`, a role keeps the tools that its `extra` names.
-            grants.mcp = if of_role.contains_key(Promise::Mcp.key()) { None } else { grants.default_mcp() };
+            grants.mcp = if names_mcp { None } else { grants.default_mcp() };
         }
         if lost_skills {
             grants.skills = None;
@@ -66,7 +78,12 @@ impl<'a> Nameable<'a> {
         if count(&grants.delegate) < count(&possible.delegate) {
             grants.delegate = Delegate::Any;
         }
+        grants
+    }
 
+    /// The keys of the host's section that give its agent what it has, where the role has something else.
+    pub fn overrides(&self, agent: &NativeAgent<'_>, of_role: &Map<String, Value>) -> Map<String, Value> {
+        let grants = self.widest(agent, of_role.contains_key(Promise::Mcp.key()));
         let defaults = defaults_beside(&grants);
         let mut overrides = Map::new();
         for limit in KEYS {

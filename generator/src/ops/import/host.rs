@@ -7,6 +7,7 @@ use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::inputs::Inputs;
 use crate::base::text;
+use crate::format::document::Document;
 use crate::pack::{Agents, Delegate, Grants, HostSpec, Pack, Reading, narrowest_access};
 
 pub struct SourceHost<'a> {
@@ -41,6 +42,16 @@ impl<'a> SourceHost<'a> {
     /// around that text, while it takes the value of a key as it is.
     pub(super) fn trims_instructions(&self) -> bool {
         self.agents.fields.instructions.is_none()
+    }
+
+    /// A parsed file's other keys, and its instructions.
+    pub(super) fn split_instructions(&self, file: Document) -> (Map<String, Value>, String) {
+        let Document { mut keys, body } = file;
+        let Some(key) = &self.agents.fields.instructions else { return (keys, body) };
+        match keys.shift_remove(key) {
+            Some(Value::String(text)) => (keys, text),
+            _ => (keys, String::new()),
+        }
     }
 
     /// Where the pack puts the file of a role that has no `path` of its own.

@@ -31,8 +31,8 @@ const MAX_BATCH: usize = 32;
 /// The project that drafts are proved in.
 pub struct Prover<'a> {
     pub policy_path: &'a RelPath,
-    /// The folder for long instructions.
-    pub text_folder: &'a str,
+    /// The folder for the roles' files, which the project does not have yet.
+    pub role_folder: &'a str,
     /// Where a pack of the project's own is read from.
     pub inputs: &'a dyn Inputs,
 }
@@ -54,17 +54,22 @@ impl Prover<'_> {
         let mut untouched = UntouchedSettings::new();
         loop {
             let draft = Draft::new(self, agents, servers, &untouched)?;
-            let source = Source::file(self.policy_path.as_str(), &draft.policy);
-            let (policy, mut warnings) = policy::load(source, &DraftInputs::new(&draft, self.inputs))?;
-            let (desired, render_warnings) = render::render(&policy, Scope::Project, &OnDisk::UNKNOWN)?;
-
+            let (policy, desired, warnings) = self.render(&draft)?;
             let changed_settings = leave_settings_untouched(&policy, &desired, &mut untouched);
             let changed_agents = correct_extra_keys(agents, &desired)?;
             if !changed_settings && !changed_agents {
-                warnings.extend(render_warnings);
                 return Ok(Proof { draft, policy, warnings });
             }
         }
+    }
+
+    /// What a draft loads as, its outputs, and the warnings about both.
+    pub(super) fn render(&self, draft: &Draft) -> Result<(Policy, Desired, Diagnostics)> {
+        let source = Source::file(self.policy_path.as_str(), &draft.policy);
+        let (policy, mut warnings) = policy::load(source, &DraftInputs::new(draft, self.inputs))?;
+        let (desired, render_warnings) = render::render(&policy, Scope::Project, &OnDisk::UNKNOWN)?;
+        warnings.extend(render_warnings);
+        Ok((policy, desired, warnings))
     }
 
     /// Given agents that cannot be proved together, keeps those that can and skips the others.
@@ -167,8 +172,11 @@ fn compare(agent: &NativeAgent<'_>, desired: &Desired) -> Result<Map<String, Val
     let Some(rendered) = role_file::parse_rendered(agent.host.agents, desired, agent.path.as_str()) else {
         return Err(would_differ("path"));
     };
-    let mut rendered_keys = compare_texts(agent, rendered)?;
+    compare_keys(agent, compare_texts(agent, rendered)?)
+}
 
+/// The same, given the keys of the new file less its name, its description and its instructions.
+pub(super) fn compare_keys(agent: &NativeAgent<'_>, mut rendered_keys: Map<String, Value>) -> Result<Map<String, Value>> {
     let mut corrections = Map::new();
     for (key, original) in &agent.keys {
         let is_same = match rendered_keys.shift_remove(key) {
@@ -196,7 +204,7 @@ fn compare(agent: &NativeAgent<'_>, desired: &Desired) -> Result<Map<String, Val
 /// Compares the name, the description and the instructions, and returns the file's other keys.
 fn compare_texts(agent: &NativeAgent<'_>, rendered: Document) -> Result<Map<String, Value>> {
     let fields = &agent.host.agents.fields;
-    let Document { mut keys, body } = rendered;
+    let (mut keys, instructions) = agent.host.split_instructions(rendered);
     for (key, original) in [(&fields.name, &agent.name), (&fields.description, &agent.description)] {
         let Some(key) = key else { continue };
         match keys.shift_remove(key) {
@@ -205,23 +213,16 @@ fn compare_texts(agent: &NativeAgent<'_>, rendered: Document) -> Result<Map<Stri
             _ => return Err(would_differ(key)),
         }
     }
-    let instructions = match &fields.instructions {
-        Some(key) => keys.shift_remove(key),
-        None => Some(Value::String(body)),
-    };
-    match instructions {
-        Some(Value::String(text)) if agent.has_instructions(&text) => Ok(keys),
-        _ => Err(would_differ("instructions")),
-    }
+    if agent.has_instructions(&instructions) { Ok(keys) } else { Err(would_differ("instructions")) }
 }
 
-fn would_differ(what: &str) -> Diagnostics {
+pub(super) fn would_differ(what: &str) -> Diagnostics {
     Diagnostic::error(Code::ImportSkipped, format!("a policy would not render the same `{what}`")).into()
 }
 
 /// The project's files as they will be once a draft is written.
 struct DraftInputs<'a> {
-    /// The draft's long instructions, by path.
+    /// The draft's files, by path.
     texts: HashMap<&'a str, &'a str>,
     project: &'a dyn Inputs,
 }

@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 
 use super::agent::NativeAgent;
+use super::common::commonest;
 use super::host::SourceHost;
 use super::names::FreeNames;
 use crate::base::text;
+use crate::policy::mirror::is_litter;
 use crate::routing;
 
 /// The agents that become one role.
@@ -17,13 +19,14 @@ pub struct JoinedRole<'a> {
 
 /// Makes one role of the agents with one name, or failing that with one file stem. `agents` must be
 /// ordered by host. The roles are sorted by id.
-pub fn join<'a>(agents: &'a [NativeAgent<'a>]) -> Vec<JoinedRole<'a>> {
+pub fn join<'a>(agents: impl IntoIterator<Item = &'a NativeAgent<'a>>, taken_ids: &[&str]) -> Vec<JoinedRole<'a>> {
+    let agents: Vec<_> = agents.into_iter().collect();
     let mut groups = AgentGroups::default();
     for of_one_host in agents.chunk_by(|one, other| one.host.name() == other.host.name()) {
         groups.add_host(of_one_host);
     }
 
-    let mut ids = FreeNames::without(&routing::RESERVED);
+    let mut ids = FreeNames::without(&[&routing::RESERVED, taken_ids].concat());
     let mut roles = Vec::new();
     for agents in groups.groups {
         let first = agents[0];
@@ -37,13 +40,48 @@ pub fn join<'a>(agents: &'a [NativeAgent<'a>]) -> Vec<JoinedRole<'a>> {
 }
 
 impl<'a> JoinedRole<'a> {
-    /// The agent whose description and instructions the role has.
-    pub fn first(&self) -> &'a NativeAgent<'a> {
-        self.agents[0]
+    /// The agent whose instructions the role has: of those that are no stubs, the one whose text most
+    /// hosts have, and then the one with the longest.
+    pub fn lead(&self) -> &'a NativeAgent<'a> {
+        let rank = |agent: &&NativeAgent<'_>| {
+            let sharing = self.agents.iter().filter(|other| other.has_instructions(&agent.instructions));
+            (!self.is_stub(agent), sharing.count(), agent.instructions.trim().len())
+        };
+        self.agents.iter().copied().rev().max_by_key(rank).expect("a role has an agent")
     }
 
-    pub fn agent_on(&self, host: &SourceHost<'_>) -> Option<&'a NativeAgent<'a>> {
-        self.agents.iter().copied().find(|agent| agent.host.name() == host.name())
+    /// Whether the agent's instructions only send it to read those of another host's.
+    fn is_stub(&self, agent: &NativeAgent<'_>) -> bool {
+        let text = &agent.instructions;
+        self.agents.iter().any(|other| {
+            let mut files = [&other.origin.file].into_iter().chain(&other.origin.instructions_file);
+            !other.has_instructions(text)
+                && other.origin.file != agent.origin.file
+                && files.any(|file| text.contains(file))
+        })
+    }
+
+    /// The description that most hosts have, and then the shortest, since a long one is full of its own
+    /// host's examples.
+    pub fn description(&self) -> &'a str {
+        let mut descriptions: Vec<&str> = self.agents.iter().map(|agent| agent.description.as_str()).collect();
+        descriptions.retain(|description| !description.is_empty());
+        descriptions.sort_by_key(|description| description.len());
+        if descriptions.is_empty() { "" } else { commonest(descriptions).0 }
+    }
+
+    /// The sub-folder of the agents in which the user keeps it, with a closing `/`, or else nothing.
+    pub fn sub_folder(&self) -> String {
+        for agent in &self.agents {
+            let below = agent.host.below_folder(agent.path.as_str()).unwrap_or_default();
+            // No `include` looks into a folder that is hidden or litter.
+            if let Some((folder, _)) = below.rsplit_once('/')
+                && !folder.split('/').any(|part| part.starts_with('.') || is_litter(part))
+            {
+                return format!("{folder}/");
+            }
+        }
+        String::new()
     }
 }
 
@@ -57,11 +95,11 @@ struct AgentGroups<'a> {
 }
 
 impl<'a> AgentGroups<'a> {
-    fn add_host(&mut self, agents: &'a [NativeAgent<'a>]) {
+    fn add_host(&mut self, agents: &[&'a NativeAgent<'a>]) {
         // The agents that match by name go first, so that a match by stem cannot take their place.
         let mut matching_by_name = Vec::new();
         let mut others = Vec::new();
-        for agent in agents {
+        for &agent in agents {
             if self.by_name.contains_key(&text::fold(&agent.name)) {
                 matching_by_name.push(agent);
             } else {

@@ -12,6 +12,7 @@ use super::draft::Draft;
 use super::find::Origin;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
+use crate::base::inputs::File;
 use crate::base::key_path::KeyPath;
 use crate::base::path::{self, RelPath};
 use crate::base::text;
@@ -35,28 +36,39 @@ pub struct Takeover {
     pub saved: Option<PathBuf>,
 }
 
+/// Whose outputs the project's lock lists, if it has one.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lock {
+    /// Those of the policy that is being changed, which may have dropped some since.
+    Ours,
+    /// Those of a policy that is gone. None of them may be removed.
+    Earlier,
+}
+
 /// Writes nothing unless every file that is in an output's way is an original.
 pub fn take_over(
     tree: &Tree,
     packs: &[Arc<Pack>],
     conversion: &Conversion,
+    lock: Lock,
     mode: ImportMode,
 ) -> Result<Takeover> {
-    let originals = conversion.draft.original_paths();
-    let make_plan = || plan_outputs(tree, packs, conversion);
-    let may_write = |tree_plan: &TreePlan| refuse_clashes(tree_plan, &originals).is_ok();
+    let originals: HashSet<&str> = conversion.origins.iter().map(|origin| origin.file.as_str()).collect();
+    require_shared_sources(tree, &conversion.draft)?;
+    let make_plan = || {
+        let mut tree_plan = plan_outputs(tree, packs, conversion)?;
+        // The policy goes into the same plan as its outputs, so that a full disk stops the run before
+        // any original is replaced.
+        tree_plan.plan.steps.splice(..0, policy_steps(tree, &conversion.draft)?);
+        Ok(tree_plan)
+    };
+    let may_write = |tree_plan: &TreePlan| refuse_clashes(tree_plan, &originals, lock).is_ok();
     let (mut tree_plan, state) = match mode {
         ImportMode::DryRun => (make_plan()?, None),
         ImportMode::Write => TreePlan::take_to_write(tree, make_plan, may_write)?,
     };
-    refuse_clashes(&tree_plan, &originals)?;
-
+    refuse_clashes(&tree_plan, &originals, lock)?;
     mark_what_to_save(&mut tree_plan.plan.steps, &originals);
-    // The policy goes into the same plan as its outputs, so that a full disk stops the run before
-    // any original is replaced.
-    let mut steps = policy_steps(&conversion.draft);
-    steps.append(&mut tree_plan.plan.steps);
-    tree_plan.plan.steps = steps;
 
     let saved = match state {
         Some(state) => {
@@ -80,7 +92,8 @@ fn plan_outputs(tree: &Tree, packs: &[Arc<Pack>], conversion: &Conversion) -> Re
         }
     }
     let desired = &desired;
-    let view = TreeView::of(tree);
+    let ignored = IgnoredOutputs::find(policy, tree, desired)?;
+    let view = TreeView { unshared: ignored.unshared, ..TreeView::of(tree) };
     if history.is_blank() {
         // The project may hold outputs of an earlier policy whose lock is gone. A plan removes what
         // is recognised and no longer wanted, and an import must remove nothing. So only the files
@@ -99,7 +112,7 @@ fn plan_outputs(tree: &Tree, packs: &[Arc<Pack>], conversion: &Conversion) -> Re
     }
     let mut tree_plan = TreePlan::take(&view, history, desired, Some(conversion.draft.policy_path.as_str()))?;
     remove_entries(tree, &conversion.origins, &mut tree_plan.plan.steps)?;
-    tree_plan.plan.warnings.extend(IgnoredOutputs::find(policy, tree, desired)?.warnings);
+    tree_plan.plan.warnings.extend(ignored.warnings);
     project::review_plan(policy, &view, desired, &mut tree_plan, Purpose::Write)?;
     Ok(tree_plan)
 }
@@ -160,8 +173,8 @@ fn copies_of_links(steps: &[Step]) -> Vec<Step> {
     copies
 }
 
-/// Only the originals may be replaced, no read-only file may change, and nothing may be removed.
-fn refuse_clashes(tree_plan: &TreePlan, originals: &HashSet<&str>) -> Result<()> {
+/// Only the originals may be replaced, no read-only file may change, and nothing of an earlier policy may be removed.
+fn refuse_clashes(tree_plan: &TreePlan, originals: &HashSet<&str>, lock: Lock) -> Result<()> {
     let mut in_the_way = Vec::new();
     let mut read_only = Vec::new();
     let mut would_remove = false;
@@ -180,15 +193,18 @@ fn refuse_clashes(tree_plan: &TreePlan, originals: &HashSet<&str>) -> Result<()>
 
     let mut conflicts = tree_plan.harm.clone();
     if !in_the_way.is_empty() {
-        conflicts.push(clash_error(&in_the_way));
+        conflicts.push(clash_error(&in_the_way, lock));
     }
     if !read_only.is_empty() {
         conflicts.push(read_only_error(&read_only));
     }
     conflicts.stop_on_error()?;
 
-    let lock_is_anothers = tree_plan.cause().is_some_and(|cause| cause.severity == Severity::Error);
-    if would_remove || lock_is_anothers {
+    let cause = tree_plan.cause().filter(|cause| cause.severity == Severity::Error);
+    if lock == Lock::Ours {
+        return cause.map_or(Ok(()), |cause| Err(cause.into()));
+    }
+    if would_remove || cause.is_some() {
         let message = format!("nothing was written: {} lists another policy's outputs", lock::FILE_NAME);
         let help = "bring that policy back, or delete the lock and the outputs that you no longer want";
         return Err(Diagnostic::error(Code::OtherPolicy, message).help(help).into());
@@ -196,9 +212,13 @@ fn refuse_clashes(tree_plan: &TreePlan, originals: &HashSet<&str>) -> Result<()>
     Ok(())
 }
 
-fn clash_error(paths: &[&str]) -> Diagnostic {
+fn clash_error(paths: &[&str], lock: Lock) -> Diagnostic {
     let message = format!("nothing was written: the policy's outputs clash with {}", text::names(paths));
-    Diagnostic::error(Code::Conflict, message).help("move that away, or leave its host out with `--target`")
+    let help = match lock {
+        Lock::Ours => "only an edit of a role's file can be taken in; `rolecast check` shows what differs",
+        Lock::Earlier => "move that away, or leave its host out with `--target`",
+    };
+    Diagnostic::error(Code::Conflict, message).help(help)
 }
 
 fn read_only_error(paths: &[&str]) -> Diagnostic {
@@ -249,11 +269,48 @@ fn mark_what_to_save(steps: &mut [Step], originals: &HashSet<&str>) {
     }
 }
 
-/// The steps that create the policy and the files that hold its long texts.
-fn policy_steps(draft: &Draft) -> Vec<Step> {
-    let mut steps = vec![Step::create(draft.policy_path.clone(), draft.policy.clone().into_bytes())];
-    for (path, text) in &draft.texts {
-        steps.push(Step::create(path.clone(), text.clone().into_bytes()));
+/// `include` passes over what git ignores, so such a role would be gone at the next run.
+fn require_shared_sources(tree: &Tree, draft: &Draft) -> Result<()> {
+    let new_files = draft.texts.iter().filter(|(path, _)| !draft.replaced.contains_key(path));
+    let ignored = tree.ignored(new_files.map(|(path, _)| path.as_str()))?;
+    if ignored.is_empty() {
+        return Ok(());
     }
-    steps
+    let paths: Vec<_> = ignored.iter().map(|file| &file.path).collect();
+    let message = format!("nothing was written: the policy needs {}, which git would ignore", text::names(&paths));
+    let help = "let that through with a line in .gitignore that starts with `!`";
+    Err(Diagnostic::error(Code::PrivateFile, message).help(help).about(paths).into())
+}
+
+/// The steps that write the policy and the files that it is made from. Each of those must be as the draft
+/// found it.
+fn policy_steps(tree: &Tree, draft: &Draft) -> Result<Vec<Step>> {
+    let mut steps = Vec::new();
+    let texts = draft.texts.iter().map(|(path, text)| (path, text));
+    for (path, text) in [(&draft.policy_path, &draft.policy)].into_iter().chain(texts) {
+        let before = tree.peek(path.as_str())?;
+        if before.as_ref() != draft.replaced.get(path) {
+            let message = format!("nothing was written: {path} is in the way, or has just changed");
+            return Err(Diagnostic::error(Code::Conflict, message).about([path]).into());
+        }
+        let bytes = text.clone().into_bytes();
+        match before {
+            None => steps.push(Step::create(path.clone(), bytes)),
+            Some(before) if before.bytes != bytes => {
+                let mut step = Step {
+                    path: path.clone(),
+                    after: Some(File { bytes, ..before }),
+                    before: Some(before),
+                    shared: true,
+                    // This has a copy saved.
+                    in_doubt: true,
+                    findings: vec![Finding { drift: Drift::Stale, part: Part::File }],
+                };
+                step.respect_read_only();
+                steps.push(step);
+            }
+            Some(_) => {}
+        }
+    }
+    Ok(steps)
 }

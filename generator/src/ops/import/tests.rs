@@ -88,7 +88,7 @@ fn policy_for(manifest: &str, files: Vec<AgentFile>) -> (Value, Vec<String>) {
     let host = SourceHost::new(TARGET, &pack, &inputs).unwrap();
     let prover = Prover {
         policy_path: &RelPath::new("rolecast.yaml").unwrap(),
-        text_folder: "roles",
+        role_folder: "roles",
         inputs: &inputs,
     };
     let conversion = convert(&[HostFiles::new(&host, files)], &prover).unwrap();

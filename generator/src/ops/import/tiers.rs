@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
+use serde_json::{Map, Value};
 
 use super::agent::NativeAgent;
 use super::names::FreeNames;
@@ -15,7 +16,7 @@ use crate::format::yaml::{self, Budget};
 use crate::pack::builtin;
 
 pub struct Tiers<'a> {
-    /// Each tier by its name, with a model for some of the hosts. The weakest known tier is first.
+    /// Each new tier by its name, with a model for some of the hosts. The weakest known tier is first.
     pub models: IndexMap<String, Vec<HostModel<'a>>>,
     tier_names: HashMap<HostModel<'a>, String>,
 }
@@ -37,10 +38,17 @@ static PRESET_TIERS: LazyLock<IndexMap<String, IndexMap<String, String>>> = Lazy
 
 impl<'a> Tiers<'a> {
     /// Models that serve one role on different hosts share a tier, unless they are known to differ
-    /// in strength.
-    pub fn new(roles: &[JoinedRole<'a>]) -> Tiers<'a> {
+    /// in strength. A model that is in one of the `existing` tiers gets no new one.
+    pub fn new(roles: &[JoinedRole<'a>], existing: &'a IndexMap<String, IndexMap<String, String>>) -> Tiers<'a> {
+        let mut tiers = Tiers { models: IndexMap::new(), tier_names: HashMap::new() };
+        for (name, ids) in existing {
+            for (host, id) in ids {
+                tiers.tier_names.entry(HostModel { host, id }).or_insert_with(|| name.clone());
+            }
+        }
         let mut unnamed = UnnamedTiers::default();
-        for models in model_sets(roles) {
+        for mut models in model_sets(roles) {
+            models.retain(|model| !tiers.tier_names.contains_key(model));
             for &model in &models {
                 unnamed.place(model, &models);
             }
@@ -48,8 +56,7 @@ impl<'a> Tiers<'a> {
         let mut sorted = unnamed.tiers;
         sorted.sort_by_cached_key(|tier| (tier_rank(tier).unwrap_or(usize::MAX), tier[0].id));
 
-        let mut free_names = FreeNames::without(&[INHERIT]);
-        let mut tiers = Tiers { models: IndexMap::new(), tier_names: HashMap::new() };
+        let mut free_names = FreeNames::without(&existing.keys().map(String::as_str).chain([INHERIT]).collect::<Vec<_>>());
         for tier in sorted {
             let name = name_tier(&tier, &mut free_names);
             for &model in &tier {
@@ -58,6 +65,12 @@ impl<'a> Tiers<'a> {
             tiers.models.insert(name, tier);
         }
         tiers
+    }
+
+    /// The new tiers, as they stand under `models`.
+    pub fn written(&self) -> Map<String, Value> {
+        let ids = |models: &[HostModel<'_>]| models.iter().map(|model| (model.host, model.id)).collect();
+        self.models.iter().map(|(tier, models)| (tier.clone(), ids(models))).collect()
     }
 
     /// What the policy says for the agent's `model`: a tier, `inherit`, or nothing.
