@@ -119,14 +119,18 @@ fn opening(source: &str) -> String {
     format!("{}{rest}", &source[..source.len() - body.len() + shown])
 }
 
-/// `2 roles from 3 files, 1 skipped`
+/// `2 roles from 3 files, 1 command, 1 skipped`
 fn tally(report: &ImportReport) -> String {
     let roles = text::count(report.roles.len(), "role");
     let originals: HashSet<_> = report.roles.values().flat_map(|by_host| by_host.values()).collect();
-    let files = text::count(originals.len(), "file");
-    if report.skipped.is_empty() {
-        format!("{roles} from {files}")
-    } else {
-        format!("{roles} from {files}, {} skipped", report.skipped.len())
+    let mut parts = vec![format!("{roles} from {}", text::count(originals.len(), "file"))];
+    for (number, noun) in [(report.rules.len(), "rule"), (report.commands.len(), "command"), (report.skills.len(), "skill")] {
+        if number > 0 {
+            parts.push(text::count(number, noun));
+        }
     }
+    if !report.skipped.is_empty() {
+        parts.push(format!("{} skipped", report.skipped.len()));
+    }
+    parts.join(", ")
 }

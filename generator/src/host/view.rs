@@ -15,7 +15,7 @@ mod skills;
 
 use std::path::PathBuf;
 
-pub use self::agents::{Agent, Clash, ClashKind, Flaw, OwnFile, RoleFile};
+pub use self::agents::{Agent, Clash, ClashKind, Flaw, OwnFile, RoleFile, read_frontmatter};
 pub use self::globs::{Search, matches as glob_matches};
 pub use self::instructions::Instruction;
 pub use self::reader::{DiskReader, Memo, Overlay, Reader, SeenFile};

@@ -1,8 +1,8 @@
 //! `rolecast import`: turns a project's agent files into a policy, and takes those files over.
 //!
 //! The work has three steps. `find` takes the agents from each host's view. `convert`, which is pure, makes a policy and
-//! proves that it renders the same agents. `takeover` writes that policy with its outputs. All that
-//! is known of a host comes from its pack.
+//! proves that it renders the same agents; `skills` and `prompts` then add what sits beside those. `takeover` writes that
+//! policy with its outputs. `add` does the same for a policy that exists. All that is known of a host comes from its pack.
 
 mod add;
 mod agent;
@@ -15,11 +15,13 @@ mod grants;
 mod host;
 mod inline;
 mod names;
+mod prompts;
 mod proof;
 mod role_file;
 mod role_source;
 mod roles;
 mod servers;
+mod skills;
 mod takeover;
 #[cfg(test)]
 mod tests;
@@ -58,6 +60,12 @@ pub struct ImportReport {
     pub sources: IndexMap<String, String>,
     /// Role, then host, to the agent file or settings file that was taken in.
     pub roles: IndexMap<String, IndexMap<String, String>>,
+    /// The same for each rule.
+    pub rules: IndexMap<String, IndexMap<String, String>>,
+    /// The same for each command.
+    pub commands: IndexMap<String, IndexMap<String, String>>,
+    /// The folders of the skills that the policy mirrors. They stay as they are.
+    pub skills: Vec<String>,
     /// With `--add`, the hand edits that were carried back.
     pub edits: Vec<CarriedEdit>,
     /// The files and settings entries that were not imported, and stay as they are.
@@ -104,7 +112,9 @@ pub fn import(policy_file: &Path, targets: &[String], mode: ImportMode) -> Resul
         role_folder: &find::free_role_folder(&tree, &hosts)?,
         inputs: &tree,
     };
-    let conversion = convert(&found, &prover)?;
+    let mut conversion = convert(&found, &prover)?;
+    skills::take(&tree, &hosts, &prover, &mut conversion)?;
+    prompts::take(&tree, &hosts, &prover, &mut conversion)?;
     let takeover = takeover::take_over(&tree, &packs, &conversion, Lock::Earlier, mode)?;
     Ok(report(conversion, takeover, mode))
 }
@@ -151,6 +161,7 @@ fn source_hosts<'a>(tree: &Tree, packs: &'a [NamedPack]) -> Result<Vec<SourceHos
 }
 
 fn report(conversion: Conversion, takeover: Takeover, mode: ImportMode) -> ImportReport {
+    let taken = conversion.draft.taken;
     let mut diagnostics = conversion.warnings;
     diagnostics.extend(takeover.warnings);
     diagnostics.extend(conversion.remarks);
@@ -159,7 +170,10 @@ fn report(conversion: Conversion, takeover: Takeover, mode: ImportMode) -> Impor
         written: mode == ImportMode::Write,
         policy: conversion.draft.policy,
         sources: conversion.draft.texts.into_iter().map(|(path, text)| (path.to_string(), text)).collect(),
-        roles: conversion.draft.originals,
+        roles: taken.roles,
+        rules: taken.rules,
+        commands: taken.commands,
+        skills: taken.skills,
         edits: Vec::new(),
         skipped: conversion.skipped,
         files: takeover.steps.iter().map(|step| step.path.to_string()).collect(),

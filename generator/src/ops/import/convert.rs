@@ -52,7 +52,7 @@ pub struct Conversion {
     pub draft: Draft,
     /// What the draft loads as.
     pub policy: Policy,
-    /// Where each imported agent comes from.
+    /// Where each imported agent, rule and command comes from.
     pub(super) origins: Vec<Origin>,
     /// The entries of servers that become Rolecast's, each with its file and its value.
     pub(super) server_entries: Vec<(RelPath, KeyPath, Value)>,
@@ -107,16 +107,27 @@ impl Conversion {
     pub(super) fn new(proof: Proof, agents: Vec<NativeAgent<'_>>, skipped: Vec<SkippedFile>) -> Conversion {
         let mut remarks = repair_warnings(&agents);
         remarks.extend(set_aside_warnings(&agents));
-        remarks.extend(skip_warnings(&skipped));
-        Conversion {
+        let mut conversion = Conversion {
             draft: proof.draft,
             policy: proof.policy,
             origins: agents.into_iter().map(|agent| agent.origin).collect(),
             server_entries: Vec::new(),
-            skipped: skipped.into_iter().map(|file| file.path).collect(),
+            skipped: Vec::new(),
             remarks,
             warnings: proof.warnings,
-        }
+        };
+        conversion.skip(skipped);
+        conversion
+    }
+
+    /// For a draft that has all that this one has, and more.
+    pub(super) fn replace_proof(&mut self, proof: Proof) {
+        Proof { draft: self.draft, policy: self.policy, warnings: self.warnings } = proof;
+    }
+
+    pub(super) fn skip(&mut self, files: Vec<SkippedFile>) {
+        self.remarks.extend(skip_warnings(&files));
+        self.skipped.extend(files.into_iter().map(|file| file.path));
     }
 }
 

@@ -17,7 +17,7 @@ use super::tiers::Tiers;
 use crate::base::diagnostic::Result;
 use crate::base::inputs::File;
 use crate::base::path::RelPath;
-use crate::format::yaml;
+use crate::format::{quote, yaml};
 use crate::render::SCHEMA_LINE;
 
 const MODELS_COMMENT: &str =
@@ -30,7 +30,24 @@ const HOSTS_COMMENT: &str = "\
 # the host ignores. Remove a null from `settings`, and Rolecast sets that key.
 ";
 
+/// An entry's `hosts` stands on one line up to this length.
+const MAX_HOSTS_LINE: usize = 100;
+
+/// A name in the policy, then a host, to the path of the file that it was made from.
+pub type Originals = IndexMap<String, IndexMap<String, String>>;
+
+/// What has been taken into a policy.
+#[derive(Clone, Default)]
+pub struct Taken {
+    pub roles: Originals,
+    pub rules: Originals,
+    pub commands: Originals,
+    /// The folders of the skills.
+    pub skills: Vec<String>,
+}
+
 /// A policy that is not written yet.
+#[derive(Clone)]
 pub struct Draft {
     pub policy_path: RelPath,
     pub policy: String,
@@ -38,8 +55,7 @@ pub struct Draft {
     pub texts: Vec<(RelPath, String)>,
     /// Those of all these files that exist, as they were read.
     pub replaced: HashMap<RelPath, File>,
-    /// Role, then host, to the path of the agent file that the role was made from.
-    pub originals: IndexMap<String, IndexMap<String, String>>,
+    pub taken: Taken,
 }
 
 /// Host, to the dotted keys of its settings that the policy must leave alone.
@@ -99,7 +115,7 @@ impl Draft {
             policy,
             texts,
             replaced: HashMap::new(),
-            originals: originals(&roles),
+            taken: Taken::of_roles(&roles),
         })
     }
 }
@@ -123,7 +139,7 @@ fn write_servers(policy: &mut String, servers: &TakenServers<'_>) {
     }
     *policy += "\nmcp:\n";
     for (name, server) in &servers.by_name {
-        yaml::write_entry(policy, 1, name, &json!(server));
+        write_named(policy, name, &json!(server));
     }
 }
 
@@ -139,14 +155,29 @@ fn write_hosts(policy: &mut String, hosts: &[&SourceHost<'_>], untouched: &Untou
     }
 }
 
-pub(super) fn originals(roles: &[JoinedRole<'_>]) -> IndexMap<String, IndexMap<String, String>> {
-    let mut originals = IndexMap::new();
-    for role in roles {
-        let mut by_host = IndexMap::new();
-        for agent in &role.agents {
-            by_host.insert(agent.host.name().to_owned(), agent.origin.file.clone());
+/// Writes a server, a rule or a command. Its `hosts` is seldom of interest, and takes one line if it can.
+pub(super) fn write_named(policy: &mut String, name: &str, keys: &Value) {
+    let Some(keys) = keys.as_object().filter(|keys| keys.contains_key("hosts") || keys.contains_key("text")) else {
+        return yaml::write_entry(policy, 1, name, keys);
+    };
+    *policy += &format!("  {}:\n", quote::yaml_word(name));
+    for (key, value) in keys {
+        let line = quote::yaml(value);
+        if key == "hosts" && line.len() <= MAX_HOSTS_LINE && !line.contains("\\n") {
+            *policy += &format!("    hosts: {line}\n");
+        } else {
+            yaml::write_entry(policy, 2, key, value);
         }
-        originals.insert(role.id.clone(), by_host);
     }
-    originals
+}
+
+impl Taken {
+    pub(super) fn of_roles(roles: &[JoinedRole<'_>]) -> Taken {
+        let mut taken = Taken::default();
+        for role in roles {
+            let files = role.agents.iter().map(|agent| (agent.host.name().to_owned(), agent.origin.file.clone()));
+            taken.roles.insert(role.id.clone(), files.collect());
+        }
+        taken
+    }
 }

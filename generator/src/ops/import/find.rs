@@ -143,6 +143,11 @@ impl Reader for NoFiles {
     }
 }
 
+/// The project's folder alone, without those above it or a home.
+pub fn site(root: &Path) -> Site {
+    Site { layers: vec![Layer { folder: root.to_owned(), level: Level::Start }], ..Site::default() }
+}
+
 fn agents_of_host<'a>(
     host: &'a SourceHost<'a>,
     reader: &dyn Reader,
@@ -150,8 +155,7 @@ fn agents_of_host<'a>(
     tree: Option<&Tree>,
     is_wanted: IsWanted<'_>,
 ) -> Result<HostFiles<'a>> {
-    let site =
-        Site { layers: vec![Layer { folder: root.to_owned(), level: Level::Start }], ..Site::default() };
+    let site = site(root);
     let view = HostView::new(host.spec, &site, reader);
     let finder = Finder { host, view: &view, reader, root, tree };
     let mut agents = view.agents(&[])?;

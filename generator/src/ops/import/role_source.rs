@@ -16,6 +16,10 @@ use crate::format::yaml;
 const MAX_INLINE_LINES: usize = 20;
 const MAX_INLINE_BYTES: usize = 1000;
 
+/// Any other key follows these.
+const KEY_ORDER: [&str; 11] =
+    ["description", "model", "effort", "access", "web", "mcp", "skills", "turns", "delegate", "only", "on_demand"];
+
 /// The file of a role, which is not written yet.
 pub struct RoleSource<'a> {
     pub path: RelPath,
@@ -49,7 +53,9 @@ pub struct RoleWriter<'a> {
 impl RoleSource<'_> {
     pub fn text(&self) -> String {
         let mut text = "---\n".to_owned();
-        for (key, value) in &self.role.keys {
+        let mut keys: Vec<_> = self.role.keys.iter().collect();
+        keys.sort_by_key(|(key, _)| KEY_ORDER.iter().position(|known| known == key).unwrap_or(KEY_ORDER.len()));
+        for (key, value) in keys {
             yaml::write_entry(&mut text, 0, key, value);
         }
         text += "---\n";

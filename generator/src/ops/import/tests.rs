@@ -7,6 +7,7 @@ use crate::base::diagnostic::Result;
 use crate::base::folder_glob::FolderGlob;
 use crate::base::inputs::{File, Inputs, Originals};
 use crate::base::path::RelPath;
+use crate::format::{Format, document};
 use crate::pack::Pack;
 
 const TARGET: &str = "./acme";
@@ -81,7 +82,7 @@ fn agent_file(name: &str, frontmatter: &str) -> AgentFile {
     }
 }
 
-/// The policy that the files give, and the messages of its remarks.
+/// The policy that the files give, with the keys of each role's file under `roles`, and the messages of its remarks.
 fn policy_for(manifest: &str, files: Vec<AgentFile>) -> (Value, Vec<String>) {
     let inputs = PackFolder(manifest);
     let pack = Pack::read(TARGET, &inputs).unwrap();
@@ -93,7 +94,12 @@ fn policy_for(manifest: &str, files: Vec<AgentFile>) -> (Value, Vec<String>) {
     };
     let conversion = convert(&[HostFiles::new(&host, files)], &prover).unwrap();
     let remarks = conversion.remarks.0.into_iter().map(|remark| remark.message).collect();
-    (serde_yaml::from_str(&conversion.draft.policy).unwrap(), remarks)
+    let mut policy: Value = serde_yaml::from_str(&conversion.draft.policy).unwrap();
+    for (path, text) in &conversion.draft.texts {
+        let keys = document::parse(Format::Frontmatter, text).unwrap().keys;
+        policy["roles"][path.file_name().trim_end_matches(".md")] = keys.into();
+    }
+    (policy, remarks)
 }
 
 /// Each message must hold the phrase at the same position.

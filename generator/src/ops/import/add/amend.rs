@@ -13,7 +13,7 @@ use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::text;
 use crate::ops::import::agent::NativeAgent;
-use crate::ops::import::draft::{self, Draft};
+use crate::ops::import::draft::{Draft, Taken};
 use crate::ops::import::grants::{self, Nameable};
 use crate::ops::import::proof::Prover;
 use crate::ops::import::role_source::{RoleWriter, Shared};
@@ -71,7 +71,7 @@ pub fn amend(project: &Project, prover: &Prover<'_>, sorted: &Sorted<'_>) -> Res
     for (path, text) in writer.texts {
         editor.create(path, text);
     }
-    Ok(Amendment { draft: editor.finish(draft::originals(&all[..added_count]))?, edits })
+    Ok(Amendment { draft: editor.finish(Taken::of_roles(&all[..added_count]))?, edits })
 }
 
 /// The agents that are another host's of a role that exists, by role, and all the others.

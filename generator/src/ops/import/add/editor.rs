@@ -19,7 +19,7 @@ use crate::format::document::split_frontmatter;
 use crate::format::yaml::edit::{self, Edit};
 use crate::format::yaml::{self, Budget};
 use crate::ops::import::agent::without_outer_blank_lines;
-use crate::ops::import::draft::{self, Draft};
+use crate::ops::import::draft::{self, Draft, Taken};
 use crate::ops::import::role_source::fits_a_file;
 use crate::ops::import::roles::JoinedRole;
 use crate::ops::project::Project;
@@ -240,13 +240,13 @@ impl<'a> Editor<'a> {
         Ok(self.set(id, path, text.into()))
     }
 
-    pub fn finish(self, originals: IndexMap<String, IndexMap<String, String>>) -> Result<Draft> {
+    pub fn finish(self, taken: Taken) -> Result<Draft> {
         let mut draft = Draft {
             policy_path: RelPath::new(&self.policy_name)?,
             policy: String::new(),
             texts: self.created,
             replaced: HashMap::new(),
-            originals,
+            taken,
         };
         let mut changes = self.changes;
         changes.entry(self.policy_name.clone()).or_default();
