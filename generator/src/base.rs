@@ -1,5 +1,6 @@
 //! What every other folder builds on: diagnostics, input text and places in it, names and paths.
 
+pub mod allow;
 pub mod code;
 pub mod diagnostic;
 pub mod folder_glob;

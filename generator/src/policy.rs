@@ -2,6 +2,7 @@
 //!
 //! [`load`] is the only way to make one, so a name in a [`Policy`] never dangles.
 
+mod allow;
 mod charter;
 mod choice;
 mod defaults;
@@ -15,6 +16,7 @@ mod load;
 pub mod mirror;
 mod native;
 mod overlay;
+mod preset_tiers;
 mod prose;
 mod resolve;
 mod review;
@@ -38,6 +40,7 @@ pub use self::grants::{Holder, Holding};
 pub use self::layers::Layers;
 pub use self::load::{load, load_packs};
 pub use self::syntax::{Field, History, Limits, Overrides, Price};
+use crate::base::allow::Allow;
 use crate::base::diagnostic::Result;
 use crate::base::path::RelPath;
 use crate::base::source::Place;
@@ -76,8 +79,7 @@ pub struct Policy {
     pub routing: Table,
     pub handoff: IndexMap<String, Field>,
     pub mirrors: Vec<mirror::Mirror>,
-    /// The codes of the warnings and notes that the policy accepts.
-    pub allow: Vec<String>,
+    pub allow: Allow,
     /// Role, then host, to the `extra` for a host that is no target. It may hold the role's only limits.
     dormant_extras: IndexMap<String, IndexMap<String, Map<String, Value>>>,
 }

@@ -40,6 +40,15 @@ fn it_survives_atomic_saves_and_a_policy_that_is_briefly_invalid() {
         save("later.md", text);
         expect(builder, text);
     }
+
+    // A folder of roles is watched before it exists, and so is each file that is added to it.
+    save("rolecast.yaml", &format!("{SMALL}\ninclude: roles/*.md\ndefaults: {{ description: Helps. }}\n"));
+    expect("../log", "matches no role's file");
+    fs::create_dir(sandbox.project.join("roles")).unwrap();
+    for (role, text) in [("one", "First."), ("two", "Second."), ("one", "Third.")] {
+        save(&format!("roles/{role}.md"), &format!("---\n---\n{text}\n"));
+        expect(&format!(".codex/agents/{role}.toml"), text);
+    }
 }
 
 crate::tests! {

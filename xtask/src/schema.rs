@@ -56,8 +56,13 @@ fn policy() -> String {
     schema["title"] = "Rolecast policy".into();
     schema["if"] = json!({ "required": ["extends"] });
     schema["else"] = json!({
-        "required": ["version", "targets", "roles"],
-        "properties": { "roles": { "additionalProperties": { "required": ["description", "instructions"] } } },
+        "required": ["version", "targets"],
+        // A role's texts can also come from its file, or from the defaults.
+        "if": { "anyOf": [{ "required": ["include"] }, { "required": ["defaults"] }] },
+        "else": {
+            "required": ["roles"],
+            "properties": { "roles": { "additionalProperties": { "required": ["description", "instructions"] } } },
+        },
     });
     // These are open sets, so editors get them as suggestions.
     schema["properties"]["extends"]["examples"] = builtin::presets().map(|(name, _)| name).collect();

@@ -7,6 +7,7 @@ use indexmap::map::Entry;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer};
 
+use super::allow::Allow;
 use super::code::Code;
 use super::source::{Place, Position};
 use super::text;
@@ -150,12 +151,9 @@ impl Diagnostics {
         if self.has_errors() { Err(std::mem::take(self)) } else { Ok(()) }
     }
 
-    /// Drops the warnings and notes that have one of these codes. An error cannot be accepted.
-    pub fn accept(&mut self, codes: &[String]) {
-        self.0.retain(|diagnostic| {
-            diagnostic.severity == Severity::Error
-                || !codes.iter().any(|code| code == diagnostic.code.as_str())
-        });
+    /// Drops the warnings and notes that a policy accepts.
+    pub fn accept(&mut self, allow: &Allow) {
+        self.0.retain(|diagnostic| !allow.accepts(diagnostic));
     }
 
     /// Gives a place to those that have none.

@@ -18,6 +18,9 @@ pub struct Args {
     /// Check the user-wide installation against the policy that it came from
     #[arg(long)]
     user: bool,
+    /// Also fail on each warning that the policy's `allow` does not accept
+    #[arg(long)]
+    strict: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -32,8 +35,7 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
-    let result =
-        if args.user { check_homes(args.format, session) } else { check_project(args.format, session) };
+    let result = if args.user { check_homes(args, session) } else { check_project(args, session) };
     if args.format == Format::Github
         && let Err(problems) = &result
     {
@@ -42,8 +44,12 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
     session.as_json_if(args.format == Format::Json, result)
 }
 
-fn check_project(format: Format, session: &Session) -> Result<Exit> {
-    let report = sync::check(&session.project()?)?;
+fn check_project(args: &Args, session: &Session) -> Result<Exit> {
+    let format = args.format;
+    let mut report = sync::check(&session.project()?)?;
+    if args.strict {
+        report.refuse_warnings();
+    }
     if format == Format::Json {
         session.terminal.json(&report)?;
     } else {
@@ -52,9 +58,13 @@ fn check_project(format: Format, session: &Session) -> Result<Exit> {
     Ok(Exit::finding_if(!report.ok))
 }
 
-fn check_homes(format: Format, session: &Session) -> Result<Exit> {
+fn check_homes(args: &Args, session: &Session) -> Result<Exit> {
+    let format = args.format;
     let known = KnownHomes::find(session.policy_file().ok().as_deref())?;
-    let report = ops::install::check(&known.homes, session.policy.as_deref())?;
+    let mut report = ops::install::check(&known.homes, session.policy.as_deref())?;
+    if args.strict {
+        report.refuse_warnings();
+    }
     if format == Format::Json {
         session.terminal.json(&report)?;
     } else {
@@ -71,7 +81,9 @@ fn print(report: &CheckReport, format: Format, session: &Session) -> Result<()> 
     let steps = &report.drift.0;
     // What a host cannot express was said when the files were written, and would only nag here.
     let mut warnings = report.diagnostics.clone();
-    warnings.0.retain(|diagnostic| diagnostic.severity != Severity::Note || diagnostic.code == Code::Version);
+    warnings.0.retain(|diagnostic| {
+        diagnostic.severity != Severity::Note || matches!(diagnostic.code, Code::Version | Code::UnusedAllow)
+    });
     terminal.diagnostics(&warnings);
 
     let mut out = if format == Format::Github {

@@ -41,11 +41,12 @@ impl IgnoredOutputs {
         files.retain(|file| !is_below_exceptions(file, tree, desired));
 
         let mut found = IgnoredOutputs::default();
-        if policy.allow.iter().any(|code| code == Code::IgnoredOutput.as_str()) {
-            for file in files.iter().filter(|file| file.rule != IgnoredBy::PersonalRule) {
+        for file in files.extract_if(.., |file| policy.allow.accepts_for(&Code::IgnoredOutput, &file.path)) {
+            if file.rule != IgnoredBy::PersonalRule {
                 found.unshared.insert(RelPath::new(&file.path)?);
             }
-        } else if !files.is_empty() && system::is_repository(tree.root()) {
+        }
+        if !files.is_empty() && system::is_repository(tree.root()) {
             found.warnings.push(warning(tree, &files));
         }
         Ok(found)

@@ -29,7 +29,8 @@ pub struct WriteOptions {
 /// What `rolecast check` found.
 #[derive(Serialize, JsonSchema)]
 pub struct CheckReport {
-    /// Whether every output is up to date, and each host loads it.
+    /// Whether every output is up to date, and each host loads it. With `--strict`, also whether
+    /// no warning is left.
     pub ok: bool,
     pub drift: Changes,
     /// The files in the hosts' folders that are not Rolecast's.
@@ -41,6 +42,9 @@ pub struct CheckReport {
     /// The command that mends drift.
     #[serde(skip)]
     pub command: &'static str,
+    /// The line of the policy that would accept the warnings.
+    #[serde(skip)]
+    allow_line: String,
 }
 
 /// What `rolecast generate` did.
@@ -70,6 +74,7 @@ pub fn check(project: &Project) -> Result<CheckReport> {
     let foreign = foreign::find(&project.tree, &project.policy, &[&plan.plan.lock, &plan.history.known]);
     let mut report = CheckReport::new(plan, &project.policy, diagnostics, GENERATE);
     report.foreign = foreign;
+    report.diagnostics.extend(project.policy.unused_allowances());
     Ok(report)
 }
 
@@ -133,13 +138,28 @@ impl CheckReport {
         }
         diagnostics.extend(plan.harm.clone());
         diagnostics.accept(&policy.allow);
+        policy.offer_allow(&mut diagnostics);
         CheckReport {
+            allow_line: policy.allow_line(&diagnostics),
             ok: plan.is_clean() && !plan.harm.has_errors(),
             outputs: plan.plan.lock.records.len(),
             drift: Changes(plan.into_reported_steps()),
             foreign: Vec::new(),
             diagnostics,
             command,
+        }
+    }
+
+    /// Makes it a failure that a warning is left.
+    pub fn refuse_warnings(&mut self) {
+        let count =
+            self.diagnostics.0.iter().filter(|diagnostic| diagnostic.severity == Severity::Warning).count();
+        if count > 0 {
+            let message = format!("`--strict` fails on {}", text::count(count, "warning"));
+            let help =
+                format!("mend each, or accept them all with this line in the policy:\n{}", self.allow_line);
+            self.diagnostics.push(Diagnostic::error(Code::Unaccepted, message).help(help));
+            self.ok = false;
         }
     }
 }
@@ -156,6 +176,8 @@ impl GenerateReport {
     ) -> GenerateReport {
         let ok = options.allows(&plan);
         diagnostics.extend(plan.plan.warnings.clone());
+        diagnostics.accept(&policy.allow);
+        policy.offer_allow(&mut diagnostics);
         if !ok && let Some(cause) = plan.cause() {
             diagnostics.push(cause);
         }

@@ -8,10 +8,12 @@ use std::path::PathBuf;
 use std::thread;
 use std::time::{Duration, SystemTime};
 
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::project::{self, Project};
 use crate::base::diagnostic::Result;
+use crate::base::path::STATE;
+use crate::policy::mirror;
 
 const INTERVAL: Duration = Duration::from_millis(150);
 
@@ -61,7 +63,8 @@ impl Watcher {
     fn stamps(&self) -> Vec<Stamp> {
         let mut stamps = Vec::new();
         for input in &self.inputs {
-            for entry in WalkDir::new(input).follow_links(true).sort_by_file_name().into_iter().flatten() {
+            let walk = WalkDir::new(input).follow_links(true).sort_by_file_name().into_iter();
+            for entry in walk.filter_entry(may_be_input).flatten() {
                 if let Ok(metadata) = entry.metadata()
                     && metadata.is_file()
                 {
@@ -75,4 +78,10 @@ impl Watcher {
         }
         stamps
     }
+}
+
+/// A glob can start at the policy's own folder, where git and Rolecast keep changing their state.
+fn may_be_input(entry: &DirEntry) -> bool {
+    let name = entry.file_name().to_string_lossy();
+    entry.depth() == 0 || name != STATE && !mirror::is_litter(&name)
 }

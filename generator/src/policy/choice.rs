@@ -1,7 +1,7 @@
 //! From the tier and effort that an agent names to the model id and effort that a host takes.
 
-use super::Choice;
 use super::resolve::{INHERIT, Resolver, TargetHost, Written};
+use super::{Choice, preset_tiers};
 use crate::base::code::Code;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::text;
@@ -31,7 +31,9 @@ impl Resolver<'_> {
                 {
                     let message = "a model without an effort: the inherited effort may not suit it";
                     let help = "add an `effort`, or say `effort: inherit`";
-                    self.report(&tier.path, Diagnostic::warning(Code::MissingEffort, message).help(help));
+                    let agent = if let ["roles", id, ..] = tier.path[..] { id } else { tier.path[0] };
+                    let warning = Diagnostic::warning(Code::MissingEffort, message).help(help).about([agent]);
+                    self.report(&tier.path, warning);
                 }
             }
         }
@@ -47,8 +49,7 @@ impl Resolver<'_> {
         if host.spec.takes_no_effort() {
             let message =
                 format!("{} takes no effort, so the policy's efforts do not reach it", host.spec.title);
-            let help = "`allow: [unsupported-effort]` accepts that";
-            let problem = Diagnostic::warning(Code::UnsupportedEffort, message).help(help);
+            let problem = Diagnostic::warning(Code::UnsupportedEffort, message).about([host.name]);
             // The same path for every agent makes it one warning, which points at the first.
             self.report(&["targets"], problem.at(self.layers.place(&effort.path)));
             return choice;
@@ -91,7 +92,7 @@ impl Resolver<'_> {
             let problem =
                 Diagnostic::error(Code::MissingKey, format!("the tier `{tier}` has no model for {title}"))
                     .at(self.layers.place(&["models", tier]).key())
-                    .help(format!("add `{}: MODEL-ID` to it", host.name));
+                    .help(preset_tiers::help_for_gap(host.name));
             self.report(&path, problem);
             return None;
         }

@@ -47,11 +47,8 @@ pub(super) fn resolve_names(
     for (id, role) in &mut written.roles {
         names.respell(&mut role.hosts, &["roles", id, "hosts"]);
         for (index, host) in role.only.iter_mut().flatten().enumerate() {
-            match text::pick("host", host, &names.known) {
-                Ok(name) => *host = name.to_owned(),
-                Err(unknown) => {
-                    names.problems.push(unknown.at(layers.place(&["roles", id, "only", &index.to_string()])));
-                }
+            if let Some(name) = names.spelling(host, &["roles", id, "only", &index.to_string()]) {
+                *host = name;
             }
         }
     }
@@ -87,19 +84,25 @@ struct HostNames<'a> {
 }
 
 impl HostNames<'_> {
+    /// The host that the name at `path` means.
+    fn spelling(&mut self, written: &str, path: &[&str]) -> Option<String> {
+        let name = match text::pick("host", written, &self.known) {
+            Ok(name) => name.to_owned(),
+            Err(unknown) => {
+                self.problems.push(unknown.at(self.layers.place(path).key()));
+                return None;
+            }
+        };
+        if !self.first_places.contains_key(&name) {
+            self.first_places.insert(name.clone(), path.iter().map(|&key| key.to_owned()).collect());
+        }
+        Some(name)
+    }
+
     fn respell<T>(&mut self, by_host: &mut IndexMap<String, T>, parent: &[&str]) {
         for (written, value) in std::mem::take(by_host) {
             let path = [parent, &[&written]].concat();
-            let name = match text::pick("host", &written, &self.known) {
-                Ok(name) => name.to_owned(),
-                Err(unknown) => {
-                    self.problems.push(unknown.at(self.layers.place(&path).key()));
-                    continue;
-                }
-            };
-            if !self.first_places.contains_key(&name) {
-                self.first_places.insert(name.clone(), path.iter().map(|&key| key.to_owned()).collect());
-            }
+            let Some(name) = self.spelling(&written, &path) else { continue };
             if by_host.insert(name.clone(), value).is_some() {
                 let message = format!("`{name}` is given twice, in different letter case");
                 self.problems

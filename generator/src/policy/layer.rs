@@ -161,8 +161,7 @@ impl Layer {
         if !kept.is_empty() {
             message += &format!(", with its {}", text::names(&kept));
         }
-        let help =
-            format!("rename yours if they are different roles; else add `{}` to `allow`", Code::RoleMerged);
+        let help = "rename yours if they are different roles";
         let place = self.role_place(id, &[]).key();
         Diagnostic::warning(Code::RoleMerged, message).at(place).help(help).about([id])
     }

@@ -9,6 +9,7 @@ use super::overlay::merges;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::inputs::Inputs;
+use crate::base::key_path::KeyPath;
 use crate::base::source::{Origin, Place, Places, Source};
 use crate::format::yaml::{self, Budget};
 use crate::pack::builtin;
@@ -21,6 +22,8 @@ pub struct Layers {
     /// The lowest layer. Its tree is not kept, since whatever no upper layer sets comes from here. If it
     /// has `include` or `defaults` it is also the last of `upper`, laid over nothing.
     base: Arc<Source>,
+    /// The values that no layer has and that were taken from elsewhere, each with its key path.
+    supplied: Vec<(KeyPath, Place)>,
 }
 
 impl Places for Layers {
@@ -56,7 +59,7 @@ impl Layers {
 
     /// The layers, and the tree that the upper ones are to be laid over.
     fn follow_extends(top: Arc<Source>, inputs: &dyn Inputs, budget: &Budget) -> Result<(Layers, Value)> {
-        let mut layers = Layers { upper: Vec::new(), base: top };
+        let mut layers = Layers { upper: Vec::new(), base: top, supplied: Vec::new() };
         let mut tree = parse_layer(&layers.base, budget)?;
         while let Some(name) = child(&tree, "extends").and_then(Value::as_str) {
             let source = layers.base.clone();
@@ -103,8 +106,15 @@ impl Layers {
         self.upper.iter().any(Layer::has_defaults)
     }
 
+    pub(super) fn note_supplied(&mut self, path: &[&str], place: Place) {
+        self.supplied.push((path.iter().collect(), place));
+    }
+
     /// Where the value at a key path was written.
     pub fn place(&self, path: &[&str]) -> Place {
+        if let Some((_, place)) = self.supplied.iter().find(|(supplied, _)| **supplied == *path) {
+            return place.clone();
+        }
         for layer in &self.upper {
             if let Some(place) = layer.place(path) {
                 return place;

@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 use super::layers::{self, Layers};
 use super::resolve::Resolver;
 use super::{
-    Delegation, Host, MAX_ROLES, Policy, grants, hosts, mirror, review, routed, servers, spelling, syntax,
+    Delegation, Host, MAX_ROLES, Policy, allow, grants, hosts, mirror, preset_tiers, review, routed, servers,
+    spelling, syntax,
 };
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::inputs::Inputs;
 use crate::base::source::Source;
-use crate::base::text;
 use crate::format::yaml::{self, Budget};
-use crate::pack::{self, Pack, builtin};
+use crate::pack::{self, Pack};
 use crate::routing;
 use crate::routing::syntax::Hold;
 
@@ -37,15 +37,16 @@ pub fn load(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy, Diagnos
         let (Ok((_, problems)) | Err(problems)) = &mut result;
         problems.merge_repeats();
     }
-    if let Err(problems) = &mut result {
-        problems.mask(&secrets);
+    match &mut result {
+        Ok((policy, warnings)) => policy.offer_allow(warnings),
+        Err(problems) => problems.mask(&secrets),
     }
     result
 }
 
 fn resolve(
     mut written: syntax::Policy,
-    layers: Layers,
+    mut layers: Layers,
     inputs: &dyn Inputs,
     budget: &Budget,
     mut problems: Diagnostics,
@@ -54,11 +55,12 @@ fn resolve(
     let packs = targets(&written.targets, &layers, inputs, &mut problems);
     let host_packs = host_packs(&packs, &mut problems);
     hosts::resolve_names(&mut written, &packs, &layers, &mut problems);
+    preset_tiers::fill(&mut written, &host_packs, &mut layers, &mut problems);
     hosts::check_settings(&written, &layers, &mut problems);
     hosts::check_efforts(&written, &host_packs, &layers, &mut problems);
     servers::check(&written, &layers, &mut problems);
     grants::names::respell(&mut written, &layers, &mut problems);
-    let allow = accepted_codes(&written, &packs, &layers, &mut problems);
+    let allow = allow::read(&written, &packs, &layers, &mut problems);
     spelling::respell_outcomes(&mut written, &layers, &mut problems);
     let routing = routing::resolve(&written.routing, routed::all_parts(&written), &layers, &mut problems);
     let handoff = spelling::handoff_fields(&written, &routing, &layers, &mut problems);
@@ -152,31 +154,6 @@ pub fn load_packs(source: Arc<Source>, inputs: &dyn Inputs) -> Result<Vec<Arc<Pa
     Ok(packs)
 }
 
-/// The codes under `allow`, each as Rolecast or its pack spells it.
-fn accepted_codes(
-    written: &syntax::Policy,
-    targets: &[Arc<Pack>],
-    layers: &Layers,
-    problems: &mut Diagnostics,
-) -> Vec<String> {
-    let mut known: IndexSet<String> = Code::ALL.iter().map(|&(code, _)| code.to_owned()).collect();
-    known.extend(targets.iter().flat_map(|pack| pack.codes()));
-    // A code stays valid while the built-in target that gives it is switched off.
-    if written.allow.iter().any(|code| !known.contains(code)) {
-        for pack in builtin::packs().filter_map(|name| problems.keep(Pack::builtin(name))) {
-            known.extend(pack.codes());
-        }
-    }
-    let mut accepted = Vec::new();
-    for (index, code) in written.allow.iter().enumerate() {
-        match text::pick("code", code, &known) {
-            Ok(code) => accepted.push(code.to_owned()),
-            Err(unknown) => problems.push(unknown.at(layers.place(&["allow", &index.to_string()]))),
-        }
-    }
-    accepted
-}
-
 fn check_required_keys(written: &syntax::Policy, layers: &Layers, problems: &mut Diagnostics) {
     let missing = |key: &str| {
         Diagnostic::error(Code::MissingKey, format!("the policy has no `{key}`"))
@@ -190,7 +167,10 @@ fn check_required_keys(written: &syntax::Policy, layers: &Layers, problems: &mut
             .push(missing("targets").help("list the hosts to write for; `rolecast pack list` names them"));
     }
     if written.roles.is_empty() {
-        problems.push(missing("roles").help("add a role with a `description` and `instructions`"));
+        problems.push(
+            missing("roles")
+                .help("add a role with a `description` and `instructions`, or `include` role files"),
+        );
     }
     for (key, limit) in [("concurrent", written.limits.concurrent), ("writers", written.limits.writers)] {
         if limit == Some(0) {

@@ -92,7 +92,7 @@ impl<'a, T> Lookup<'a, T> {
     }
 }
 
-fn is_enabled_on(role: &syntax::Role, host: &str) -> bool {
+pub(super) fn is_enabled_on(role: &syntax::Role, host: &str) -> bool {
     if role.only.as_ref().is_some_and(|only| !only.iter().any(|name| name == host)) {
         return false;
     }
@@ -208,6 +208,13 @@ impl<'a> Resolver<'a> {
                     Diagnostic::error(Code::BadValue, message).help(format!("add `{host}` to `only`"));
                 self.report(&["roles", id, "hosts", host, "enabled"], problem);
             }
+        }
+        let judges = std::iter::once(role).chain(role.hosts.values()).any(|variant| variant.judges.is_some());
+        if judges && role.on_demand == Some(true) {
+            let message = format!("`{id}` judges a stage, so every goal would wait for it");
+            let problem = Diagnostic::error(Code::BadValue, message)
+                .help("remove `judges`, or give it a row and `on_demand: false`");
+            self.report(&["roles", id, "on_demand"], problem);
         }
         if role.only.as_ref().is_some_and(Vec::is_empty) {
             let help = "name a host; `enabled: false` leaves the role out everywhere";

@@ -36,8 +36,9 @@ impl RoleFile {
 
     /// Whether the file describes its folder. One with frontmatter may be a role that writes such pages.
     pub fn is_readme(source: &Source) -> bool {
-        let without_language = RoleFile::id_of(source).split(['.', '_', '-']).next().unwrap_or_default();
-        without_language.eq_ignore_ascii_case("readme") && !source.text.trim_start().starts_with("---")
+        let stem = RoleFile::id_of(source);
+        let has_name = stem.eq_ignore_ascii_case("readme") || stem.starts_with("README");
+        has_name && !source.text.trim_start().starts_with("---")
     }
 
     pub fn read(whole: Arc<Source>, budget: &Budget) -> Result<RoleFile> {

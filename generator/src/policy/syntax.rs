@@ -1,6 +1,7 @@
 //! The policy as it is written. The doc comments here are the JSON Schema's descriptions and the
 //! reference's text.
 
+mod allow;
 mod grants;
 mod servers;
 
@@ -13,6 +14,7 @@ use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use self::allow::Allowed;
 pub use self::grants::{Delegate, OrInherit};
 pub use self::servers::{Server, ServerValue};
 use crate::pack::{Access, Language};
@@ -29,11 +31,13 @@ pub struct Policy {
     pub extends: Option<String>,
     /// The packs to render: built-in names, or folders such as `./packs/acme`. Required.
     pub targets: Vec<String>,
-    /// Codes of warnings that you have seen and accept. They are no longer shown.
-    pub allow: Vec<String>,
+    /// Codes of warnings that you have seen and accept. They are no longer shown. `{ CODE: [NAME] }`
+    /// accepts one for those names alone.
+    pub allow: Vec<Allowed>,
     /// The language of the packs' own wording. Default `en`.
     pub language: Language,
     /// Tiers, weakest first, each with a model id for every host. The only place for a model id.
+    /// A tier that the presets know takes their ids for the hosts that it leaves out.
     pub models: IndexMap<String, IndexMap<String, String>>,
     /// What a million tokens cost, by tier and host. Only `audit` reads it.
     pub prices: IndexMap<String, IndexMap<String, Price>>,

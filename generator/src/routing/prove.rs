@@ -141,7 +141,9 @@ impl Prover<'_> {
                 let message = format!("no stage or recovery row reaches the role `{role}`");
                 let help = "give it a row, or say `on_demand: true`";
                 let place = self.places.place(&["roles", role]).key();
-                self.problems.push(Diagnostic::warning(Code::UnreachedRole, message).help(help).at(place));
+                self.problems.push(
+                    Diagnostic::warning(Code::UnreachedRole, message).help(help).about([role]).at(place),
+                );
             }
         }
     }

@@ -1,6 +1,6 @@
 //! The real files that a policy is made from. None of them is ever replaced or deleted as an output.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::tree::with_slashes;
@@ -16,6 +16,8 @@ pub struct Sources {
     pub(super) listed: BTreeSet<PathBuf>,
     /// The folders that a mirror copies.
     pub(super) mirrored: BTreeSet<PathBuf>,
+    /// The files that a glob of `include` has matched.
+    pub(super) included: HashSet<PathBuf>,
     /// Each glob of a mirror or of `include`, with the real folder that it starts from.
     pub(super) globs: Vec<(PathBuf, FolderGlob)>,
 }
@@ -39,15 +41,19 @@ impl Sources {
         real.ancestors().any(|folder| self.mirrored.contains(folder)) || self.globs.iter().any(is_matched)
     }
 
-    /// The files that were read by name, and not as part of a folder.
+    /// The files that were read by name, and not as part of a folder or through a glob.
     pub fn named_files(&self) -> impl Iterator<Item = &PathBuf> {
         self.files.iter().filter(|file| {
-            !file.ancestors().any(|folder| self.listed.contains(folder) || self.mirrored.contains(folder))
+            !self.included.contains(*file)
+                && !file
+                    .ancestors()
+                    .any(|folder| self.listed.contains(folder) || self.mirrored.contains(folder))
         })
     }
 
     /// The files and folders whose change can change the outputs.
     pub fn to_watch(&self) -> BTreeSet<PathBuf> {
-        self.files.union(&self.listed).cloned().collect()
+        let roots = self.globs.iter().map(|(root, _)| root);
+        self.files.iter().chain(&self.listed).chain(roots).cloned().collect()
     }
 }

@@ -366,11 +366,15 @@ impl Inputs for Tree {
 
     fn originals(&self, glob: &FolderGlob) -> Result<Originals> {
         let root = self.locate(&glob.root)?.real;
-        self.sources().listed.insert(root.clone());
+        self.sources().globs.push((root.clone(), glob.clone()));
         let (originals, folders) = originals::find(self, &self.privacy, glob)?;
         let mut sources = self.sources();
         sources.mirrored.extend(folders);
-        sources.globs.push((root, glob.clone()));
+        if glob.files_for().is_some() {
+            sources.included.extend(originals.files.iter().map(|file| root.join(&file.path)));
+        } else {
+            sources.listed.insert(root);
+        }
         Ok(originals)
     }
 }

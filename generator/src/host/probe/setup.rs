@@ -101,13 +101,14 @@ impl<'a> Setup<'a> {
 
         let lock = History::of_lock(subject.tree).map(|history| history.known).unwrap_or_default();
         let users_files = UsersPart::of(setup.reader(), vec![(subject.tree.dir(), &lock)]);
-        let accepts_losses = subject.policy.allow.iter().any(|code| code == Code::HidesFile.as_str());
         let instructions = HostView::new(spec, &run_site, &users_files).instructions(Search::Everywhere);
         drop(users_files);
         for instruction in instructions {
             let is_copied = setup.files.iter().any(|file| file.path == instruction.path);
             let text = instruction.sent_text();
-            if is_copied && !accepts_losses && !text.trim().is_empty() && !review::holds_text(&instruction) {
+            let may_be_lost =
+                subject.policy.allow.accepts_for(&Code::HidesFile, &subject.tree.show(&instruction.path));
+            if is_copied && !may_be_lost && !text.trim().is_empty() && !review::holds_text(&instruction) {
                 setup.users_instructions.push((setup.show(&instruction.path), text.to_owned()));
             }
         }

@@ -30,7 +30,7 @@ impl Comparison<'_> {
                 Diagnostic::error(Code::HidesFile, format!("{title} would no longer read {what}"))
             } else {
                 let is_accepted =
-                    self.change.policy.allow.iter().any(|code| code == Code::HidesFile.as_str());
+                    self.change.policy.allow.accepts_for(&Code::HidesFile, &self.change.tree.show(&path));
                 let severity =
                     if self.is_for_user && !is_accepted { Severity::Error } else { Severity::Warning };
                 Diagnostic::new(Code::HidesFile, severity, format!("{title} does not read {what}"))

@@ -101,6 +101,9 @@ pub(super) fn role_values(policy: &Policy, host_team: HostTeam<'_, '_>, role: &R
     if let Some(stage) = &role.judges {
         tracer.add_field("judges", stage);
     }
+    if role.on_demand {
+        tracer.add_field("on_demand", "true");
+    }
     if role.name != role.id {
         tracer.add_field("name", &role.name);
     }

@@ -44,6 +44,16 @@ pub fn check(homes: &[Home], policy: Option<&Path>) -> Result<UserCheckReport> {
     Ok(UserCheckReport { ok: hosts.values().all(|home| home.report.ok), hosts })
 }
 
+impl UserCheckReport {
+    /// Makes it a failure that a warning is left in some home.
+    pub fn refuse_warnings(&mut self) {
+        for home in self.hosts.values_mut() {
+            home.report.refuse_warnings();
+            self.ok &= home.report.ok;
+        }
+    }
+}
+
 /// A home with the policy that it was installed from, as that policy is now.
 pub struct Installed<'a> {
     pub home: &'a Home,

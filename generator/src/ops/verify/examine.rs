@@ -10,7 +10,7 @@ use super::judge::{AgentChecks, AspectCheck, Judge};
 use super::stage::{Stage, Transcript};
 use super::{Depth, VerifyOptions, doubts, preflight, trial};
 use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::text;
 use crate::host::probe::catalogue::Catalogue;
 use crate::host::probe::finding::HostFinding;
@@ -51,8 +51,10 @@ pub fn examine(
     if let Err(problems) = examination.take_steps_on_stage(host, options, supervisor) {
         examination.failure = Some(problems);
     }
-    let accepted_codes = &host.subject.policy.allow;
-    examination.findings.retain(|finding| !is_accepted(finding, accepted_codes));
+    let allow = &host.subject.policy.allow;
+    examination
+        .findings
+        .retain(|finding| !finding.reported().is_some_and(|diagnostic| allow.accepts(&diagnostic)));
     examination
 }
 
@@ -194,11 +196,4 @@ fn no_request(setup: &Setup<'_>, stage: &Stage, complaints: &[String]) -> Diagno
     }
     let message = format!("{} did not get as far as asking its model", setup.title());
     Diagnostic::error(Code::HostFailed, message).help(help)
-}
-
-/// Whether the policy's `allow` lists a finding. An error cannot be accepted.
-fn is_accepted(finding: &HostFinding, accepted_codes: &[String]) -> bool {
-    let Some(diagnostic) = finding.reported() else { return false };
-    diagnostic.severity != Severity::Error
-        && accepted_codes.iter().any(|code| code == diagnostic.code.as_str())
 }
