@@ -193,6 +193,13 @@ impl Pack {
             .find(|output| output.each == Some(Each::Role) && output.kind == Kind::File)
     }
 
+    /// Whether it has a file for each rule or command, in a project or else in a home.
+    pub fn renders_each(&self, each: Each, in_project: bool) -> bool {
+        let has_path =
+            |output: &Output| if in_project { output.path.is_some() } else { output.user.is_some() };
+        self.manifest.outputs.iter().any(|output| output.each == Some(each) && has_path(output))
+    }
+
     /// The codes that its checks give.
     pub fn codes(&self) -> impl Iterator<Item = String> {
         self.manifest.checks.iter().filter_map(|check| check.code.clone())
@@ -260,6 +267,12 @@ impl Pack {
         if output.path.is_none() && output.user.is_none() {
             problems
                 .push(Diagnostic::error(Code::BadPack, "an output needs `path` or `user`").at(place("path")));
+        }
+        if matches!(output.each, Some(Each::Rule | Each::Command))
+            && (self.spec().is_none() || output.kind != Kind::File || output.of.is_some())
+        {
+            let message = "a rule or a command needs a whole file, a pack with a `host`, and no `of`";
+            problems.push(Diagnostic::error(Code::BadPack, message).at(place("each")));
         }
         let has_fixed_path = !output.path.iter().chain(&output.user).any(|path| path.contains('{'));
         if output.movable && !(output.is_standing_text() && output.when.is_none() && has_fixed_path) {

@@ -4,6 +4,7 @@
 
 mod charter;
 mod choice;
+mod commands;
 mod defaults;
 mod grants;
 pub mod handoff;
@@ -13,10 +14,12 @@ mod load;
 pub mod mirror;
 mod native;
 mod overlay;
+mod prompts;
 mod prose;
 mod resolve;
 mod review;
 mod routed;
+mod rules;
 pub mod servers;
 mod spelling;
 pub mod syntax;
@@ -28,12 +31,14 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
+pub use self::commands::Command;
 pub use self::defaults::{DefaultSource, DefaultValue, Defaults};
 pub use self::grants::elsewhere::LimitElsewhere;
 pub use self::grants::names::finds_skill;
 pub use self::grants::{Holder, Holding};
 pub use self::layers::Layers;
 pub use self::load::{load, load_packs};
+pub use self::rules::Rule;
 pub use self::syntax::{Field, History, Limits, Overrides, Price};
 use crate::base::diagnostic::Result;
 use crate::base::path::RelPath;
@@ -114,6 +119,10 @@ pub struct Team {
     /// Title to text.
     pub sections: IndexMap<String, Arc<str>>,
     pub style: Option<Style>,
+    /// Only the common team has them, since hosts share their files.
+    pub rules: IndexMap<String, Rule>,
+    /// Empty in the common team.
+    pub commands: IndexMap<String, Command>,
 }
 
 /// A model and an effort. What is `None` is inherited from the parent.

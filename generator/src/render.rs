@@ -1,6 +1,7 @@
 //! From a policy and its packs to the outputs that should exist.
 
 mod checks;
+mod commands;
 pub mod context;
 mod contexts;
 mod engine;
@@ -12,6 +13,7 @@ pub mod output;
 mod read_back;
 mod renderer;
 mod routing;
+mod rules;
 mod settings;
 mod singles;
 mod standing;
@@ -25,6 +27,7 @@ use self::engine::Engine;
 use self::gather::Outputs;
 use self::output::{Desired, Output};
 use self::renderer::Renderer;
+pub use self::rules::INDEXED_RULES;
 use self::singles::Single;
 pub use self::standing::{Arrange, Form, TextPlace};
 use crate::base::code::Code;
@@ -103,12 +106,17 @@ pub fn render(policy: &Policy, scope: Scope<'_>, disk: &OnDisk<'_>) -> Result<(D
     let specs: Vec<_> = engines.iter().flat_map(|engine| engine.output_specs(scope)).collect();
     let mut singles = Vec::new();
     for spec in &specs {
-        if spec.output.each != Some(Each::Role) {
-            if let Some(Some(path)) = outputs.problems.keep(renderer.path(spec)) {
-                singles.push(Single { path, spec, reader: spec.pack(), additions: None });
+        match spec.output.each {
+            None => {
+                if let Some(Some(path)) = outputs.problems.keep(renderer.path(spec)) {
+                    singles.push(Single { path, spec, reader: spec.pack(), additions: None });
+                }
             }
-        } else if scope.is_target(spec.pack()) {
-            outputs.add_all(spec.pack(), renderer.each_role(spec));
+            Some(_) if !scope.is_target(spec.pack()) => {}
+            Some(Each::Role) => outputs.add_all(spec.pack(), renderer.each_role(spec)),
+            Some(Each::Command) => outputs.add_all(spec.pack(), renderer.each_command(spec)),
+            // Which of these are needed depends on who shares a standing text.
+            Some(Each::Rule) => {}
         }
     }
     let (texts, singles): (Vec<_>, Vec<_>) =
@@ -118,6 +126,9 @@ pub fn render(policy: &Policy, scope: Scope<'_>, disk: &OnDisk<'_>) -> Result<(D
     for Engine { pack, .. } in targets {
         let copies = mirrors::copies(policy, pack, scope, &mut outputs.problems);
         outputs.add_all(pack, copies);
+        if let Some(host) = policy.hosts.get(&pack.name) {
+            renderer.note_lost_commands(host, &mut outputs.problems);
+        }
         let takes_settings =
             |single: &Single<'_>| single.spec.pack().name == pack.name && single.spec.output.settings;
         if !singles.iter().any(takes_settings) {
@@ -129,7 +140,8 @@ pub fn render(policy: &Policy, scope: Scope<'_>, disk: &OnDisk<'_>) -> Result<(D
 
     // The settings decide which files a host reads, so the standing texts come after them.
     let places = arrange(&mut outputs.desired, &standing::fixed_paths(&texts))?;
-    singles::add(&renderer, &standing::arranged(&texts, &places), real_file, &mut outputs);
+    let audiences = singles::add(&renderer, &standing::arranged(&texts, &places), real_file, &mut outputs);
+    rules::add(&renderer, environment, &specs, &audiences, &mut outputs);
 
     let names_schema = policy.layers.top().text.lines().take(5).any(|line| line.trim_end() == SCHEMA_LINE);
     if names_schema && scope.is_project() {

@@ -129,6 +129,28 @@ host:
       [permissions.defaultMode, permissions.allow, permissions.additionalDirectories, sandbox, enableAllProjectMcpServers,
        enabledMcpjsonServers, skipDangerousModePermissionPrompt]
     ignored: { keys: [pluginConfigs] }
+  rules: { folders: [.claude/rules], user_folders: [rules], suffix: .md, fields: { paths: paths } }
+  commands:
+    folders: [.claude/commands]
+    user_folders: [commands]
+    suffixes: [.md]
+    separator: ":"
+    user_wins: true
+    skills: stronger
+    fields: { description: description, role: agent }
+    with_role: { context: fork }
+    always: { disable-model-invocation: true }
+    argument: $ARGUMENTS
+    expands:
+      - { text: '\$', before_digit: true }
+      - { text: $, before_digit: true, write: '\$' }
+      - { text: "$ARGUMENTS[", write: "$ARGUMENTS [" }
+      - { text: "${CLAUDE_" }
+      - { text: "!`", after_space: true, write: "! `", runs: true }
+      - { text: "```!", write: "``` !", runs: true }
+    built_in:
+      [agents, batch, clear, code-review, color, compact, config, context, debug, deep-research, doctor, effort, fast, focus, goal,
+       help, init, insights, loop, mcp, model, plan, recap, rename, resume, run, security-review, simplify, usage, verify]
   mirrors:
     skills: { path: .claude/skills, user: skills }
   supports:
@@ -137,6 +159,8 @@ host:
     No delegation: no `Agent` or `Skill` tool
     Main model: "`.claude/settings.json`"
     Routing text: "`.claude/rules/rolecast.md`, which imports `AGENTS.md` if it reads that anyway"
+    Rules with paths: "`.claude/rules`"
+    Commands: "`/NAME`; starts its role"
 
 outputs:
   - each: role
@@ -172,6 +196,15 @@ outputs:
     path: .claude/output-styles/{{ style.name }}.md
     user: output-styles/{{ style.name }}.md
     template: style.md.j2
+    format: frontmatter
+  - each: rule
+    path: .claude/rules/{{ rule.id }}.md
+    user: rules/{{ rule.id }}.md
+    template: shared/rule.md.j2
+  - each: command
+    path: .claude/commands/{{ command.id }}.md
+    user: commands/{{ command.id }}.md
+    template: shared/command.md.j2
     format: frontmatter
 
 checks:

@@ -126,6 +126,12 @@ host:
         [model_provider, model_providers, openai_base_url, chatgpt_base_url, profile, experimental_realtime_ws_base_url,
          experimental_realtime_webrtc_call_base_url]
       keys: [notify, otel, profiles, apps_mcp_product_sku, responses_api_metadata, features.respect_system_proxy]
+  # A command is a skill. Codex ignores the key under `always`, but other hosts read this folder too.
+  commands:
+    prefix: $
+    skills: stronger
+    fields: { name: name, description: description }
+    always: { disable-model-invocation: true }
   mirrors:
     # Other hosts read .agents/skills too, and would get the variants meant for Codex.
     skills: { path: .codex/skills, user: skills }
@@ -135,6 +141,8 @@ host:
     No delegation: the guard
     Main model: "`.codex/config.toml`"
     Routing text: "`AGENTS.md`"
+    Rules with paths: an index in the routing text
+    Commands: "`$NAME`; asks for its role"
 
 outputs:
   - each: role
@@ -179,6 +187,15 @@ outputs:
     budget: 4000
     within: 32768
     within_key: .codex/config.toml#project_doc_max_bytes
+  - each: command
+    path: .codex/skills/{{ command.id }}/SKILL.md
+    user: skills/{{ command.id }}/SKILL.md
+    template: shared/command.md.j2
+    format: frontmatter
+  - each: command
+    path: '{{ command.folder or ".codex/skills/" ~ command.id }}/agents/openai.yaml'
+    user: skills/{{ command.id }}/agents/openai.yaml
+    template: openai.yaml.j2
 
 checks:
   - when: guarded

@@ -112,6 +112,25 @@ host:
         [$schema, agentDirectories, autoTier, companyAnnouncements, contextTier, deniedUrls, disableAllHooks, disabledMcpServers,
          disabledSkills, effortLevel, enabledPlugins, extraKnownMarketplaces, hookDirectories, hooks, includeCoAuthoredBy,
          instructionDirectories, mergeStrategy, model, modelProviderId, respectGitignore, skillDirectories]
+  rules:
+    folders: [.github/instructions]
+    user_folders: [instructions]
+    suffix: .instructions.md
+    fields: { paths: applyTo, description: description }
+    as_text: true
+    unscoped: { applyTo: "**" }
+  # A command is a skill, which also takes the place of Claude Code's command of that name.
+  commands:
+    also_reads: [.claude/commands]
+    suffixes: [.md]
+    skills: stronger
+    fields: { name: name, description: description }
+    always: { disable-model-invocation: true }
+    reserved:
+      [agent, app, ask, autopilot, changelog, clear, compact, context, copy, cwd, delegate, diagnose, diff, env, exit, feedback, fleet,
+       fork, help, ide, init, instructions, limits, login, logout, lsp, mcp, memory, model, move, new, permissions, plan, plugin, pr,
+       refine, remote, rename, research, restart, resume, review, rewind, sandbox, search, security-review, session, settings, share,
+       skills, subagents, tasks, theme, update, usage, user, version, worktree]
   mirrors:
     skills: { path: .github/skills, user: skills }
   supports:
@@ -120,6 +139,8 @@ host:
     No delegation: a `tools` list without `agent`
     Main model: "`.github/copilot/settings.json`; cannot be proved offline"
     Routing text: "`AGENTS.md`, or Claude Code's rules file if no other host needs `AGENTS.md`"
+    Rules with paths: "`.github/instructions`"
+    Commands: "`/NAME`; asks for its role"
 
 outputs:
   # With the stem of the Claude Code file, which Copilot would otherwise load too, and with wider access.
@@ -161,6 +182,15 @@ outputs:
     movable: true
     shares: [.claude/rules/rolecast.md, .github/copilot-instructions.md]
     budget: 4000
+  - each: rule
+    path: .github/instructions/{{ rule.id }}.instructions.md
+    user: instructions/{{ rule.id }}.instructions.md
+    template: shared/rule.md.j2
+  - each: command
+    path: .github/skills/{{ command.id }}/SKILL.md
+    user: skills/{{ command.id }}/SKILL.md
+    template: shared/command.md.j2
+    format: frontmatter
 
 checks:
   - each: role

@@ -21,9 +21,11 @@ host:
   instructions:
     project:
       - files: [AGENTS.md, CLAUDE.md]
+      - { files: [".cursor/rules/**/*.mdc"], always_by: alwaysApply }
   skills:
     project: [.codex/skills, .claude/skills, .agents/skills, .cursor/skills]
     user: [skills]
+    user_only: disable-model-invocation
   servers:
     project: [.cursor/mcp.json]
     user: [mcp.json]
@@ -31,6 +33,23 @@ host:
     variable: ${env:NAME}
     local: { implied: { type: stdio }, command: command, args: args, env: env }
     remote: { url: url, headers: headers }
+  rules:
+    folders: [.cursor/rules]
+    suffix: .mdc
+    fields: { paths: globs, description: description }
+    as_text: true
+    no_braces: true
+    anchored: true
+    scoped: { alwaysApply: false }
+    unscoped: { alwaysApply: true }
+  # A command is a skill, which also takes the place of Codex's skill of that name.
+  commands:
+    folders: [.cursor/commands]
+    user_folders: [commands]
+    suffixes: [.md]
+    skills: stronger
+    fields: { name: name, description: description }
+    always: { disable-model-invocation: true }
   mirrors:
     skills: { path: .cursor/skills, user: skills }
   supports:
@@ -39,6 +58,8 @@ host:
     No delegation: only stated
     Main model: only recommended
     Routing text: "`AGENTS.md`; none at user level"
+    Rules with paths: "`.cursor/rules`; none at user level"
+    Commands: "`/NAME`; asks for its role"
 
 outputs:
   # With the name of the Claude Code and Codex files, which Cursor reads too and which this one then replaces.
@@ -65,6 +86,14 @@ outputs:
     template: shared/standing.md.j2
     movable: true
     budget: 4000
+  - each: rule
+    path: .cursor/rules/{{ rule.id }}.mdc
+    template: rule.mdc.j2
+  - each: command
+    path: .cursor/skills/{{ command.id }}/SKILL.md
+    user: skills/{{ command.id }}/SKILL.md
+    template: shared/command.md.j2
+    format: frontmatter
 
 checks:
   - each: role

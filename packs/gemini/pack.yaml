@@ -85,6 +85,23 @@ host:
     main_model: [model.name]
     main: [model.name, modelConfigs]
     access: [general.defaultApprovalMode, tools.approvalMode, tools.allowed, tools.autoAccept, tools.sandbox, security]
+  commands:
+    folders: [.gemini/commands]
+    user_folders: [commands]
+    suffixes: [.toml]
+    separator: ":"
+    skills: weaker
+    fields: { description: description, text: prompt }
+    argument: "{{args}}"
+    expands:
+      - { text: "{{args}}", write: "{{ args }}" }
+      - { text: "!{", write: "! {", runs: true }
+      - { text: "@{{args}}", write: "@ {{args}}" }
+      - { text: "@{" }
+    reserved:
+      [about, agents, auth, bug, chat, clear, commands, compress, copy, directory, docs, editor, extensions, help, hooks, ide, init, mcp,
+       memory, model, permissions, plan, policies, privacy, quit, restore, resume, rewind, settings, setup-github, shells, skills, stats,
+       terminal-setup, theme, tools, upgrade, vim]
   mirrors:
     skills: { path: .gemini/skills, user: skills }
   supports:
@@ -93,6 +110,8 @@ host:
     No delegation: always; no child can delegate
     Main model: "`.gemini/settings.json`"
     Routing text: "`GEMINI.md`, or `AGENTS.md` beside Copilot CLI"
+    Rules with paths: an index in the routing text
+    Commands: "`/NAME`; asks for its role"
 
 outputs:
   - each: role
@@ -117,6 +136,10 @@ outputs:
     # Copilot CLI reads GEMINI.md as well as AGENTS.md, and would get the text twice.
     shares: [AGENTS.md]
     budget: 4000
+  - each: command
+    path: .gemini/commands/{{ command.id }}.toml
+    user: commands/{{ command.id }}.toml
+    template: command.toml.j2
 
 checks:
   - each: role

@@ -139,6 +139,21 @@ host:
     main_model: [agent.code.model, agent.build.model, model]
     main: [model, small_model, agent.code.model, agent.code.variant]
     access: [permission, tools, agent.*.permission, agent.*.tools]
+  commands:
+    folders: [.kilocode/command, .kilocode/commands, .kilo/command, .kilo/commands]
+    user_folders: [command, commands]
+    suffixes: [.md]
+    skills: weaker
+    fields: { description: description, role: agent }
+    with_role: { subtask: true }
+    argument: $ARGUMENTS
+    expands:
+      # A placeholder that comes to nothing can join `!` and a backtick.
+      - { text: $, before_digit: true, runs: true }
+      - { text: "!`", write: "! `", runs: true }
+      - { text: "{env:", unless_after: $ }
+      - { text: "{file:", unless_after: $ }
+    built_in: [compact, goal, init, kilo-config, review, summarize]
   mirrors:
     skills: { path: .kilo/skills, user: skills }
   supports:
@@ -147,6 +162,8 @@ host:
     No delegation: "`task: deny`"
     Main model: "`.kilo/kilo.json`"
     Routing text: "`AGENTS.md`"
+    Rules with paths: an index in the routing text
+    Commands: "`/NAME`; starts its role"
 
 outputs:
   - each: role
@@ -174,6 +191,11 @@ outputs:
     template: shared/standing.md.j2
     movable: true
     budget: 4000
+  - each: command
+    path: .kilo/commands/{{ command.id }}.md
+    user: commands/{{ command.id }}.md
+    template: shared/command.md.j2
+    format: frontmatter
 
 checks:
   - each: role

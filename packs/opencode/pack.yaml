@@ -127,6 +127,19 @@ host:
     main_model: [agent.build.model, model]
     main: [model, small_model, agent.build.model, agent.build.variant]
     access: [permission, tools, agent.*.permission, agent.*.tools]
+  commands:
+    folders: [.opencode/command, .opencode/commands]
+    user_folders: [command, commands]
+    suffixes: [.md]
+    skills: weaker
+    fields: { description: description, role: agent }
+    with_role: { subtask: true }
+    argument: $ARGUMENTS
+    expands:
+      # A placeholder that comes to nothing can join `!` and a backtick.
+      - { text: $, before_digit: true, runs: true }
+      - { text: "!`", write: "! `", runs: true }
+    built_in: [init, review]
   mirrors:
     skills: { path: .opencode/skills, user: skills }
   supports:
@@ -135,6 +148,8 @@ host:
     No delegation: "`task: deny`"
     Main model: "`opencode.json`"
     Routing text: "`AGENTS.md`"
+    Rules with paths: an index in the routing text
+    Commands: "`/NAME`; starts its role"
 
 outputs:
   - each: role
@@ -156,6 +171,11 @@ outputs:
     template: shared/standing.md.j2
     movable: true
     budget: 4000
+  - each: command
+    path: .opencode/commands/{{ command.id }}.md
+    user: commands/{{ command.id }}.md
+    template: shared/command.md.j2
+    format: frontmatter
 
 checks:
   - each: role

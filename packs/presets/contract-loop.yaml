@@ -515,6 +515,18 @@ sections:
     Report the changes, the checks, each agent's result and any deviation from the contract. Keep what
     is unverified apart.
 
+# Prompts that a person starts by name.
+commands:
+  start-goal:
+    description: Take a goal through its contract, the routing and a review.
+    yields: true # A command or a skill of yours with this name stays, and this one is left out.
+    text: |
+      Start a new goal, and take it through the workflow that your instructions give under agent roles:
+      baseline, contract, routing, verification, review and report. You are asked to start the roles as
+      sub-agents wherever the routing gives work to them. If no goal follows, ask for one.
+
+      The goal: $ARGUMENTS
+
 # Settings for single hosts.
 hosts:
   gemini:

@@ -89,6 +89,24 @@ host:
     main_model: [model.name]
     main: [model.name, model.reasoningEffort]
     access: [tools.approvalMode, tools.sandbox, permissions.allow, security]
+  rules: { folders: [.qwen/rules], user_folders: [rules], suffix: .md, fields: { paths: paths, description: description }, anchored: true }
+  commands:
+    folders: [.qwen/commands]
+    user_folders: [commands]
+    suffixes: [.md, .toml]
+    separator: ":"
+    skills: weaker
+    fields: { description: description }
+    always: { disable-model-invocation: true }
+    argument: "{{args}}"
+    expands:
+      - { text: "{{args}}", write: "{{ args }}" }
+      - { text: "!{", write: "! {", runs: true }
+      - { text: "@{{args}}", write: "@ {{args}}" }
+      - { text: "@{" }
+    built_in:
+      [auth, batch, bug, clear, compress, config, context, coordinate, diff, docs, doctor, effort, export, extensions, goal, hooks, init,
+       insight, language, loop, model, new-app, review, simplify, stats, status, stuck, summary, tasks, update]
   mirrors:
     skills: { path: .qwen/skills, user: skills }
   supports:
@@ -97,6 +115,8 @@ host:
     No delegation: no `agent` tool
     Main model: "`.qwen/settings.json`"
     Routing text: "`AGENTS.md`"
+    Rules with paths: "`.qwen/rules`"
+    Commands: "`/NAME`; asks for its role"
 
 outputs:
   - each: role
@@ -118,6 +138,15 @@ outputs:
     template: shared/standing.md.j2
     movable: true
     budget: 4000
+  - each: rule
+    path: .qwen/rules/{{ rule.id }}.md
+    user: rules/{{ rule.id }}.md
+    template: shared/rule.md.j2
+  - each: command
+    path: .qwen/commands/{{ command.id }}.md
+    user: commands/{{ command.id }}.md
+    template: shared/command.md.j2
+    format: frontmatter
 
 checks:
   - each: role

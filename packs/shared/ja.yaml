@@ -149,3 +149,12 @@
   "ロールの一覧は、サブエージェントを起動するホストのツールに表示されます。"
 "{file} says how work is divided among sub-agents. Read it first if you have not been given it.":
   "サブエージェントへの作業の振り分け方は {file} にあります。まだ渡されていなければ、最初に読んでください。"
+"Rules for every agent": "すべてのエージェントへのルール"
+"Before you work on a file that matches one of these patterns, read its rule and follow it.":
+  "次のパターンに一致するファイルを扱う前に、対応するルールを読んで従ってください。"
+"This applies only to files that match {paths}.":
+  "このルールは {paths} に一致するファイルにだけ適用されます。"
+"Start the role {role} as a sub-agent now. Give it the task below, with all that the user wrote beside this command. Do not do the task yourself, and report its answer.":
+  "今すぐロール {role} をサブエージェントとして起動してください。以下のタスクと、ユーザーがこのコマンドに添えて書いた内容をすべて渡します。タスクは自分では行わず、その回答を報告してください。"
+"Below, `$ARGUMENTS` stands for what the user wrote beside this command.":
+  "以下の `$ARGUMENTS` は、ユーザーがこのコマンドに添えて書いた内容を表します。"

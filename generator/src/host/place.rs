@@ -2,6 +2,7 @@
 //!
 //! In a project the choice goes by the files that every checkout has, and never by the user's home.
 
+mod commands;
 mod readers;
 mod room;
 mod servers;
@@ -11,6 +12,7 @@ mod text;
 
 use std::path::{Path, PathBuf};
 
+pub use self::commands::is_rendered;
 pub use self::readers::{SharedFiles, UsersPart, users_text};
 use super::view::{DiskReader, HostView, Reader, Site};
 use crate::base::diagnostic::{Diagnostics, Result};
@@ -44,7 +46,9 @@ struct Placer<'a> {
     rendered: &'a [Target<'a>],
     /// The files that the policy is made from.
     sources: &'a Sources,
-    /// The files as they are.
+    /// The files as they are, with this user's personal ones.
+    disk: &'a dyn Reader,
+    /// Those of them that outputs may depend on.
     now: &'a dyn Reader,
     /// The same without anything of Rolecast's.
     users: &'a dyn Reader,
@@ -57,7 +61,8 @@ pub fn render_in_project(policy: &Policy, tree: &Tree, lock: &Lock) -> Result<(D
     let now = SharedFiles::of(&disk, tree, policy);
     let users = UsersPart::of(&now, vec![(tree.dir(), lock)]);
     let sources = &tree.sources().clone();
-    let placer = Placer { targets: &targets, rendered: &targets, sources, now: &now, users: &users };
+    let placer =
+        Placer { targets: &targets, rendered: &targets, sources, disk: &disk, now: &now, users: &users };
     let on_disk = OnDisk {
         was_written: &|path, bytes| lock.has_file(path, bytes),
         real_file: &|_, path| tree.real(path.as_str()),
@@ -79,8 +84,14 @@ pub fn render_in_home(
     let index = homes.iter().position(|home| home.host.name == scope.host.name).unwrap_or_default();
     let now = DiskReader::anywhere();
     let users = UsersPart::of(&now, homes.iter().map(|home| (home.tree.dir(), &home.lock)).collect());
-    let placer =
-        Placer { targets: &targets, rendered: &targets[index..=index], sources, now: &now, users: &users };
+    let placer = Placer {
+        targets: &targets,
+        rendered: &targets[index..=index],
+        sources,
+        disk: &now,
+        now: &now,
+        users: &users,
+    };
     let real_file = |pack: &Pack, path: &RelPath| {
         homes.iter().find(|home| home.host.name == pack.name)?.tree.real(path.as_str())
     };
@@ -100,6 +111,7 @@ impl Placer<'_> {
             self.place_servers(target, desired);
             self.drop_needless_skills(policy, target, desired);
         }
+        self.drop_yielding_commands(policy, desired);
         self.place_texts(desired, fixed)
     }
 }

@@ -4,8 +4,10 @@
 //! checkout is looked at on each run. A run that writes also asks what this user's hosts would lose.
 
 mod agents;
+mod commands;
 mod grants;
 mod instructions;
+mod rules;
 mod skills;
 
 use std::collections::HashSet;
@@ -77,6 +79,8 @@ pub fn project(change: Change<'_>, reach: Reach) -> Result<Diagnostics> {
         comparison.review_denials(target.host, &mut found);
         comparison.review_servers(&mut found);
         comparison.review_skills(target, &mut found);
+        comparison.review_rules(target, &mut found);
+        comparison.review_commands(target, &mut found);
         if let Some(mut remark) = comparison.review_text(target) {
             // A file of this user's alone is in the way, and no output may depend on that.
             if remark.severity == Severity::Error {
@@ -114,6 +118,8 @@ pub fn home(change: Change<'_>, host: &Host) -> Result<Diagnostics> {
     comparison.review_new_roles(host, &mut found);
     comparison.review_denials(host, &mut found);
     comparison.review_skills(&target, &mut found);
+    comparison.review_rules(&target, &mut found);
+    comparison.review_commands(&target, &mut found);
     comparison.note_originals_in_reach(&mut found);
     if let Some(remark) = comparison.review_text(&target) {
         found.push(remark);
@@ -136,6 +142,8 @@ pub fn sessions(
     comparison.review_losses(&mut found);
     comparison.review_roles(target.host, &mut found)?;
     comparison.review_denials(target.host, &mut found);
+    comparison.review_rules(target, &mut found);
+    comparison.review_commands(target, &mut found);
     if let Some(remark) = comparison.review_text(target) {
         found.push(remark);
     }
@@ -153,6 +161,8 @@ fn review_on_machine(change: Change<'_>, targets: &[Target<'_>], found: &mut Dia
         comparison.review_losses(found);
         comparison.review_roles(target.host, found)?;
         comparison.review_denials(target.host, found);
+        comparison.review_rules(&target, found);
+        comparison.review_commands(&target, found);
         if let Some(mut remark) = comparison.review_text(&target) {
             remark.severity = remark.severity.max(Severity::Warning);
             found.push(remark);

@@ -4,6 +4,7 @@
 //! for the disk, and for the disk as a plan would leave it. Nothing else reads a host's files.
 
 mod agents;
+mod commands;
 mod globs;
 mod imports;
 mod instructions;
@@ -16,6 +17,7 @@ mod skills;
 use std::path::PathBuf;
 
 pub use self::agents::{Agent, Clash, ClashKind, Flaw, OwnFile, RoleFile};
+pub use self::commands::Command;
 pub use self::globs::{Search, matches as glob_matches};
 pub use self::instructions::Instruction;
 pub use self::reader::{DiskReader, Memo, Overlay, Reader, SeenFile};

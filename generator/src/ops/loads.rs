@@ -13,7 +13,7 @@ use crate::base::key_path::KeyPath;
 use crate::base::text;
 use crate::format::splice::block::Markers;
 use crate::host::view::{
-    Agent, DiskReader, HostView, Instruction, Search, Server, SettingsFile, Site, Skill, State,
+    Agent, Command, DiskReader, HostView, Instruction, Search, Server, SettingsFile, Site, Skill, State,
 };
 use crate::pack::{HostSpec, Nature, Pack, builtin};
 use crate::plan::recognise;
@@ -38,7 +38,7 @@ pub struct LoadedFile {
     pub kind: FileRole,
     /// Relative to the policy's folder if it is in the repository, and else absolute.
     pub path: String,
-    /// The name of an agent, a skill or an MCP server.
+    /// The name of an agent, a skill, a command or an MCP server.
     pub name: Option<String>,
     /// An agent's description, as the host has it after any merging.
     pub description: Option<String>,
@@ -69,6 +69,7 @@ pub enum FileRole {
     Hooks,
     Agent,
     Skill,
+    Command,
     Server,
 }
 
@@ -119,6 +120,10 @@ pub fn loads(policy_file: Option<&Path>, cwd: &Path, host: &str) -> Result<Loads
     files.extend(view.hook_files().iter().map(|file| lister.settings(FileRole::Hooks, file)));
     files.extend(view.agents(&[])?.iter().map(|agent| lister.agent(agent)));
     files.extend(view.skills(&|_| false).iter().rev().map(|skill| lister.skill(skill)));
+    let commands = view.commands(&|_| false);
+    files.extend(
+        commands.iter().rev().filter(|command| !command.is_skill).map(|command| lister.command(command)),
+    );
     files.extend(view.servers().iter().map(|server| lister.server(server)));
 
     let mut models = spec.settings.main_model.iter().filter_map(|key| view.setting(&KeyPath::dotted(key)));
@@ -168,6 +173,15 @@ impl Lister<'_> {
         file.listed = skill.is_for_model && matches!(skill.state, State::Loaded | State::Contested);
         if skill.state == State::Loaded && !skill.is_for_model {
             file.wait("only a person starts it");
+        }
+        file
+    }
+
+    fn command(&self, command: &Command) -> LoadedFile {
+        let mut file = self.file(FileRole::Command, &command.path, &command.file.text, &command.state);
+        file.name = Some(command.name.clone());
+        if command.state == State::Loaded {
+            file.wait("it arrives when it is started");
         }
         file
     }

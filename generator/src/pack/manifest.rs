@@ -38,9 +38,10 @@ pub struct Output {
     /// `keys` that the template sets.
     #[serde(default)]
     pub kind: Kind,
-    /// Render once for each `role`. Default: once.
+    /// Render once for each `role`, `rule` or `command`. The first such file is the one that the host
+    /// loads. Default: once.
     pub each: Option<Each>,
-    /// With `each`: go through that host's roles, not the pack's own.
+    /// With `each: role`: go through that host's roles, not the pack's own.
     pub of: Option<String>,
     /// A template for the path in a project. Without it, a project gets no such output.
     pub path: Option<String>,
@@ -109,13 +110,21 @@ pub enum Kind {
 #[serde(rename_all = "lowercase")]
 pub enum Each {
     Role,
+    Rule,
+    Command,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum EachRole {
+    Role,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Check {
     /// Test each `role`. The roles that match are named in one message. Default: test once.
-    pub each: Option<Each>,
+    pub each: Option<EachRole>,
     /// With `each`: go through that host's roles, not the pack's own.
     pub of: Option<String>,
     /// An expression: the message is given if it is true.

@@ -14,6 +14,7 @@ pub(super) fn in_host_facts(pack: &Pack) -> Diagnostics {
     finder.check_home();
     finder.check_reading_tools();
     finder.check_servers();
+    finder.check_expansions();
     if let Some(agents) = &host.agents {
         finder.check_grants(agents);
         finder.check_loading(agents);
@@ -68,6 +69,19 @@ impl Finder<'_> {
                 self.refuse(place, "the pack does not say how a server is written", "add `host.servers`");
             }
             _ => {}
+        }
+    }
+
+    fn check_expansions(&mut self) {
+        for (index, expansion) in self.host.commands.expands.iter().enumerate() {
+            if expansion.text.is_empty() {
+                let place = self.place(&["commands", "expands", &index.to_string(), "text"]);
+                self.refuse(
+                    place,
+                    "this would match everywhere",
+                    "give the characters that the host acts on",
+                );
+            }
         }
     }
 

@@ -2,9 +2,11 @@
 //! the JSON Schema's descriptions and the reference's text.
 
 mod agents;
+mod commands;
 mod ignored;
 mod instructions;
 mod loading;
+mod rules;
 mod servers;
 mod skills;
 mod tools;
@@ -14,9 +16,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::agents::*;
+pub use self::commands::*;
 pub use self::ignored::*;
 pub use self::instructions::*;
 pub use self::loading::*;
+pub use self::rules::*;
 pub use self::servers::*;
 pub use self::skills::*;
 pub use self::tools::*;
@@ -54,6 +58,10 @@ pub struct HostSpec {
     pub instructions: Instructions,
     /// Where it finds skills.
     pub skills: Skills,
+    /// How its own files hold a rule, for an output with `each: rule`.
+    pub rules: RuleFiles,
+    /// How it finds and reads the commands that a person starts.
+    pub commands: CommandFiles,
     /// The files in a project that each person keeps to themselves. Outputs never depend on them.
     pub personal: Vec<String>,
     /// Its settings files, and what their keys can do.

@@ -17,9 +17,9 @@ use crate::base::text;
 use crate::format::splice::block::Markers;
 use crate::format::{Format, document};
 use crate::pack::{self, HostSpec, InstructionFiles, Kind, Language, Pack};
-use crate::render::SCHEMA_FILE;
 use crate::render::context::MARK;
 use crate::render::output::{Desired, Output, Want};
+use crate::render::{INDEXED_RULES, SCHEMA_FILE};
 
 const GUARD_COMMAND: &str = "rolecast guard";
 
@@ -66,6 +66,7 @@ pub struct Places {
 impl Places {
     pub fn in_project(packs: &[Arc<Pack>]) -> Places {
         let mut places = Places::default();
+        places.folders.insert(INDEXED_RULES.to_owned());
         for output in packs.iter().flat_map(|pack| &pack.manifest.outputs) {
             places.add(output, output.path.as_deref());
         }

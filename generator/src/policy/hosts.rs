@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value};
 
 use super::overlay::{self, Setting};
-use super::{Host, Layers, syntax};
+use super::{Host, Layers, prompts, syntax};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::text;
@@ -36,6 +36,7 @@ pub(super) fn resolve_names(
     // A pack that does not load has an error of its own, and may well be the one that is meant.
     let are_all_targets_known = targets.len() == written.targets.len();
 
+    prompts::respell_only(written, &known, layers, problems);
     let mut names = HostNames { known, layers, problems, first_places: IndexMap::new() };
     for (tier, ids) in &mut written.models {
         names.respell(ids, &["models", tier]);
@@ -49,6 +50,12 @@ pub(super) fn resolve_names(
     }
     for (name, server) in &mut written.mcp {
         names.respell(&mut server.hosts, &["mcp", name, "hosts"]);
+    }
+    for (id, rule) in &mut written.rules {
+        names.respell(&mut rule.hosts, &["rules", id, "hosts"]);
+    }
+    for (id, command) in &mut written.commands {
+        names.respell(&mut command.hosts, &["commands", id, "hosts"]);
     }
     for (kind, mirror) in &mut written.mirrors {
         names.respell(&mut mirror.hosts, &["mirrors", kind, "hosts"]);

@@ -7,7 +7,8 @@ use indexmap::{IndexMap, IndexSet};
 use super::layers::{self, Layers};
 use super::resolve::Resolver;
 use super::{
-    Delegation, Host, MAX_ROLES, Policy, grants, hosts, mirror, review, routed, servers, spelling, syntax,
+    Delegation, Host, MAX_ROLES, Policy, commands, grants, hosts, mirror, review, routed, servers, spelling,
+    syntax,
 };
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
@@ -51,6 +52,7 @@ fn resolve(
     hosts::check_settings(&written, &layers, &mut problems);
     hosts::check_efforts(&written, &host_packs, &layers, &mut problems);
     servers::check(&written, &layers, &mut problems);
+    commands::check(&mut written, &layers, &mut problems);
     grants::names::respell(&mut written, &layers, &mut problems);
     let allow = accepted_codes(&written, &packs, &layers, &mut problems);
     spelling::respell_outcomes(&mut written, &layers, &mut problems);
@@ -82,6 +84,7 @@ fn resolve(
     routed::require_subagents(&routing, &hosts, &layers, &mut problems);
     review::role_names(&written, &hosts, &layers, &mut problems);
     let mirrors = mirror::read(&written.mirrors, &host_packs, &layers, inputs, &mut problems);
+    commands::settle(&written, &mut hosts, &mirrors, &layers, &mut problems);
     problems.accept(&allow);
     problems.stop_on_error()?;
 

@@ -24,6 +24,7 @@ fn keys_at(path: &[String]) -> Keys {
     match path.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["hosts", _, "settings"] => Keys::Settings,
         ["roles", _, "hosts", _, "extra" | "ignored"] => Keys::Extra,
+        ["rules" | "commands", _, "hosts", _, "extra"] => Keys::Extra,
         _ => Keys::Policy,
     }
 }

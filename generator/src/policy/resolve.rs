@@ -355,6 +355,10 @@ impl<'a> Resolver<'a> {
                 role.nature = agents.nature(&role.name, &role.native_keys(agents));
             }
         }
+        match host {
+            Some(host) => team.commands = self.commands(host.name, &values),
+            None => team.rules = self.rules(&values),
+        }
         for (title, section) in &written.sections {
             if let Some(text) = self.text(&Written { value: section, path: vec!["sections", title] }, &values)
                 && !text.trim().is_empty()
@@ -371,7 +375,7 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn text(&mut self, text: &Written<'_, syntax::Text>, values: &TemplateValues) -> Option<Arc<str>> {
+    pub fn text(&mut self, text: &Written<'_, syntax::Text>, values: &TemplateValues) -> Option<Arc<str>> {
         match self.prose.resolve(text.value, &text.path, values) {
             Ok(resolved) => Some(resolved),
             Err(problems) => {

@@ -2,6 +2,7 @@
 //! reference's text.
 
 mod grants;
+mod prompts;
 mod servers;
 
 use std::fmt;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::grants::{Delegate, OrInherit};
+pub use self::prompts::{Command, CommandOnHost, Rule};
 pub use self::servers::{Server, ServerValue};
 use crate::pack::{Access, Language};
 use crate::routing::syntax::Routing;
@@ -60,6 +62,10 @@ pub struct Policy {
     pub sections: IndexMap<String, Text>,
     /// A reporting style for the main agent, on hosts that have such a thing.
     pub style: Option<Style>,
+    /// Text for every agent, by name. With `paths`, it applies only where those files are touched.
+    pub rules: IndexMap<String, Rule>,
+    /// Prompts that a person starts by name.
+    pub commands: IndexMap<String, Command>,
     /// Folders to copy to every host's place for their kind, such as `skills`.
     pub mirrors: IndexMap<String, Mirror>,
     /// Settings for single hosts.

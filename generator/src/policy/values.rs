@@ -131,6 +131,11 @@ fn all_texts(written: &syntax::Policy) -> Vec<&Text> {
         }
     }
     texts.extend(written.sections.values());
+    texts.extend(written.rules.values().map(|rule| &rule.text));
+    for command in written.commands.values() {
+        texts.push(&command.text);
+        texts.extend(command.hosts.values().filter_map(|own| own.text.as_ref()));
+    }
     if let Some(style) = &written.style {
         texts.push(&style.text);
     }

@@ -55,6 +55,16 @@ pub struct Context<'a> {
     #[schemars(with = "Role")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) role: Option<Value>,
+    /// With `each: rule`, the rule at hand.
+    #[schemars(with = "Rule")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) rule: Option<Value>,
+    /// With `each: command`, the command at hand.
+    #[schemars(with = "Command")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) command: Option<Value>,
+    /// The rules that one of the readers has no output for, and so needs in its standing text.
+    pub(super) rules: Vec<StandingRule<'a>>,
     /// The policy's sections, title to text.
     pub(super) sections: &'a IndexMap<String, Arc<str>>,
     /// The policy's reporting style, if it has one.
@@ -202,6 +212,54 @@ pub(super) struct Role<'a> {
     pub judges: Option<&'a str>,
     /// Native keys for its file.
     pub extra: &'a serde_json::Map<String, serde_json::Value>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Rule<'a> {
+    /// Its key under `rules`, and its file stem.
+    pub id: &'a str,
+    /// One line about it; may be empty.
+    pub description: &'a str,
+    /// Its globs. There are none if it always applies.
+    pub paths: &'a [String],
+    /// What it says.
+    pub text: &'a str,
+    /// Its frontmatter, by the pack's `host.rules` and with its `extra`.
+    pub keys: serde_json::Map<String, serde_json::Value>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct StandingRule<'a> {
+    /// Its key under `rules`.
+    pub id: &'a str,
+    /// Its globs. There are none if it always applies.
+    pub paths: &'a [String],
+    /// What it says.
+    pub text: &'a str,
+    /// The file to point to, or none if the text itself belongs here.
+    pub file: Option<String>,
+    /// The titles of the readers that this is meant for. There are none if it is meant for all.
+    pub hosts: Vec<&'a str>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Command<'a> {
+    /// Its key under `commands`, and its name.
+    pub id: &'a str,
+    /// The folder of the path that the policy gives its file, or none.
+    pub folder: Option<&'a str>,
+    /// One line about it; may be empty.
+    pub description: &'a str,
+    /// Its prompt, escaped by the pack's `host.commands`.
+    pub text: &'a str,
+    /// What the host calls its role, or none.
+    pub role: Option<&'a str>,
+    /// True if it has a role that the host does not start by itself.
+    pub asks_for_role: bool,
+    /// True if its text has `$ARGUMENTS`, and the host fills in nothing.
+    pub has_unfilled_argument: bool,
+    /// The keys of its file, by the pack's `host.commands` and with its `extra`. Its text is not among them.
+    pub keys: serde_json::Map<String, serde_json::Value>,
 }
 
 #[derive(Serialize, JsonSchema)]

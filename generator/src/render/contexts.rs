@@ -8,7 +8,7 @@ use minijinja::value::{Enumerator, Object, Serde, Value};
 
 use super::context::{self, Context, MARK};
 use super::engine::Engine;
-use super::{Scope, guarded, routing};
+use super::{Scope, guarded, routing, rules};
 use crate::base::diagnostic::Result;
 use crate::base::parallel;
 use crate::pack::Pack;
@@ -93,7 +93,7 @@ impl<'a> Contexts<'a> {
     }
 
     /// The hosts that read an output of these packs. A pack that is no host writes for all of them.
-    fn readers(&self, packs: &[&Pack]) -> Vec<&'a Host> {
+    pub fn readers(&self, packs: &[&Pack]) -> Vec<&'a Host> {
         let is_for_all = packs.iter().any(|pack| pack.spec().is_none());
         let mut readers = Vec::new();
         for host in self.policy.hosts.values() {
@@ -131,6 +131,9 @@ impl<'a> Contexts<'a> {
             roles: roles.clone(),
             subagents: subagents.clone(),
             role: None,
+            rule: None,
+            command: None,
+            rules: rules::in_standing_text(policy, self.scope, &readers),
             sections: &team.sections,
             style: team.style.as_ref().map(|style| context::Style {
                 name: &style.name,

@@ -153,6 +153,12 @@ impl<'a> OutputSpec<'a> {
         self.engine.pack
     }
 
+    /// Whether it is the pack's first output with its `each`.
+    pub fn is_first_of_its_kind(&self) -> bool {
+        let first = self.pack().manifest.outputs.iter().find(|output| output.each == self.output.each);
+        first.is_some_and(|first| std::ptr::eq(first, self.output))
+    }
+
     fn key_path<'s>(&'s self, key: &'s str) -> [&'s str; 3] {
         ["outputs", &self.index, key]
     }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::base::key_path::KeyPath;
 use crate::base::path::RelPath;
+use crate::pack::Each;
 use crate::policy::{Host, Policy, Role};
 
 pub type Desired = BTreeMap<RelPath, Output>;
@@ -32,6 +33,41 @@ pub struct WholeFile {
     pub is_standing_text: bool,
     /// The role that a host loads from it.
     pub role: Option<RoleIndex>,
+    /// The rule or command that it is for.
+    pub item: Option<Arc<Item>>,
+}
+
+/// A rule or a command, as one file has it.
+#[derive(Debug, PartialEq)]
+pub struct Item {
+    pub kind: Each,
+    pub id: String,
+    /// `None` for a rule's file that standing texts point to.
+    pub host: Option<String>,
+    /// The file only goes with the one that has the text.
+    pub is_companion: bool,
+}
+
+impl Item {
+    pub fn is_of(&self, kind: Each, host: &Host) -> bool {
+        self.kind == kind && self.host.as_ref() == Some(&host.name)
+    }
+
+    /// Whether this host takes the text of such an item from the file.
+    pub fn is_file_of(&self, kind: Each, host: &Host) -> bool {
+        self.is_of(kind, host) && !self.is_companion
+    }
+}
+
+/// The files of the rules and commands among some outputs.
+pub fn items(desired: &Desired) -> Vec<(&RelPath, &Item)> {
+    desired.iter().filter_map(|(path, output)| Some((path, output.item()?))).collect()
+}
+
+/// By id, the files from which a host takes its rules, or its commands.
+pub fn files_of<'d>(desired: &'d Desired, kind: Each, host: &Host) -> HashMap<&'d str, &'d RelPath> {
+    let own = items(desired).into_iter().filter(|(_, item)| item.is_file_of(kind, host));
+    own.map(|(path, item)| (item.id.as_str(), path)).collect()
 }
 
 /// A role of one host, by where the two stand in the policy.
@@ -155,6 +191,10 @@ impl Output {
             }
             _ => Err("different content".to_owned()),
         }
+    }
+
+    pub fn item(&self) -> Option<&Item> {
+        if let Output::File(file) = self { file.item.as_deref() } else { None }
     }
 
     pub fn is_standing_text(&self) -> bool {

@@ -6,7 +6,7 @@ use minijinja::{Value, context};
 
 use super::contexts::{self, Contexts};
 use super::engine::OutputSpec;
-use super::output::{Block, Output, RoleIndex, WholeFile};
+use super::output::{Block, Item, Output, RoleIndex, WholeFile};
 use super::{Scope, WasWritten, keys, read_back};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
@@ -51,6 +51,21 @@ impl Renderer<'_> {
             Ok(Some((path, output)))
         })?;
         Ok(rendered.into_iter().flatten().collect())
+    }
+
+    /// One file of a rule or a command.
+    pub fn item_file(
+        &self,
+        spec: &OutputSpec<'_>,
+        path: &RelPath,
+        values: Value,
+        item: Item,
+    ) -> Result<Output> {
+        let (mut output, _) = self.output(spec, path, values, None)?;
+        if let Output::File(file) = &mut output {
+            file.item = Some(item.into());
+        }
+        Ok(output)
     }
 
     /// The output, with the warnings about it.

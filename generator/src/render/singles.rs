@@ -24,12 +24,13 @@ pub(super) struct Single<'a> {
 }
 
 /// Hosts that put a shared template into the same file get one text, which is addressed to them all.
+/// Returns the packs that each file is for.
 pub(super) fn add<'a>(
     renderer: &Renderer<'_>,
     singles: &[Single<'a>],
     real_file: RealFile<'_>,
     outputs: &mut Outputs<'a>,
-) {
+) -> Vec<Vec<&'a Pack>> {
     let scope = renderer.scope;
     let mut groups: IndexMap<_, Vec<&Single<'a>>> = IndexMap::new();
     for single in singles {
@@ -73,4 +74,5 @@ pub(super) fn add<'a>(
             }
         }
     }
+    jobs.iter().map(|(_, group)| group.iter().map(|single| single.reader).collect()).collect()
 }

@@ -27,6 +27,7 @@ fn gives(file: &LoadedFile) -> String {
         FileRole::Hooks => "hooks",
         FileRole::Agent => "agent",
         FileRole::Skill => "skill",
+        FileRole::Command => "command",
         FileRole::Server => "MCP server",
     };
     let mut words = kind.to_owned();

@@ -64,7 +64,7 @@ impl Target<'_> {
         Target::place_of_skills(self.host, self.in_home)
     }
 
-    fn place_of_skills(host: &Host, in_home: bool) -> Option<&str> {
+    pub(super) fn place_of_skills(host: &Host, in_home: bool) -> Option<&str> {
         let places = host.spec().mirrors.get(SKILLS)?;
         if in_home { places.user.as_deref() } else { places.path.as_deref() }
     }

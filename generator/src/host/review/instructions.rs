@@ -164,13 +164,15 @@ impl Comparison<'_> {
         )
     }
 
-    fn pointer_to_loads(&self) -> String {
+    pub(super) fn pointer_to_loads(&self) -> String {
         format!("`rolecast explain --host {} --loads` shows what it reads, and what hides what", self.name)
     }
 
     /// Under `install`, a host may also read the block that another host's home gets.
     fn is_another_homes(&self, target: &Target<'_>, file: &Instruction) -> bool {
-        target.in_home && holds_text(file)
+        let output = target.relative(&file.path).and_then(|path| self.change.desired.get(&path));
+        let is_rule = output.is_some_and(|output| output.item().is_some());
+        target.in_home && holds_text(file) && !is_rule
     }
 
     fn way_of(&self, file: &Instruction) -> String {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::globs::{self, Search};
-use super::{HostView, Layer, Level, SeenFile, State};
+use super::{HostView, Layer, Level, SeenFile, State, skills};
 use crate::base::key_path::KeyPath;
 use crate::format::Format;
 use crate::pack::{Folders, InstructionFiles, Names, Sameness};
@@ -230,6 +230,13 @@ impl HostView<'_> {
         {
             return State::Dropped {
                 reason: "it links outside the folder in which the host starts".to_owned(),
+            };
+        }
+        if let Some(key) = &source.always_by {
+            return if skills::field(&file.text, key) == Some("true") {
+                State::Loaded
+            } else {
+                State::OnDemand
             };
         }
         if source.scoped_by.is_empty() && source.opt_out.is_empty() || !file.has_frontmatter() {

@@ -190,7 +190,7 @@ fn frontmatter(text: &str) -> Option<&str> {
 }
 
 /// Hosts load frontmatter that is not valid YAML, so the key's one line is read by itself.
-fn field<'t>(text: &'t str, key: &str) -> Option<&'t str> {
+pub(super) fn field<'t>(text: &'t str, key: &str) -> Option<&'t str> {
     let value = frontmatter(text)?.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'))?;
     Some(value.trim().trim_matches(['"', '\'']))
 }

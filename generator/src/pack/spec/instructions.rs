@@ -57,6 +57,9 @@ pub struct InstructionFiles {
     pub scoped_by: Vec<String>,
     /// The globs there that stand for every file.
     pub unscoped: Vec<String>,
+    /// The key that must be `true` for a file to arrive at the start. It is read from its own line,
+    /// since such frontmatter need not be YAML.
+    pub always_by: Option<String>,
     /// Frontmatter that makes the host pass over a file.
     pub opt_out: Map<String, Value>,
     /// A link to a file outside the folder in which the host starts is passed over.
