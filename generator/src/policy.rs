@@ -5,6 +5,7 @@
 mod allow;
 mod charter;
 mod choice;
+mod commands;
 mod defaults;
 mod grants;
 pub mod handoff;
@@ -17,11 +18,13 @@ pub mod mirror;
 mod native;
 mod overlay;
 mod preset_tiers;
+mod prompts;
 mod prose;
 mod resolve;
 mod review;
 mod role_file;
 mod routed;
+mod rules;
 pub mod servers;
 mod spelling;
 pub mod syntax;
@@ -33,12 +36,14 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
+pub use self::commands::Command;
 pub use self::defaults::{DefaultSource, DefaultValue, Defaults};
 pub use self::grants::elsewhere::LimitElsewhere;
 pub use self::grants::names::finds_skill;
 pub use self::grants::{Holder, Holding};
 pub use self::layers::Layers;
 pub use self::load::{load, load_packs};
+pub use self::rules::Rule;
 pub use self::syntax::{Field, History, Limits, Overrides, Price};
 use crate::base::allow::Allow;
 use crate::base::diagnostic::Result;
@@ -46,7 +51,7 @@ use crate::base::path::RelPath;
 use crate::base::source::Place;
 use crate::base::text;
 pub use crate::pack::Access;
-use crate::pack::{Agents, Grants, HostSpec, Language, Nature, Pack};
+use crate::pack::{Agents, Each, Grants, HostSpec, Language, Nature, Pack};
 use crate::routing::Table;
 use crate::routing::syntax::Hold;
 
@@ -119,6 +124,10 @@ pub struct Team {
     /// Title to text.
     pub sections: IndexMap<String, Arc<str>>,
     pub style: Option<Style>,
+    /// Only the common team has them, since hosts share their files.
+    pub rules: IndexMap<String, Rule>,
+    /// Empty in the common team.
+    pub commands: IndexMap<String, Command>,
 }
 
 /// A model and an effort. What is `None` is inherited from the parent.
@@ -265,7 +274,12 @@ impl Policy {
             recommends_model || !team.main.instructions.trim().is_empty() || !team.sections.is_empty()
         };
         let mut outputs = self.packs.iter().flat_map(|pack| &pack.manifest.outputs);
+        // A host that has no files for rules gets them through that text.
+        let needs_index = |host: &Host| {
+            !host.pack.renders_each(Each::Rule, true) && self.common.rules.values().any(|rule| rule.is_for(host))
+        };
         !all_wait
+            || self.rendered_hosts().any(needs_index)
             || has_rules
             || !self.routing.is_empty()
             || !self.handoff.is_empty()
