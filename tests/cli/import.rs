@@ -19,7 +19,7 @@ fn policy_from_files_saved_by(save: fn(&str) -> String) -> String {
     sandbox.write(".codex/agents/a.toml", save(toml));
     sandbox.run("import").exits(0).says("1 role from 2 files");
     sandbox.run("check").exits(0);
-    sandbox.read("rolecast.yaml")
+    sandbox.read("rolecast.yaml") + &sandbox.read("roles/a.md")
 }
 
 fn with_bom_and_crlf(text: &str) -> String {
@@ -47,14 +47,41 @@ fn every_repair_is_reported_and_every_original_saved() {
     assert_eq!(sandbox.files(&format!("{saved}/.claude")), originals);
 }
 
-fn long_texts_keep_out_of_a_folder_that_is_taken() {
+fn roles_keep_out_of_a_folder_that_is_taken() {
     let sandbox = Sandbox::new();
     let text = "A line.\n".repeat(20);
     sandbox.write("roles/a.md", "Mine.\n");
     sandbox.write(".claude/agents/a.md", agent("a", "", &text));
     sandbox.run("import").exits(0);
     assert_eq!(sandbox.read("roles/a.md"), "Mine.\n");
-    assert_eq!(sandbox.read("agent-roles/a.md"), text);
+    assert!(sandbox.read("agent-roles/a.md").ends_with(&text));
+}
+
+fn a_large_collection_gives_a_short_policy() {
+    let sandbox = Sandbox::new();
+    for number in 0..150 {
+        let keys = format!("model: {}\n", ["haiku", "sonnet", "opus"][number % 3]);
+        let name = format!("a{number}");
+        sandbox.write(&format!(".claude/agents/group{}/{name}.md", number % 10), agent(&name, &keys, "Text.\n"));
+    }
+    sandbox.run("import").exits(0).says("150 roles");
+    assert!(sandbox.read("rolecast.yaml").lines().count() < 40);
+    assert_eq!(sandbox.files("roles/group3").len(), 15);
+    sandbox.run("check --strict").exits(0);
+}
+
+fn an_edit_keeps_the_bom_and_the_line_endings_of_its_source() {
+    let policy = with_bom_and_crlf("version: 1\ntargets: [claude]\ninclude: [roles/*.md]\n");
+    let sandbox = Sandbox::with_policy(&policy);
+    let role = |description, text| with_bom_and_crlf(&format!("---\ndescription: {description} # why\n---\n\n{text}"));
+    sandbox.write("roles/a.md", role("Old one.", "One.\n"));
+    sandbox.run("generate").exits(0);
+    let edited = sandbox.read(".claude/agents/a.md").replace("Old one.", "New one.") + "Two.\n";
+    sandbox.write(".claude/agents/a.md", with_bom_and_crlf(&edited));
+    sandbox.run("import --add").exits(0);
+    assert_eq!(sandbox.read("roles/a.md"), role("New one.", "One.\nTwo.\n"));
+    assert_eq!(sandbox.read("rolecast.yaml"), policy);
+    sandbox.run("check").exits(0);
 }
 
 fn a_host_keeps_the_agents_that_it_reads_from_anothers_folder() {
@@ -77,7 +104,7 @@ fn nothing_is_written_through_a_link() {
     link(".claude", ".cursor");
     sandbox.run("import").exits(0).says("2 roles from 2 files, 2 skipped");
     assert!(!sandbox.project.join(".claude/agents/shared.md").is_symlink());
-    sandbox.replace("rolecast.yaml", "Text.", "Other.");
+    sandbox.replace("roles/shared.md", "Text.", "Other.");
     sandbox.run("generate").exits(0);
     assert_eq!(sandbox.read("vendor/shared.md"), agent("shared", "", "Text.\n"));
 }
@@ -113,7 +140,9 @@ crate::tests! {
     modules: [hosts, round_trip],
     a_bom_and_crlf_give_the_same_policy,
     every_repair_is_reported_and_every_original_saved,
-    long_texts_keep_out_of_a_folder_that_is_taken,
+    roles_keep_out_of_a_folder_that_is_taken,
+    a_large_collection_gives_a_short_policy,
+    an_edit_keeps_the_bom_and_the_line_endings_of_its_source,
     a_host_keeps_the_agents_that_it_reads_from_anothers_folder,
     #[cfg(unix)] nothing_is_written_through_a_link,
     #[cfg(unix)] links_to_another_hosts_agents_become_files,

@@ -105,11 +105,46 @@ fn random_agents_come_back_the_same_from_the_written_policy() {
     }
 }
 
+fn random_edits_and_new_agents_come_back_the_same() {
+    for seed in 0..4 {
+        let sandbox = Sandbox::new();
+        let first = random_agents(seed);
+        let (known, added) = first.split_at(first.len() / 2);
+        for agent in known {
+            sandbox.write(&agent.path, &agent.text);
+        }
+        sandbox.run("import").exits(0);
+
+        // Only one host's files are edited, since two edits of one text are refused.
+        let rng = &mut Rng::with_seed(seed);
+        let mut edited = Vec::new();
+        for agent in known.iter().filter(|agent| agent.body.is_some() == (seed % 2 == 0)) {
+            let name = agent.keys["name"].as_str().unwrap();
+            let text = random_text(rng);
+            let new = if agent.body.is_some() { claude_agent(rng, name, "", &text) } else { codex_agent(rng, name, "", &text) };
+            edited.push(RandomAgent { path: agent.path.clone(), ..new });
+        }
+        for agent in edited.iter().chain(added) {
+            sandbox.write(&agent.path, &agent.text);
+        }
+        let import = sandbox.run("import --add").exits(0);
+        assert!(!import.stdout.contains("skipped"), "seed {seed}: {}", import.stderr);
+        sandbox.run("check").exits(0);
+        for agent in edited.iter().chain(added) {
+            assert_same_agent(agent, &sandbox.read(&agent.path), seed);
+        }
+    }
+}
+
 #[track_caller]
 fn assert_same_agent(agent: &RandomAgent, rendered: &str, seed: u64) {
     let expected_keys = Value::Object(agent.keys.clone());
     let Some(expected_body) = &agent.body else {
-        assert_eq!(basic_toml::from_str::<Value>(rendered).unwrap(), expected_keys, "seed {seed}");
+        let trimmed = |mut keys: Value| {
+            keys["developer_instructions"] = keys["developer_instructions"].as_str().unwrap().trim_ascii().into();
+            keys
+        };
+        assert_eq!(trimmed(basic_toml::from_str(rendered).unwrap()), trimmed(expected_keys), "seed {seed}");
         return;
     };
     let (frontmatter, body) = rendered.split_once("\n---\n").unwrap();
@@ -219,4 +254,5 @@ fn literal(value: &Value) -> String {
 crate::tests! {
     random_agents_are_rendered_the_same,
     random_agents_come_back_the_same_from_the_written_policy,
+    random_edits_and_new_agents_come_back_the_same,
 }
