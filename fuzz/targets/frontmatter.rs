@@ -21,6 +21,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let prover = Prover {
         policy_path: &RelPath::new("rolecast.yaml").unwrap(),
         role_folder: "roles",
+        on_demand: true,
         inputs: &NoInputs,
     };
     convert(&[HostFiles::new(&host, files)], &prover).unwrap();

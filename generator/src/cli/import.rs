@@ -98,7 +98,7 @@ fn print_additions(report: &ImportReport, terminal: &Terminal) -> Result<()> {
         // A dry run's steps for the policy and its files come first.
         let is_source = |step: &&Step| *step.path.as_str() == report.policy_name || report.sources.contains_key(step.path.as_str());
         let sources = &report.steps[..report.steps.iter().take_while(is_source).count()];
-        text = drift::diffs(sources, |_| true, terminal.paint) + &text;
+        text = drift::bare_diffs(sources, terminal.paint) + &text;
         text += &format!("dry run, nothing written: {tally}\n");
     }
     terminal.out(&text)

@@ -42,10 +42,12 @@ pub use self::proof::Prover;
 use self::takeover::{Lock, Takeover};
 use super::project;
 use crate::base::diagnostic::{Diagnostics, Result};
+use crate::base::folder_glob::is_markdown;
 use crate::base::path::RelPath;
 use crate::pack::{self, Pack, builtin};
 use crate::plan::Step;
-use crate::system::Tree;
+use crate::plan::lock::Unit;
+use crate::system::{History, Tree};
 
 /// What `rolecast import` did, or would do.
 #[derive(Serialize, JsonSchema)]
@@ -110,6 +112,7 @@ pub fn import(policy_file: &Path, targets: &[String], mode: ImportMode) -> Resul
     let prover = Prover {
         policy_path: &RelPath::new(&policy_name)?,
         role_folder: &find::free_role_folder(&tree, &hosts)?,
+        on_demand: !has_routing_text(&tree, &packs)?,
         inputs: &tree,
     };
     let mut conversion = convert(&found, &prover)?;
@@ -117,6 +120,18 @@ pub fn import(policy_file: &Path, targets: &[String], mode: ImportMode) -> Resul
     prompts::take(&tree, &hosts, &prover, &mut conversion)?;
     let takeover = takeover::take_over(&tree, &packs, &conversion, Lock::Earlier, mode)?;
     Ok(report(conversion, takeover, mode))
+}
+
+/// Whether an earlier policy has left its routing text.
+fn has_routing_text(tree: &Tree, packs: &[Arc<Pack>]) -> Result<bool> {
+    let lock = History::of_lock(tree)?.known;
+    let mut outputs = packs.iter().flat_map(|pack| &pack.manifest.outputs);
+    let is_listed = |path: &String| !lock.records_of(path).is_empty();
+    // Such a text may also have moved into a file of the user's.
+    let has_block = lock.records.iter().any(|(path, records)| {
+        is_markdown(path.as_str()) && records.iter().any(|record| record.unit == Unit::Block)
+    });
+    Ok(has_block || outputs.any(|output| output.is_standing_text() && output.path.as_ref().is_some_and(is_listed)))
 }
 
 /// The built-in packs whose hosts have agent files.

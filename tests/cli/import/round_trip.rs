@@ -62,6 +62,7 @@ fn random_agents_are_rendered_the_same() {
     let prover = Prover {
         policy_path: &RelPath::new("rolecast.yaml").unwrap(),
         role_folder: "roles",
+        on_demand: true,
         inputs: &NoInputs,
     };
 

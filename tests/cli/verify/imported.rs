@@ -42,6 +42,7 @@ fn observed(report: &Report) -> Vec<(String, Value)> {
             roles.push((name.clone(), sent));
         }
     }
+    roles.sort_by(|one, other| one.0.cmp(&other.0));
     roles
 }
 

@@ -28,6 +28,12 @@ pub fn diffs(steps: &[Step], is_wanted: impl Fn(Drift) -> bool, paint: Paint) ->
     text + &left_out(items.len())
 }
 
+/// The diffs alone, for changes that are no drift.
+pub fn bare_diffs(steps: &[Step], paint: Paint) -> String {
+    let items = drift::items(steps);
+    items.iter().take(MAX_DIFFS).map(|item| painted(&item.diff(), paint) + "\n").collect()
+}
+
 /// What applying the steps did, a line each.
 pub fn actions(steps: &[Step], paint: Paint) -> String {
     let mut text = String::new();

@@ -66,6 +66,7 @@ pub fn add(policy_file: &Path, targets: &[String], mode: ImportMode) -> Result<I
     let prover = Prover {
         policy_path: &RelPath::new(&policy.layers.name())?,
         role_folder: &find::free_role_folder(tree, &hosts)?,
+        on_demand: true,
         inputs: tree,
     };
     let (proof, edits) = match prove(&project, &prover, &mut sorted) {

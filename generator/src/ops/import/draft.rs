@@ -69,7 +69,7 @@ impl Draft {
         servers: &TakenServers<'_>,
         untouched: &UntouchedSettings,
     ) -> Result<Draft> {
-        let Prover { policy_path, role_folder, inputs } = *prover;
+        let Prover { policy_path, role_folder, on_demand, inputs } = *prover;
         let roles = roles::join(agents, &[]);
         let no_tiers = IndexMap::new();
         let tiers = Tiers::new(&roles, &no_tiers);
@@ -83,6 +83,7 @@ impl Draft {
             tiers: &tiers,
             nameable: Nameable::new(&roles, &server_names, inputs),
             role_folder,
+            on_demand,
             texts: Vec::new(),
         };
         let mut sources = Vec::new();
@@ -91,8 +92,10 @@ impl Draft {
             sources.push(writer.source(role, path)?);
         }
         let mut defaults = common::defaults(&sources.iter().map(|source| &source.role).collect::<Vec<_>>());
-        // This one is said once even for a single role, since it is about the project.
-        defaults.shift_insert(0, "on_demand".to_owned(), true.into());
+        if on_demand {
+            // This one is a default even for a single role, since it is about the project.
+            defaults.shift_insert(0, "on_demand".to_owned(), true.into());
+        }
         let mut texts = Vec::new();
         for mut source in sources {
             source.role.put_below(&defaults);
@@ -105,8 +108,10 @@ impl Draft {
         yaml::write_entry(&mut policy, 0, "targets", &targets);
         yaml::write_entry(&mut policy, 0, "include", &json!([glob_for(role_folder)]));
         write_models(&mut policy, &tiers);
-        policy += &format!("\n{DEFAULTS_COMMENT}");
-        yaml::write_block(&mut policy, 0, "defaults", &defaults);
+        if !defaults.is_empty() {
+            policy += &format!("\n{DEFAULTS_COMMENT}");
+            yaml::write_block(&mut policy, 0, "defaults", &defaults);
+        }
         write_servers(&mut policy, servers);
         write_hosts(&mut policy, &hosts, untouched);
 

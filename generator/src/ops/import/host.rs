@@ -9,6 +9,7 @@ use crate::base::inputs::Inputs;
 use crate::base::text;
 use crate::format::document::Document;
 use crate::pack::{Agents, Delegate, Grants, HostSpec, Pack, Reading, narrowest_access};
+use crate::policy::Role;
 
 pub struct SourceHost<'a> {
     /// Its entry in a policy's `targets`.
@@ -57,6 +58,14 @@ impl<'a> SourceHost<'a> {
     /// Where the pack puts the file of a role that has no `path` of its own.
     pub(super) fn default_path(&self, id: &str) -> String {
         format!("{}{id}{}", self.role_file.before_id, self.role_file.after_id)
+    }
+
+    /// Where a role of a policy has its file.
+    pub(super) fn path_of(&self, role: &Role) -> String {
+        match &role.path {
+            Some(path) => path.to_string(),
+            None => self.default_path(&role.id),
+        }
     }
 
     /// The rest of a path that lies in one of the host's agent folders.

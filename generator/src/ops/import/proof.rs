@@ -33,6 +33,8 @@ pub struct Prover<'a> {
     pub policy_path: &'a RelPath,
     /// The folder for the roles' files, which the project does not have yet.
     pub role_folder: &'a str,
+    /// Whether the project has no order to delegate, and is to get none.
+    pub on_demand: bool,
     /// Where a pack of the project's own is read from.
     pub inputs: &'a dyn Inputs,
 }

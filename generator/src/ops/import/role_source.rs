@@ -47,6 +47,7 @@ pub struct RoleWriter<'a> {
     pub nameable: Nameable<'a>,
     /// A host's long instructions go into the folder of this name with `-<host>` after it.
     pub role_folder: &'a str,
+    pub on_demand: bool,
     pub texts: Vec<(RelPath, String)>,
 }
 
@@ -84,8 +85,9 @@ impl<'a> RoleWriter<'a> {
         if hosts.len() < self.hosts.len() {
             set(&mut keys, "only", hosts.clone());
         }
-        // The project had nothing that told the main agent to start it.
-        set(&mut keys, "on_demand", true);
+        if self.on_demand {
+            set(&mut keys, "on_demand", true);
+        }
         let mut body = String::new();
         if let Some(file) = &lead.origin.instructions_file {
             set(&mut keys, "instructions", reference(path.as_str(), file));
@@ -180,9 +182,11 @@ pub fn folder_of_host(role_folder: &str, host: &str) -> String {
     format!("{role_folder}-{host}")
 }
 
-/// Reading a file drops its BOM and changes its line endings, and a blank file is taken for a slip.
+/// Reading a file drops its BOM and changes its line endings. A blank one is taken for a slip, and a
+/// role's body starts below any line of white space, however unusual.
 pub fn fits_a_file(text: &str) -> bool {
-    !text.contains("\r\n") && !text.starts_with('\u{feff}') && !text.trim().is_empty()
+    let starts_with_text = without_outer_blank_lines(text).lines().next().is_some_and(|line| !line.trim().is_empty());
+    starts_with_text && !text.contains("\r\n") && !text.starts_with('\u{feff}')
 }
 
 /// `{ file: … }` for `file`, as the file `written_in` has to say it.

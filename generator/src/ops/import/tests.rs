@@ -90,6 +90,7 @@ fn policy_for(manifest: &str, files: Vec<AgentFile>) -> (Value, Vec<String>) {
     let prover = Prover {
         policy_path: &RelPath::new("rolecast.yaml").unwrap(),
         role_folder: "roles",
+        on_demand: true,
         inputs: &inputs,
     };
     let conversion = convert(&[HostFiles::new(&host, files)], &prover).unwrap();

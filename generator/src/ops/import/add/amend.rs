@@ -55,6 +55,7 @@ pub fn amend(project: &Project, prover: &Prover<'_>, sorted: &Sorted<'_>) -> Res
         tiers: &tiers,
         nameable,
         role_folder: &role_folder,
+        on_demand: prover.on_demand,
         texts: Vec::new(),
     };
 
@@ -81,6 +82,9 @@ fn match_with_roles<'a>(
 ) -> (Vec<JoinedRole<'a>>, Vec<&'a NativeAgent<'a>>) {
     let mut ids_by_name = HashMap::new();
     for role in policy.rendered_hosts().flat_map(|host| host.team.roles.values()) {
+        if !sort::can_take_agent(policy, role) {
+ continue;
+ }
         ids_by_name.insert(text::fold(&role.name), &role.id);
         ids_by_name.entry(text::fold(&role.id)).or_insert(&role.id);
     }
@@ -91,7 +95,9 @@ fn match_with_roles<'a>(
         let names = [agent.name.as_str(), agent.host.stem(agent.path.as_str())];
         let lacks_host = |id: &&String| {
             let has_joined = joining.get(id).is_some_and(|agents| agents.iter().any(|other| other.host.name() == host));
-            !has_joined && !policy.hosts[host].team.roles.contains_key(*id)
+            let there = policy.hosts[host].team.roles.get(*id);
+            let takes_its_place = |role| agent.host.path_of(role) == agent.path.as_str();
+            !has_joined && there.is_none_or(takes_its_place)
         };
         match names.iter().filter_map(|name| ids_by_name.get(&text::fold(name)).copied()).find(lacks_host) {
             Some(id) => joining.entry(id).or_default().push(agent),

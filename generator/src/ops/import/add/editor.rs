@@ -15,7 +15,7 @@ use crate::base::key_path::KeyPath;
 use crate::base::path::{self, RelPath};
 use crate::base::source::{Origin, Source};
 use crate::base::text;
-use crate::format::document::split_frontmatter;
+use crate::format::document::{self, split_frontmatter};
 use crate::format::yaml::edit::{self, Edit};
 use crate::format::yaml::{self, Budget};
 use crate::ops::import::agent::without_outer_blank_lines;
@@ -167,18 +167,20 @@ impl<'a> Editor<'a> {
 
     /// Takes a key out of the role's own, with the sections that this leaves empty.
     pub fn remove(&mut self, id: &str, path: &[&str]) -> String {
-        let Spot { file, path: mut written, .. } = self.spot(id, path);
-        let edits = &mut self.changes.entry(file.clone()).or_default().edits;
-        for _ in 1..path.len() {
-            let parent = written.prefix(written.len() - 1);
-            let has_others = parent.get(&self.trees[&file]).and_then(Value::as_object).is_some_and(|keys| keys.len() > 1);
-            if has_others {
-                break;
-            }
-            written = parent;
+        let Spot { file, path: written, .. } = self.spot(id, path);
+        let role = &written[..written.len() - path.len()];
+        let mut keys = self.trees.get_mut(&file);
+        for key in role {
+            keys = keys.and_then(|keys| keys.get_mut(key));
         }
-        // What this run sets in such a section has to come after its removal.
-        edits.insert(0, Edit::Remove(written));
+        if let Some(Value::Object(keys)) = keys
+            && document::remove(keys, &written[role.len()..]).is_some()
+        {
+            let is_gone = |&length: &usize| document::get(keys, &written[role.len()..length]).is_none();
+            let length = (role.len() + 1..written.len()).find(is_gone).unwrap_or(written.len());
+            // What this run sets in such a section has to come after its removal.
+            self.changes.entry(file.clone()).or_default().edits.insert(0, Edit::Remove(written.prefix(length)));
+        }
         file
     }
 
@@ -256,6 +258,7 @@ impl<'a> Editor<'a> {
             let is_policy = name == self.policy_name;
             let new = if is_policy { edit::apply(&old, &change.edits) } else { change.applied_to(&old) };
             let Some(new) = new else {
+ eprintln!("DEBUG {old}\n{:?}", change.edits);
                 let message = format!("nothing was written: the layout of {name} leaves no safe way to change it");
                 return Err(Diagnostic::error(Code::Conflict, message).help(super::sort::WAY_ON).into());
             };

@@ -15,7 +15,8 @@ use crate::ops::import::host::SourceHost;
 use crate::ops::import::{builtin_hosts, role_file};
 use crate::ops::project::Project;
 use crate::plan::lock::{Hash, Lock, Unit};
-use crate::policy::Role;
+use crate::plan::recognise::bears_mark;
+use crate::policy::{Policy, Role};
 use crate::render::output::{Desired, Output};
 use crate::system::Tree;
 
@@ -50,19 +51,28 @@ pub fn sort<'a>(
     let mut roles_by_path = HashMap::new();
     for host in hosts {
         for role in project.policy.hosts[host.name()].team.roles.values() {
-            let path = role.path.as_ref().map_or_else(|| host.default_path(&role.id), RelPath::to_string);
-            roles_by_path.insert(path, role);
+            roles_by_path.insert(host.path_of(role), role);
         }
     }
-    let edited_paths = edited_files(tree, &roles_by_path.keys().collect::<Vec<_>>(), desired, lock)?;
+    let mut edited_paths = HashSet::new();
+    // An agent stands in the place of its role's file when its host has just become a target.
+    let mut occupied = HashSet::new();
+    for (path, is_ours) in differing_files(tree, &roles_by_path.keys().collect::<Vec<_>>(), desired, lock)? {
+        if is_ours || !can_take_agent(&project.policy, roles_by_path[path]) {
+            edited_paths.insert(path);
+        } else {
+            occupied.insert(path);
+        }
+    }
     let is_wanted = |path: &str, entry: Option<&KeyPath>| match entry {
         Some(entry) => !owns_entry(lock, path, entry),
-        None => edited_paths.contains(path) || !is_output(tree, path, desired, lock),
+        None => edited_paths.contains(path) || occupied.contains(path) || !is_output(tree, path, desired, lock),
     };
+    let found = find::agents(tree, hosts, &is_wanted)?;
 
     let mut sorted = Sorted::default();
     let mut problems = Diagnostics::default();
-    for files in find::agents(tree, hosts, &is_wanted)? {
+    for files in found {
         let mut skipped = files.skipped.clone();
         let (edited, new): (Vec<_>, Vec<_>) = agent::read_all(&files, &files.agents, &mut skipped)?
             .into_iter()
@@ -96,14 +106,24 @@ pub fn refusal(file: &str, reasons: Diagnostics) -> Diagnostics {
     Diagnostic { code: Code::Conflict, message, ..reason }.help(help).into()
 }
 
-/// Those of the roles' files that are neither what the policy renders nor what was last written.
-fn edited_files<'p>(tree: &Tree, paths: &[&'p String], desired: &Desired, lock: &Lock) -> Result<HashSet<&'p str>> {
-    let verdicts = parallel::try_map(paths, |path| -> Result<bool> {
-        let Some((path, Output::File(wanted))) = desired.get_key_value(path.as_str()) else { return Ok(false) };
-        let Some(file) = tree.peek(path.as_str())? else { return Ok(false) };
-        Ok(Hash::of(&file.bytes) != Hash::of(&wanted.bytes) && !lock.has_file(path, &file.bytes))
+/// Whether an agent may become a host's form of this role. Work that is routed to a role is not what its
+/// namesake was written for.
+pub fn can_take_agent(policy: &Policy, role: &Role) -> bool {
+    role.returns.is_empty() && (role.on_demand || policy.routing.is_empty())
+}
+
+/// Those of the roles' files that are neither what the policy renders nor what was last written, each
+/// with whether Rolecast once wrote it.
+fn differing_files<'p>(tree: &Tree, paths: &[&'p String], desired: &Desired, lock: &Lock) -> Result<Vec<(&'p str, bool)>> {
+    let verdicts = parallel::try_map(paths, |&name| -> Result<_> {
+        let Some((path, Output::File(wanted))) = desired.get_key_value(name.as_str()) else { return Ok(None) };
+        let Some(file) = tree.peek(name)? else { return Ok(None) };
+        if Hash::of(&file.bytes) == Hash::of(&wanted.bytes) || lock.has_file(path, &file.bytes) {
+            return Ok(None);
+        }
+        Ok(Some((name.as_str(), !lock.records_of(name).is_empty() || bears_mark(path, &file.bytes))))
     })?;
-    Ok(paths.iter().zip(verdicts).filter(|(_, is_edited)| *is_edited).map(|(path, _)| path.as_str()).collect())
+    Ok(verdicts.into_iter().flatten().collect())
 }
 
 /// Whether Rolecast writes the file or last wrote it, under this name or through a linked folder.

@@ -1,5 +1,6 @@
 //! Finds a host's rules and commands, and reads each as that host does.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
 use serde_json::{Map, Value};
@@ -47,7 +48,7 @@ impl Kind {
     }
 }
 
-/// The files in the host's own folders. Those that Rolecast wrote are passed over.
+/// The files in the host's own folders. An earlier policy's routing text is passed over.
 pub fn find<'a>(tree: &Tree, host: &'a SourceHost<'a>, skipped: &mut Vec<SkippedFile>) -> Vec<PromptFile<'a>> {
     let reader = DiskReader::within(tree);
     let site = find::site(tree.dir());
@@ -92,7 +93,8 @@ fn take<'a>(
     if seen.failure.is_some() {
         return Err(reason_to_skip("it cannot be read"));
     }
-    if starts_with_mark(seen.text.as_bytes()) {
+    let is_routing_text = |name: &OsStr| name.to_string_lossy().starts_with("rolecast.");
+    if path.file_name().is_some_and(is_routing_text) && starts_with_mark(seen.text.as_bytes()) {
         return Ok(None);
     }
     finder.require_shared(path, "it")?;
