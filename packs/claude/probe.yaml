@@ -32,6 +32,7 @@ session:
     - CLAUDE_CODE_DISABLE_CLAUDE_MDS
     - CLAUDE_CODE_SIMPLE
     - CLAUDE_CODE_SAFE_MODE
+  command: { prompt: "{{ call }} {{ cue }}", most: 20 }
 
 calls:
   spawn:
@@ -39,6 +40,7 @@ calls:
     input: { subagent_type: "{{ role }}", description: probe, prompt: "{{ cue }}", run_in_background: false }
   shell: { tool: Bash, input: { command: "{{ command }}" } }
   edit: { tool: Write, input: { file_path: "{{ path }}", content: "{{ text }}" } }
+  read: { tool: Read, input: { file_path: "{{ path }}" } }
   skill: { tool: Skill, input: { skill: "{{ name }}" } }
 
 models:

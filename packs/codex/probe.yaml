@@ -19,6 +19,7 @@ session:
   args:
     [exec, "{{ cue }}", --json, --skip-git-repo-check, --ephemeral, -s, danger-full-access,
      -c, agents.max_concurrent_threads_per_session=64]
+  command: { prompt: "{{ call }} {{ cue }}", most: 20 }
 
 calls:
   # The parent's model picks one of two spawn protocols, each with a namespace of its own.

@@ -13,6 +13,8 @@ offline:
 
 session:
   args: [-p, "{{ cue }}", --allow-all-tools, --trust-folder, --output-format, json]
+  # It starts a command only in its terminal.
+  lists_commands: true
 
 calls:
   spawn:
@@ -22,6 +24,7 @@ calls:
   edit:
     - { when: '"apply_patch" in tools', tool: apply_patch, input: "{{ patch }}" }
     - { tool: create, input: { path: "{{ path }}", file_text: "{{ text }}" } }
+  read: { tool: view, input: { path: "{{ path }}" } }
   skill: { tool: skill, input: { skill: "{{ name }}" } }
 
 requests:

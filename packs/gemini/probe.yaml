@@ -16,6 +16,7 @@ offline:
 session:
   # Without `--yolo` no role is offered a tool that writes, and each would look read-only.
   args: [-p, "{{ cue }}", --yolo]
+  command: { prompt: "{{ call }} {{ cue }}" }
 
 calls:
   spawn: { tool: invoke_agent, input: { agent_name: "{{ role }}", prompt: "{{ cue }}" } }

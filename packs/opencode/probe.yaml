@@ -18,6 +18,7 @@ offline:
 
 session:
   args: [run, --title, verify, --format, json, "{{ cue }}"]
+  command: { prompt: "{{ cue }}", args: [--command, "{{ name }}"] }
 
 calls:
   spawn: { tool: task, input: { subagent_type: "{{ role }}", description: probe, prompt: "{{ cue }}" } }

@@ -18,6 +18,7 @@ offline:
 
 session:
   args: [-p, "{{ cue }}", --yolo, -o, json]
+  command: { prompt: "{{ call }} {{ cue }}" }
 
 calls:
   spawn:
@@ -25,6 +26,7 @@ calls:
     input: { subagent_type: "{{ role }}", description: probe, prompt: "{{ cue }}", run_in_background: false }
   shell: { tool: run_shell_command, input: { command: "{{ command }}" } }
   edit: { tool: write_file, input: { file_path: "{{ path }}", content: "{{ text }}" } }
+  read: { tool: read_file, input: { file_path: "{{ path }}" } }
   skill: { tool: skill, input: { skill: "{{ name }}" } }
 
 copy:

@@ -9,6 +9,7 @@ mod limits;
 mod others;
 mod own_probe;
 mod presets;
+mod prompts;
 mod safety;
 mod standin;
 
@@ -169,5 +170,5 @@ impl Report {
 }
 
 crate::tests! {
-    modules: [claude, codex, ejected, imported, left_behind, limits, others, own_probe, presets, safety, standin],
+    modules: [claude, codex, ejected, imported, left_behind, limits, others, own_probe, presets, prompts, safety, standin],
 }

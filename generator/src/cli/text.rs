@@ -4,6 +4,7 @@ pub mod diagnostics;
 pub mod drift;
 pub mod explain;
 pub mod loads;
+pub mod prompts;
 pub mod route;
 pub mod table;
 mod terminal;

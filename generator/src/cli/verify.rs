@@ -27,6 +27,9 @@ pub struct Args {
     /// Only check your files, settings and environment, and start no session
     #[arg(long)]
     no_run: bool,
+    /// Start every command of the policy, though each takes a session
+    #[arg(long, conflicts_with = "no_run")]
+    all_commands: bool,
     /// Stop a host that makes no progress for this long
     #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..))]
     timeout: u64,
@@ -48,6 +51,7 @@ fn verify_and_print(args: &Args, session: &Session) -> Result<Exit> {
     let options = VerifyOptions {
         hosts: &args.hosts,
         depth: if args.no_run { Depth::Preflight } else { Depth::Session },
+        all_commands: args.all_commands,
         timeout: Duration::from_secs(args.timeout),
         transcript: args.transcript.as_deref(),
         on_progress: &|running| progress.update(running),

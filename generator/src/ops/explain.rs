@@ -1,10 +1,12 @@
 //! `rolecast explain`: what each role resolves to on each host.
 
 mod engine;
+mod prompts;
 mod report;
 mod trace;
 
 pub use self::engine::Engine;
+pub use self::prompts::{ExplainedCommand, Prompts, Timing, prompts};
 pub use self::report::{ExplainReport, report};
 pub use self::trace::{AgentTrace, SetBy, TracedValue, trace};
 use super::project::Project;
@@ -35,6 +37,7 @@ pub struct Overview<'a> {
     pub main: Vec<&'a Main>,
     /// Each role's id, and the role on each host. `None` is a host where it is disabled.
     pub roles: Vec<(&'a str, Vec<Option<Engine<'a>>>)>,
+    pub prompts: Prompts<'a>,
 }
 
 /// The agents of one host. Where no host is a target, they are the policy's own, which have tiers
@@ -62,6 +65,7 @@ pub fn overview<'a>(selection: &Selection<'a>) -> Overview<'a> {
         host_titles: teams.iter().map(|host_team| host_team.title()).collect(),
         main: teams.iter().map(|host_team| &host_team.team.main).collect(),
         roles,
+        prompts: prompts(selection),
     }
 }
 

@@ -4,13 +4,17 @@
 //! files and checks them as they are (`preflight`). It then copies their safe part to a scratch folder,
 //! has the stand-in model make the main agent start every role there (`trial`), and compares what the
 //! host sent with the policy (`judge`). Where the guard follows goals, a second session plays one (`goal`).
+//! `rules` and `commands` show that those arrive.
 
+mod arrival;
+mod commands;
 mod doubts;
 mod examine;
 mod goal;
 mod judge;
 mod preflight;
 mod report;
+mod rules;
 mod stage;
 mod trial;
 
@@ -21,6 +25,7 @@ use std::{fs, mem, panic, thread};
 
 use indexmap::IndexMap;
 
+pub use self::arrival::Arrivals;
 use self::examine::{Examination, RunnableHost};
 pub use self::report::{AgentReport, CheckReport, CheckVerdict, HostReport, Report};
 use crate::base::code::Code;
@@ -40,6 +45,8 @@ pub struct VerifyOptions<'a> {
     /// hosts is verified if it can be.
     pub hosts: &'a [String],
     pub depth: Depth,
+    /// Start every command, however many sessions that takes.
+    pub all_commands: bool,
     /// How long a host may go without starting another child.
     pub timeout: Duration,
     /// The file for all that passes between the hosts and the stand-in.

@@ -2,8 +2,8 @@
 
 use indexmap::IndexMap;
 
-use super::Paint;
 use super::table::table;
+use super::{Paint, prompts};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::text;
@@ -25,7 +25,8 @@ pub fn overview(overview: &Overview<'_>, paint: Paint) -> String {
     for (id, on_each_host) in &overview.roles {
         rows.push(role_row(id, on_each_host, paint));
     }
-    table(&header, &rows, paint) + &limits(overview, paint)
+    let prompts = prompts::tables(&overview.prompts, &overview.host_titles, paint);
+    table(&header, &rows, paint) + &limits(overview, paint) + &prompts
 }
 
 /// A table of what holds each limit on each host. Roles that fare alike share a row.

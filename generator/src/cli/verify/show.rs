@@ -7,7 +7,7 @@ use crate::base::text;
 use crate::cli::text::Paint;
 use crate::cli::text::table::table;
 use crate::host::probe::finding::Aspect;
-use crate::ops::verify::{AgentReport, CheckReport, CheckVerdict, HostReport, Report};
+use crate::ops::verify::{AgentReport, Arrivals, CheckReport, CheckVerdict, HostReport, Report};
 use crate::policy::Holder;
 use crate::routing::MAIN;
 
@@ -38,6 +38,8 @@ fn host_section(host: &HostReport, paint: Paint) -> String {
     }
     section += &table(&HEADER, &rows, paint);
     section += &rule_lines(host, paint);
+    section += &arrival_lines("rule", &host.rules, paint);
+    section += &arrival_lines("command", &host.commands, paint);
     section
 }
 
@@ -53,6 +55,8 @@ fn summary(host: &HostReport, paint: Paint) -> String {
             only_stated += 1;
         }
     }
+    let arrivals = host.rules.values().chain(host.commands.values());
+    not_proved += arrivals.filter(|arrival| arrival.verdict == CheckVerdict::NotProved).count();
 
     let mut parts = vec![host_result(host, paint)];
     if not_proved > 0 {
@@ -146,6 +150,24 @@ fn agent_result(agent: &AgentReport, paint: Paint) -> String {
         return paint.bad(&format!("failed ({fault})"));
     }
     if agent.ok == Some(true) { paint.good("ok") } else { paint.notable(NOT_PROVED) }
+}
+
+/// Those that fared alike share a line.
+fn arrival_lines(kind: &str, arrivals: &Arrivals, paint: Paint) -> String {
+    let mut by_result: IndexMap<String, Vec<&String>> = IndexMap::new();
+    for (id, arrival) in arrivals {
+        let result = match arrival.verdict {
+            CheckVerdict::Ok => arrival.observed.clone(),
+            CheckVerdict::NotProved => paint.notable(&format!("{NOT_PROVED}: {}", arrival.observed)),
+            CheckVerdict::Mismatch => paint.bad(&format!("failed: {}", arrival.observed)),
+        };
+        by_result.entry(result).or_default().push(id);
+    }
+    let mut lines = String::new();
+    for (result, ids) in by_result {
+        lines += &format!("{kind}{} {}: {result}\n", if ids.len() > 1 { "s" } else { "" }, text::names(&ids));
+    }
+    lines
 }
 
 /// The promises that have no column. One that went several ways has a line for each, with its roles.

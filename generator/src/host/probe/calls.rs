@@ -26,6 +26,10 @@ impl Probe {
         self.first_call(&self.spec().calls.edit, &context! { path, text, patch, ..request_values(request) })
     }
 
+    pub fn read(&self, request: &ModelRequest, path: &str) -> Option<Call> {
+        self.first_call(&self.spec().calls.read, &context! { path, ..request_values(request) })
+    }
+
     pub fn mcp(&self, request: &ModelRequest, server: &str, tool: &str) -> Option<Call> {
         let name = self.host().tools.mcp.as_ref()?.offered_name(server, tool);
         if self.spec().calls.mcp.is_empty() {

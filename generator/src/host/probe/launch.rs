@@ -36,6 +36,12 @@ pub struct Launch {
     pub endpoints: IndexMap<String, Value>,
 }
 
+/// What starts one session.
+pub struct Opening {
+    pub args: Vec<String>,
+    pub stdin: Option<String>,
+}
+
 impl Probe {
     pub fn launch(&self, facts: &RunFacts<'_>) -> Launch {
         let values = context! {
@@ -64,6 +70,19 @@ impl Probe {
             files: self.fill_map(&spec.offline.files, &values),
             endpoints: self.fill_map(&spec.offline.endpoints, &values),
         }
+    }
+
+    /// With the name of a command, the session starts that, and the cue is its argument.
+    pub fn opening(&self, launch: &Launch, command: Option<&str>) -> Opening {
+        let (Some(name), Some(way)) = (command, &self.spec().session.command) else {
+            return Opening { args: launch.session_args.clone(), stdin: launch.stdin.clone() };
+        };
+        let cue = main_cue();
+        let values = context! { name, call => self.host().commands.call(name), cue => &cue };
+        let prompt = self.fill(&way.prompt, &values);
+        let mut args: Vec<_> = launch.session_args.iter().map(|arg| arg.replace(&cue, &prompt)).collect();
+        args.extend(self.fill_args(&way.args, &values));
+        Opening { args, stdin: launch.stdin.as_ref().map(|stdin| stdin.replace(&cue, &prompt)) }
     }
 
     /// A template that gives nothing is no argument.

@@ -193,6 +193,7 @@ impl Play {
         let call = match tool_use {
             ToolUse::Shell(command) => self.probe.shell(request, &command),
             ToolUse::Write { path, text } => self.probe.edit(request, &path, &text),
+            ToolUse::Read(path) => self.probe.read(request, &path),
             ToolUse::Mcp { server, tool } => self.probe.mcp(request, &server, &tool),
             ToolUse::Skill(name) => self.probe.skill(request, &name),
             ToolUse::Call { tool, input } => Some(Call::new(&tool, input)),

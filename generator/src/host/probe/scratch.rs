@@ -232,8 +232,19 @@ impl<'a> Scratch<'a> {
         children_started: &dyn Fn() -> usize,
         is_over: &dyn Fn() -> bool,
     ) -> Result<ProcessOutput> {
+        self.run_session_with(None, children_started, is_over)
+    }
+
+    /// The same, started by the policy's command of that name.
+    pub fn run_session_with(
+        &self,
+        command_name: Option<&str>,
+        children_started: &dyn Fn() -> usize,
+        is_over: &dyn Fn() -> bool,
+    ) -> Result<ProcessOutput> {
         let spec = self.probe.spec();
-        let mut command = self.command(&self.launch.session_args);
+        let opening = self.probe.opening(&self.launch, command_name);
+        let mut command = self.command(&opening.args);
         command.args(&self.launch.offline_args);
         command.envs(self.mocks.variables());
         for name in spec.session.inherit.iter().chain(&spec.models.main_variable) {
@@ -241,7 +252,7 @@ impl<'a> Scratch<'a> {
         }
         let is_over = if spec.session.stays_open { Some(is_over) } else { None };
         let purpose = Purpose::Session { children_started, is_over };
-        Ok(self.with_original_paths(self.start(command, self.launch.stdin.as_deref(), purpose)?))
+        Ok(self.with_original_paths(self.start(command, opening.stdin.as_deref(), purpose)?))
     }
 
     /// Starts a server, gives it `input`, and stops it once it has answered.

@@ -23,6 +23,8 @@ pub enum ToolUse {
     Shell(String),
     /// Creates a file with the host's edit tool.
     Write { path: String, text: String },
+    /// Reads a file with the host's own tool.
+    Read(String),
     /// Calls a tool of an MCP server, with no arguments.
     Mcp { server: String, tool: String },
     /// Loads a skill.

@@ -46,6 +46,8 @@ pub fn require_scratch_paths(
     real_folders: &[&Path],
 ) -> Result<()> {
     let mut texts = launch.session_args.clone();
+    let with_command = probe.opening(launch, Some("command"));
+    texts.extend(with_command.args.into_iter().chain(with_command.stdin));
     texts.extend(launch.offline_args.iter().chain(&launch.stdin).chain(&probe.spec().version_args).cloned());
     texts.extend(probe.spec().models.catalogue.iter().flat_map(|catalogue| catalogue.args.clone()));
     texts.extend(launch.variables.iter().map(|(_, value)| value.clone()));

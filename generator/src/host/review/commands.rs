@@ -101,8 +101,9 @@ impl Comparison<'_> {
         let is_fault =
             is_teams && !case.command.yields && !is_rendered(&other.file) && (is_new || loses_both);
         let severity = if is_fault { Severity::Error } else { Severity::Warning };
-        let help =
-            format!("rename one of the two, or leave the policy's out with `commands: {{ {id}: null }}`");
+        let help = format!(
+            "rename one of the two, or take `{id}` out of the policy; `null` removes an inherited one"
+        );
         Some(Diagnostic::new(Code::HiddenCommand, severity, message).help(help))
     }
 
@@ -113,7 +114,9 @@ impl Comparison<'_> {
             "the command `{id}` is left out, since {} has its name",
             self.change.tree.show(&users.path)
         );
-        let help = format!("rename yours to have both, or say `commands: {{ {id}: null }}`");
+        let help = format!(
+            "rename yours to have both, or take `{id}` out of the policy; `null` removes an inherited one"
+        );
         Some(Diagnostic::note(Code::HiddenCommand, message).help(help))
     }
 }

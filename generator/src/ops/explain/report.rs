@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::trace::{self, SetBy, TracedValue};
-use super::{Engine, HostTeam, Selection};
+use super::{Engine, HostTeam, Prompts, Selection, prompts};
 use crate::base::source::Position;
 use crate::pack::{McpGrant, Nature};
 use crate::policy::{Access, Choice, Holder, Role};
@@ -18,6 +18,8 @@ pub struct ExplainReport<'a> {
     main: IndexMap<&'a str, ExplainedMain>,
     /// The roles by id, then by host. A role is not listed for a host where it is disabled.
     roles: IndexMap<&'a str, IndexMap<&'a str, ExplainedRole<'a>>>,
+    #[serde(flatten)]
+    prompts: Prompts<'a>,
 }
 
 /// The main agent on one host.
@@ -82,7 +84,8 @@ struct ExplainedChoice {
 
 pub fn report<'a>(selection: &Selection<'a>) -> ExplainReport<'a> {
     let teams = selection.teams();
-    let mut report = ExplainReport { main: IndexMap::new(), roles: IndexMap::new() };
+    let mut report =
+        ExplainReport { main: IndexMap::new(), roles: IndexMap::new(), prompts: prompts(selection) };
     for &host_team in &teams {
         report.main.insert(host_team.name(), explain_main(selection, host_team));
     }

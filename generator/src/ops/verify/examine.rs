@@ -5,8 +5,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::arrival::{self, Arrivals};
+use super::commands::CommandsTrial;
 use super::goal::{self, Following, GoalTrial};
 use super::judge::{AgentChecks, AspectCheck, Judge};
+use super::rules::RulesTrial;
 use super::stage::{Stage, Transcript};
 use super::{Depth, VerifyOptions, doubts, preflight, trial};
 use crate::base::code::Code;
@@ -36,6 +39,8 @@ pub struct Examination {
     pub findings: Vec<HostFinding>,
     /// The main agent and then the roles. It is empty if no session was judged.
     pub agents: Vec<AgentChecks>,
+    pub rules: Arrivals,
+    pub commands: Arrivals,
     /// Why the examination could not be finished.
     pub failure: Option<Diagnostics>,
     pub transcript: Transcript,
@@ -65,7 +70,7 @@ impl Examination {
     ) -> Result<()> {
         let stage = Stage::start(&host.probe, options.transcript.is_some())?;
         let runner = Runner { program: &host.program, supervisor, announce: options.announce };
-        let result = self.take_steps(host, options.depth, runner, &stage);
+        let result = self.take_steps(host, options, runner, &stage);
         self.transcript = mem::take(&mut stage.state().transcript);
         // A template that has failed accounts for whatever went wrong after it.
         if let Err(failure) = host.probe.require_sound() {
@@ -79,7 +84,7 @@ impl Examination {
     fn take_steps(
         &mut self,
         host: &RunnableHost<'_>,
-        depth: Depth,
+        options: &VerifyOptions<'_>,
         runner: Runner<'_>,
         stage: &Stage,
     ) -> Result<()> {
@@ -101,9 +106,9 @@ impl Examination {
         self.findings.extend(preflight::findings(&setup)?);
         self.findings.extend(doubts::unopened_files(&setup));
 
-        match depth {
+        match options.depth {
             Depth::Preflight => Ok(()),
-            Depth::Session => self.run_session(host, &setup, &scratch, stage),
+            Depth::Session => self.run_session(host, &setup, &scratch, stage, options.all_commands),
         }
     }
 
@@ -113,6 +118,7 @@ impl Examination {
         setup: &Setup<'_>,
         scratch: &Scratch<'_>,
         stage: &Stage,
+        all_commands: bool,
     ) -> Result<()> {
         let probe = &setup.probe;
         if let Some(refusal) = refusal(setup) {
@@ -127,16 +133,30 @@ impl Examination {
         }
 
         let plan = trial::plan(setup, &scratch.mocks, &scratch.cwd);
-        let mut play = Play::new(Arc::clone(probe), plan.script.clone());
-        play.instructions = trial::instructions(setup);
-        stage.state().play = play;
+        let rules = RulesTrial::prepare(setup, scratch)?;
+        let mut commands = CommandsTrial::prepare(setup, scratch)?;
         let children_started = || {
             let count = stage.state().play.children_started();
             host.children_started.store(count, Ordering::Relaxed);
             count
         };
-        let output = scratch.run_session(&children_started, &|| stage.state().play.is_over())?;
-        let trace = stage.state().play.trace();
+        let play_all = |command: Option<&str>| -> Result<_> {
+            let mut play = Play::new(Arc::clone(probe), plan.script.clone().together(rules.reads()));
+            play.instructions = trial::instructions(setup);
+            stage.state().play = play;
+            let output =
+                scratch.run_session_with(command, &children_started, &|| stage.state().play.is_over())?;
+            Ok((output, stage.state().play.trace()))
+        };
+        let opener = commands.take_opener();
+        let (mut output, mut trace) = play_all(opener.as_ref().map(|opener| opener.name.as_str()))?;
+        if let Some(opener) = &opener {
+            commands.judge(opener, &trace);
+            // The roles must not fail by a command that does not start.
+            if !trace.has_started() {
+                (output, trace) = play_all(None)?;
+            }
+        }
         stage.state().transcript.stdout.clone_from(&output.stdout);
         stage.state().transcript.stderr.clone_from(&output.stderr);
 
@@ -151,10 +171,14 @@ impl Examination {
         if !probe.is_builtin() {
             self.findings.extend(doubts::after_session(setup, &trace));
         }
+        self.rules = rules.check(&trace);
+        self.commands = commands.finish(scratch, stage, &output.stdout, all_commands)?;
         let goal = play_goal(setup, scratch, stage)?;
         let judge =
             Judge { setup, probe, plan: &plan, main: &trace, main_request, complaints: &complaints, goal };
         self.agents = judge.judge(&mut self.findings);
+        self.findings.extend(arrival::faults(setup, "rule", &self.rules));
+        self.findings.extend(arrival::faults(setup, "command", &self.commands));
         Ok(())
     }
 }

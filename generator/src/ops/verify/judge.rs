@@ -8,6 +8,7 @@ mod users_text;
 
 pub use self::check::{AgentChecks, AspectCheck, Judgement};
 use self::limits::TriedRole;
+pub use self::users_text::first_and_last_lines;
 use super::trial::{Attempts, Trial, TrialPlan};
 use crate::base::code::Code;
 use crate::base::diagnostic::Diagnostic;
@@ -288,7 +289,7 @@ fn unproved_choice(choice: &Choice) -> [AspectCheck; 2] {
 }
 
 /// Whether one of a prompt's parts has all of `text`. Hosts drop HTML comments and change white space.
-fn has_text(parts: &[String], text: &str) -> bool {
+pub fn has_text(parts: &[String], text: &str) -> bool {
     let words = visible_words(text);
     parts.iter().any(|part| part.contains(text.trim()) || visible_words(part).contains(&words))
 }

@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::arrival::Arrivals;
 use super::examine::Examination;
 use super::judge::{AgentChecks, AspectCheck, Judgement};
 use crate::base::diagnostic::Diagnostics;
@@ -43,6 +44,10 @@ pub struct HostReport {
     pub main: Option<AgentReport>,
     /// The roles, by id. A role that is disabled for the host is here only if it started.
     pub roles: IndexMap<String, AgentReport>,
+    /// The rules that the host should get, by id.
+    pub rules: Arrivals,
+    /// The commands that it has a file for, by name.
+    pub commands: Arrivals,
     /// The faults in the setup, the causes of mismatches, and advice.
     pub diagnostics: Diagnostics,
 }
@@ -117,7 +122,7 @@ impl Report {
 
 impl HostReport {
     pub(super) fn new(title: &str, examination: Examination) -> HostReport {
-        let Examination { version, findings, agents, failure, .. } = examination;
+        let Examination { version, findings, agents, rules, commands, failure, .. } = examination;
         let finished = failure.is_none();
         let mut diagnostics = Diagnostics(findings.iter().filter_map(HostFinding::reported).collect());
         if let Some(failure) = failure {
@@ -134,7 +139,18 @@ impl HostReport {
         }
         let ok = finished && !diagnostics.has_errors();
         let ran = main.is_some();
-        HostReport { title: title.to_owned(), finished, version, ok, ran, main, roles, diagnostics }
+        HostReport {
+            title: title.to_owned(),
+            finished,
+            version,
+            ok,
+            ran,
+            main,
+            roles,
+            rules,
+            commands,
+            diagnostics,
+        }
     }
 
     /// The checks of the main agent and then of each role.

@@ -112,7 +112,7 @@ fn add_long_runs<'a>(spawns: &mut Spawns<'a>, setup: &Setup<'a>, cwd: &Path) {
     }
 }
 
-fn with_outcome(script: Script, role: &Role) -> Script {
+pub fn with_outcome(script: Script, role: &Role) -> Script {
     match role.returns.first() {
         Some(outcome) => script.says(&format!("STATUS: {outcome}")),
         None => script,

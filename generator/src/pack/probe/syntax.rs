@@ -82,6 +82,24 @@ pub struct SessionSpec {
     /// is then never closed, so `stdin` needs whatever ends a prompt, such as a line break.
     #[serde(default)]
     pub stays_open: bool,
+    /// How a session is started with one of the policy's commands. Default: none is started.
+    pub command: Option<CommandSpec>,
+    /// On a host that starts no command this way: what a session prints has the path of each one that it has loaded.
+    #[serde(default)]
+    pub lists_commands: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CommandSpec {
+    /// A template for the prompt, in the place of `cue`. `name` is the command's, and `call` is that as a person types it.
+    pub prompt: String,
+    /// Templates for further arguments, over the same names.
+    #[serde(default)]
+    pub args: Vec<String>,
+    /// The most sessions that are run for commands alone, without `--all-commands`. Default 2.
+    #[serde(default = "usual_sessions")]
+    pub most: usize,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -94,6 +112,9 @@ pub struct Calls {
     pub shell: Vec<CallSpec>,
     /// Creates the file at the absolute `path` with `text`. `patch` says the same in OpenAI's format.
     pub edit: Vec<CallSpec>,
+    /// Reads the file at the absolute `path`. Without it, a rule's `paths` are not tried.
+    #[serde(default)]
+    pub read: Vec<CallSpec>,
     /// Calls the `tool` of the MCP server `server`. Default: a call of `name`, which is what
     /// `host.tools.mcp` makes of the two.
     #[serde(default)]
@@ -251,6 +272,10 @@ pub struct Unstartable {
 
 fn usual_version_args() -> Vec<String> {
     vec!["--version".to_owned()]
+}
+
+fn usual_sessions() -> usize {
+    2
 }
 
 fn no_arguments() -> Value {

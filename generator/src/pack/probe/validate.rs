@@ -34,6 +34,7 @@ const FIXED_VARIABLES: [&str; 16] = [
 ];
 
 const RUN_NAMES: &[&str] = &["url", "home", "project", "cue", "main_model", "models", "servers"];
+const COMMAND_NAMES: &[&str] = &["name", "call", "cue"];
 const REQUEST_NAMES: &[&str] = &["tools", "model", "system", "user", "headers", "body"];
 
 /// Some programs read such a variable in lower case too.
@@ -119,6 +120,10 @@ impl Validator<'_> {
             let help = "give it `\"{{ cue }}\"` as its prompt, in `args` or `stdin`";
             self.refuse(self.file.place(&["session"]).key(), "the host is never given the cue", help);
         }
+        if let Some(command) = &spec.session.command {
+            self.template(&command.prompt, &["session", "command", "prompt"], COMMAND_NAMES);
+            self.templates(&command.args, &["session", "command", "args"], COMMAND_NAMES);
+        }
         for (index, name) in spec.session.inherit.iter().enumerate() {
             self.variable(name, self.file.place(&["session", "inherit", &index.to_string()]));
         }
@@ -144,6 +149,7 @@ impl Validator<'_> {
         self.calls("spawn", &calls.spawn, &["role", "cue", "task"], spawn_needs);
         self.calls("shell", &calls.shell, &["command"], &["command"]);
         self.calls("edit", &calls.edit, &["path", "text", "patch"], &[]);
+        self.calls("read", &calls.read, &["path"], &["path"]);
         self.calls("mcp", &calls.mcp, &["server", "tool", "name"], &[]);
         self.calls("skill", &calls.skill, &["name"], &["name"]);
         self.calls("before_spawn", &calls.before_spawn, &[], &[]);

@@ -28,7 +28,7 @@ impl Judge<'_> {
 }
 
 /// Hosts drop frontmatter and comments, and paste imports in, so a file is known by its plain lines.
-fn first_and_last_lines(text: &str) -> Vec<String> {
+pub fn first_and_last_lines(text: &str) -> Vec<String> {
     let text = text.trim_start_matches('\u{feff}');
     let body = document::split_frontmatter(text).map_or(text, |(_, body)| body);
     let visible = visible_words(body);

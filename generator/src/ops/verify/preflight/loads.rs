@@ -1,7 +1,7 @@
 //! What the host's files say that it loads, beside what it should.
 
 use crate::base::code::Code;
-use crate::base::diagnostic::Result;
+use crate::base::diagnostic::{Result, Severity};
 use crate::host::place::Target;
 use crate::host::probe::finding::{Aspect, HostFinding};
 use crate::host::probe::setup::Setup;
@@ -30,10 +30,12 @@ pub(super) fn findings(setup: &Setup<'_>) -> Result<Vec<HostFinding>> {
         let roles: Vec<_> =
             setup.roles().map(|role| &role.id).filter(|id| diagnostic.subjects.contains(id)).collect();
         let code = diagnostic.code.clone();
+        // A warning that something is not loaded is about a role, a rule or a command.
+        let lacks_routing = code == Code::NotLoaded && diagnostic.severity == Severity::Error;
         let finding = HostFinding::from(diagnostic);
-        findings.push(if !roles.is_empty() {
+        findings.push(if !roles.is_empty() && code != Code::HiddenCommand {
             finding.about(roles).causing(Aspect::ROLE_FILE)
-        } else if code == Code::NotLoaded {
+        } else if lacks_routing {
             finding.about([MAIN]).causing(&[Aspect::Routing])
         } else if code == Code::HidesFile {
             finding.about([MAIN]).causing(&[Aspect::YourText])

@@ -9,6 +9,7 @@ use crate::host::probe::setup::Setup;
 use crate::ops::drift;
 use crate::pack::builtin;
 use crate::plan::{self, Drift, Step};
+use crate::render::output::Output;
 use crate::system::{History, TreeView};
 
 /// One finding for the roles' files, and one for the rest.
@@ -81,7 +82,9 @@ fn is_read(setup: &Setup<'_>, path: &RelPath) -> bool {
     let agents = setup.program_agents();
     let mut agent_folders = agents.iter().flat_map(|agents| agents.folders.iter().chain(&agents.also_reads));
     let mut outputs = setup.subject.policy.packs.iter().flat_map(|pack| &pack.manifest.outputs);
+    let item = setup.subject.desired.get(path).and_then(Output::item);
     setup.role_at(path).is_some()
+        || item.is_some_and(|item| item.host.as_ref().is_none_or(|host| *host == setup.subject.host.name))
         || setup.file(setup.output_layer, path).is_some()
         || !setup.probe.is_builtin() && setup.is_packs_output(path)
         || setup.guard_rules() == Some(path)
