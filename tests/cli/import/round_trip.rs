@@ -107,7 +107,7 @@ fn random_agents_come_back_the_same_from_the_written_policy() {
 }
 
 fn random_edits_and_new_agents_come_back_the_same() {
-    for seed in 0..4 {
+    for seed in 0..30 {
         let sandbox = Sandbox::new();
         let first = random_agents(seed);
         let (known, added) = first.split_at(first.len() / 2);
@@ -125,14 +125,22 @@ fn random_edits_and_new_agents_come_back_the_same() {
             let new = if agent.body.is_some() { claude_agent(rng, name, "", &text) } else { codex_agent(rng, name, "", &text) };
             edited.push(RandomAgent { path: agent.path.clone(), ..new });
         }
-        for agent in edited.iter().chain(added) {
+        // Codex takes `inherit` for a model's id, which no role with a tier can be given.
+        let can_be_said = |agent: &&RandomAgent| agent.body.is_some() || agent.keys.get("model") != Some(&json!("inherit"));
+        let written: Vec<_> = edited.iter().chain(added).filter(can_be_said).collect();
+        for agent in &written {
             sandbox.write(&agent.path, &agent.text);
         }
         let import = sandbox.run("import --add").exits(0);
         assert!(!import.stdout.contains("skipped"), "seed {seed}: {}", import.stderr);
         sandbox.run("check").exits(0);
-        for agent in edited.iter().chain(added) {
-            assert_same_agent(agent, &sandbox.read(&agent.path), seed);
+        for agent in written {
+            let mut rendered = sandbox.read(&agent.path);
+            // One host's section can only leave out its role's model by that word.
+            if !agent.keys.contains_key("model") {
+                rendered = rendered.replacen("\nmodel: inherit\n", "\n", 1);
+            }
+            assert_same_agent(agent, &rendered, seed);
         }
     }
 }

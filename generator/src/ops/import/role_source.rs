@@ -147,8 +147,10 @@ impl<'a> RoleWriter<'a> {
         }
         let choice = self.choice_fields(agent);
         for key in ["model", "effort"] {
-            if choice.get(key) != shared.fields.get(key) {
-                set(&mut fields, key, choice.get(key).cloned().unwrap_or(INHERIT.into()));
+            match (choice.get(key), shared.fields.get(key)) {
+                (Some(own), of_role) if Some(own) != of_role => set(&mut fields, key, own.clone()),
+                (None, Some(of_role)) if of_role != INHERIT => set(&mut fields, key, INHERIT),
+                _ => {}
             }
         }
         fields.extend(self.nameable.overrides(agent, &shared.fields));

@@ -190,7 +190,11 @@ impl<'a> Splicer<'a> {
                 self.value(&entry.value, holder, old, new);
             } else {
                 let start = line_start(self.text, entry.start);
-                let range = if !is_flow && self.text[start..entry.start].trim().is_empty() {
+                let end = line_end(self.text, entry.value.range.end);
+                let range = if !is_flow && index > last && end < self.text.len() {
+                    // The line break after it stays, since an outer map may add its entries there.
+                    start - if self.text[..start].ends_with("\r\n") { 2 } else { 1 }..end
+                } else if !is_flow && self.text[start..entry.start].trim().is_empty() {
                     start..next_line(self.text, entry.value.range.end)
                 } else if index < last {
                     entry.start..entries[index + 1].start

@@ -36,6 +36,11 @@ fn a_scalar_keeps_its_quotes_and_its_comment() {
 }
 
 #[test]
+fn an_outer_map_can_grow_where_an_inner_one_loses_its_last_entry() {
+    check("a:\n  b: 1\n  c: 2\n", &[unset("a.c"), set("a.d", 3), set("e", 4)], "a:\n  b: 1\n  d: 3\ne: 4\n");
+}
+
+#[test]
 fn text_of_several_lines_is_a_block() {
     check("a: &x |\n  # One\nb: *x\n", &[set("a", "2\n"), set("b", "2\n")], "a: &x |\n  2\nb: *x\n");
     check("a: |\n  # One\nb: y\n", &[set("a", "2\n")], "a: |\n  2\nb: y\n");

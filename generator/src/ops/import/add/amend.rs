@@ -66,9 +66,9 @@ pub fn amend(project: &Project, prover: &Prover<'_>, sorted: &Sorted<'_>) -> Res
         editor.create(source.path.clone(), source.text());
     }
     for role in &all[new_count..added_count] {
-        give_to_more_hosts(policy, role, &mut writer, &mut editor)?;
+        give_to_more_hosts(policy, role, &sorted.edited, &mut writer, &mut editor)?;
     }
-    let edits = carry_edits(policy, &sorted.edited, &writer, &mut editor)?;
+    let edits = carry_edits(policy, &sorted.edited, &all[new_count..added_count], &writer, &mut editor)?;
     for (path, text) in writer.texts {
         editor.create(path, text);
     }
@@ -111,6 +111,7 @@ fn match_with_roles<'a>(
 fn give_to_more_hosts<'a>(
     policy: &Policy,
     joined: &JoinedRole<'a>,
+    edited: &[EditedAgent<'_>],
     writer: &mut RoleWriter<'a>,
     editor: &mut Editor<'_>,
 ) -> Result<()> {
@@ -126,7 +127,16 @@ fn give_to_more_hosts<'a>(
         fields.insert("effort".to_owned(), INHERIT.into());
     }
     let file = editor.home(id);
-    let shared = Shared { id, description: &role.description, instructions: &role.instructions, fields, file: &file };
+    let mut shared = Shared { id, description: &role.description, instructions: &role.instructions, fields, file: &file };
+    // An edit in the same run may give the role another text.
+    for EditedAgent { role, before, agent } in edited.iter().filter(|edit| edit.role.id == *id) {
+        if !role.overridden.contains(&"description") && agent.description != before.description {
+            shared.description = &agent.description;
+        }
+        if !role.overridden.contains(&"instructions") && !agent.has_instructions(&before.instructions) {
+            shared.instructions = &agent.instructions;
+        }
+    }
 
     for &agent in &joined.agents {
         let host = agent.host.name();
@@ -164,12 +174,20 @@ struct Edit<'a> {
 fn carry_edits<'a>(
     policy: &Policy,
     edited: &'a [EditedAgent<'a>],
+    joining: &[JoinedRole<'_>],
     writer: &RoleWriter<'a>,
     editor: &mut Editor<'_>,
 ) -> Result<Vec<CarriedEdit>> {
     let mut by_role: IndexMap<&str, Vec<Edit<'_>>> = IndexMap::new();
     for edited in edited {
-        by_role.entry(&edited.role.id).or_default().push(Edit { edited, changes: changes::of(edited, writer) });
+        let mut changes = changes::of(edited, writer);
+        // A host that gets the role in this run counts on the role's keys as they are.
+        if joining.iter().any(|role| role.id == edited.role.id) {
+            for change in changes.iter_mut().filter(|change| change.reach == Reach::Edited) {
+                change.reach = Reach::Section;
+            }
+        }
+        by_role.entry(&edited.role.id).or_default().push(Edit { edited, changes });
     }
     let mut carried = Vec::new();
     let mut problems = Diagnostics::default();

@@ -258,7 +258,6 @@ impl<'a> Editor<'a> {
             let is_policy = name == self.policy_name;
             let new = if is_policy { edit::apply(&old, &change.edits) } else { change.applied_to(&old) };
             let Some(new) = new else {
- eprintln!("DEBUG {old}\n{:?}", change.edits);
                 let message = format!("nothing was written: the layout of {name} leaves no safe way to change it");
                 return Err(Diagnostic::error(Code::Conflict, message).help(super::sort::WAY_ON).into());
             };
