@@ -103,7 +103,20 @@ fn a_role_without_a_model_is_held_to_what_explain_says() {
     }
 }
 
+fn rules_and_commands_still_arrive() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".claude/agents/a.md", "---\nname: a\ndescription: Looks.\n---\nLook.\n");
+    sandbox.write(".claude/rules/db/safe.md", "---\npaths: db/**\n---\nNever edit a migration.\n");
+    sandbox.write(".claude/commands/fix.md", "Fix $ARGUMENTS.\n");
+    sandbox.write(".claude/commands/git/look.md", "---\ncontext: fork\nagent: a\n---\nLook at $ARGUMENTS.\n");
+    let report = Project::after(sandbox, "import").verify("claude").passes();
+    assert_eq!(report.host["rules"]["db-safe"]["observed"], "when a matching file is read");
+    assert_eq!(report.host["commands"]["fix"]["observed"], "text and argument");
+    assert_eq!(report.host["commands"]["git-look"]["observed"], "text and argument; starts `a`");
+}
+
 crate::tests! {
+    rules_and_commands_still_arrive needs Hosts,
     opencode needs Hosts,
     copilot needs Hosts,
     claude needs Hosts,

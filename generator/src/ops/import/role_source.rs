@@ -76,6 +76,10 @@ impl<'a> RoleWriter<'a> {
             let of_agent = self.choice_fields(agent);
             fields.retain(|key, value| of_agent.get(key) == Some(value));
         }
+        // The hosts differ in their effort, and one that is added later has to have something.
+        if fields.get("model").is_some_and(|model| model != INHERIT) {
+            fields.entry("effort").or_insert(INHERIT.into());
+        }
         fields.extend(grants::fields(&self.nameable.least(role)));
 
         let mut keys = Map::new();

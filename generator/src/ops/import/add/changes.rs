@@ -46,7 +46,9 @@ pub fn changed_keys(before: &NativeAgent<'_>, after: &NativeAgent<'_>) -> Vec<St
     for key in before.keys.keys().chain(added) {
         let old = before.keys.get(key).unwrap_or(&Value::Null);
         let new = after.keys.get(key).unwrap_or(&Value::Null);
-        if !after.means_the_same(key, old, new) {
+        // Whether `effort` or `extra` holds an effort depends on the model.
+        let has_moved = after.host.effort_key() == Some(key) && after.translation.effort != before.translation.effort;
+        if has_moved || !after.means_the_same(key, old, new) {
             changed.push(key.clone());
         }
     }
