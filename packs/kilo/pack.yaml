@@ -153,7 +153,8 @@ host:
       - { text: "!`", write: "! `", runs: true }
       - { text: "{env:", unless_after: $ }
       - { text: "{file:", unless_after: $ }
-    built_in: [compact, goal, init, kilo-config, review, summarize]
+    built_in: [init, kilo-config, review]
+    reserved: [compact, goal, summarize]
   mirrors:
     skills: { path: .kilo/skills, user: skills }
   supports:

@@ -111,7 +111,7 @@ impl Placer<'_> {
             self.place_servers(target, desired);
             self.drop_needless_skills(policy, target, desired);
         }
-        self.drop_yielding_commands(policy, desired);
+        self.place_commands(policy, desired);
         self.place_texts(desired, fixed)
     }
 }
