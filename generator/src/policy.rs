@@ -276,7 +276,8 @@ impl Policy {
         let mut outputs = self.packs.iter().flat_map(|pack| &pack.manifest.outputs);
         // A host that has no files for rules gets them through that text.
         let needs_index = |host: &Host| {
-            !host.pack.renders_each(Each::Rule, true) && self.common.rules.values().any(|rule| rule.is_for(host))
+            !host.pack.renders_each(Each::Rule, true)
+                && self.common.rules.values().any(|rule| rule.is_for(host))
         };
         !all_wait
             || self.rendered_hosts().any(needs_index)

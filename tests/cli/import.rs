@@ -62,7 +62,8 @@ fn a_large_collection_gives_a_short_policy() {
     for number in 0..150 {
         let keys = format!("model: {}\n", ["haiku", "sonnet", "opus"][number % 3]);
         let name = format!("a{number}");
-        sandbox.write(&format!(".claude/agents/group{}/{name}.md", number % 10), agent(&name, &keys, "Text.\n"));
+        sandbox
+            .write(&format!(".claude/agents/group{}/{name}.md", number % 10), agent(&name, &keys, "Text.\n"));
     }
     sandbox.run("import").exits(0).says("150 roles");
     assert!(sandbox.read("rolecast.yaml").lines().count() < 40);
@@ -73,7 +74,9 @@ fn a_large_collection_gives_a_short_policy() {
 fn an_edit_keeps_the_bom_and_the_line_endings_of_its_source() {
     let policy = with_bom_and_crlf("version: 1\ntargets: [claude]\ninclude: [roles/*.md]\n");
     let sandbox = Sandbox::with_policy(&policy);
-    let role = |description, text| with_bom_and_crlf(&format!("---\ndescription: {description} # why\n---\n\n{text}"));
+    let role = |description, text| {
+        with_bom_and_crlf(&format!("---\ndescription: {description} # why\n---\n\n{text}"))
+    };
     sandbox.write("roles/a.md", role("Old one.", "One.\n"));
     sandbox.run("generate").exits(0);
     let edited = sandbox.read(".claude/agents/a.md").replace("Old one.", "New one.") + "Two.\n";

@@ -96,7 +96,9 @@ fn print_additions(report: &ImportReport, terminal: &Terminal) -> Result<()> {
         text += &summary(report, &tally);
     } else {
         // A dry run's steps for the policy and its files come first.
-        let is_source = |step: &&Step| *step.path.as_str() == report.policy_name || report.sources.contains_key(step.path.as_str());
+        let is_source = |step: &&Step| {
+            *step.path.as_str() == report.policy_name || report.sources.contains_key(step.path.as_str())
+        };
         let sources = &report.steps[..report.steps.iter().take_while(is_source).count()];
         text = drift::bare_diffs(sources, terminal.paint) + &text;
         text += &format!("dry run, nothing written: {tally}\n");
@@ -124,7 +126,9 @@ fn tally(report: &ImportReport) -> String {
     let roles = text::count(report.roles.len(), "role");
     let originals: HashSet<_> = report.roles.values().flat_map(|by_host| by_host.values()).collect();
     let mut parts = vec![format!("{roles} from {}", text::count(originals.len(), "file"))];
-    for (number, noun) in [(report.rules.len(), "rule"), (report.commands.len(), "command"), (report.skills.len(), "skill")] {
+    for (number, noun) in
+        [(report.rules.len(), "rule"), (report.commands.len(), "command"), (report.skills.len(), "skill")]
+    {
         if number > 0 {
             parts.push(text::count(number, noun));
         }

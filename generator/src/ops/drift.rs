@@ -176,8 +176,8 @@ impl<'a> Item<'a> {
     pub fn remedy(self, command: &str) -> String {
         let by_hand = match (self.finding.drift, &self.finding.part) {
             (Drift::Edited, Part::File) => {
-"move a hand edit into the policy, as `rolecast import --add` does for a role's file"
-}
+                "move a hand edit into the policy, as `rolecast import --add` does for a role's file"
+            }
             (Drift::Edited, _) => "move a hand edit into the policy",
             (Drift::Foreign, Part::Keys(_)) => {
                 "to keep a value of yours, say `main.pin: false` or set the key to null under `hosts.<host>.settings`"

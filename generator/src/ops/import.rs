@@ -131,7 +131,8 @@ fn has_routing_text(tree: &Tree, packs: &[Arc<Pack>]) -> Result<bool> {
     let has_block = lock.records.iter().any(|(path, records)| {
         is_markdown(path.as_str()) && records.iter().any(|record| record.unit == Unit::Block)
     });
-    Ok(has_block || outputs.any(|output| output.is_standing_text() && output.path.as_ref().is_some_and(is_listed)))
+    Ok(has_block
+        || outputs.any(|output| output.is_standing_text() && output.path.as_ref().is_some_and(is_listed)))
 }
 
 /// The built-in packs whose hosts have agent files.

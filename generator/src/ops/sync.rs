@@ -216,7 +216,11 @@ impl GenerateReport {
 
 /// Drops each note that asks for an approval of the guard, unless the steps make a new one necessary.
 /// Gives the codes of those that stay.
-pub(super) fn keep_due_approvals(policy: &Policy, steps: &[Step], diagnostics: &mut Diagnostics) -> Vec<String> {
+pub(super) fn keep_due_approvals(
+    policy: &Policy,
+    steps: &[Step],
+    diagnostics: &mut Diagnostics,
+) -> Vec<String> {
     let mut due = Vec::new();
     for host in policy.hosts.values() {
         let Some(code) = &host.spec().hooks.approval else { continue };

@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use super::layers::{self, Layers};
 use super::resolve::Resolver;
 use super::{
-    Delegation, Host, MAX_ROLES, Policy, allow, commands, grants, hosts, mirror, preset_tiers, review, routed,
-    servers, spelling, syntax,
+    Delegation, Host, MAX_ROLES, Policy, allow, commands, grants, hosts, mirror, preset_tiers, review,
+    routed, servers, spelling, syntax,
 };
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};

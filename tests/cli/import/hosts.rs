@@ -47,7 +47,13 @@ fn observe(sandbox: &Sandbox, hosts: &Hosts<'_>, host: Host, roles: &[(&str, &st
             model: request.model,
             effort: request.effort,
             tools: request.tools,
-            instructions: request.system.iter().find(|part| part.contains(line)).expect(line).trim_end().to_owned(),
+            instructions: request
+                .system
+                .iter()
+                .find(|part| part.contains(line))
+                .expect(line)
+                .trim_end()
+                .to_owned(),
         });
     }
     let some_role_could_write = std::fs::remove_file(sandbox.project.join("made")).is_ok();

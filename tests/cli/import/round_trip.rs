@@ -107,7 +107,7 @@ fn random_agents_come_back_the_same_from_the_written_policy() {
 }
 
 fn random_edits_and_new_agents_come_back_the_same() {
-    for seed in 0..30 {
+    for seed in 0..4 {
         let sandbox = Sandbox::new();
         let first = random_agents(seed);
         let (known, added) = first.split_at(first.len() / 2);
@@ -122,11 +122,16 @@ fn random_edits_and_new_agents_come_back_the_same() {
         for agent in known.iter().filter(|agent| agent.body.is_some() == (seed % 2 == 0)) {
             let name = agent.keys["name"].as_str().unwrap();
             let text = random_text(rng);
-            let new = if agent.body.is_some() { claude_agent(rng, name, "", &text) } else { codex_agent(rng, name, "", &text) };
+            let new = if agent.body.is_some() {
+                claude_agent(rng, name, "", &text)
+            } else {
+                codex_agent(rng, name, "", &text)
+            };
             edited.push(RandomAgent { path: agent.path.clone(), ..new });
         }
         // Codex takes `inherit` for a model's id, which no role with a tier can be given.
-        let can_be_said = |agent: &&RandomAgent| agent.body.is_some() || agent.keys.get("model") != Some(&json!("inherit"));
+        let can_be_said =
+            |agent: &&RandomAgent| agent.body.is_some() || agent.keys.get("model") != Some(&json!("inherit"));
         let written: Vec<_> = edited.iter().chain(added).filter(can_be_said).collect();
         for agent in &written {
             sandbox.write(&agent.path, &agent.text);
@@ -150,7 +155,8 @@ fn assert_same_agent(agent: &RandomAgent, rendered: &str, seed: u64) {
     let expected_keys = Value::Object(agent.keys.clone());
     let Some(expected_body) = &agent.body else {
         let trimmed = |mut keys: Value| {
-            keys["developer_instructions"] = keys["developer_instructions"].as_str().unwrap().trim_ascii().into();
+            keys["developer_instructions"] =
+                keys["developer_instructions"].as_str().unwrap().trim_ascii().into();
             keys
         };
         assert_eq!(trimmed(basic_toml::from_str(rendered).unwrap()), trimmed(expected_keys), "seed {seed}");

@@ -17,8 +17,8 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 pub use self::clashes::{Clash, ClashKind, RoleFile};
-pub use self::frontmatter::read as read_frontmatter;
 use self::definition::DefinitionReader;
+pub use self::frontmatter::read as read_frontmatter;
 use super::{HostView, SeenFile, SettingsFile, State};
 use crate::base::diagnostic::Result;
 use crate::base::key_path::KeyPath;

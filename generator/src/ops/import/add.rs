@@ -113,7 +113,11 @@ fn chosen_packs<'a>(policy: &'a Policy, targets: &[String]) -> Result<Vec<(Strin
 }
 
 /// Amends the policy until it renders the new agents and the edited ones as they are on the disk.
-fn prove(project: &Project, prover: &Prover<'_>, sorted: &mut Sorted<'_>) -> Result<(Proof, Vec<CarriedEdit>)> {
+fn prove(
+    project: &Project,
+    prover: &Prover<'_>,
+    sorted: &mut Sorted<'_>,
+) -> Result<(Proof, Vec<CarriedEdit>)> {
     loop {
         let Amendment { draft, edits } = amend::amend(project, prover, sorted)?;
         let (policy, desired, warnings) = prover.render(&draft).map_err(not_taken)?;
@@ -153,10 +157,12 @@ fn correct_extra_keys(
     for host in policy.rendered_hosts() {
         roles.extend(host.team.roles.values().map(|role| ((host.name.as_str(), role.name.as_str()), role)));
     }
-    let jobs: Vec<(&NativeAgent<'_>, Texts)> = agents.iter().map(|agent| &**agent).zip(texts.iter().copied()).collect();
+    let jobs: Vec<(&NativeAgent<'_>, Texts)> =
+        agents.iter().map(|agent| &**agent).zip(texts.iter().copied()).collect();
     let all_corrections = parallel::try_map(&jobs, |&(agent, texts)| {
         let role = roles.get(&(agent.host.name(), agent.name.as_str())).copied();
-        compare(agent, texts, role, desired).map_err(|problems| sort::refusal(&agent.origin.label(), problems))
+        compare(agent, texts, role, desired)
+            .map_err(|problems| sort::refusal(&agent.origin.label(), problems))
     })?;
     let mut changed = false;
     for (agent, corrections) in agents.iter_mut().zip(all_corrections) {
@@ -181,7 +187,9 @@ fn compare(
     if texts.description && *role.description != agent.description {
         return Err(proof::would_differ("description"));
     }
-    if texts.instructions && !(agent.has_instructions(&role.instructions) && prompt.contains(agent.instructions.trim())) {
+    if texts.instructions
+        && !(agent.has_instructions(&role.instructions) && prompt.contains(agent.instructions.trim()))
+    {
         return Err(proof::would_differ("instructions"));
     }
     let fields = &agent.host.agents.fields;
@@ -199,7 +207,12 @@ fn compare(
 }
 
 /// A file of instructions may serve several roles, and the edit was meant for one.
-fn require_other_roles_unchanged(old: &Policy, new: &Policy, draft: &Draft, edits: &[CarriedEdit]) -> Result<()> {
+fn require_other_roles_unchanged(
+    old: &Policy,
+    new: &Policy,
+    draft: &Draft,
+    edits: &[CarriedEdit],
+) -> Result<()> {
     let edited: HashSet<&String> = edits.iter().map(|edit| &edit.role).collect();
     for host in old.rendered_hosts() {
         for (id, role) in host.team.roles.iter().filter(|(id, _)| !edited.contains(id)) {
@@ -211,11 +224,13 @@ fn require_other_roles_unchanged(old: &Policy, new: &Policy, draft: &Draft, edit
                 draft.replaced.get(path).is_some_and(|file| {
                     let before = text::lf(str::from_utf8(&file.bytes).unwrap_or_default());
                     let before = before.trim_start_matches('\u{feff}').trim();
-                    !before.is_empty() && (role.instructions.contains(before) || role.description.contains(before))
+                    !before.is_empty()
+                        && (role.instructions.contains(before) || role.description.contains(before))
                 })
             };
             if let Some((path, _)) = draft.texts.iter().find(was_changed) {
-                let message = format!("nothing was written: the edited text is in {path}, which `{id}` has too");
+                let message =
+                    format!("nothing was written: the edited text is in {path}, which `{id}` has too");
                 let help = "edit that file to change both roles, or give one of them a text of its own";
                 return Err(Diagnostic::error(Code::Conflict, message).help(help).into());
             }
@@ -226,7 +241,8 @@ fn require_other_roles_unchanged(old: &Policy, new: &Policy, draft: &Draft, edit
 
 /// The problems of a draft point into text that the user has not seen.
 fn not_taken(mut problems: Diagnostics) -> Diagnostics {
-    let message = "nothing was written: with the edits and the new agents, the policy would be as shown above";
+    let message =
+        "nothing was written: with the edits and the new agents, the policy would be as shown above";
     problems.push(Diagnostic::error(Code::Conflict, message).help(sort::WAY_ON));
     problems
 }

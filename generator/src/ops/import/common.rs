@@ -50,7 +50,8 @@ impl RoleKeys<'_> {
                 continue;
             }
             let own = document::get(&self.keys, &path).cloned();
-            let own = own.or_else(|| self.value_for_host(&path, defaults)).or_else(|| word_for_nothing(&path));
+            let own =
+                own.or_else(|| self.value_for_host(&path, defaults)).or_else(|| word_for_nothing(&path));
             match own {
                 Some(own) if own == *default => drop(document::remove(&mut self.keys, &path)),
                 own => insert(&mut self.keys, &path, own.unwrap_or_default()),
@@ -146,7 +147,8 @@ mod tests {
     #[track_caller]
     fn check(roles: Value, expected_defaults: Value, expected_roles: Value) {
         let roles: Vec<Map<String, Value>> = serde_json::from_value(roles).unwrap();
-        let mut roles: Vec<_> = roles.into_iter().map(|keys| RoleKeys { keys, hosts: vec!["acme"] }).collect();
+        let mut roles: Vec<_> =
+            roles.into_iter().map(|keys| RoleKeys { keys, hosts: vec!["acme"] }).collect();
         let defaults = defaults(&roles.iter().collect::<Vec<_>>());
         for role in &mut roles {
             role.put_below(&defaults);

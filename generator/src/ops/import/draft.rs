@@ -154,7 +154,8 @@ fn write_hosts(policy: &mut String, hosts: &[&SourceHost<'_>], untouched: &Untou
     for host in hosts {
         let mut section = json!({ "enforce": false });
         if let Some(keys) = untouched.get(host.name()) {
-            section["settings"] = keys.iter().map(|key| (key.clone(), Value::Null)).collect::<Map<_, _>>().into();
+            section["settings"] =
+                keys.iter().map(|key| (key.clone(), Value::Null)).collect::<Map<_, _>>().into();
         }
         yaml::write_entry(policy, 1, host.name(), &section);
     }
@@ -162,7 +163,8 @@ fn write_hosts(policy: &mut String, hosts: &[&SourceHost<'_>], untouched: &Untou
 
 /// Writes a server, a rule or a command. Its `hosts` is seldom of interest, and takes one line if it can.
 pub(super) fn write_named(policy: &mut String, name: &str, keys: &Value) {
-    let Some(keys) = keys.as_object().filter(|keys| keys.contains_key("hosts") || keys.contains_key("text")) else {
+    let Some(keys) = keys.as_object().filter(|keys| keys.contains_key("hosts") || keys.contains_key("text"))
+    else {
         return yaml::write_entry(policy, 1, name, keys);
     };
     *policy += &format!("  {}:\n", quote::yaml_word(name));
@@ -180,7 +182,8 @@ impl Taken {
     pub(super) fn of_roles(roles: &[JoinedRole<'_>]) -> Taken {
         let mut taken = Taken::default();
         for role in roles {
-            let files = role.agents.iter().map(|agent| (agent.host.name().to_owned(), agent.origin.file.clone()));
+            let files =
+                role.agents.iter().map(|agent| (agent.host.name().to_owned(), agent.origin.file.clone()));
             taken.roles.insert(role.id.clone(), files.collect());
         }
         taken

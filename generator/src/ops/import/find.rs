@@ -76,7 +76,11 @@ pub struct Finder<'a> {
 pub type IsWanted<'a> = &'a dyn Fn(&str, Option<&KeyPath>) -> bool;
 
 /// The agents of each host, in the order of the hosts.
-pub fn agents<'a>(tree: &Tree, hosts: &'a [SourceHost<'a>], is_wanted: IsWanted<'_>) -> Result<Vec<HostFiles<'a>>> {
+pub fn agents<'a>(
+    tree: &Tree,
+    hosts: &'a [SourceHost<'a>],
+    is_wanted: IsWanted<'_>,
+) -> Result<Vec<HostFiles<'a>>> {
     let reader = DiskReader::within(tree);
     let mut found = Vec::new();
     for host in hosts {
@@ -119,7 +123,8 @@ impl<'a> HostFiles<'a> {
         for file in files {
             reader.write(Path::new(file.path.as_str()), file.text);
         }
-        agents_of_host(host, &reader, Path::new(""), None, &|_, _| true).expect("the pack's expressions are sound")
+        agents_of_host(host, &reader, Path::new(""), None, &|_, _| true)
+            .expect("the pack's expressions are sound")
     }
 }
 

@@ -20,7 +20,12 @@ use crate::render::output::{Desired, Output};
 use crate::system::Tree;
 
 /// Adds them to a policy that has the agents. A file that cannot be taken stays as it is, with a warning.
-pub fn take(tree: &Tree, hosts: &[SourceHost<'_>], prover: &Prover<'_>, conversion: &mut Conversion) -> Result<()> {
+pub fn take(
+    tree: &Tree,
+    hosts: &[SourceHost<'_>],
+    prover: &Prover<'_>,
+    conversion: &mut Conversion,
+) -> Result<()> {
     let mut files = Vec::new();
     let mut skipped = Vec::new();
     for host in hosts {
@@ -32,7 +37,8 @@ pub fn take(tree: &Tree, hosts: &[SourceHost<'_>], prover: &Prover<'_>, conversi
         let paths: Vec<&str> = left.iter().map(|file| file.path.as_str()).collect();
         if !paths.is_empty() {
             let title = &host.spec.title;
-            let message = format!("{title} has no agent here and is no target, so this stays: {}", text::names(&paths));
+            let message =
+                format!("{title} has no agent here and is no target, so this stays: {}", text::names(&paths));
             conversion.remarks.push(Diagnostic::note(Code::ImportSkipped, message).about(paths));
         }
     }
@@ -90,7 +96,11 @@ impl Taker<'_> {
     }
 
     /// Given files that cannot be proved together, halves them until it has found those at fault.
-    fn keep_provable<'f>(&self, mut files: Vec<PromptFile<'f>>, skipped: &mut Vec<SkippedFile>) -> Vec<PromptFile<'f>> {
+    fn keep_provable<'f>(
+        &self,
+        mut files: Vec<PromptFile<'f>>,
+        skipped: &mut Vec<SkippedFile>,
+    ) -> Vec<PromptFile<'f>> {
         let mut provable = Vec::new();
         let second_half = files.split_off(files.len() / 2);
         for mut half in [files, second_half].into_iter().filter(|half| !half.is_empty()) {
@@ -119,7 +129,8 @@ impl Taker<'_> {
             for entry in entries {
                 let keys = entry.keys(&self.base.policy, &self.folders[&kind], &mut draft.texts)?;
                 draft::write_named(&mut draft.policy, &entry.id, &keys.into());
-                let originals = if kind == Kind::Rule { &mut draft.taken.rules } else { &mut draft.taken.commands };
+                let originals =
+                    if kind == Kind::Rule { &mut draft.taken.rules } else { &mut draft.taken.commands };
                 originals.insert(entry.id.clone(), entry.originals());
             }
         }
@@ -129,7 +140,9 @@ impl Taker<'_> {
 
 /// The keys that `extra` needs for the new file to match the original. Any other difference is an error.
 fn compare(original: &PromptFile<'_>, desired: &Desired) -> Result<Map<String, Value>> {
-    let Some(Output::File(file)) = desired.get(&original.path) else { return Err(proof::would_differ("path")) };
+    let Some(Output::File(file)) = desired.get(&original.path) else {
+        return Err(proof::would_differ("path"));
+    };
     let text = String::from_utf8_lossy(&file.bytes);
     let Ok(mut rendered) = PromptFile::read(original.kind, original.host, &original.path, &text) else {
         return Err(proof::would_differ("format"));
@@ -144,7 +157,9 @@ fn compare(original: &PromptFile<'_>, desired: &Desired) -> Result<Map<String, V
     for (key, value) in &original.keys {
         let is_same = match rendered.keys.shift_remove(key) {
             Some(_) if original.is_paths_key(key) => true,
-            Some(Value::String(text)) if original.is_description_key(key) => text.trim() == original.description(),
+            Some(Value::String(text)) if original.is_description_key(key) => {
+                text.trim() == original.description()
+            }
             rendered => rendered.as_ref() == Some(value),
         };
         if !is_same {

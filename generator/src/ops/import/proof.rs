@@ -178,7 +178,10 @@ fn compare(agent: &NativeAgent<'_>, desired: &Desired) -> Result<Map<String, Val
 }
 
 /// The same, given the keys of the new file less its name, its description and its instructions.
-pub(super) fn compare_keys(agent: &NativeAgent<'_>, mut rendered_keys: Map<String, Value>) -> Result<Map<String, Value>> {
+pub(super) fn compare_keys(
+    agent: &NativeAgent<'_>,
+    mut rendered_keys: Map<String, Value>,
+) -> Result<Map<String, Value>> {
     let mut corrections = Map::new();
     for (key, original) in &agent.keys {
         let is_same = match rendered_keys.shift_remove(key) {

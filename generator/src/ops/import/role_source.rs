@@ -17,8 +17,19 @@ const MAX_INLINE_LINES: usize = 20;
 const MAX_INLINE_BYTES: usize = 1000;
 
 /// Any other key follows these.
-const KEY_ORDER: [&str; 11] =
-    ["description", "model", "effort", "access", "web", "mcp", "skills", "turns", "delegate", "only", "on_demand"];
+const KEY_ORDER: [&str; 11] = [
+    "description",
+    "model",
+    "effort",
+    "access",
+    "web",
+    "mcp",
+    "skills",
+    "turns",
+    "delegate",
+    "only",
+    "on_demand",
+];
 
 /// The file of a role, which is not written yet.
 pub struct RoleSource<'a> {
@@ -55,7 +66,9 @@ impl RoleSource<'_> {
     pub fn text(&self) -> String {
         let mut text = "---\n".to_owned();
         let mut keys: Vec<_> = self.role.keys.iter().collect();
-        keys.sort_by_key(|(key, _)| KEY_ORDER.iter().position(|known| known == key).unwrap_or(KEY_ORDER.len()));
+        keys.sort_by_key(|(key, _)| {
+            KEY_ORDER.iter().position(|known| known == key).unwrap_or(KEY_ORDER.len())
+        });
         for (key, value) in keys {
             yaml::write_entry(&mut text, 0, key, value);
         }
@@ -137,7 +150,11 @@ impl<'a> RoleWriter<'a> {
     }
 
     /// What sets one host's agent apart from its role.
-    pub fn overrides(&mut self, agent: &'a NativeAgent<'a>, shared: &Shared<'_>) -> Result<Map<String, Value>> {
+    pub fn overrides(
+        &mut self,
+        agent: &'a NativeAgent<'a>,
+        shared: &Shared<'_>,
+    ) -> Result<Map<String, Value>> {
         let mut fields = Map::new();
         // Spelling out a reserved name says that the role is meant to have it.
         if agent.name != shared.id || agent.host.spec.is_reserved(&agent.name) {
@@ -191,7 +208,8 @@ pub fn folder_of_host(role_folder: &str, host: &str) -> String {
 /// Reading a file drops its BOM and changes its line endings. A blank one is taken for a slip, and a
 /// role's body starts below any line of white space, however unusual.
 pub fn fits_a_file(text: &str) -> bool {
-    let starts_with_text = without_outer_blank_lines(text).lines().next().is_some_and(|line| !line.trim().is_empty());
+    let starts_with_text =
+        without_outer_blank_lines(text).lines().next().is_some_and(|line| !line.trim().is_empty());
     starts_with_text && !text.contains("\r\n") && !text.starts_with('\u{feff}')
 }
 

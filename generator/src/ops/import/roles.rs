@@ -19,7 +19,10 @@ pub struct JoinedRole<'a> {
 
 /// Makes one role of the agents with one name, or failing that with one file stem. `agents` must be
 /// ordered by host. The roles are sorted by id.
-pub fn join<'a>(agents: impl IntoIterator<Item = &'a NativeAgent<'a>>, taken_ids: &[&str]) -> Vec<JoinedRole<'a>> {
+pub fn join<'a>(
+    agents: impl IntoIterator<Item = &'a NativeAgent<'a>>,
+    taken_ids: &[&str],
+) -> Vec<JoinedRole<'a>> {
     let agents: Vec<_> = agents.into_iter().collect();
     let mut groups = AgentGroups::default();
     for of_one_host in agents.chunk_by(|one, other| one.host.name() == other.host.name()) {
@@ -64,7 +67,8 @@ impl<'a> JoinedRole<'a> {
     /// The description that most hosts have, and then the shortest, since a long one is full of its own
     /// host's examples.
     pub fn description(&self) -> &'a str {
-        let mut descriptions: Vec<&str> = self.agents.iter().map(|agent| agent.description.as_str()).collect();
+        let mut descriptions: Vec<&str> =
+            self.agents.iter().map(|agent| agent.description.as_str()).collect();
         descriptions.retain(|description| !description.is_empty());
         descriptions.sort_by_key(|description| description.len());
         if descriptions.is_empty() { "" } else { commonest(descriptions).0 }

@@ -25,7 +25,12 @@ type Folders = BTreeMap<String, String>;
 
 /// A skill that all the hosts have goes under `from`, and any other under the hosts that have it, so
 /// that none gains or loses one.
-pub fn take(tree: &Tree, hosts: &[SourceHost<'_>], prover: &Prover<'_>, conversion: &mut Conversion) -> Result<()> {
+pub fn take(
+    tree: &Tree,
+    hosts: &[SourceHost<'_>],
+    prover: &Prover<'_>,
+    conversion: &mut Conversion,
+) -> Result<()> {
     let mut skipped = Vec::new();
     let mut by_host = IndexMap::new();
     for host in hosts.iter().filter(|host| conversion.policy.hosts.contains_key(host.name())) {
@@ -64,7 +69,8 @@ pub fn take(tree: &Tree, hosts: &[SourceHost<'_>], prover: &Prover<'_>, conversi
         draft.taken.skills = originals.into_iter().collect();
         match prover.render(&draft) {
             Ok((policy, _, warnings)) => conversion.replace_proof(Proof { draft, policy, warnings }),
-            Err(problems) => skipped.extend(draft.taken.skills.iter().map(|folder| SkippedFile::new(folder, problems.clone()))),
+            Err(problems) => skipped
+                .extend(draft.taken.skills.iter().map(|folder| SkippedFile::new(folder, problems.clone()))),
         }
     }
     conversion.skip(skipped);
@@ -88,7 +94,9 @@ fn skills_of(tree: &Tree, host: &SourceHost<'_>, skipped: &mut Vec<SkippedFile>)
     for (name, namesakes) in by_name {
         let real = |folder| tree.relative(&reader.real(folder));
         let is_loaded = |state: &State| matches!(state, State::Loaded | State::Contested);
-        let Some(&(skill, folder)) = namesakes.iter().find(|(skill, _)| is_loaded(&skill.state)) else { continue };
+        let Some(&(skill, folder)) = namesakes.iter().find(|(skill, _)| is_loaded(&skill.state)) else {
+            continue;
+        };
         let original = real(folder);
         let obstacle = if tree.is_private(&tree.relative(&skill.path)).unwrap_or(true) {
             "it is private"

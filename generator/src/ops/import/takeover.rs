@@ -277,7 +277,8 @@ fn require_shared_sources(tree: &Tree, draft: &Draft) -> Result<()> {
         return Ok(());
     }
     let paths: Vec<_> = ignored.iter().map(|file| &file.path).collect();
-    let message = format!("nothing was written: the policy needs {}, which git would ignore", text::names(&paths));
+    let message =
+        format!("nothing was written: the policy needs {}, which git would ignore", text::names(&paths));
     let help = "let that through with a line in .gitignore that starts with `!`";
     Err(Diagnostic::error(Code::PrivateFile, message).help(help).about(paths).into())
 }

@@ -39,7 +39,10 @@ static PRESET_TIERS: LazyLock<IndexMap<String, IndexMap<String, String>>> = Lazy
 impl<'a> Tiers<'a> {
     /// Models that serve one role on different hosts share a tier, unless they are known to differ
     /// in strength. A model that is in one of the `existing` tiers gets no new one.
-    pub fn new(roles: &[JoinedRole<'a>], existing: &'a IndexMap<String, IndexMap<String, String>>) -> Tiers<'a> {
+    pub fn new(
+        roles: &[JoinedRole<'a>],
+        existing: &'a IndexMap<String, IndexMap<String, String>>,
+    ) -> Tiers<'a> {
         let mut tiers = Tiers { models: IndexMap::new(), tier_names: HashMap::new() };
         for (name, ids) in existing {
             for (host, id) in ids {
@@ -56,7 +59,8 @@ impl<'a> Tiers<'a> {
         let mut sorted = unnamed.tiers;
         sorted.sort_by_cached_key(|tier| (tier_rank(tier).unwrap_or(usize::MAX), tier[0].id));
 
-        let mut free_names = FreeNames::without(&existing.keys().map(String::as_str).chain([INHERIT]).collect::<Vec<_>>());
+        let mut free_names =
+            FreeNames::without(&existing.keys().map(String::as_str).chain([INHERIT]).collect::<Vec<_>>());
         for tier in sorted {
             let name = name_tier(&tier, &mut free_names);
             for &model in &tier {

@@ -31,7 +31,8 @@ pub struct Amendment {
 pub fn amend(project: &Project, prover: &Prover<'_>, sorted: &Sorted<'_>) -> Result<Amendment> {
     let policy = &project.policy;
     let (joining, strangers) = match_with_roles(policy, &sorted.new);
-    let taken_ids: Vec<&str> = policy.routing.parts.keys().chain(policy.common.roles.keys()).map(String::as_str).collect();
+    let taken_ids: Vec<&str> =
+        policy.routing.parts.keys().chain(policy.common.roles.keys()).map(String::as_str).collect();
     let mut all = roles::join(strangers, &taken_ids);
     let new_count = all.len();
     all.extend(joining);
@@ -83,8 +84,8 @@ fn match_with_roles<'a>(
     let mut ids_by_name = HashMap::new();
     for role in policy.rendered_hosts().flat_map(|host| host.team.roles.values()) {
         if !sort::can_take_agent(policy, role) {
- continue;
- }
+            continue;
+        }
         ids_by_name.insert(text::fold(&role.name), &role.id);
         ids_by_name.entry(text::fold(&role.id)).or_insert(&role.id);
     }
@@ -94,7 +95,8 @@ fn match_with_roles<'a>(
         let host = agent.host.name();
         let names = [agent.name.as_str(), agent.host.stem(agent.path.as_str())];
         let lacks_host = |id: &&String| {
-            let has_joined = joining.get(id).is_some_and(|agents| agents.iter().any(|other| other.host.name() == host));
+            let has_joined =
+                joining.get(id).is_some_and(|agents| agents.iter().any(|other| other.host.name() == host));
             let there = policy.hosts[host].team.roles.get(*id);
             let takes_its_place = |role| agent.host.path_of(role) == agent.path.as_str();
             !has_joined && there.is_none_or(takes_its_place)
@@ -127,7 +129,8 @@ fn give_to_more_hosts<'a>(
         fields.insert("effort".to_owned(), INHERIT.into());
     }
     let file = editor.home(id);
-    let mut shared = Shared { id, description: &role.description, instructions: &role.instructions, fields, file: &file };
+    let mut shared =
+        Shared { id, description: &role.description, instructions: &role.instructions, fields, file: &file };
     // An edit in the same run may give the role another text.
     for EditedAgent { role, before, agent } in edited.iter().filter(|edit| edit.role.id == *id) {
         if !role.overridden.contains(&"description") && agent.description != before.description {
@@ -265,7 +268,8 @@ fn is_for_role(policy: &Policy, edit: &Edit<'_>, change: &Change, all: &[Edit<'_
             return Ok(false);
         }
         if let (Some(other), Some(_), false) = (other, theirs, is_agreed) {
-            let message = format!("{} has another edit of the same `{}`", other.edited.agent.path, change.key);
+            let message =
+                format!("{} has another edit of the same `{}`", other.edited.agent.path, change.key);
             let help = "make the two agree, or delete the file whose edit you do not want";
             return Err(Diagnostic::error(Code::Conflict, message).help(help).into());
         }

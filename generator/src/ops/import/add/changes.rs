@@ -47,7 +47,8 @@ pub fn changed_keys(before: &NativeAgent<'_>, after: &NativeAgent<'_>) -> Vec<St
         let old = before.keys.get(key).unwrap_or(&Value::Null);
         let new = after.keys.get(key).unwrap_or(&Value::Null);
         // Whether `effort` or `extra` holds an effort depends on the model.
-        let has_moved = after.host.effort_key() == Some(key) && after.translation.effort != before.translation.effort;
+        let has_moved =
+            after.host.effort_key() == Some(key) && after.translation.effort != before.translation.effort;
         if has_moved || !after.means_the_same(key, old, new) {
             changed.push(key.clone());
         }
@@ -69,13 +70,18 @@ pub fn cut_additions(
         return Ok(());
     }
     let Some((opening, closing)) = rendered.split_once(role.instructions.trim()) else {
-        return Err(Diagnostic::error(Code::Conflict, "its pack rewrites the instructions, which cannot be undone"));
+        return Err(Diagnostic::error(
+            Code::Conflict,
+            "its pack rewrites the instructions, which cannot be undone",
+        ));
     };
     let (opening, closing) = (opening.trim(), closing.trim());
     let edited_addition = |addition: &str| {
         let first_line = addition.lines().next().unwrap_or_default();
-        let message = format!("the edit is in text that Rolecast adds to the instructions, from \"{first_line}\" on");
-        let help = "that text follows from the role's limits and its `returns`: put it back, and change those";
+        let message =
+            format!("the edit is in text that Rolecast adds to the instructions, from \"{first_line}\" on");
+        let help =
+            "that text follows from the role's limits and its `returns`: put it back, and change those";
         Diagnostic::error(Code::Conflict, message).help(help)
     };
     let mut text = after.instructions.clone();
@@ -145,14 +151,16 @@ fn of_grants(edit: &EditedAgent<'_>, writer: &RoleWriter<'_>) -> Vec<Change> {
         } else {
             // The file says nothing of a limit that the guard holds, so no edit can have lifted it.
             let is_in_file = role.holding.holder(limit).is_none_or(|holder| holder == Holder::Host);
-            let is_edited = new.written(limit) != old.written(limit) && new.written(limit) != unsaid.written(limit);
+            let is_edited =
+                new.written(limit) != old.written(limit) && new.written(limit) != unsaid.written(limit);
             // A wider access brings tools with it that the file may not name.
             let would_widen = new.access != old.access && new.may_edit() && !new.is_kept_by(limit, &unsaid);
             is_in_file && is_edited || would_widen
         };
         if is_changed {
             // A host that is added later gets the role's own keys, so those hold only what is sure.
-            let reach = if sure.written(limit) == new.written(limit) { Reach::Edited } else { Reach::Section };
+            let reach =
+                if sure.written(limit) == new.written(limit) { Reach::Edited } else { Reach::Section };
             changes.push(Change { key: limit.key(), value: new.written(limit), reach });
         }
     }

@@ -56,7 +56,9 @@ impl<'a> Editor<'a> {
         let policy_name = project.policy.layers.name();
         let tree = yaml::parse(project.policy.layers.top(), &Budget::default())?;
         let include = match follow(&tree, &["include"]).1 {
-            Some(Value::Array(entries)) => entries.iter().filter_map(Value::as_str).map(str::to_owned).collect(),
+            Some(Value::Array(entries)) => {
+                entries.iter().filter_map(Value::as_str).map(str::to_owned).collect()
+            }
             Some(Value::String(entry)) => vec![entry.clone()],
             _ => Vec::new(),
         };
@@ -179,7 +181,11 @@ impl<'a> Editor<'a> {
             let is_gone = |&length: &usize| document::get(keys, &written[role.len()..length]).is_none();
             let length = (role.len() + 1..written.len()).find(is_gone).unwrap_or(written.len());
             // What this run sets in such a section has to come after its removal.
-            self.changes.entry(file.clone()).or_default().edits.insert(0, Edit::Remove(written.prefix(length)));
+            self.changes
+                .entry(file.clone())
+                .or_default()
+                .edits
+                .insert(0, Edit::Remove(written.prefix(length)));
         }
         file
     }
@@ -189,7 +195,8 @@ impl<'a> Editor<'a> {
         let policy = &self.trees[&self.policy_name];
         let has = |path: &[&str]| follow(policy, path).1.is_some();
         let is_in_role_file = self.home(id) != self.policy_name;
-        let is_own_role = is_in_role_file || has(&["roles", id, "description"]) && has(&["roles", id, "instructions"]);
+        let is_own_role =
+            is_in_role_file || has(&["roles", id, "description"]) && has(&["roles", id, "instructions"]);
         let may_be_twice = is_in_role_file && has(&[&["roles", id], path].concat());
         if is_own_role && !may_be_twice && !has(&[&["defaults"], path].concat()) {
             self.remove(id, path)
@@ -258,7 +265,8 @@ impl<'a> Editor<'a> {
             let is_policy = name == self.policy_name;
             let new = if is_policy { edit::apply(&old, &change.edits) } else { change.applied_to(&old) };
             let Some(new) = new else {
-                let message = format!("nothing was written: the layout of {name} leaves no safe way to change it");
+                let message =
+                    format!("nothing was written: the layout of {name} leaves no safe way to change it");
                 return Err(Diagnostic::error(Code::Conflict, message).help(super::sort::WAY_ON).into());
             };
             let path = RelPath::new(&name)?;
@@ -276,7 +284,8 @@ impl<'a> Editor<'a> {
 impl FileChange {
     /// For a role's file or a text. The result has the BOM and the line endings of `old`.
     fn applied_to(&self, old: &str) -> Option<String> {
-        let like_old = |text: &str| if old.contains("\r\n") { text.replace('\n', "\r\n") } else { text.to_owned() };
+        let like_old =
+            |text: &str| if old.contains("\r\n") { text.replace('\n', "\r\n") } else { text.to_owned() };
         let mut content = old.trim_start_matches('\u{feff}');
         if self.is_only_text {
             return Some(old[..old.len() - content.len()].to_owned() + &like_old(self.body.as_ref()?));

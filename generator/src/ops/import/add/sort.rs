@@ -66,7 +66,9 @@ pub fn sort<'a>(
     }
     let is_wanted = |path: &str, entry: Option<&KeyPath>| match entry {
         Some(entry) => !owns_entry(lock, path, entry),
-        None => edited_paths.contains(path) || occupied.contains(path) || !is_output(tree, path, desired, lock),
+        None => {
+            edited_paths.contains(path) || occupied.contains(path) || !is_output(tree, path, desired, lock)
+        }
     };
     let found = find::agents(tree, hosts, &is_wanted)?;
 
@@ -91,7 +93,9 @@ pub fn sort<'a>(
             let path = agent.path.clone();
             let before = rendered.remove(&path);
             let edit = pair(roles_by_path[path.as_str()], before, agent, desired, lock);
-            sorted.edited.extend(problems.keep(edit.map_err(|problem| refusal(path.as_str(), problem.into()))));
+            sorted
+                .edited
+                .extend(problems.keep(edit.map_err(|problem| refusal(path.as_str(), problem.into()))));
         }
     }
     problems.stop_on_error()?;
@@ -114,9 +118,16 @@ pub fn can_take_agent(policy: &Policy, role: &Role) -> bool {
 
 /// Those of the roles' files that are neither what the policy renders nor what was last written, each
 /// with whether Rolecast once wrote it.
-fn differing_files<'p>(tree: &Tree, paths: &[&'p String], desired: &Desired, lock: &Lock) -> Result<Vec<(&'p str, bool)>> {
+fn differing_files<'p>(
+    tree: &Tree,
+    paths: &[&'p String],
+    desired: &Desired,
+    lock: &Lock,
+) -> Result<Vec<(&'p str, bool)>> {
     let verdicts = parallel::try_map(paths, |&name| -> Result<_> {
-        let Some((path, Output::File(wanted))) = desired.get_key_value(name.as_str()) else { return Ok(None) };
+        let Some((path, Output::File(wanted))) = desired.get_key_value(name.as_str()) else {
+            return Ok(None);
+        };
         let Some(file) = tree.peek(name)? else { return Ok(None) };
         if Hash::of(&file.bytes) == Hash::of(&wanted.bytes) || lock.has_file(path, &file.bytes) {
             return Ok(None);
@@ -134,7 +145,9 @@ fn is_output(tree: &Tree, path: &str, desired: &Desired, lock: &Lock) -> bool {
 
 /// Whether Rolecast set a key of an agent that stands in a settings file.
 fn owns_entry(lock: &Lock, file: &str, entry: &KeyPath) -> bool {
-    lock.records_of(file).iter().any(|record| matches!(&record.unit, Unit::Key(key) if key.starts_with(entry)))
+    lock.records_of(file)
+        .iter()
+        .any(|record| matches!(&record.unit, Unit::Key(key) if key.starts_with(entry)))
 }
 
 /// What the policy renders in the place of each of `edited`, read as those were.
@@ -146,7 +159,9 @@ fn as_rendered<'a>(
 ) -> Result<HashMap<RelPath, NativeAgent<'a>>> {
     let mut found = Vec::new();
     for path in edited.iter().map(|agent| &agent.path) {
-        let Some(rendered) = role_file::parse_rendered(files.host.agents, desired, path.as_str()) else { continue };
+        let Some(rendered) = role_file::parse_rendered(files.host.agents, desired, path.as_str()) else {
+            continue;
+        };
         let (keys, body) = files.host.split_instructions(rendered);
         found.push(FoundAgent {
             path: path.clone(),
@@ -179,9 +194,14 @@ fn pair<'a>(
         let id = &role.id;
         if lock.records_of(agent.path.as_str()).is_empty() {
             let help = "move the file away; or `rolecast generate --force` saves a copy and replaces it";
-            return Err(doubt(format!("it differs from the role `{id}`, and no lock says that Rolecast wrote it")).help(help));
+            return Err(doubt(format!(
+                "it differs from the role `{id}`, and no lock says that Rolecast wrote it"
+            ))
+            .help(help));
         }
-        return Err(doubt(format!("it was edited, and since it was generated the role `{id}` has changed too")));
+        return Err(doubt(format!(
+            "it was edited, and since it was generated the role `{id}` has changed too"
+        )));
     }
     changes::cut_additions(role, &mut before, &mut agent)?;
     let changed = changes::changed_keys(&before, &agent);
@@ -198,12 +218,14 @@ pub fn agents_of_other_hosts(project: &Project, desired: &Desired, lock: &Lock) 
             continue;
         }
         let hosts = [SourceHost::new(&named.target, &named.pack, tree)?];
-        let is_wanted = |path: &str, entry: Option<&KeyPath>| entry.is_none() && !is_output(tree, path, desired, lock);
+        let is_wanted =
+            |path: &str, entry: Option<&KeyPath>| entry.is_none() && !is_output(tree, path, desired, lock);
         // The broken settings of a host that is no target are none of this run's business.
         let Ok(found) = find::agents(tree, &hosts, &is_wanted) else { continue };
         let paths: Vec<&str> = found[0].agents.iter().map(|agent| agent.path.as_str()).collect();
         if !paths.is_empty() {
-            let message = format!("`{}` is no target, so this is not imported: {}", named.target, text::names(&paths));
+            let message =
+                format!("`{}` is no target, so this is not imported: {}", named.target, text::names(&paths));
             let help = "add it to `targets`, and run this again";
             warnings.push(Diagnostic::warning(Code::ImportSkipped, message).help(help).about(paths));
         }

@@ -57,7 +57,12 @@ impl Entry<'_> {
     }
 
     /// A long text goes into `texts`, as a file of `folder`.
-    pub fn keys(&self, policy: &Policy, folder: &str, texts: &mut Vec<(RelPath, String)>) -> Result<Map<String, Value>> {
+    pub fn keys(
+        &self,
+        policy: &Policy,
+        folder: &str,
+        texts: &mut Vec<(RelPath, String)>,
+    ) -> Result<Map<String, Value>> {
         let lead = self.files.iter().copied().find(|file| !is_native(file)).unwrap_or(self.files[0]);
         let described = self.files.iter().map(|file| file.description()).find(|text| !text.is_empty());
         let role = role_of(lead, policy);
@@ -74,12 +79,16 @@ impl Entry<'_> {
             keys.insert("role".to_owned(), role.into());
         }
         // Another host would not expand such a text, or would run it without the agent that it names.
-        let is_bound = is_native(lead) || role.is_none() && self.files.iter().any(|file| agent_of(file).is_some());
+        let is_bound =
+            is_native(lead) || role.is_none() && self.files.iter().any(|file| agent_of(file).is_some());
         if is_bound || self.files.len() < policy.rendered_hosts().count() {
             keys.insert("only".to_owned(), self.files.iter().map(|file| file.host.name()).collect());
         }
         let shared_text = text_of(lead);
-        keys.insert("text".to_owned(), text_or_file(&shared_text, &format!("{folder}/{}.md", self.id), texts)?);
+        keys.insert(
+            "text".to_owned(),
+            text_or_file(&shared_text, &format!("{folder}/{}.md", self.id), texts)?,
+        );
 
         let mut by_host = Map::new();
         for file in &self.files {
@@ -119,7 +128,8 @@ fn portable_text(file: &PromptFile<'_>) -> String {
 
 /// Whether the host acts on more in a command's text than its argument.
 fn is_native(file: &PromptFile<'_>) -> bool {
-    file.kind == Kind::Command && file.host.spec.commands.escape(&portable_text(file)).as_ref() != Ok(&file.text)
+    file.kind == Kind::Command
+        && file.host.spec.commands.escape(&portable_text(file)).as_ref() != Ok(&file.text)
 }
 
 fn text_of(file: &PromptFile<'_>) -> String {
@@ -137,7 +147,8 @@ fn role_of<'p>(file: &PromptFile<'_>, policy: &'p Policy) -> Option<&'p str> {
     let name = agent_of(file)?.as_str()?;
     let mut roles = policy.hosts[file.host.name()].team.roles.values();
     let role = roles.find(|role| role.name == name && role.is_subagent())?;
-    let starts_it = file.host.spec.commands.with_role.iter().all(|(key, value)| file.keys.get(key) == Some(value));
+    let starts_it =
+        file.host.spec.commands.with_role.iter().all(|(key, value)| file.keys.get(key) == Some(value));
     if starts_it { Some(&role.id) } else { None }
 }
 

@@ -49,7 +49,11 @@ impl Kind {
 }
 
 /// The files in the host's own folders. An earlier policy's routing text is passed over.
-pub fn find<'a>(tree: &Tree, host: &'a SourceHost<'a>, skipped: &mut Vec<SkippedFile>) -> Vec<PromptFile<'a>> {
+pub fn find<'a>(
+    tree: &Tree,
+    host: &'a SourceHost<'a>,
+    skipped: &mut Vec<SkippedFile>,
+) -> Vec<PromptFile<'a>> {
     let reader = DiskReader::within(tree);
     let site = find::site(tree.dir());
     let view = HostView::new(host.spec, &site, &reader);
@@ -114,7 +118,9 @@ fn take<'a>(
         return Err(reason_to_skip("it has no text"));
     }
     if kind == Kind::Rule && !file.always_applies() && file.paths().is_empty() {
-        return Err(reason_to_skip("it applies only when it is asked for, and a policy's rule would apply always"));
+        return Err(reason_to_skip(
+            "it applies only when it is asked for, and a policy's rule would apply always",
+        ));
     }
     Ok(Some(file))
 }
@@ -196,7 +202,9 @@ impl<'a> PromptFile<'a> {
         let key = self.host.spec.rules.fields.paths.as_ref();
         match key.and_then(|key| self.keys.get(key)) {
             Some(Value::String(text)) => split_globs(text),
-            Some(Value::Array(items)) => items.iter().filter_map(Value::as_str).flat_map(split_globs).collect(),
+            Some(Value::Array(items)) => {
+                items.iter().filter_map(Value::as_str).flat_map(split_globs).collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -205,7 +213,9 @@ impl<'a> PromptFile<'a> {
 fn read_markdown(kind: Kind, host: &SourceHost<'_>, text: &str) -> Result<Document> {
     let Some((frontmatter, body)) = document::split_frontmatter(text) else {
         if text.trim_start().starts_with("---") {
-            return Err(reason_to_skip("its frontmatter is never closed, or does not start in the first line"));
+            return Err(reason_to_skip(
+                "its frontmatter is never closed, or does not start in the first line",
+            ));
         }
         // A generated file with no frontmatter has its mark in the first line.
         let mark = text.lines().next().filter(|line| starts_with_mark(line.as_bytes())).unwrap_or_default();
@@ -225,7 +235,8 @@ fn read_markdown(kind: Kind, host: &SourceHost<'_>, text: &str) -> Result<Docume
 fn keys_by_line(frontmatter: &str) -> Result<Map<String, Value>> {
     let mut keys = Map::new();
     for line in frontmatter.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#')) {
-        let Some((key, value)) = line.split_once(':').filter(|_| line.starts_with(char::is_alphabetic)) else {
+        let Some((key, value)) = line.split_once(':').filter(|_| line.starts_with(char::is_alphabetic))
+        else {
             return Err(reason_to_skip("its frontmatter is not valid YAML"));
         };
         let value = value.trim();
