@@ -19,7 +19,7 @@ pub fn write_entry(out: &mut String, depth: usize, key: &str, value: &Value) {
         Value::Array(items) if !items.is_empty() && !fits(&label, &quote::yaml(value)) => {
             *out += &format!("{label}\n");
             for item in items {
-                *out += &format!("{indent}  - {}\n", quote::yaml(item));
+                *out += &format!("{indent}  - {}\n", list_item(item, &format!("{indent}  ")));
             }
         }
         _ => *out += &format!("{label} {}\n", quote::yaml(value)),
@@ -32,6 +32,22 @@ pub fn write_block(out: &mut String, depth: usize, key: &str, map: &Map<String, 
     for (key, value) in map {
         write_entry(out, depth + 1, key, value);
     }
+}
+
+/// Text of several lines is a block, also as the value of a lone key. `indent` is that of the dash.
+fn list_item(item: &Value, indent: &str) -> String {
+    if let Value::String(text) = item
+        && text.contains('\n')
+    {
+        return prose(text, indent);
+    }
+    if let Value::Object(map) = item
+        && let [(key, Value::String(text))] = map.iter().collect::<Vec<_>>()[..]
+        && text.contains('\n')
+    {
+        return format!("{}: {}", quote::yaml_word(key), prose(text, &format!("{indent}  ")));
+    }
+    quote::yaml(item)
 }
 
 fn fits(label: &str, value: &str) -> bool {
@@ -122,6 +138,10 @@ mod tests {
             (json!(" One.\n"), "key: \" One.\\n\"\n"),
             (json!({ "a": 1, "b": [] }), "key: { a: 1, b: [] }\n"),
             (json!({ "a": { "b": 1 } }), "key:\n  a: { b: 1 }\n"),
+            (
+                json!([long, "a\nb", { "c": "d\n" }]),
+                &format!("key:\n  - {long}\n  - |-\n    a\n    b\n  - c: |\n      d\n"),
+            ),
             (json!([long]), &format!("key:\n  - {long}\n")),
         ];
         for (value, expected) in cases {

@@ -7,6 +7,7 @@
 mod amend;
 mod changes;
 mod editor;
+mod parts;
 mod sort;
 
 use std::collections::{HashMap, HashSet};

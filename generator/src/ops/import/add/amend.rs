@@ -215,7 +215,11 @@ fn carry(policy: &Policy, edit: &Edit<'_>, all: &[Edit<'_>], editor: &mut Editor
         let is_for_role = is_for_role(policy, edit, change, all)?;
         let path = if is_for_role { vec![change.key] } else { vec!["hosts", host, change.key] };
         sources.insert(match &change.value {
-            Value::String(text) if change.reach == Reach::Sharing => editor.set_text(id, &path, text)?,
+            Value::String(text) if change.reach == Reach::Sharing => {
+                let old =
+                    if change.key == "description" { &before.description } else { &before.instructions };
+                editor.set_text(id, &path, old, text)?
+            }
             Value::Null if is_for_role => editor.unset(id, &path),
             Value::Null => editor.set(id, &path, INHERIT.into()),
             value => editor.set(id, &path, value.clone()),

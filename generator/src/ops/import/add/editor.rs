@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
+use super::{parts, sort};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::folder_glob::{self, FolderGlob};
@@ -205,14 +206,20 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// Replaces a description or instructions. It fails for a text that is put together.
-    pub fn set_text(&mut self, id: &str, path: &[&str], text: &str) -> Result<String> {
+    /// Replaces a description or instructions. `old` is what it comes to now.
+    pub fn set_text(&mut self, id: &str, path: &[&str], old: &str, text: &str) -> Result<String> {
         let spot = self.spot(id, path);
         let written = self.written(id, path);
         let named_file = written.as_ref().and_then(|written| follow(written, &["file"]).1?.as_str());
-        if named_file.is_none() && written.as_ref().is_some_and(|written| !written.is_string()) {
+        if let Some(written) = &written
+            && named_file.is_none()
+            && !written.is_string()
+        {
+            if let Some(parts) = parts::edited(written, old, text) {
+                return Ok(self.set(id, path, parts.into()));
+            }
             let place = self.project.policy.layers.place(&[&["roles", id], path].concat());
-            let message = format!("its `{}` is put together from parts or a template", path[path.len() - 1]);
+            let message = "the edit is in a part of the text that a template or another file gives";
             return Err(Diagnostic::error(Code::Conflict, message).at(place).into());
         }
         if let Some(named) = named_file
@@ -267,7 +274,7 @@ impl<'a> Editor<'a> {
             let Some(new) = new else {
                 let message =
                     format!("nothing was written: the layout of {name} leaves no safe way to change it");
-                return Err(Diagnostic::error(Code::Conflict, message).help(super::sort::WAY_ON).into());
+                return Err(Diagnostic::error(Code::Conflict, message).help(sort::WAY_ON).into());
             };
             let path = RelPath::new(&name)?;
             draft.replaced.insert(path.clone(), file);
