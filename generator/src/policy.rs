@@ -2,21 +2,29 @@
 //!
 //! [`load`] is the only way to make one, so a name in a [`Policy`] never dangles.
 
+mod allow;
 mod charter;
 mod choice;
+mod commands;
 mod defaults;
 mod grants;
 pub mod handoff;
 mod hosts;
+mod include;
+mod layer;
 mod layers;
 mod load;
 pub mod mirror;
 mod native;
 mod overlay;
+mod preset_tiers;
+mod prompts;
 mod prose;
 mod resolve;
 mod review;
+mod role_file;
 mod routed;
+mod rules;
 pub mod servers;
 mod spelling;
 pub mod syntax;
@@ -28,19 +36,22 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
+pub use self::commands::Command;
 pub use self::defaults::{DefaultSource, DefaultValue, Defaults};
 pub use self::grants::elsewhere::LimitElsewhere;
 pub use self::grants::names::finds_skill;
 pub use self::grants::{Holder, Holding};
 pub use self::layers::Layers;
 pub use self::load::{load, load_packs};
+pub use self::rules::Rule;
 pub use self::syntax::{Field, History, Limits, Overrides, Price};
+use crate::base::allow::Allow;
 use crate::base::diagnostic::Result;
 use crate::base::path::RelPath;
 use crate::base::source::Place;
 use crate::base::text;
 pub use crate::pack::Access;
-use crate::pack::{Agents, Grants, HostSpec, Language, Nature, Pack};
+use crate::pack::{Agents, Each, Grants, HostSpec, Language, Nature, Pack};
 use crate::routing::Table;
 use crate::routing::syntax::Hold;
 
@@ -73,8 +84,7 @@ pub struct Policy {
     pub routing: Table,
     pub handoff: IndexMap<String, Field>,
     pub mirrors: Vec<mirror::Mirror>,
-    /// The codes of the warnings and notes that the policy accepts.
-    pub allow: Vec<String>,
+    pub allow: Allow,
     /// Role, then host, to the `extra` for a host that is no target. It may hold the role's only limits.
     dormant_extras: IndexMap<String, IndexMap<String, Map<String, Value>>>,
 }
@@ -114,6 +124,10 @@ pub struct Team {
     /// Title to text.
     pub sections: IndexMap<String, Arc<str>>,
     pub style: Option<Style>,
+    /// Only the common team has them, since hosts share their files.
+    pub rules: IndexMap<String, Rule>,
+    /// Empty in the common team.
+    pub commands: IndexMap<String, Command>,
 }
 
 /// A model and an effort. What is `None` is inherited from the parent.
@@ -158,6 +172,8 @@ pub struct Role {
     pub holding: Arc<Holding>,
     pub returns: Vec<String>,
     pub judges: Option<String>,
+    /// Nothing tells the main agent to start it.
+    pub on_demand: bool,
     /// What its native keys make of it. In the common team it is a subagent if it is one on some host.
     pub nature: Nature,
     /// Native keys for the role's file.
@@ -239,6 +255,37 @@ impl Policy {
     /// The hosts that get files.
     pub fn rendered_hosts(&self) -> impl Iterator<Item = &Host> + Clone {
         self.hosts.values().filter(|host| host.rendered)
+    }
+
+    /// Whether the main agent has anything to be told. It has not if all roles wait to be asked for,
+    /// and the policy has no word for it.
+    pub fn has_standing_text(&self) -> bool {
+        let roles = &self.common.roles;
+        let all_wait = roles.values().any(|role| role.on_demand)
+            && roles.values().all(|role| role.on_demand || !role.is_subagent());
+        let Delegation { role_required, overrides, history } = self.delegation;
+        let has_rules = role_required
+            || overrides == Overrides::Refuse
+            || history != History::Host
+            || self.limits.concurrent.is_some()
+            || self.limits.writers.is_some();
+        let has_text = |team: &Team| {
+            let recommends_model = !team.main.pin && team.main.choice.tier.is_some();
+            recommends_model || !team.main.instructions.trim().is_empty() || !team.sections.is_empty()
+        };
+        let mut outputs = self.packs.iter().flat_map(|pack| &pack.manifest.outputs);
+        // A host that has no files for rules gets them through that text.
+        let needs_index = |host: &Host| {
+            !host.pack.renders_each(Each::Rule, true)
+                && self.common.rules.values().any(|rule| rule.is_for(host))
+        };
+        !all_wait
+            || self.rendered_hosts().any(needs_index)
+            || has_rules
+            || !self.routing.is_empty()
+            || !self.handoff.is_empty()
+            || self.rendered_hosts().any(|host| has_text(&host.team))
+            || outputs.any(|output| output.guide)
     }
 
     /// The host that the user named, or else all that get files.

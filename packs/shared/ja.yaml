@@ -80,6 +80,10 @@
   "下のルーティングで作業がロールに割り当てられたら、そのロールをサブエージェントとして起動してください。"
 "You are asked to start these roles as sub-agents whenever a task fits the description of one.":
   "タスクがロールの説明に当てはまるときは、そのロールをサブエージェントとして起動してください。"
+"Start a role as a sub-agent when it is asked for.": "ロールは、求められたときにサブエージェントとして起動してください。"
+"Start these other roles when one is asked for: {names}.": "次のロールは、求められたときに起動してください: {names}"
+"Start any other role when it is asked for.": "その他のロールは、求められたときに起動してください。"
+"On demand.": "求められたときに起動。"
 "The roles: {names}.": "ロール: {names}"
 "{hosts} only": "{hosts} のみ"
 "On {host}: {advice}": "{host} の場合: {advice}"
@@ -149,3 +153,12 @@
   "ロールの一覧は、サブエージェントを起動するホストのツールに表示されます。"
 "{file} says how work is divided among sub-agents. Read it first if you have not been given it.":
   "サブエージェントへの作業の振り分け方は {file} にあります。まだ渡されていなければ、最初に読んでください。"
+"Rules for every agent": "すべてのエージェントへのルール"
+"Before you work on a file that matches one of these patterns, read its rule and follow it.":
+  "次のパターンに一致するファイルを扱う前に、対応するルールを読んで従ってください。"
+"This applies only to files that match {paths}.":
+  "このルールは {paths} に一致するファイルにだけ適用されます。"
+"Start the role {role} as a sub-agent now. Give it the task below, with all that the user wrote beside this command. Do not do the task yourself, and report its answer.":
+  "今すぐロール {role} をサブエージェントとして起動してください。以下のタスクと、ユーザーがこのコマンドに添えて書いた内容をすべて渡します。タスクは自分では行わず、その回答を報告してください。"
+"Below, `$ARGUMENTS` stands for what the user wrote beside this command.":
+  "以下の `$ARGUMENTS` は、ユーザーがこのコマンドに添えて書いた内容を表します。"

@@ -9,6 +9,8 @@ mod limits;
 mod others;
 mod own_probe;
 mod presets;
+mod prompts;
+mod role_files;
 mod safety;
 mod standin;
 
@@ -169,5 +171,7 @@ impl Report {
 }
 
 crate::tests! {
-    modules: [claude, codex, ejected, imported, left_behind, limits, others, own_probe, presets, safety, standin],
+    modules: [
+        claude, codex, ejected, imported, left_behind, limits, others, own_probe, presets, prompts, role_files, safety, standin
+    ],
 }

@@ -2,9 +2,12 @@
 
 use std::borrow::Cow;
 
+use indexmap::IndexMap;
+use indexmap::map::Entry;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer};
 
+use super::allow::Allow;
 use super::code::Code;
 use super::source::{Place, Position};
 use super::text;
@@ -121,6 +124,24 @@ impl Diagnostics {
         }
     }
 
+    /// Makes one of those that say the same about the same place.
+    pub fn merge_repeats(&mut self) {
+        let mut merged: IndexMap<_, Diagnostic> = IndexMap::new();
+        for diagnostic in std::mem::take(&mut self.0) {
+            let place = diagnostic.position().map(|at| (at.file, at.line, at.column));
+            match merged.entry((diagnostic.message.clone(), place)) {
+                Entry::Occupied(mut first) if first.get().subjects != diagnostic.subjects => {
+                    first.get_mut().subjects.extend(diagnostic.subjects);
+                }
+                Entry::Occupied(_) => {}
+                Entry::Vacant(free) => {
+                    free.insert(diagnostic);
+                }
+            }
+        }
+        self.0 = merged.into_values().collect();
+    }
+
     pub fn has_errors(&self) -> bool {
         self.0.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
     }
@@ -130,12 +151,9 @@ impl Diagnostics {
         if self.has_errors() { Err(std::mem::take(self)) } else { Ok(()) }
     }
 
-    /// Drops the warnings and notes that have one of these codes. An error cannot be accepted.
-    pub fn accept(&mut self, codes: &[String]) {
-        self.0.retain(|diagnostic| {
-            diagnostic.severity == Severity::Error
-                || !codes.iter().any(|code| code == diagnostic.code.as_str())
-        });
+    /// Drops the warnings and notes that a policy accepts.
+    pub fn accept(&mut self, allow: &Allow) {
+        self.0.retain(|diagnostic| !allow.accepts(diagnostic));
     }
 
     /// Gives a place to those that have none.

@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value};
 
 use super::overlay::{self, Setting};
-use super::{Host, Layers, syntax};
+use super::{Host, Layers, prompts, syntax};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::text;
@@ -36,6 +36,7 @@ pub(super) fn resolve_names(
     // A pack that does not load has an error of its own, and may well be the one that is meant.
     let are_all_targets_known = targets.len() == written.targets.len();
 
+    prompts::respell_only(written, &known, layers, problems);
     let mut names = HostNames { known, layers, problems, first_places: IndexMap::new() };
     for (tier, ids) in &mut written.models {
         names.respell(ids, &["models", tier]);
@@ -46,9 +47,20 @@ pub(super) fn resolve_names(
     names.respell(&mut written.main.hosts, &["main", "hosts"]);
     for (id, role) in &mut written.roles {
         names.respell(&mut role.hosts, &["roles", id, "hosts"]);
+        for (index, host) in role.only.iter_mut().flatten().enumerate() {
+            if let Some(name) = names.spelling(host, &["roles", id, "only", &index.to_string()]) {
+                *host = name;
+            }
+        }
     }
     for (name, server) in &mut written.mcp {
         names.respell(&mut server.hosts, &["mcp", name, "hosts"]);
+    }
+    for (id, rule) in &mut written.rules {
+        names.respell(&mut rule.hosts, &["rules", id, "hosts"]);
+    }
+    for (id, command) in &mut written.commands {
+        names.respell(&mut command.hosts, &["commands", id, "hosts"]);
     }
     for (kind, mirror) in &mut written.mirrors {
         names.respell(&mut mirror.hosts, &["mirrors", kind, "hosts"]);
@@ -79,19 +91,25 @@ struct HostNames<'a> {
 }
 
 impl HostNames<'_> {
+    /// The host that the name at `path` means.
+    fn spelling(&mut self, written: &str, path: &[&str]) -> Option<String> {
+        let name = match text::pick("host", written, &self.known) {
+            Ok(name) => name.to_owned(),
+            Err(unknown) => {
+                self.problems.push(unknown.at(self.layers.place(path).key()));
+                return None;
+            }
+        };
+        if !self.first_places.contains_key(&name) {
+            self.first_places.insert(name.clone(), path.iter().map(|&key| key.to_owned()).collect());
+        }
+        Some(name)
+    }
+
     fn respell<T>(&mut self, by_host: &mut IndexMap<String, T>, parent: &[&str]) {
         for (written, value) in std::mem::take(by_host) {
             let path = [parent, &[&written]].concat();
-            let name = match text::pick("host", &written, &self.known) {
-                Ok(name) => name.to_owned(),
-                Err(unknown) => {
-                    self.problems.push(unknown.at(self.layers.place(&path).key()));
-                    continue;
-                }
-            };
-            if !self.first_places.contains_key(&name) {
-                self.first_places.insert(name.clone(), path.iter().map(|&key| key.to_owned()).collect());
-            }
+            let Some(name) = self.spelling(&written, &path) else { continue };
             if by_host.insert(name.clone(), value).is_some() {
                 let message = format!("`{name}` is given twice, in different letter case");
                 self.problems

@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 use super::layers::{self, Layers};
 use super::resolve::Resolver;
 use super::{
-    Delegation, Host, MAX_ROLES, Policy, grants, hosts, mirror, review, routed, servers, spelling, syntax,
+    Delegation, Host, MAX_ROLES, Policy, allow, commands, grants, hosts, mirror, preset_tiers, review,
+    routed, servers, spelling, syntax,
 };
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::inputs::Inputs;
 use crate::base::source::Source;
-use crate::base::text;
 use crate::format::yaml::{self, Budget};
-use crate::pack::{self, Pack, builtin};
+use crate::pack::{self, Pack};
 use crate::routing;
 use crate::routing::syntax::Hold;
 
@@ -31,15 +31,22 @@ pub fn load(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy, Diagnos
     // A message quotes its line of the policy, and may well end up in a public log.
     let found = written.mcp.values().flat_map(servers::secrets::find);
     let secrets: Vec<_> = found.map(|secret| secret.text).collect();
-    resolve(written, layers, inputs, &budget, problems).map_err(|mut problems| {
-        problems.mask(&secrets);
-        problems
-    })
+    let has_defaults = layers.has_defaults();
+    let mut result = resolve(written, layers, inputs, &budget, problems);
+    if has_defaults {
+        let (Ok((_, problems)) | Err(problems)) = &mut result;
+        problems.merge_repeats();
+    }
+    match &mut result {
+        Ok((policy, warnings)) => policy.offer_allow(warnings),
+        Err(problems) => problems.mask(&secrets),
+    }
+    result
 }
 
 fn resolve(
     mut written: syntax::Policy,
-    layers: Layers,
+    mut layers: Layers,
     inputs: &dyn Inputs,
     budget: &Budget,
     mut problems: Diagnostics,
@@ -48,11 +55,13 @@ fn resolve(
     let packs = targets(&written.targets, &layers, inputs, &mut problems);
     let host_packs = host_packs(&packs, &mut problems);
     hosts::resolve_names(&mut written, &packs, &layers, &mut problems);
+    preset_tiers::fill(&mut written, &host_packs, &mut layers, &mut problems);
     hosts::check_settings(&written, &layers, &mut problems);
     hosts::check_efforts(&written, &host_packs, &layers, &mut problems);
     servers::check(&written, &layers, &mut problems);
+    commands::check(&mut written, &layers, &mut problems);
     grants::names::respell(&mut written, &layers, &mut problems);
-    let allow = accepted_codes(&written, &packs, &layers, &mut problems);
+    let allow = allow::read(&written, &packs, &layers, &mut problems);
     spelling::respell_outcomes(&mut written, &layers, &mut problems);
     let routing = routing::resolve(&written.routing, routed::all_parts(&written), &layers, &mut problems);
     let handoff = spelling::handoff_fields(&written, &routing, &layers, &mut problems);
@@ -79,9 +88,11 @@ fn resolve(
     }
     problems.extend(resolver.finish());
     routed::share_natures(&mut common, &hosts);
+    routed::refuse_on_demand(&routing, &layers, &mut problems);
     routed::require_subagents(&routing, &hosts, &layers, &mut problems);
     review::role_names(&written, &hosts, &layers, &mut problems);
     let mirrors = mirror::read(&written.mirrors, &host_packs, &layers, inputs, &mut problems);
+    commands::settle(&written, &mut hosts, &mirrors, &layers, &mut problems);
     problems.accept(&allow);
     problems.stop_on_error()?;
 
@@ -136,38 +147,13 @@ fn read_syntax(tree: serde_json::Value, layers: &Layers) -> Result<syntax::Polic
 
 /// Only the packs that a policy targets, whatever may be wrong with the rest of it.
 pub fn load_packs(source: Arc<Source>, inputs: &dyn Inputs) -> Result<Vec<Arc<Pack>>> {
-    let (layers, tree) = Layers::read(source, inputs, &Budget::default(), &mut Diagnostics::default())?;
+    let (layers, tree) = Layers::read_without_roles(source, inputs)?;
     let written = layers::child(&tree, "targets").cloned().unwrap_or_default();
     let names: Vec<String> = yaml::shape(written, &|_| layers.place(&["targets"]))?;
     let mut problems = Diagnostics::default();
     let packs = targets(&names, &layers, inputs, &mut problems);
     problems.stop_on_error()?;
     Ok(packs)
-}
-
-/// The codes under `allow`, each as Rolecast or its pack spells it.
-fn accepted_codes(
-    written: &syntax::Policy,
-    targets: &[Arc<Pack>],
-    layers: &Layers,
-    problems: &mut Diagnostics,
-) -> Vec<String> {
-    let mut known: IndexSet<String> = Code::ALL.iter().map(|&(code, _)| code.to_owned()).collect();
-    known.extend(targets.iter().flat_map(|pack| pack.codes()));
-    // A code stays valid while the built-in target that gives it is switched off.
-    if written.allow.iter().any(|code| !known.contains(code)) {
-        for pack in builtin::packs().filter_map(|name| problems.keep(Pack::builtin(name))) {
-            known.extend(pack.codes());
-        }
-    }
-    let mut accepted = Vec::new();
-    for (index, code) in written.allow.iter().enumerate() {
-        match text::pick("code", code, &known) {
-            Ok(code) => accepted.push(code.to_owned()),
-            Err(unknown) => problems.push(unknown.at(layers.place(&["allow", &index.to_string()]))),
-        }
-    }
-    accepted
 }
 
 fn check_required_keys(written: &syntax::Policy, layers: &Layers, problems: &mut Diagnostics) {
@@ -183,7 +169,10 @@ fn check_required_keys(written: &syntax::Policy, layers: &Layers, problems: &mut
             .push(missing("targets").help("list the hosts to write for; `rolecast pack list` names them"));
     }
     if written.roles.is_empty() {
-        problems.push(missing("roles").help("add a role with a `description` and `instructions`"));
+        problems.push(
+            missing("roles")
+                .help("add a role with a `description` and `instructions`, or `include` role files"),
+        );
     }
     for (key, limit) in [("concurrent", written.limits.concurrent), ("writers", written.limits.writers)] {
         if limit == Some(0) {

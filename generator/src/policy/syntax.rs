@@ -1,7 +1,9 @@
 //! The policy as it is written. The doc comments here are the JSON Schema's descriptions and the
 //! reference's text.
 
+mod allow;
 mod grants;
+mod prompts;
 mod servers;
 
 use std::fmt;
@@ -13,7 +15,9 @@ use serde::de::{self, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use self::allow::Allowed;
 pub use self::grants::{Delegate, OrInherit};
+pub use self::prompts::{Command, CommandOnHost, Rule};
 pub use self::servers::{Server, ServerValue};
 use crate::pack::{Access, Language};
 use crate::routing::syntax::Routing;
@@ -29,11 +33,13 @@ pub struct Policy {
     pub extends: Option<String>,
     /// The packs to render: built-in names, or folders such as `./packs/acme`. Required.
     pub targets: Vec<String>,
-    /// Codes of warnings that you have seen and accept. They are no longer shown.
-    pub allow: Vec<String>,
+    /// Codes of warnings that you have seen and accept. They are no longer shown. `{ CODE: [NAME] }`
+    /// accepts one for those names alone.
+    pub allow: Vec<Allowed>,
     /// The language of the packs' own wording. Default `en`.
     pub language: Language,
     /// Tiers, weakest first, each with a model id for every host. The only place for a model id.
+    /// A tier that the presets know takes their ids for the hosts that it leaves out.
     pub models: IndexMap<String, IndexMap<String, String>>,
     /// What a million tokens cost, by tier and host. Only `audit` reads it.
     pub prices: IndexMap<String, IndexMap<String, Price>>,
@@ -50,7 +56,12 @@ pub struct Policy {
     pub snippets: IndexMap<String, Text>,
     /// MCP servers, by name. Each host gets them beside those that it has already.
     pub mcp: IndexMap<String, Server>,
-    /// The roles, by name. Required.
+    /// Globs for Markdown files that each hold a role: its keys in the frontmatter, its instructions in
+    /// the body, and the file's stem as its name. An entry that starts with `!` leaves files out.
+    pub include: Vec<String>,
+    /// Any keys of a role, for the roles that this file and its includes introduce.
+    pub defaults: Role,
+    /// The roles, by name. Required, unless `include` has some.
     pub roles: IndexMap<String, Role>,
     /// Who does which work, and what follows a failure.
     pub routing: Routing,
@@ -60,6 +71,10 @@ pub struct Policy {
     pub sections: IndexMap<String, Text>,
     /// A reporting style for the main agent, on hosts that have such a thing.
     pub style: Option<Style>,
+    /// Text for every agent, by name. With `paths`, it applies only where those files are touched.
+    pub rules: IndexMap<String, Rule>,
+    /// Prompts that a person starts by name.
+    pub commands: IndexMap<String, Command>,
     /// Folders to copy to every host's place for their kind, such as `skills`.
     pub mirrors: IndexMap<String, Mirror>,
     /// Settings for single hosts.
@@ -174,6 +189,10 @@ pub struct Role {
     pub delegate: Option<Delegate>,
     /// `false` leaves the role out, and the routing closes over the gap. Default `true`.
     pub enabled: Option<bool>,
+    /// The hosts that get the role. On the others it is disabled. Default: all.
+    pub only: Option<Vec<String>>,
+    /// `true` keeps the role out of the routing, and nothing tells the main agent to start it. Default `false`.
+    pub on_demand: Option<bool>,
     /// The outcomes that the role may end with, on a last line `STATUS: <outcome>`.
     pub returns: Option<Vec<String>>,
     /// The stage whose work the outcomes are about. Default: the role's own work.

@@ -61,7 +61,8 @@ fn random_agents_are_rendered_the_same() {
     let claude = SourceHost::new("claude", &claude_pack, &NoInputs).unwrap();
     let prover = Prover {
         policy_path: &RelPath::new("rolecast.yaml").unwrap(),
-        text_folder: "roles",
+        role_folder: "roles",
+        on_demand: true,
         inputs: &NoInputs,
     };
 
@@ -105,11 +106,60 @@ fn random_agents_come_back_the_same_from_the_written_policy() {
     }
 }
 
+fn random_edits_and_new_agents_come_back_the_same() {
+    for seed in 0..4 {
+        let sandbox = Sandbox::new();
+        let first = random_agents(seed);
+        let (known, added) = first.split_at(first.len() / 2);
+        for agent in known {
+            sandbox.write(&agent.path, &agent.text);
+        }
+        sandbox.run("import").exits(0);
+
+        // Only one host's files are edited, since two edits of one text are refused.
+        let rng = &mut Rng::with_seed(seed);
+        let mut edited = Vec::new();
+        for agent in known.iter().filter(|agent| agent.body.is_some() == (seed % 2 == 0)) {
+            let name = agent.keys["name"].as_str().unwrap();
+            let text = random_text(rng);
+            let new = if agent.body.is_some() {
+                claude_agent(rng, name, "", &text)
+            } else {
+                codex_agent(rng, name, "", &text)
+            };
+            edited.push(RandomAgent { path: agent.path.clone(), ..new });
+        }
+        // Codex takes `inherit` for a model's id, which no role with a tier can be given.
+        let can_be_said =
+            |agent: &&RandomAgent| agent.body.is_some() || agent.keys.get("model") != Some(&json!("inherit"));
+        let written: Vec<_> = edited.iter().chain(added).filter(can_be_said).collect();
+        for agent in &written {
+            sandbox.write(&agent.path, &agent.text);
+        }
+        let import = sandbox.run("import --add").exits(0);
+        assert!(!import.stdout.contains("skipped"), "seed {seed}: {}", import.stderr);
+        sandbox.run("check").exits(0);
+        for agent in written {
+            let mut rendered = sandbox.read(&agent.path);
+            // One host's section can only leave out its role's model by that word.
+            if !agent.keys.contains_key("model") {
+                rendered = rendered.replacen("\nmodel: inherit\n", "\n", 1);
+            }
+            assert_same_agent(agent, &rendered, seed);
+        }
+    }
+}
+
 #[track_caller]
 fn assert_same_agent(agent: &RandomAgent, rendered: &str, seed: u64) {
     let expected_keys = Value::Object(agent.keys.clone());
     let Some(expected_body) = &agent.body else {
-        assert_eq!(basic_toml::from_str::<Value>(rendered).unwrap(), expected_keys, "seed {seed}");
+        let trimmed = |mut keys: Value| {
+            keys["developer_instructions"] =
+                keys["developer_instructions"].as_str().unwrap().trim_ascii().into();
+            keys
+        };
+        assert_eq!(trimmed(basic_toml::from_str(rendered).unwrap()), trimmed(expected_keys), "seed {seed}");
         return;
     };
     let (frontmatter, body) = rendered.split_once("\n---\n").unwrap();
@@ -219,4 +269,5 @@ fn literal(value: &Value) -> String {
 crate::tests! {
     random_agents_are_rendered_the_same,
     random_agents_come_back_the_same_from_the_written_policy,
+    random_edits_and_new_agents_come_back_the_same,
 }

@@ -30,7 +30,7 @@ impl Comparison<'_> {
                 Diagnostic::error(Code::HidesFile, format!("{title} would no longer read {what}"))
             } else {
                 let is_accepted =
-                    self.change.policy.allow.iter().any(|code| code == Code::HidesFile.as_str());
+                    self.change.policy.allow.accepts_for(&Code::HidesFile, &self.change.tree.show(&path));
                 let severity =
                     if self.is_for_user && !is_accepted { Severity::Error } else { Severity::Warning };
                 Diagnostic::new(Code::HidesFile, severity, format!("{title} does not read {what}"))
@@ -129,7 +129,9 @@ impl Comparison<'_> {
 
     /// An error if the host does not get the standing text, and a note if it gets it more than once.
     pub(super) fn review_text(&self, target: &Target<'_>) -> Option<Diagnostic> {
-        target.movable_text()?;
+        if target.movable_text().is_none() || !self.change.policy.has_standing_text() {
+            return None;
+        }
         let mut paths = Vec::new();
         for (path, _) in self.change.desired.iter().filter(|(_, output)| output.is_standing_text()) {
             paths.push(target.absolute(path));
@@ -164,13 +166,15 @@ impl Comparison<'_> {
         )
     }
 
-    fn pointer_to_loads(&self) -> String {
+    pub(super) fn pointer_to_loads(&self) -> String {
         format!("`rolecast explain --host {} --loads` shows what it reads, and what hides what", self.name)
     }
 
     /// Under `install`, a host may also read the block that another host's home gets.
     fn is_another_homes(&self, target: &Target<'_>, file: &Instruction) -> bool {
-        target.in_home && holds_text(file)
+        let output = target.relative(&file.path).and_then(|path| self.change.desired.get(&path));
+        let is_rule = output.is_some_and(|output| output.item().is_some());
+        target.in_home && holds_text(file) && !is_rule
     }
 
     fn way_of(&self, file: &Instruction) -> String {

@@ -18,6 +18,7 @@ use serde_json::{Map, Value};
 
 pub use self::clashes::{Clash, ClashKind, RoleFile};
 use self::definition::DefinitionReader;
+pub use self::frontmatter::read as read_frontmatter;
 use super::{HostView, SeenFile, SettingsFile, State};
 use crate::base::diagnostic::Result;
 use crate::base::key_path::KeyPath;

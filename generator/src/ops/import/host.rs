@@ -7,7 +7,9 @@ use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::inputs::Inputs;
 use crate::base::text;
+use crate::format::document::Document;
 use crate::pack::{Agents, Delegate, Grants, HostSpec, Pack, Reading, narrowest_access};
+use crate::policy::Role;
 
 pub struct SourceHost<'a> {
     /// Its entry in a policy's `targets`.
@@ -43,9 +45,27 @@ impl<'a> SourceHost<'a> {
         self.agents.fields.instructions.is_none()
     }
 
+    /// A parsed file's other keys, and its instructions.
+    pub(super) fn split_instructions(&self, file: Document) -> (Map<String, Value>, String) {
+        let Document { mut keys, body } = file;
+        let Some(key) = &self.agents.fields.instructions else { return (keys, body) };
+        match keys.shift_remove(key) {
+            Some(Value::String(text)) => (keys, text),
+            _ => (keys, String::new()),
+        }
+    }
+
     /// Where the pack puts the file of a role that has no `path` of its own.
     pub(super) fn default_path(&self, id: &str) -> String {
         format!("{}{id}{}", self.role_file.before_id, self.role_file.after_id)
+    }
+
+    /// Where a role of a policy has its file.
+    pub(super) fn path_of(&self, role: &Role) -> String {
+        match &role.path {
+            Some(path) => path.to_string(),
+            None => self.default_path(&role.id),
+        }
     }
 
     /// The rest of a path that lies in one of the host's agent folders.
