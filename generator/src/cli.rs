@@ -2,6 +2,7 @@
 
 mod audit;
 mod check;
+mod detach;
 mod explain;
 mod generate;
 mod goal;
@@ -15,6 +16,7 @@ mod mock_server;
 mod pack;
 mod route;
 pub mod text;
+mod update;
 mod verify;
 
 use std::path::PathBuf;
@@ -54,6 +56,8 @@ enum Command {
     Verify(verify::Args),
     Guard(guard::Args),
     Import(import::Args),
+    Update(update::Args),
+    Detach(detach::Args),
     Install(install::Args),
     Uninstall(install::UninstallArgs),
     Audit(audit::Args),
@@ -115,6 +119,8 @@ pub fn main() -> ExitCode {
         Command::Verify(args) => verify::run(&args, &session),
         Command::Guard(args) => guard::run(&args, &session),
         Command::Import(args) => import::run(&args, &session),
+        Command::Update(args) => update::run(&args, &session),
+        Command::Detach(args) => detach::run(&args, &session),
         Command::Install(args) => install::run(&args, &session),
         Command::Uninstall(args) => install::uninstall(&args, &session),
         Command::Audit(args) => audit::run(&args, &session),

@@ -94,6 +94,7 @@ pub mod render {
 pub mod reports {
     pub use crate::cli::Failure;
     pub use crate::ops::audit::Report as AuditReport;
+    pub use crate::ops::detach::DetachReport;
     pub use crate::ops::explain::ExplainReport;
     pub use crate::ops::goal::GoalReport;
     pub use crate::ops::handoff::HandoffReport;
@@ -103,6 +104,7 @@ pub mod reports {
     pub use crate::ops::pack::PackListReport;
     pub use crate::ops::route::RouteReport;
     pub use crate::ops::sync::{CheckReport, GenerateReport};
+    pub use crate::ops::update::UpdateReport;
     pub use crate::ops::verify::Report as VerifyReport;
 }
 

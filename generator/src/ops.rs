@@ -1,6 +1,7 @@
 //! What each command does. An operation prints nothing: it returns a typed report.
 
 pub mod audit;
+pub mod detach;
 pub mod drift;
 pub mod explain;
 pub mod goal;
@@ -15,5 +16,6 @@ pub mod pack;
 pub mod project;
 pub mod route;
 pub mod sync;
+pub mod update;
 pub mod verify;
 pub mod watch;

@@ -270,6 +270,7 @@ impl Pack {
         let keys_of_one_kind = [
             ("within", output.within.is_some(), Kind::Block),
             ("no_link", output.no_link, Kind::File),
+            ("detached", output.detached.is_some(), Kind::File),
             ("settings", output.settings, Kind::Keys),
             ("lists", !output.lists.is_empty(), Kind::Keys),
             ("servers", output.servers, Kind::Keys),

@@ -36,7 +36,7 @@ pub use self::grants::elsewhere::LimitElsewhere;
 pub use self::grants::names::finds_skill;
 pub use self::grants::{Holder, Holding};
 pub use self::layers::Layers;
-pub use self::load::{load, load_packs};
+pub use self::load::{load, load_detached, load_packs};
 pub use self::syntax::{Field, History, Limits, Overrides, Price};
 use crate::base::diagnostic::Result;
 use crate::base::path::RelPath;
@@ -68,6 +68,8 @@ pub struct Policy {
     pub enforce: bool,
     /// `routing.hold`, or `Off` with `enforce: false`.
     pub hold: Hold,
+    /// The outputs are to work without Rolecast, so there is no guard.
+    pub detached: bool,
     /// The roles that some host has, without any host's overrides or model ids.
     pub common: Team,
     /// The policy as each host gets it, by host name.

@@ -5,7 +5,7 @@ pub mod context;
 mod contexts;
 mod engine;
 mod gather;
-mod guarded;
+pub mod guarded;
 mod keys;
 mod mirrors;
 pub mod output;
@@ -135,7 +135,7 @@ pub fn render(policy: &Policy, scope: Scope<'_>, disk: &OnDisk<'_>) -> Result<(D
     singles::add(&renderer, &standing::arranged(&texts, &places), real_file, &mut outputs);
 
     let names_schema = policy.layers.top().text.lines().take(5).any(|line| line.trim_end() == SCHEMA_LINE);
-    if names_schema && scope.is_project() {
+    if names_schema && scope.is_project() && !policy.detached {
         outputs.desired.insert(RelPath::new(SCHEMA_FILE)?, Output::text(SCHEMA));
     }
     outputs.problems.accept(&policy.allow);

@@ -3,6 +3,7 @@
 mod apply;
 pub mod changes;
 pub mod confine;
+pub mod departure;
 mod git;
 mod history;
 mod ignored;

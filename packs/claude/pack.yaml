@@ -164,6 +164,7 @@ outputs:
   # Not CLAUDE.md, whose mere presence hides the project's AGENTS.md from Claude Code.
   - path: .claude/rules/rolecast.md
     user: rules/rolecast.md
+    detached: .claude/rules/agent-roles.md
     template: shared/rules.md.j2
     movable: true
     shares: [AGENTS.md]

@@ -15,6 +15,7 @@ host:
       efforts: [low, medium, high, xhigh, max]
     - ids: [gpt-5.5]
       efforts: [low, medium, high, xhigh]
+  successors: { gpt-5.6-sol: gpt-6-sol, gpt-5.6-terra: gpt-6-sol, gpt-5.6-luna: gpt-6-luna, gpt-5.5: gpt-6-sol }
   agents:
     folders: [.codex/agents]
     user_folders: [agents]

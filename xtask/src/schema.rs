@@ -39,6 +39,8 @@ pub fn files() -> Vec<(String, String)> {
         ("reports/import", report::<reports::ImportReport>("import")),
         ("reports/pack-list", report::<reports::PackListReport>("pack list")),
         ("reports/route", report::<reports::RouteReport>("route")),
+        ("reports/update", report::<reports::UpdateReport>("update")),
+        ("reports/detach", report::<reports::DetachReport>("detach")),
         ("reports/verify", report::<reports::VerifyReport>("verify")),
         ("reports/failure", report::<reports::Failure<'_>>("COMMAND")),
     ];

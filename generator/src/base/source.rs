@@ -139,6 +139,11 @@ impl Place {
         Place::span(source, outline::token(&source.text, offset))
     }
 
+    /// The key path in its source, unless it is a span of text.
+    pub fn path(&self) -> Option<&KeyPath> {
+        if let Target::Key(path) | Target::Value(path) = &self.target { Some(path) } else { None }
+    }
+
     /// The key that holds this value.
     pub fn key(self) -> Place {
         match self.target {

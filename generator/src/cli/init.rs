@@ -27,7 +27,7 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
             terminal.out(&drift::diffs(&in_shared_files.0, Drift::is_conflict, terminal.paint))?;
             Err(problems)
         }
-        InitReport::Created { name, unpinned, kept_settings, generated } => {
+        InitReport::Created { name, unpinned, kept_settings, retired_models, generated } => {
             terminal.out(&format!("{} {name}\n", terminal.paint.good("created")))?;
             generate::print(&generated, terminal)?;
             if unpinned {
@@ -37,6 +37,12 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
                 terminal.status(&format!(
                     "Your own {} stayed; see `hosts` in {name}.\n",
                     text::names(&kept_settings)
+                ));
+            }
+            if !retired_models.is_empty() {
+                terminal.status(&format!(
+                    "The preset has retired models: {}. `rolecast update --models` replaces them.\n",
+                    text::names(&retired_models)
                 ));
             }
             terminal.status(&format!(

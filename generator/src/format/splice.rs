@@ -4,7 +4,7 @@
 
 pub mod block;
 mod json;
-pub(super) mod lines;
+pub mod lines;
 #[cfg(test)]
 mod tests;
 mod toml;

@@ -69,6 +69,11 @@ pub trait ProbeDriver: Sync {
         Ok(())
     }
 
+    /// Whether its `catalogue` needs no session, and names the successors of retired models.
+    fn names_successors(&self) -> bool {
+        false
+    }
+
     /// The models that the host knows, where the probe has no `catalogue`.
     fn catalogue(
         &self,

@@ -1,6 +1,6 @@
 //! What a plan's steps mean to the user: what is out of step, and what to do about it.
 
-mod diff;
+pub mod diff;
 
 use std::borrow::Cow;
 

@@ -8,6 +8,7 @@ use self::starter::{Fit, Setting};
 use super::drift::Changes;
 use super::project::{self, Project, Purpose};
 use super::sync::{self, GenerateReport, WriteOptions};
+use super::update;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
 use crate::base::key_path::KeyPath;
@@ -28,6 +29,8 @@ pub enum InitReport {
         unpinned: bool,
         /// The dotted keys of other settings that the policy leaves as the project has them.
         kept_settings: Vec<String>,
+        /// The preset's models that a target has retired.
+        retired_models: Vec<String>,
         generated: GenerateReport,
     },
     /// Files of the user's are in the way, so nothing was written.
@@ -77,6 +80,7 @@ pub fn init(file: &Path, preset: &str, targets: &[String]) -> Result<InitReport>
         name,
         unpinned: fit.unpin,
         kept_settings: fit.leave.into_iter().map(|setting| setting.dotted_key).collect(),
+        retired_models: update::retired_models(&trial.project.policy),
         generated: sync::generate(&Project::open(file)?, WriteOptions::default())?,
     })
 }

@@ -109,6 +109,13 @@ impl Project {
         Ok(Project { tree, policy, warnings })
     }
 
+    /// The same for outputs that have to work without Rolecast.
+    pub fn open_detached(policy: &Path) -> Result<Project> {
+        let (tree, name) = project_tree(policy)?;
+        let (policy, warnings) = policy::load_detached(tree.source(&name)?, &tree)?;
+        Ok(Project { tree, policy, warnings })
+    }
+
     /// The outputs, with all that loading and rendering had to say. A built-in pack's file that comes
     /// out just as `lock` has it was parsed back when it was written, and is not parsed again.
     pub fn render(&self, lock: &Lock) -> Result<(Desired, Diagnostics)> {

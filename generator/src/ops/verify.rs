@@ -5,6 +5,7 @@
 //! has the stand-in model make the main agent start every role there (`trial`), and compares what the
 //! host sent with the policy (`judge`). Where the guard follows goals, a second session plays one (`goal`).
 
+mod catalogue;
 mod doubts;
 mod examine;
 mod goal;
@@ -21,6 +22,7 @@ use std::{fs, mem, panic, thread};
 
 use indexmap::IndexMap;
 
+pub use self::catalogue::catalogue_with_successors;
 use self::examine::{Examination, RunnableHost};
 pub use self::report::{AgentReport, CheckReport, CheckVerdict, HostReport, Report};
 use crate::base::code::Code;

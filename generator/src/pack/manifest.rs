@@ -46,6 +46,8 @@ pub struct Output {
     pub path: Option<String>,
     /// A template for the path in the host's home. Without it, `install` skips the output.
     pub user: Option<String>,
+    /// For a file whose plain `path` names Rolecast: the path that `detach` moves it to.
+    pub detached: Option<String>,
     /// The template's file: one in the pack's folder, `shared/FILE`, `PACK/FILE` for a built-in
     /// pack, or `../PACK/FILE` for a pack beside this one.
     pub template: String,

@@ -41,6 +41,9 @@ pub struct HostSpec {
     pub models: Vec<Models>,
     /// Model ids that the host replaces, to the id that it sends.
     pub aliases: IndexMap<String, String>,
+    /// Retired model ids, to the id that the host suggests in their place. `update --models` goes by these
+    /// where it cannot ask the host.
+    pub successors: IndexMap<String, String>,
     /// Names that a role cannot have, such as those of the built-in agents.
     pub reserved: Vec<String>,
     /// How the host finds and reads role files.

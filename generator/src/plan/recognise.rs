@@ -21,7 +21,7 @@ use crate::render::SCHEMA_FILE;
 use crate::render::context::MARK;
 use crate::render::output::{Desired, Output, Want};
 
-const GUARD_COMMAND: &str = "rolecast guard";
+pub const GUARD_COMMAND: &str = "rolecast guard";
 
 /// How a hook's command begins if it has to read the event itself where the guard has not run.
 const KEEPING_THE_EVENT: &str = r#"event=$(cat); printf %s "$event" | "#;

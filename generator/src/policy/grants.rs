@@ -46,6 +46,8 @@ pub(super) struct Ground<'a> {
     pub spec: &'a HostSpec,
     pub servers: &'a [String],
     pub enforce: bool,
+    /// There is no guard, and a role is told of each limit that it would hold.
+    pub detached: bool,
 }
 
 /// All else that decides how a role's grants are held. Roles that agree on it share the work.
@@ -153,11 +155,13 @@ impl Ground<'_> {
         if self.goes_by_keys() && is_kept || is_held_by_template {
             return Holder::Host;
         }
-        if self.enforce && self.spec.guards.contains(&limit) {
+        let is_for_guard = self.enforce && self.spec.guards.contains(&limit);
+        if is_for_guard && !self.detached {
             return Holder::Guard;
         }
         // A role is told of no limit that it only has by default, unless it is told how to reply anyway.
         let is_stated = match limit {
+            _ if is_for_guard => true,
             Promise::Access => wording.has_returns || self.enforce && self.spec.says_what_it_holds(),
             Promise::NoDelegation => wording.has_returns,
             Promise::Mcp => wording.names_mcp,

@@ -23,10 +23,27 @@ const VERSION: u64 = 1;
 
 /// The policy in `source`, and the warnings about it.
 pub fn load(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy, Diagnostics)> {
+    load_with(source, inputs, |_| {})
+}
+
+/// The same for outputs that have to work where Rolecast is not installed.
+pub fn load_detached(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy, Diagnostics)> {
+    load_with(source, inputs, |written| {
+        written.detached = true;
+        written.routing.hold = Hold::Off;
+    })
+}
+
+fn load_with(
+    source: Arc<Source>,
+    inputs: &dyn Inputs,
+    adjust: fn(&mut syntax::Policy),
+) -> Result<(Policy, Diagnostics)> {
     let budget = Budget::default();
     let mut problems = Diagnostics::default();
     let (layers, tree) = Layers::read(source, inputs, &budget, &mut problems)?;
-    let written = read_syntax(tree, &layers)?;
+    let mut written = read_syntax(tree, &layers)?;
+    adjust(&mut written);
 
     // A message quotes its line of the policy, and may well end up in a public log.
     let found = written.mcp.values().flat_map(servers::secrets::find);
@@ -109,6 +126,7 @@ fn resolve(
         },
         enforce: written.enforce.unwrap_or(true),
         hold: if written.enforce == Some(false) { Hold::Off } else { written.routing.hold },
+        detached: written.detached,
         common,
         hosts,
         routing,

@@ -146,7 +146,7 @@ impl<'a> Resolver<'a> {
         let host = pack.spec().map(|spec| TargetHost {
             name: &pack.name,
             spec,
-            ground: Ground { spec, servers, enforce },
+            ground: Ground { spec, servers, enforce, detached: self.written.detached },
         });
         let mut team = self.team_without_texts(host);
         self.add_texts(&mut team, host, &[pack]);

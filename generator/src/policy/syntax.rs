@@ -69,6 +69,9 @@ pub struct Policy {
     pub mirrors: IndexMap<String, Mirror>,
     /// Settings for single hosts.
     pub hosts: IndexMap<String, Host>,
+    /// No key: `detach` sets it.
+    #[serde(skip)]
+    pub detached: bool,
 }
 
 /// The cost of a million tokens, in a currency of your choice.

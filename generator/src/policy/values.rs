@@ -34,6 +34,7 @@ impl TemplateValues {
         TemplateValues(context! {
             routes => builder.routes(team),
             host => host,
+            detached => written.detached,
             hosts => readers.iter().map(|pack| pack.name.as_str()).collect::<Value>(),
             models => Serde(&written.models),
             limits => Serde(&written.limits),

@@ -33,6 +33,9 @@ pub struct Context<'a> {
     pub(super) language: Language,
     /// One line, in that language, which says that a file is generated.
     pub(super) mark: &'static str,
+    /// True under `rolecast detach`: the output has to work without Rolecast, and should not name it.
+    /// `guarded` is then empty, `hold` is `off`, and a comment that holds only `mark` is left out.
+    pub(super) detached: bool,
     /// The pack's own host. It is none in a pack that is no host, and in a file that several hosts share.
     #[schemars(with = "Option<Host>")]
     pub(super) host: Option<Value>,

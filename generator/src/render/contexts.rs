@@ -125,6 +125,7 @@ impl<'a> Contexts<'a> {
             targets: self.targets.clone(),
             language: policy.language,
             mark: policy.language.phrase(MARK),
+            detached: policy.detached,
             host: only_host.map(value_of),
             readers: readers.iter().copied().map(value_of).collect(),
             hosts: Value::from_pairs(policy.hosts.values().map(|host| (host.name.as_str(), value_of(host)))),

@@ -3,8 +3,11 @@
 use crate::pack::{Grants, Promise};
 use crate::policy::{History, Holder, Host, Overrides, Policy};
 
-pub(super) fn promises(policy: &Policy, host: &Host) -> Vec<Promise> {
+pub fn promises(policy: &Policy, host: &Host) -> Vec<Promise> {
     let mut guarded = Vec::new();
+    if policy.detached {
+        return guarded;
+    }
     for limit in Grants::LIMITS {
         if host.team.roles.values().any(|role| role.holding.holder(limit) == Some(Holder::Guard)) {
             guarded.push(limit);

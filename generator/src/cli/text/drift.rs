@@ -8,10 +8,10 @@ use crate::ops::drift::{self, Item};
 use crate::plan::{Drift, Part, Step};
 
 /// Past this many findings, a terminal gets their headings alone.
-const MAX_DIFFS: usize = 40;
+pub const MAX_DIFFS: usize = 40;
 
 /// Past this many, it gets only their number.
-const MAX_LINES: usize = 200;
+pub const MAX_LINES: usize = 200;
 
 /// Each finding whose kind `is_wanted` picks, with its diff.
 pub fn diffs(steps: &[Step], is_wanted: impl Fn(Drift) -> bool, paint: Paint) -> String {
@@ -79,7 +79,7 @@ fn action(step: &Step) -> &'static str {
     }
 }
 
-fn painted(diff: &str, paint: Paint) -> String {
+pub fn painted(diff: &str, paint: Paint) -> String {
     let mut text = String::new();
     for (index, line) in diff.lines().enumerate() {
         let is_header = index < 2;
@@ -95,6 +95,6 @@ fn painted(diff: &str, paint: Paint) -> String {
     text
 }
 
-fn left_out(total: usize) -> String {
+pub fn left_out(total: usize) -> String {
     if total > MAX_LINES { format!("... and {} more\n", total - MAX_LINES) } else { String::new() }
 }

@@ -121,6 +121,12 @@ impl Markers {
         Ok(format!("{bom}{}{}", &content[..removed.start], &content[removed.end..]))
     }
 
+    /// `text` without the two marker lines. What stood between them stays.
+    pub fn dissolve(self, text: &str) -> Result<String, Broken> {
+        let Some(Span { outer, inner }) = self.find(text)? else { return Ok(text.to_owned()) };
+        Ok([&text[..outer.start], &text[inner], &text[outer.end..]].concat())
+    }
+
     /// Adds a block to a text that has none.
     fn add(self, text: &str, body: &str, limit: usize) -> String {
         let is_empty = split_bom(text).1.is_empty();

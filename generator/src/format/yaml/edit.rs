@@ -15,7 +15,8 @@ use self::splicer::Splicer;
 use super::Budget;
 use crate::base::key_path::KeyPath;
 use crate::base::source::{Origin, Source};
-use crate::format::splice::lines::{line_ending, split_bom};
+use crate::format::document;
+use crate::format::splice::lines::{is_blank_line, line_ending, next_line, split_bom};
 
 /// One change. List items are named by their index.
 #[derive(Clone, Debug)]
@@ -55,20 +56,14 @@ pub fn apply(text: &str, edits: &[Edit]) -> Option<String> {
 /// The same for the frontmatter of a Markdown file. `None` if it has none.
 pub fn apply_to_frontmatter(text: &str, edits: &[Edit]) -> Option<String> {
     let (bom, body) = split_bom(text);
-    let mut lines = body.split_inclusive('\n');
-    let opening = lines.next()?;
-    if opening.trim_end() != "---" {
-        return None;
+    let mut start = 0;
+    while start < body.len() && is_blank_line(body, &(start..next_line(body, start))) {
+        start = next_line(body, start);
     }
+    let (frontmatter, _) = document::split_frontmatter(&body[start..])?;
     // The opening line goes along, since it tells the line ending of an empty frontmatter.
-    let mut end = opening.len();
-    for line in lines {
-        if line.trim_end() == "---" {
-            return Some(format!("{bom}{}{}", apply(&body[..end], edits)?, &body[end..]));
-        }
-        end += line.len();
-    }
-    None
+    let end = next_line(body, start) + frontmatter.len();
+    Some(format!("{bom}{}{}", apply(&body[..end], edits)?, &body[end..]))
 }
 
 fn tree(text: &str) -> Option<Value> {

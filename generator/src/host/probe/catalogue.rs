@@ -149,7 +149,7 @@ fn used_models<'a>(setup: &Setup<'a>) -> Vec<UsedModel<'a>> {
 
 fn legacy_model(setup: &Setup<'_>, used: &UsedModel<'_>, successor: &str) -> HostFinding {
     let message = format!("{} calls `{}` a legacy model", setup.title(), used.id);
-    let help = format!("it suggests `{successor}`; this is the line to change");
+    let help = format!("it suggests `{successor}`; `rolecast update --models` moves the policy off it");
     Diagnostic::note(Code::LegacyModel, message).at(used.place.clone()).help(help).into()
 }
 

@@ -66,6 +66,10 @@ impl ProbeDriver for Codex {
         approve_copied_hooks(setup, scratch)
     }
 
+    fn names_successors(&self) -> bool {
+        true
+    }
+
     fn catalogue(
         &self,
         setup: &Setup<'_>,
