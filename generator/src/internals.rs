@@ -125,3 +125,7 @@ pub mod system {
 pub mod text {
     pub use crate::base::text::decode;
 }
+
+pub mod yaml_edit {
+    pub use crate::format::yaml::edit::{Edit, apply};
+}

@@ -5,6 +5,7 @@ mod support;
 
 mod arguments;
 mod audit;
+mod detach;
 mod docs;
 mod formatters;
 #[cfg(unix)]
@@ -25,6 +26,7 @@ mod presets;
 mod reports;
 mod routing;
 mod texts;
+mod update;
 mod verify;
 mod watch;
 
@@ -32,6 +34,7 @@ tests! {
     modules: [
         arguments,
         audit,
+        detach,
         docs,
         formatters,
         #[cfg(unix)]
@@ -52,6 +55,7 @@ tests! {
         reports,
         routing,
         texts,
+        update,
         verify,
         watch,
     ],

@@ -38,6 +38,8 @@ fn each_report_fits_its_schema() {
         ("goal", "goal start status=ready --contract rolecast.yaml --surface src"),
         ("pack-list", "pack list"),
         ("audit", "audit"),
+        ("update", "update --models --dry-run"),
+        ("detach", "detach --dry-run"),
         ("failure", "explain nobody"),
     ];
     for (schema, command) in commands {

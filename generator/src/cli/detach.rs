@@ -56,7 +56,9 @@ fn print(report: &DetachReport, terminal: &Terminal) -> Result<()> {
     if report.written {
         let policy = &report.policy;
         out += "\nRestart any open session, and take Rolecast out of your CI and commit hooks.\n";
-        out += &format!("The outputs no longer need {policy}. It stays, with its sources, until you delete it.\n");
+        out += &format!(
+            "The outputs no longer need {policy}. It stays, with its sources, until you delete it.\n"
+        );
         if let Some(folder) = &report.state {
             out += &format!("So does {folder}/, which has saved copies or the record of goals.\n");
         }
@@ -98,7 +100,9 @@ fn lapse_line(lapse: &Lapse) -> String {
         Promise::HistoryOnRequest => "a child sees its parent's conversation only on request",
         Promise::OwnChoice => "a caller cannot replace a role's model or effort",
         Promise::InheritedChoice => "a caller cannot set a model or an effort that a role inherits",
-        Promise::Routing => "goals follow the routing, with its reviews and its limits on attempts and writers",
+        Promise::Routing => {
+            "goals follow the routing, with its reviews and its limits on attempts and writers"
+        }
     };
     let mut line = format!("  {limit}");
     if !lapse.roles.is_empty() {

@@ -53,7 +53,8 @@ fn print(report: &UpdateReport, terminal: &Terminal) -> Result<()> {
         out += &format!("{key}: {from} -> {}, {reason}\n", terminal.paint.bold(to));
     }
     for EffortChange { host, model, from, to } in &report.efforts {
-        out += &format!("hosts.{host}.efforts: {from} -> {}, since {model} lacks it\n", terminal.paint.bold(to));
+        out +=
+            &format!("hosts.{host}.efforts: {from} -> {}, since {model} lacks it\n", terminal.paint.bold(to));
     }
     let models = text::count(report.models.len(), "model");
     if report.written {

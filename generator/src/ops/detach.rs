@@ -84,7 +84,8 @@ impl FileAction {
 pub fn detach(policy_file: &Path, dry_run: bool) -> Result<DetachReport> {
     let attached = Project::open(policy_file)?;
     let tree = &attached.tree;
-    let mut report = DetachReport { ok: true, policy: attached.policy.layers.name(), ..DetachReport::default() };
+    let mut report =
+        DetachReport { ok: true, policy: attached.policy.layers.name(), ..DetachReport::default() };
     // The plan is made under the run lock, unless taking that would leave a folder where there was none.
     let mut state = None;
     if !dry_run && State::exists(tree)? {
@@ -98,7 +99,7 @@ pub fn detach(policy_file: &Path, dry_run: bool) -> Result<DetachReport> {
         departure.journal = History::read(tree)?.known;
     } else {
         let Some(mut plan) = outputs::plan(&attached, &detached, &mut report)? else { return Ok(report) };
-        hooks::remove_the_rest(&attached, &mut plan.steps, &mut report.diagnostics)?;
+        hooks::remove_the_rest(&attached, &plan.attached, &mut plan.steps, &mut report.diagnostics)?;
         plan.steps.retain(Step::changes_file);
         files.take(&plan.steps);
         departure.journal = plan.journal;
@@ -138,7 +139,8 @@ fn require_writable(files: &Files<'_>) -> Result<()> {
     if read_only.is_empty() {
         return Ok(());
     }
-    let message = format!("nothing was written: what has to change is read-only: {}", text::names(&read_only));
+    let message =
+        format!("nothing was written: what has to change is read-only: {}", text::names(&read_only));
     Err(Diagnostic::error(Code::Conflict, message).help("make it writable").about(read_only).into())
 }
 
@@ -161,7 +163,11 @@ fn describe(files: &Files<'_>, departure: &Departure, with_diffs: bool) -> Vec<D
             && !settings.contains(&path)
             && let Some(new) = change.after.as_ref().and_then(as_text)
         {
-            diff = diff::unified(path.as_str(), change.before.as_ref().and_then(as_text).unwrap_or_default(), new);
+            diff = diff::unified(
+                path.as_str(),
+                change.before.as_ref().and_then(as_text).unwrap_or_default(),
+                new,
+            );
         }
         DetachedFile { path: path.to_string(), action, diff }
     })

@@ -99,7 +99,8 @@ pub fn retired_models(policy: &Policy) -> Vec<String> {
 
 /// Nothing is written unless the result loads and renders.
 pub fn models(project: &Project, dry_run: bool) -> Result<UpdateReport> {
-    let mut update = Update { policy: &project.policy, report: UpdateReport::default(), assignments: Vec::new() };
+    let mut update =
+        Update { policy: &project.policy, report: UpdateReport::default(), assignments: Vec::new() };
     for host in project.policy.hosts.values() {
         let listed = verify::catalogue_with_successors(project, host).unwrap_or_else(|problems| {
             update.report.diagnostics.push(host_failed(host, &problems));
@@ -152,7 +153,9 @@ fn try_out(project: &Project, rewrite: &Rewrite<'_>, changes: &[ModelChange]) ->
 
 fn nothing_written(mut problems: Diagnostics) -> Diagnostics {
     let message = "nothing was written: the policy would not work with the new models";
-    problems.push(Diagnostic::error(Code::LegacyModel, message).help("mend what is named above, and run this again"));
+    problems.push(
+        Diagnostic::error(Code::LegacyModel, message).help("mend what is named above, and run this again"),
+    );
     problems
 }
 
@@ -183,12 +186,13 @@ impl Update<'_> {
                 Some(Verdict::Newest { newest, taken }) => {
                     self.change(host, models, mention, newest, Some(taken))
                 }
-                Some(Verdict::Taken(taken)) => {
-                    Err(format!("another tier has its successor `{taken}`, and its family has no other model"))
-                }
+                Some(Verdict::Taken(taken)) => Err(format!(
+                    "another tier has its successor `{taken}`, and its family has no other model"
+                )),
             };
             if let Err(reason) = outcome {
-                let message = format!("`{}` is retired on {}, and stays: {reason}", mention.id, host.spec().title);
+                let message =
+                    format!("`{}` is retired on {}, and stays: {reason}", mention.id, host.spec().title);
                 let warning = Diagnostic::warning(Code::LegacyModel, message).help("choose a model by hand");
                 self.report.diagnostics.push(warning.at(mention.place(self.policy)).about([&mention.id]));
             }
@@ -205,7 +209,8 @@ impl Update<'_> {
         instead_of: Option<&str>,
     ) -> std::result::Result<(), String> {
         for change in self.effort_changes(host, models, mention, new)? {
-            if !self.report.efforts.iter().any(|other| other.host == change.host && other.from == change.from) {
+            if !self.report.efforts.iter().any(|other| other.host == change.host && other.from == change.from)
+            {
                 let path = KeyPath::from_iter(["hosts", &host.name, "efforts", &change.from]);
                 self.assignments.push(Assignment { path, value: change.to.clone() });
                 self.report.efforts.push(change);

@@ -11,7 +11,8 @@ use crate::plan::lock::{self, Lock};
 
 /// The journal ends in this comment once only the last round is left. Where outputs go depends on the
 /// markers, so after that they could not be rendered again. Any other write replaces the journal.
-const ONLY_LAST_ROUND: &str = "# The outputs work without Rolecast, and only its markers and names are left.\n";
+const ONLY_LAST_ROUND: &str =
+    "# The outputs work without Rolecast, and only its markers and names are left.\n";
 
 /// Each list of steps is whole on the disk before the next begins.
 #[derive(Default)]

@@ -1,4 +1,4 @@
-//! Takes out the guard's hooks that the lock cannot account for, as after a hand edit.
+//! Takes out the guard's hooks and permissions that the lock cannot account for, as after a hand edit.
 
 use indexmap::IndexSet;
 use serde_json::{Map, Value};
@@ -17,9 +17,17 @@ use crate::ops::project::Project;
 use crate::plan::recognise::{self, GUARD_COMMAND};
 use crate::plan::{Drift, Finding, Part, Step};
 use crate::policy::Host;
+use crate::render::output::{Desired, Key, Output, Want};
+
+const GOAL_COMMAND: &str = "rolecast goal";
 
 /// Where a hook of the user's own making still runs the guard, the rules that it reads stay too.
-pub fn remove_the_rest(project: &Project, steps: &mut Vec<Step>, warnings: &mut Diagnostics) -> Result<()> {
+pub fn remove_the_rest(
+    project: &Project,
+    attached: &Desired,
+    steps: &mut Vec<Step>,
+    warnings: &mut Diagnostics,
+) -> Result<()> {
     for host in project.policy.rendered_hosts() {
         let spec = host.spec();
         let names: IndexSet<_> = spec.settings.project.iter().chain(&spec.hooks.project).collect();
@@ -27,7 +35,7 @@ pub fn remove_the_rest(project: &Project, steps: &mut Vec<Step>, warnings: &mut 
             let Ok(path) = RelPath::new(name) else { continue };
             let Some(step) = step_for(project, &path, steps)? else { continue };
             let Some(file) = &mut step.after else { continue };
-            if remove_guard(&path, file) {
+            if remove_entries(&path, file, attached.get(&path).map_or(&[], Output::keys)) {
                 step.findings.push(Finding { drift: Drift::Orphaned, part: Part::Keys(Vec::new()) });
             }
             if as_text(file).is_some_and(|text| text.contains(GUARD_COMMAND)) && keep_rules(host, steps) {
@@ -49,17 +57,36 @@ fn step_for<'s>(project: &Project, path: &RelPath, steps: &'s mut Vec<Step>) -> 
     }
     let Some(file) = project.tree.peek(path.as_str())? else { return Ok(None) };
     let (before, after) = (Some(file.clone()), Some(file));
-    steps.push(Step { path: path.clone(), before, after, shared: true, in_doubt: false, findings: Vec::new() });
+    steps.push(Step {
+        path: path.clone(),
+        before,
+        after,
+        shared: true,
+        in_doubt: false,
+        findings: Vec::new(),
+    });
     Ok(steps.last_mut())
 }
 
-/// Returns whether the file changed. One that cannot be parsed stays as it is.
-fn remove_guard(path: &RelPath, file: &mut File) -> bool {
+/// Returns whether the file changed. One that cannot be parsed stays as it is. `generated` has the keys
+/// that `generate` gives it.
+fn remove_entries(path: &RelPath, file: &mut File, generated: &[Key]) -> bool {
     let format = Format::of(path.as_str());
     let Some(text) = as_text(file) else { return false };
     let Ok(document) = document::parse(format, text) else { return false };
-    let Some(Value::Object(events)) = document.keys.get(HOOKS_KEY) else { return false };
-    let edits = edits_for(events);
+    let mut edits = Vec::new();
+    if let Some(Value::Object(events)) = document.keys.get(HOOKS_KEY) {
+        edits = edits_for_hooks(events);
+    }
+    for key in generated {
+        if let Want::Entry(entry) = &key.want
+            && entry.as_str().is_some_and(|rule| rule.contains(GOAL_COMMAND))
+            && let Some(Value::Array(entries)) = document::get(&document.keys, &key.path)
+            && entries.contains(entry)
+        {
+            edits.push(Edit { path: key.path.clone(), action: Action::RemoveEntry(entry.clone()) });
+        }
+    }
     if edits.is_empty() {
         return false;
     }
@@ -69,7 +96,7 @@ fn remove_guard(path: &RelPath, file: &mut File) -> bool {
 }
 
 /// The user may have put a hook of their own into one of the guard's entries, and that one stays.
-fn edits_for(events: &Map<String, Value>) -> Vec<Edit> {
+fn edits_for_hooks(events: &Map<String, Value>) -> Vec<Edit> {
     let mut edits = Vec::new();
     for (event, entries) in events {
         let path = KeyPath::dotted(HOOKS_KEY).child(event);

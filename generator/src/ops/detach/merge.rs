@@ -51,7 +51,8 @@ impl Merged {
     /// Where the two changes touch, the lines that were to go still go, as far as they are unedited. The new
     /// ones take their place only if all are.
     fn add_both(&mut self, base: &[&str], ours: &[&str], theirs: &[&str]) {
-        let is_dropped = |line: &&str| base.contains(line) && !theirs.contains(line) && !line.trim().is_empty();
+        let is_dropped =
+            |line: &&str| base.contains(line) && !theirs.contains(line) && !line.trim().is_empty();
         let mut new = theirs.to_vec();
         new.retain(|line| !base.contains(line) || line.trim().is_empty());
         let has_news = new.iter().any(|line| !line.trim().is_empty() && !ours.contains(line));
@@ -105,9 +106,19 @@ mod tests {
 
     #[test]
     fn both_sides_keep_their_changes() {
-        check(&format!("# {MARK}\na\n"), "a\n", &format!("\u{feff}# {MARK}\r\nmine\r\na\r\n"), "\u{feff}mine\r\na\r\n");
+        check(
+            &format!("# {MARK}\na\n"),
+            "a\n",
+            &format!("\u{feff}# {MARK}\r\nmine\r\na\r\n"),
+            "\u{feff}mine\r\na\r\n",
+        );
         check("a\nb\n", "a\nb\n\nlimit\n", "a\nb\nmine", "a\nb\nmine\n\nlimit\n");
-        check("a\ngo 1\ngo 2\nb\n", "a\nb\n", "a\ngo 1\nmine\ngo 2, edited\nb\n", "a\nmine\ngo 2, edited\nb\n");
+        check(
+            "a\ngo 1\ngo 2\nb\n",
+            "a\nb\n",
+            "a\ngo 1\nmine\ngo 2, edited\nb\n",
+            "a\nmine\ngo 2, edited\nb\n",
+        );
         check("k = old\n", "k = new\n", "k = old\nmine = 1\n", "k = new\nmine = 1\n");
     }
 

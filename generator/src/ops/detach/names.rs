@@ -83,7 +83,8 @@ pub fn mentions_left(project: &Project, files: &Files<'_>, departure: &Departure
     let paths: BTreeSet<_> = departure.journal.records.keys().chain(files.changes.keys()).collect();
     let mut places = Vec::new();
     for path in paths {
-        let is_source = project.tree.real(path.as_str()).is_some_and(|real| project.tree.sources().contains(&real));
+        let is_source =
+            project.tree.real(path.as_str()).is_some_and(|real| project.tree.sources().contains(&real));
         if is_source || path.file_name() == RULES_FILE {
             continue;
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::files::Files;
 use super::merge::{self, Merged};
 use super::{DetachReport, as_text};
 use crate::base::code::Code;
@@ -23,6 +24,8 @@ pub struct OutputPlan {
     pub steps: Vec<Step>,
     /// What any run has written, and what these steps may.
     pub journal: Lock,
+    /// The outputs as `generate` writes them.
+    pub attached: Desired,
 }
 
 /// Decides on each step of the plan.
@@ -68,21 +71,29 @@ pub fn plan(attached: &Project, detached: &Project, report: &mut DetachReport) -
     };
     let mut steps = plan.steps;
     steps.retain(|step| step.path.as_str() != lock::FILE_NAME);
+    // With the lock lost, nothing else tells of the schema.
+    let schema = RelPath::new(SCHEMA_FILE)?;
+    if generated.contains_key(&schema) && !steps.iter().any(|step| step.path == schema) {
+        steps.extend(Files::on_disk(tree).change(&schema, None)?);
+    }
     for step in &mut steps {
         reviser.revise(step)?;
     }
     let Reviser { hand_edits, incomplete, .. } = reviser;
     report.hand_edits = hand_edits.into_iter().collect();
     if !incomplete.is_empty() {
-        let message = format!("a line that was to change is edited by hand, and stays: {}", text::names(&incomplete));
+        let message =
+            format!("a line that was to change is edited by hand, and stays: {}", text::names(&incomplete));
         let help = "if it is a role's file, add the limits that lapse to its instructions";
-        report.diagnostics.push(Diagnostic::warning(Code::LeftAttached, message).help(help).about(incomplete));
+        report
+            .diagnostics
+            .push(Diagnostic::warning(Code::LeftAttached, message).help(help).about(incomplete));
     }
 
     let mut journal = history.known;
     journal.absorb(plan.lock);
     journal.policy.get_or_insert_with(|| policy::FILE_NAME.to_owned());
-    Ok(Some(OutputPlan { steps, journal }))
+    Ok(Some(OutputPlan { steps, journal, attached: generated }))
 }
 
 fn remove_marks(desired: &mut Desired) {
@@ -115,7 +126,8 @@ fn require_no_harm(plan: &TreePlan, written: &Lock) -> Result<()> {
 }
 
 fn out_of_step(cause: &str) -> Diagnostic {
-    Diagnostic::error(Code::Conflict, format!("nothing was written: {cause}")).help("run `rolecast generate` first")
+    Diagnostic::error(Code::Conflict, format!("nothing was written: {cause}"))
+        .help("run `rolecast generate` first")
 }
 
 /// Stops wanting each key that the user has changed or removed, and returns the files of those.
@@ -132,8 +144,10 @@ fn release_users_keys(desired: &mut Desired, steps: &[Step], written: &Lock) -> 
                     _ => false,
                 };
                 if is_users {
-                    wanted.keys.retain(|key| !is_about(change, key));
                     edited.insert(step.path.to_string());
+                }
+                if is_users || finding.drift == Drift::Missing && written.records.is_empty() {
+                    wanted.keys.retain(|key| !is_about(change, key));
                 }
             }
         }
@@ -144,7 +158,9 @@ fn release_users_keys(desired: &mut Desired, steps: &[Step], written: &Lock) -> 
 fn was_written(written: &Lock, file: &RelPath, change: &KeyChange) -> bool {
     written.records_of(file.as_str()).iter().any(|record| match &record.unit {
         Unit::Key(path) => *path == change.path,
-        Unit::Entry(path) => *path == change.path && change.new.as_ref().map(Hash::of_value) == Some(record.hash),
+        Unit::Entry(path) => {
+            *path == change.path && change.new.as_ref().map(Hash::of_value) == Some(record.hash)
+        }
         Unit::File | Unit::Block => false,
     })
 }
@@ -169,9 +185,15 @@ impl Reviser<'_> {
             return Ok(());
         }
         let Some(last) = step.findings.last() else { return Ok(()) };
+        // With no lock, what is missing may have been detached before, and would then be there twice.
+        let is_of_keys = matches!(last.part, Part::Keys(_));
+        if !is_of_keys && last.drift == Drift::Missing && self.written.records.is_empty() {
+            step.after.clone_from(&step.before);
+            return Ok(());
+        }
         let records = self.known.records_of(step.path.as_str());
         let is_users = match last.drift {
-            _ if matches!(last.part, Part::Keys(_)) => return Ok(()),
+            _ if is_of_keys => false,
             Drift::Missing => self.written.records.contains_key(&step.path) && drifts.len() == 1,
             // With the lock lost, nothing tells whether a file was edited.
             Drift::Stale => records.iter().any(|record| record.recognised),
@@ -217,7 +239,8 @@ impl Reviser<'_> {
         if detached.is_copy {
             return None;
         }
-        let (attached, detached) = (str::from_utf8(&attached.bytes).ok()?, str::from_utf8(&detached.bytes).ok()?);
+        let (attached, detached) =
+            (str::from_utf8(&attached.bytes).ok()?, str::from_utf8(&detached.bytes).ok()?);
         let mut merged = merge::merge(attached, detached, current);
         let format = Format::of(path.as_str());
         if format != Format::Text && document::parse(format, &merged.text).is_err() {

@@ -145,7 +145,8 @@ impl OpenFile {
         }
         let apply = if is_markdown { edit::apply_to_frontmatter } else { edit::apply };
         let Some(new_text) = apply(&text, &edits) else {
-            let message = format!("nothing was written: the layout of {path} leaves no safe way to change it");
+            let message =
+                format!("nothing was written: the layout of {path} leaves no safe way to change it");
             return Err(Diagnostic::error(Code::BadValue, message).help("change its models by hand").into());
         };
         Ok(EditedFile { path, old_text: text, new_text, before: file })

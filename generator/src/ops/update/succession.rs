@@ -112,14 +112,18 @@ impl<'a> Models<'a> {
             None => self.spec.model_ids().map(String::as_str).collect(),
         };
         candidates.retain(|&other| family(other) == family(id) && version(other) > version(id));
-        candidates.retain(|&other| self.next(other).is_none() && !taken.contains(self.spec.sent_model(other)));
+        candidates
+            .retain(|&other| self.next(other).is_none() && !taken.contains(self.spec.sent_model(other)));
         candidates.into_iter().max_by_key(|&other| version(other))
     }
 }
 
 /// The words of an id: `acme` and `large` for `acme-2.1-large`.
 fn family(id: &str) -> Vec<&str> {
-    id.split('-').map(|part| part.trim_matches(|c: char| c.is_ascii_digit() || c == '.')).filter(|word| !word.is_empty()).collect()
+    id.split('-')
+        .map(|part| part.trim_matches(|c: char| c.is_ascii_digit() || c == '.'))
+        .filter(|word| !word.is_empty())
+        .collect()
 }
 
 /// The numbers of an id: 2 and 1 for `acme-2.1-large`.
