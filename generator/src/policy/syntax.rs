@@ -3,6 +3,7 @@
 
 mod allow;
 mod grants;
+mod prompts;
 mod servers;
 
 use std::fmt;
@@ -16,6 +17,7 @@ use serde_json::{Map, Value};
 
 pub use self::allow::Allowed;
 pub use self::grants::{Delegate, OrInherit};
+pub use self::prompts::{Command, CommandOnHost, Rule};
 pub use self::servers::{Server, ServerValue};
 use crate::pack::{Access, Language};
 use crate::routing::syntax::Routing;
@@ -69,6 +71,10 @@ pub struct Policy {
     pub sections: IndexMap<String, Text>,
     /// A reporting style for the main agent, on hosts that have such a thing.
     pub style: Option<Style>,
+    /// Text for every agent, by name. With `paths`, it applies only where those files are touched.
+    pub rules: IndexMap<String, Rule>,
+    /// Prompts that a person starts by name.
+    pub commands: IndexMap<String, Command>,
     /// Folders to copy to every host's place for their kind, such as `skills`.
     pub mirrors: IndexMap<String, Mirror>,
     /// Settings for single hosts.
