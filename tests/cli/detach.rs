@@ -24,6 +24,10 @@ fn require_no_mention(sandbox: &Sandbox) {
     }
 }
 
+fn count_files_with(sandbox: &Sandbox, text: &str) -> usize {
+    sandbox.files(".").values().filter(|bytes| String::from_utf8_lossy(bytes).contains(text)).count()
+}
+
 fn no_output_of_any_preset_and_target_names_rolecast() {
     let all: Vec<_> = builtin::packs().collect();
     for (preset, _) in builtin::presets() {
@@ -37,10 +41,15 @@ fn no_output_of_any_preset_and_target_names_rolecast() {
             assert_eq!(sandbox.files(".").into_keys().filter(is_role).collect::<Vec<_>>(), roles);
         }
     }
+    let prompts = "rules:\n  sql: { paths: [db/**], text: Index it. }\n  tone: { text: Be brief. }\n\
+                   commands:\n  audit: { description: Audits., role: test_reviewer, text: Audit it. }\n";
     for target in all {
-        let sandbox = generated(&format!("extends: contract-loop\ntargets: [{target}]\n"));
+        let sandbox = generated(&format!("extends: contract-loop\ntargets: [{target}]\n{prompts}"));
+        let texts = ["Index it.", "Be brief.", "Audit it."];
+        let before = texts.map(|text| count_files_with(&sandbox, text));
         sandbox.run("detach").exits(0);
         require_no_mention(&sandbox);
+        assert_eq!(texts.map(|text| count_files_with(&sandbox, text)), before, "{target}");
     }
 }
 
@@ -61,7 +70,8 @@ fn one_file_under_two_names_loses_its_markers_once() {
 }
 
 fn edited_project() -> Sandbox {
-    let sandbox = generated(&many_roles("a").replace("enforce: false\n", ""));
+    let commands = "commands:\n  ship: { description: Ships., text: Ship it., yields: true }\n";
+    let sandbox = generated(&(many_roles("a").replace("enforce: false\n", "") + commands));
     sandbox.replace(".claude/rules/rolecast.md", "\n", "\nOurs.\n");
     sandbox.replace(".codex/agents/r7.toml", "\nname", "\n# Ours.\nname");
     sandbox
@@ -92,6 +102,20 @@ fn after_a_kill_no_hook_lacks_its_rules_and_the_next_run_finishes() {
         sandbox.run("detach").exits(0);
         assert!(sandbox.files(".") == whole.files("."), "killed {delay} ms after {marker}");
     }
+}
+
+/// The state in which a kill leaves the files if it comes after the roles and the commands are written.
+fn the_next_run_takes_no_detached_file_for_the_users() {
+    let whole = edited_project();
+    whole.run("detach").exits(0);
+    let sandbox = edited_project();
+    for (path, bytes) in whole.files(".") {
+        if path.contains("/agents/") || path.contains("ship") {
+            sandbox.write(&path, bytes);
+        }
+    }
+    sandbox.run("detach").exits(0);
+    assert!(sandbox.files(".") == whole.files("."));
 }
 
 fn first_prompt(agent: &Trace) -> String {
@@ -132,6 +156,7 @@ crate::tests! {
     no_output_of_any_preset_and_target_names_rolecast,
     #[cfg(unix)] one_file_under_two_names_loses_its_markers_once,
     after_a_kill_no_hook_lacks_its_rules_and_the_next_run_finishes,
+    the_next_run_takes_no_detached_file_for_the_users,
     codex_runs_a_role_without_the_program needs Hosts,
     claude_runs_a_role_without_the_program needs Hosts,
 }

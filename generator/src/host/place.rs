@@ -52,6 +52,8 @@ struct Placer<'a> {
     now: &'a dyn Reader,
     /// The same without anything of Rolecast's.
     users: &'a dyn Reader,
+    /// What was last written where the outputs go.
+    lock: &'a Lock,
 }
 
 /// A project's outputs, each in its place. `lock` is what was last written there.
@@ -61,8 +63,15 @@ pub fn render_in_project(policy: &Policy, tree: &Tree, lock: &Lock) -> Result<(D
     let now = SharedFiles::of(&disk, tree, policy);
     let users = UsersPart::of(&now, vec![(tree.dir(), lock)]);
     let sources = &tree.sources().clone();
-    let placer =
-        Placer { targets: &targets, rendered: &targets, sources, disk: &disk, now: &now, users: &users };
+    let placer = Placer {
+        targets: &targets,
+        rendered: &targets,
+        sources,
+        disk: &disk,
+        now: &now,
+        users: &users,
+        lock,
+    };
     let on_disk = OnDisk {
         was_written: &|path, bytes| lock.has_file(path, bytes),
         real_file: &|_, path| tree.real(path.as_str()),
@@ -91,6 +100,7 @@ pub fn render_in_home(
         disk: &now,
         now: &now,
         users: &users,
+        lock: &homes[index].lock,
     };
     let real_file = |pack: &Pack, path: &RelPath| {
         homes.iter().find(|home| home.host.name == pack.name)?.tree.real(path.as_str())

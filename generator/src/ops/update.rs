@@ -108,13 +108,20 @@ pub fn models(project: &Project, dry_run: bool) -> Result<UpdateReport> {
         });
         update.add_host(host, &Models::new(host.spec(), listed));
     }
-    let Update { mut report, assignments, .. } = update;
+    let Update { mut report, mut assignments, .. } = update;
     report.diagnostics.accept(&project.policy.allow);
     report.leaves_retired = report.diagnostics.0.iter().any(|problem| problem.code == Code::LegacyModel);
 
     if !assignments.is_empty() {
-        let rewrite = Rewrite::new(project, &assignments)?;
-        report.diagnostics.extend(try_out(project, &rewrite, &report.models).map_err(nothing_written)?);
+        let expected = expected_ids(&project.policy, &report.models);
+        let mut rewrite = Rewrite::new(project, &assignments)?;
+        let mut trial = try_out(project, &rewrite, &expected);
+        if trial.is_err() {
+            assignments.extend(borrowed_ids(&project.policy, &report.models));
+            rewrite = Rewrite::new(project, &assignments)?;
+            trial = try_out(project, &rewrite, &expected);
+        }
+        report.diagnostics.extend(trial.map_err(nothing_written)?);
         for file in &rewrite.files {
             let diff = diff::unified(file.path.as_str(), &file.old_text, &file.new_text);
             report.files.push(FileChange { path: file.path.to_string(), diff });
@@ -128,20 +135,53 @@ pub fn models(project: &Project, dry_run: bool) -> Result<UpdateReport> {
     Ok(report)
 }
 
-/// Loads and renders the policy as it would be, and returns the warnings that are new.
-fn try_out(project: &Project, rewrite: &Rewrite<'_>, changes: &[ModelChange]) -> Result<Diagnostics> {
-    let updated = rewrite.load()?;
-    for host in updated.policy.hosts.values() {
-        let mut ids = IndexMap::new();
-        for mention in mentions::find(&updated.policy, host) {
+/// Each model id of a policy, by its dotted key.
+fn all_ids(policy: &Policy) -> IndexMap<String, String> {
+    let mut ids = IndexMap::new();
+    for host in policy.hosts.values() {
+        for mention in mentions::find(policy, host) {
             ids.insert(mention.path.to_string(), mention.id);
         }
-        for change in changes {
-            if change.host == host.name && ids.get(&change.key) != Some(&change.to) {
-                let message = format!("another line would still decide `{}`", change.key);
-                let help = format!("set it to `{}` by hand", change.to);
-                return Err(Diagnostic::error(Code::BadValue, message).help(help).into());
+    }
+    ids
+}
+
+fn expected_ids(policy: &Policy, changes: &[ModelChange]) -> IndexMap<String, String> {
+    let mut ids = all_ids(policy);
+    for change in changes {
+        ids.insert(change.key.clone(), change.to.clone());
+    }
+    ids
+}
+
+/// A tier may take an id from the presets because it shares a model with one of theirs. Once that model is
+/// replaced, the id has to be written out.
+fn borrowed_ids(policy: &Policy, changes: &[ModelChange]) -> Vec<Assignment> {
+    let mut assignments = Vec::new();
+    for host in policy.hosts.values() {
+        for Mention { path, tier, id } in mentions::find(policy, host) {
+            let of_tier: Vec<_> = changes.iter().filter(|change| change.tier == tier).collect();
+            let stays = of_tier.iter().all(|change| change.host != host.name);
+            if policy.layers.is_supplied(&path) && !of_tier.is_empty() && stays {
+                assignments.push(Assignment { path, value: id });
             }
+        }
+    }
+    assignments
+}
+
+/// Loads and renders the policy as it would be, and returns the warnings that are new.
+fn try_out(
+    project: &Project,
+    rewrite: &Rewrite<'_>,
+    expected: &IndexMap<String, String>,
+) -> Result<Diagnostics> {
+    let updated = rewrite.load()?;
+    let ids = all_ids(&updated.policy);
+    for (key, id) in expected {
+        if ids.get(key) != Some(id) {
+            let message = format!("`{key}` would not come out as `{id}`");
+            return Err(Diagnostic::error(Code::BadValue, message).help("change the models by hand").into());
         }
     }
     let (_, mut warnings) = updated.render(&Lock::default())?;

@@ -110,6 +110,11 @@ impl Layers {
         self.supplied.push((path.iter().collect(), place));
     }
 
+    /// Whether the value at a key path was taken from elsewhere, for want of one in the layers.
+    pub fn is_supplied(&self, path: &KeyPath) -> bool {
+        self.supplied.iter().any(|(supplied, _)| supplied == path)
+    }
+
     /// Where the value at a key path was written.
     pub fn place(&self, path: &[&str]) -> Place {
         if let Some((_, place)) = self.supplied.iter().find(|(supplied, _)| **supplied == *path) {

@@ -23,7 +23,11 @@ impl Placer<'_> {
                 continue;
             }
             // Asking whether every checkout has a file is slow, so that is asked last.
-            let is_users = |path: &Path, file: &SeenFile| !is_rendered(file) && self.now.read(path).is_some();
+            let is_users = |path: &Path, file: &SeenFile| {
+                !is_rendered(file)
+                    && !self.was_detached(policy, target, path)
+                    && self.now.read(path).is_some()
+            };
             let mirrored = target.mirrored_skills(policy, self.sources);
             for found in target.view(self.disk).commands(&|folder| mirrored.contains(folder)) {
                 let is_dropped = matches!(found.state, State::Dropped { .. });
@@ -46,6 +50,11 @@ impl Placer<'_> {
                 !output.item().is_some_and(|item| item.kind == Each::Command && taken.contains(&item.id))
             });
         }
+    }
+
+    /// A `detach` that was cut short has left some of Rolecast's files without their mark.
+    fn was_detached(&self, policy: &Policy, target: &Target<'_>, path: &Path) -> bool {
+        policy.detached && target.relative(path).is_some_and(|path| self.lock.records.contains_key(&path))
     }
 }
 

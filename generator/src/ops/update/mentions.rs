@@ -40,6 +40,10 @@ pub fn find(policy: &Policy, host: &Host) -> Vec<Mention> {
         let path = KeyPath::from_iter(["roles", &role.id, "hosts", &host.name, "extra"]);
         add_native(&path, &role.extra, &mut mentions);
     }
+    for command in host.team.commands.values().filter(|command| !command.extra.is_empty()) {
+        let path = KeyPath::from_iter(["commands", &command.id, "hosts", &host.name, "extra"]);
+        add_native(&path, &command.extra, &mut mentions);
+    }
 
     let known: Vec<_> = host.spec().model_ids().collect();
     for mention in &mut mentions {
