@@ -7,6 +7,7 @@
 //! `rules` and `commands` show that those arrive.
 
 mod arrival;
+mod catalogue;
 mod commands;
 mod doubts;
 mod examine;
@@ -26,6 +27,7 @@ use std::{fs, mem, panic, thread};
 use indexmap::IndexMap;
 
 pub use self::arrival::Arrivals;
+pub use self::catalogue::catalogue_with_successors;
 use self::examine::{Examination, RunnableHost};
 pub use self::report::{AgentReport, CheckReport, CheckVerdict, HostReport, Report};
 use crate::base::code::Code;
