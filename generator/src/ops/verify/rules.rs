@@ -207,7 +207,8 @@ mod tests {
             ("**/*.test.[jt]s", Some("below/sample.test.js")),
             ("v?/[a-z]*", Some("vx/asample")),
             ("Makefile", Some("Makefile")),
-            ("[!a]", None),
+            ("[!a]", Some("!")),
+            ("[!!]", None),
         ];
         for (glob, expected) in cases {
             assert_eq!(name_that_matches(glob).as_ref().map(RelPath::as_str), expected, "{glob}");
