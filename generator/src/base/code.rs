@@ -104,7 +104,7 @@ codes! {
     UnsafeProbe "unsafe-probe" "`verify` cannot start the host without risk.",
     UnsupportedEffort "unsupported-effort" "A host or a model lacks an effort.",
     UnusedAllow "unused-allow" "An entry of `allow` matches nothing.",
-    UnusedEntry "unused-entry" "An entry for a host reaches no file, or `defaults` reach no role.",
+    UnusedEntry "unused-entry" "An entry for a host reaches no file, `defaults` reach no role, or `only` leaves a target none.",
     Usage "usage" "The command's arguments do not fit together, or do not fit the policy.",
     Version "version" "Another version of Rolecast wrote a file, or is needed to read it.",
     WeakerEscalation "weaker-escalation" "A recovery row hands work to a weaker role.",

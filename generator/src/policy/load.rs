@@ -108,6 +108,7 @@ fn resolve(
     routed::refuse_on_demand(&routing, &layers, &mut problems);
     routed::require_subagents(&routing, &hosts, &layers, &mut problems);
     review::role_names(&written, &hosts, &layers, &mut problems);
+    review::hosts_without_roles(&written, hosts.values(), &layers, &mut problems);
     let mirrors = mirror::read(&written.mirrors, &host_packs, &layers, inputs, &mut problems);
     commands::settle(&written, &mut hosts, &mirrors, &layers, &mut problems);
     problems.accept(&allow);

@@ -2,8 +2,10 @@
 
 mod escalations;
 mod names;
+mod only;
 mod prices;
 
 pub(super) use self::escalations::escalations;
 pub(super) use self::names::role_names;
+pub(super) use self::only::hosts_without_roles;
 pub(super) use self::prices::prices;

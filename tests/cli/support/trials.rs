@@ -39,7 +39,7 @@ impl Need {
     fn lack(self) -> Option<&'static str> {
         match self {
             Need::Hosts if !cfg!(unix) || !hosts::pinned().is_dir() || which::which("node").is_err() => {
-                Some("the real hosts need Unix, Node and `npm ci` in tests/hosts; run `cargo xtask test`")
+                Some("the real hosts need Unix, Node and the packages in tests/hosts; run `cargo xtask test`")
             }
             Need::Landlock if guard::launcher().is_none() => {
                 Some("it needs Linux 6.2 or later with Landlock")
