@@ -59,6 +59,7 @@ host:
       turns: [maxTurns]
       adds_edit: [memory]
       adds_mcp: [mcpServers]
+      restrains: { permissionMode: plan, hooks.PreToolUse: "*" }
   start: '{{ t("call `Agent` with `subagent_type` set to the role.") }}'
   # `--agent` brings the role's text and tools, but not its effort.
   args: >-

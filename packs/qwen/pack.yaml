@@ -34,6 +34,7 @@ host:
     grants:
       deny: disallowedTools
       empty_gives_all: true
+      restrains: { approvalMode: plan, permissionMode: plan, hooks.PreToolUse: "*" }
       gives:
         { read: [read_file, grep_search, glob], edit: [write_file, edit], shell: [run_shell_command], web: [web_fetch, web_search],
           skills: [skill], spawn: [agent] }

@@ -1,6 +1,6 @@
 //! One file of a policy, with the role files that it includes and the `defaults` for its new roles.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -115,7 +115,17 @@ impl Layer {
         }
         let bytes = defaults.to_string().len().saturating_mul(new_ids.len());
         budget.spend(bytes).map_err(|problem| problem.at(place(&[]).key()))?;
-        let roles: Map<_, _> = new_ids.into_iter().map(|id| (id, defaults.clone())).collect();
+        let written: HashMap<_, _> =
+            self.written_roles().map(|(id, role)| (id.to_lowercase(), role)).collect();
+        let mut roles = Map::new();
+        for id in new_ids {
+            let lower = id.to_lowercase();
+            let says = |key: &str| {
+                self.files.get(&lower).is_some_and(|file| file.sets(&[key]))
+                    || written.get(&lower).is_some_and(|role| child(role, key).is_some())
+            };
+            roles.insert(id, defaults_beside(defaults, &says));
+        }
         overlay::lay(tree, &json!({ "roles": roles }));
         Ok(())
     }
@@ -198,6 +208,22 @@ impl Layer {
             None => Place::value(&self.source, &[&["roles", id], below].concat()),
         }
     }
+}
+
+/// The defaults for one role. What it `says` for all hosts beats a default for one of them.
+fn defaults_beside(defaults: &Value, says: &dyn Fn(&str) -> bool) -> Value {
+    let mut defaults = defaults.clone();
+    for (key, hosts) in defaults.as_object_mut().into_iter().flatten() {
+        if !key.eq_ignore_ascii_case("hosts") {
+            continue;
+        }
+        for section in hosts.as_object_mut().into_iter().flat_map(Map::values_mut) {
+            if let Value::Object(section) = section {
+                section.retain(|key, _| !says(key));
+            }
+        }
+    }
+    defaults
 }
 
 fn looks_new(role: &Value) -> bool {

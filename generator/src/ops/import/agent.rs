@@ -19,7 +19,7 @@ use crate::base::{parallel, text};
 use crate::format::Format;
 use crate::format::document::{self, Document, Malformed};
 use crate::host::view::Flaw;
-use crate::pack::{Language, OptionalField, Reading, template};
+use crate::pack::{Language, Nature, OptionalField, Reading, template};
 
 /// Hosts take the credentials for an MCP server or a hook under keys with these endings.
 const CREDENTIAL_KEY_ENDINGS: [&str; 2] = ["env", "headers"];
@@ -79,6 +79,18 @@ impl<'a> NativeAgent<'a> {
     /// Whether these are its instructions, but for blank lines around them.
     pub fn has_instructions(&self, instructions: &str) -> bool {
         without_outer_blank_lines(instructions) == without_outer_blank_lines(&self.instructions)
+    }
+
+    /// Whether a model may start it.
+    pub fn is_subagent(&self) -> bool {
+        let agents = self.host.agents;
+        let mut keys = self.keys.clone();
+        if let Some(key) = &agents.fields.description
+            && !self.description.is_empty()
+        {
+            keys.insert(key.clone(), self.description.as_str().into());
+        }
+        agents.nature(&self.name, &keys) == Nature::Subagent
     }
 
     /// Whether two values of one of its keys mean the same to the host.

@@ -52,8 +52,10 @@ impl RoleKeys<'_> {
             let own = document::get(&self.keys, &path).cloned();
             let own =
                 own.or_else(|| self.value_for_host(&path, defaults)).or_else(|| word_for_nothing(&path));
+            // A host's default does not reach a role that says the same key for all hosts.
+            let is_reached = !matches!(&path[..], [_, _, key] if self.keys.contains_key(key));
             match own {
-                Some(own) if own == *default => drop(document::remove(&mut self.keys, &path)),
+                Some(own) if own == *default && is_reached => drop(document::remove(&mut self.keys, &path)),
                 own => insert(&mut self.keys, &path, own.unwrap_or_default()),
             }
         }
@@ -90,8 +92,8 @@ pub fn commonest<T: PartialEq>(values: impl IntoIterator<Item = T>) -> (T, usize
     counts.into_iter().rev().max_by_key(|&(_, count)| count).expect("there is a value")
 }
 
-/// A text makes a role what it is. And one host's default would beat what a role's file says for all
-/// hosts, so it is never its model or its access.
+/// A text makes a role what it is. And a role's model and access are read best in its own file,
+/// so one host's are never defaults.
 fn may_be_default(path: &KeyPath) -> bool {
     match &path[..] {
         [key] => key != "description" && key != "instructions",

@@ -99,7 +99,8 @@ impl<'a> RoleWriter<'a> {
         set(&mut keys, "description", role.description());
         keys.extend(fields.clone());
         let hosts: Vec<&str> = role.agents.iter().map(|agent| agent.host.name()).collect();
-        if hosts.len() < self.hosts.len() {
+        // A host that is added later would offer any role to its model.
+        if hosts.len() < self.hosts.len() || !role.agents.iter().any(|agent| agent.is_subagent()) {
             set(&mut keys, "only", hosts.clone());
         }
         if self.on_demand {

@@ -109,7 +109,7 @@ impl<'a> TakenServers<'a> {
         if let Some(flaw) = servers::flaws(&found.name, &with_extra).first() {
             return Err(match flaw.problem.code {
                 Code::Credential => {
-                    format!("its `{}` looks like a credential", flaw.path.last().unwrap_or(&found.name))
+                    format!("its `{}` looks like a credential", flaw.path.join("."))
                 }
                 _ if flaw.path.is_empty() => flaw.problem.message.clone(),
                 _ => format!("its `{}` would not mean the same on every host", flaw.path.join(".")),

@@ -12,7 +12,7 @@ use super::proof::{Proof, Prover};
 use crate::base::diagnostic::Result;
 use crate::base::inputs::File;
 use crate::base::path::file_name;
-use crate::format::yaml;
+use crate::format::{Format, document, yaml};
 use crate::host::view::{DiskReader, HostView, Reader, State};
 use crate::plan::recognise::starts_with_mark;
 use crate::policy::mirror::SKILLS;
@@ -41,7 +41,7 @@ pub fn take(
     let mut shared = Folders::new();
     for (name, folder) in by_host.values().next().into_iter().flatten() {
         let has_it = |skills: &Folders| skills.get(name).is_some_and(|other| is_same(tree, folder, other));
-        if by_host.values().all(has_it) {
+        if by_host.values().all(has_it) && !is_only_for_people(tree, hosts, folder) {
             shared.insert(name.clone(), folder.clone());
         }
     }
@@ -116,6 +116,15 @@ fn skills_of(tree: &Tree, host: &SourceHost<'_>, skipped: &mut Vec<SkippedFile>)
         }
     }
     folders
+}
+
+/// Whether a skill has the keys that keep a command from the model. Not every host heeds them.
+fn is_only_for_people(tree: &Tree, hosts: &[SourceHost<'_>], folder: &str) -> bool {
+    let Ok(Some(file)) = tree.peek(&format!("{folder}/SKILL.md")) else { return false };
+    let text = String::from_utf8_lossy(&file.bytes);
+    let Ok(skill) = document::parse(Format::Frontmatter, &text) else { return false };
+    let mut keys = hosts.iter().flat_map(|host| &host.spec.commands.always);
+    keys.any(|(key, value)| skill.keys.get(key) == Some(value))
 }
 
 /// Whether two folders hold the same files. One that cannot be read is like no other.

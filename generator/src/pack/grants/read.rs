@@ -6,6 +6,8 @@ use serde_json::{Map, Value};
 
 use super::rules::{Rules, Verdict};
 use super::{Access, Delegate, Grants, McpGrant, ToolUse, tool_names};
+use crate::base::key_path::KeyPath;
+use crate::format::document;
 use crate::pack::{Agents, GrantKeys, HostSpec, Promise, Tools};
 
 /// Native keys can say more than grants can, and can name tools of which nothing is known. So there
@@ -22,7 +24,7 @@ pub struct Reading {
 enum Reach {
     #[default]
     No,
-    /// For some arguments, by a side door, or by a tool that is not known.
+    /// For some arguments, under a condition, by a side door, or by a tool that is not known.
     Partly,
     Fully,
 }
@@ -270,6 +272,16 @@ impl KeyReader<'_> {
         if has_any(&facts.adds_mcp) {
             self.found.raise(ToolUse::EveryMcpTool, Reach::Partly);
         }
+        let is_set = |(key, wanted): (&String, &Value)| {
+            document::get(keys, &KeyPath::dotted(key)).is_some_and(|value| wanted == "*" || value == wanted)
+        };
+        if facts.restrains.iter().any(is_set) {
+            for ability in [&mut self.found.edit, &mut self.found.shell, &mut self.found.mcp] {
+                if *ability == Reach::Fully {
+                    *ability = Reach::Partly;
+                }
+            }
+        }
         if let Some(skills) = facts.skills.as_ref().and_then(|key| tool_names(keys.get(key)?)) {
             self.found.skill_names.extend(skills.into_iter().map(str::to_owned));
         }
@@ -286,9 +298,15 @@ impl KeyReader<'_> {
         ];
         for (tool_use, names) in abilities {
             for name in names {
-                let must_be_named = self.facts.rules.iter().any(|keys| keys.named.contains_key(name));
-                if !must_be_named || rules.0.iter().any(|rule| rule.tool == *name) {
-                    self.add_verdict(tool_use.clone(), rules.verdict(name));
+                let naming = self.facts.rules.as_ref().and_then(|keys| keys.named.get(name));
+                if naming.is_some() && !rules.0.iter().any(|rule| rule.tool == *name) {
+                    continue;
+                }
+                match rules.verdict(name) {
+                    Verdict::Unlimited if rules.restrains(name, naming) => {
+                        self.found.raise(tool_use.clone(), Reach::Partly)
+                    }
+                    verdict => self.add_verdict(tool_use.clone(), verdict),
                 }
             }
         }

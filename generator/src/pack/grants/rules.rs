@@ -88,6 +88,20 @@ impl Rules {
         verdict
     }
 
+    /// Whether a tool that is given for any argument has exceptions, or waits for a person's yes.
+    /// `naming` is the rule by which the pack names the tool, and is no exception.
+    pub(super) fn restrains(&self, tool: &str, naming: Option<&Value>) -> bool {
+        let mut is_restrained = false;
+        for rule in self.0.iter().filter(|rule| matches(&rule.tool, tool)) {
+            if rule.argument == ANY {
+                is_restrained = false;
+            }
+            let only_names = naming.is_some_and(|naming| naming.get(&rule.argument).is_some());
+            is_restrained |= rule.action != ALLOW && !only_names;
+        }
+        is_restrained
+    }
+
     /// The denials among `earlier` that these rules would take back, each as `tool` or `tool: argument`.
     pub fn overridden_denials(&self, earlier: &Rules) -> Vec<String> {
         let mut overridden = Vec::new();

@@ -74,6 +74,8 @@ pub struct GrantKeys {
     pub adds_edit: Vec<String>,
     /// Keys that give MCP servers whatever the lists say.
     pub adds_mcp: Vec<String>,
+    /// Dotted keys that hold back the tools which write, each with the value that does so, or `*` for any.
+    pub restrains: serde_json::Map<String, serde_json::Value>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -73,7 +73,7 @@ pub fn sort<'a>(
     let found = find::agents(tree, hosts, &is_wanted)?;
 
     let mut sorted = Sorted::default();
-    let mut problems = Diagnostics::default();
+    let mut problems = edits_of_former_roles(tree, hosts, desired, lock)?;
     for files in found {
         let mut skipped = files.skipped.clone();
         let (edited, new): (Vec<_>, Vec<_>) = agent::read_all(&files, &files.agents, &mut skipped)?
@@ -100,6 +100,32 @@ pub fn sort<'a>(
     }
     problems.stop_on_error()?;
     Ok(sorted)
+}
+
+/// Such a file would be kept as the user's, and the next run would bring its role back.
+fn edits_of_former_roles(
+    tree: &Tree,
+    hosts: &[SourceHost<'_>],
+    desired: &Desired,
+    lock: &Lock,
+) -> Result<Diagnostics> {
+    let mut problems = Diagnostics::default();
+    for path in lock.records.keys().filter(|path| !desired.contains_key(*path)) {
+        if hosts.iter().any(|host| host.below_folder(path.as_str()).is_some())
+            && let Some(file) = tree.peek(path.as_str())?
+            && !lock.has_file(path, &file.bytes)
+        {
+            let reason = Diagnostic::error(
+                Code::Conflict,
+                "it was edited, and its role has been renamed or removed",
+            )
+            .help(
+                "move the edit into the policy and delete the file; or `rolecast generate` keeps it as yours",
+            );
+            problems.extend(refusal(path.as_str(), reason.into()));
+        }
+    }
+    Ok(problems)
 }
 
 /// Says that a file stops the run, for the first of these reasons.
