@@ -99,6 +99,11 @@ impl Step {
         }
     }
 
+    /// A step for a file that is the user's too, with no drift to report.
+    pub fn edit(path: RelPath, before: Option<File>, after: Option<File>) -> Step {
+        Step { path, before, after, shared: true, in_doubt: false, findings: Vec::new() }
+    }
+
     pub fn has_conflict(&self) -> bool {
         self.findings.iter().any(|finding| finding.drift.is_conflict())
     }

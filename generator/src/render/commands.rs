@@ -67,7 +67,7 @@ fn values_of<'a>(
 ) -> context::Command<'a> {
     context::Command {
         id: &command.id,
-        folder: own_path.and_then(|path| folders_of(path.as_str()).max_by_key(|folder| folder.len())),
+        folder: own_path.and_then(|path| folders_of(path.as_str()).next_back()),
         description: &command.description,
         text: &command.text,
         role: command.role_name(host),

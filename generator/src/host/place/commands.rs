@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::{Placer, Target};
-use crate::base::path::RelPath;
+use crate::base::path::{RelPath, folders_of};
 use crate::host::view::{SeenFile, State};
 use crate::pack::{Each, Repeated};
 use crate::plan::recognise;
@@ -149,7 +149,7 @@ impl Target<'_> {
 }
 
 fn folder_of(path: &RelPath) -> &str {
-    path.as_str().rsplit_once('/').map_or("", |(folder, _)| folder)
+    folders_of(path.as_str()).next_back().unwrap_or_default()
 }
 
 pub fn is_rendered(file: &SeenFile) -> bool {

@@ -63,7 +63,7 @@ impl<'a> Files<'a> {
             return Ok(None);
         }
         let path = self.name_of(path).clone();
-        let step = Step { path, before, after, shared: true, in_doubt: false, findings: Vec::new() };
+        let step = Step::edit(path, before, after);
         self.add(&step);
         Ok(Some(step))
     }

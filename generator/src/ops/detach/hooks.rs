@@ -56,15 +56,7 @@ fn step_for<'s>(project: &Project, path: &RelPath, steps: &'s mut Vec<Step>) -> 
         return Ok(steps.get_mut(index));
     }
     let Some(file) = project.tree.peek(path.as_str())? else { return Ok(None) };
-    let (before, after) = (Some(file.clone()), Some(file));
-    steps.push(Step {
-        path: path.clone(),
-        before,
-        after,
-        shared: true,
-        in_doubt: false,
-        findings: Vec::new(),
-    });
+    steps.push(Step::edit(path.clone(), Some(file.clone()), Some(file)));
     Ok(steps.last_mut())
 }
 

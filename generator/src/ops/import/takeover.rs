@@ -128,15 +128,7 @@ fn remove_entries(tree: &Tree, origins: &[Origin], steps: &mut Vec<Step>) -> Res
             Some(index) => steps.remove(index),
             None => {
                 let before = tree.peek(path.as_str())?;
-                let after = before.clone();
-                Step {
-                    path: path.clone(),
-                    before,
-                    after,
-                    shared: true,
-                    in_doubt: false,
-                    findings: Vec::new(),
-                }
+                Step::edit(path.clone(), before.clone(), before)
             }
         };
         let Some(file) = &mut step.after else { continue };

@@ -83,14 +83,7 @@ impl<'a> Rewrite<'a> {
     pub fn steps(&self) -> Vec<Step> {
         let mut steps = Vec::new();
         for file in &self.files {
-            steps.push(Step {
-                path: file.path.clone(),
-                before: Some(file.before.clone()),
-                after: Some(file.after()),
-                shared: true,
-                in_doubt: false,
-                findings: Vec::new(),
-            });
+            steps.push(Step::edit(file.path.clone(), Some(file.before.clone()), Some(file.after())));
         }
         steps
     }
