@@ -20,6 +20,7 @@ pub use crate::pack::{HostSpec, Manifest, Pack};
 pub use crate::plan::Plan;
 pub use crate::plan::lock::{Hash, Lock, Record, Unit};
 pub use crate::policy::Policy;
+pub use crate::policy::additions::keys::KEYS as KEYS_WITH_ADDITIONS;
 pub use crate::policy::syntax::Policy as PolicySyntax;
 pub use crate::render::Scope;
 pub use crate::render::context::{Context, MARK};

@@ -2,6 +2,7 @@
 //!
 //! [`load`] is the only way to make one, so a name in a [`Policy`] never dangles.
 
+pub mod additions;
 mod allow;
 mod charter;
 mod choice;
@@ -20,6 +21,7 @@ mod overlay;
 mod preset_tiers;
 mod prompts;
 mod prose;
+mod requires;
 mod resolve;
 mod review;
 mod role_file;
@@ -236,6 +238,19 @@ impl Host {
     pub fn spec(&self) -> &HostSpec {
         self.pack.spec().expect("a host is made only from a pack that describes one")
     }
+
+    /// The key that sets a field of a role, or of the main agent for `None`, for this host.
+    pub fn key_path<'a>(&'a self, role: Option<&'a Role>, field: &'a str) -> Vec<&'a str> {
+        let (mut path, overridden) = match role {
+            Some(role) => (vec!["roles", &role.id], &role.overridden),
+            None => (vec!["main"], &self.team.main.overridden),
+        };
+        if overridden.contains(&field) {
+            path.extend(["hosts", &self.name]);
+        }
+        path.push(field);
+        path
+    }
 }
 
 /// The hosts in groups that have the same roles, and so the same routing. No group is empty.
@@ -299,15 +314,7 @@ impl Policy {
 
     /// Where a field of a role, or of the main agent for `None`, was set for a host.
     pub fn origin(&self, host: &Host, role: Option<&Role>, field: &str) -> Place {
-        let (mut path, overridden) = match role {
-            Some(role) => (vec!["roles", &role.id], &role.overridden),
-            None => (vec!["main"], &host.team.main.overridden),
-        };
-        if overridden.contains(&field) {
-            path.extend(["hosts", &host.name]);
-        }
-        path.push(field);
-        self.layers.place(&path)
+        self.layers.place(&host.key_path(role, field))
     }
 
     /// Where a tier's model id was set for a host.

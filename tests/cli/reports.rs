@@ -1,4 +1,4 @@
-//! Each JSON report fits its schema in `schemas/reports/`.
+//! Each JSON report fits its schema in `schemas/reports/`, and a policy fits the editor's.
 
 use std::fs;
 use std::path::Path;
@@ -10,14 +10,40 @@ use crate::support::{Run, Sandbox};
 
 #[track_caller]
 fn require_fit(name: &str, run: &Run) {
-    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("schemas/reports/{name}.schema.json"));
+    if let Err(error) = validate(&format!("reports/{name}"), &run.json()) {
+        panic!("{name}: {error}\n{}", run.stdout);
+    }
+}
+
+fn validate(name: &str, value: &Value) -> Result<(), String> {
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("schemas/{name}.schema.json"));
     let schema: Value = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
     let mut schemas = boon::Schemas::new();
     let mut compiler = boon::Compiler::new();
     compiler.add_resource("report.json", schema).unwrap();
     let index = compiler.compile("report.json", &mut schemas).unwrap();
-    if let Err(error) = schemas.validate(&run.json(), index) {
-        panic!("{name}: {error:#}\n{}", run.stdout);
+    schemas.validate(value, index).map_err(|error| format!("{error:#}"))
+}
+
+fn the_editors_schema_takes_additions_where_a_policy_does() {
+    let fit = |keys: &str| validate("policy", &serde_yaml::from_str(&format!("extends: a.yaml\n{keys}")).unwrap());
+    for keys in [
+        "requires: 0.2",
+        "targets: { append: gemini }",
+        "roles: { a: { instructions: { prepend: { file: a.md }, append: [One., { template: Two. }] } } }",
+        "roles: { a: { hosts: { codex: { mcp: { append: [db] } } } } }",
+        "routing: { stages: { verify: { prepend: [{ role: a, when: { b: true } }] } } }",
+        "rules: { a: { paths: { append: db/** } } }",
+        "style: { description: { append: More. } }",
+    ] {
+        assert_eq!(fit(keys), Ok(()), "{keys}");
+    }
+    for keys in [
+        "roles: { a: { model: { append: light } } }",
+        "roles: { a: { instructions: { append: One., apend: Two. } } }",
+        "routing: { stages: { verify: { append: Text. } } }",
+    ] {
+        assert!(fit(keys).is_err(), "{keys}");
     }
 }
 
@@ -60,5 +86,6 @@ fn the_report_of_verify_fits_its_schema() {
 
 crate::tests! {
     each_report_fits_its_schema,
+    the_editors_schema_takes_additions_where_a_policy_does,
     the_report_of_verify_fits_its_schema needs Hosts,
 }

@@ -1,6 +1,8 @@
 //! The JSON Schemas, from the Rust types.
 
-use rolecast::internals::{Manifest, PolicySyntax, ProbeSpec, builtin, layout, reports};
+use std::collections::BTreeSet;
+
+use rolecast::internals::{KEYS_WITH_ADDITIONS, Manifest, PolicySyntax, ProbeSpec, builtin, layout, reports};
 use schemars::generate::SchemaSettings;
 use schemars::transform::{RecursiveTransform, Transform};
 use schemars::{JsonSchema, Schema};
@@ -73,7 +75,54 @@ fn policy() -> String {
         schema["definitions"][agent]["properties"]["effort"]["examples"] =
             json!(["low", "medium", "high", "xhigh", "max"]);
     }
+    // A layer may change one key of what it inherits.
+    for (name, key) in [("Rule", "rules"), ("Command", "commands"), ("Style", "style")] {
+        let keys = schema["definitions"][name].as_object_mut().and_then(|map| map.shift_remove("required"));
+        let required = json!({ "required": keys });
+        schema["else"]["properties"][key] =
+            if key == "style" { required } else { json!({ "additionalProperties": required }) };
+    }
+    allow_additions(&mut schema);
     layout::json_file(&schema)
+}
+
+/// Lets each key that takes `append` and `prepend` have them.
+fn allow_additions(root: &mut Value) {
+    let mut pointers = BTreeSet::new();
+    for (pattern, _) in KEYS_WITH_ADDITIONS {
+        let mut pointer = String::new();
+        for key in pattern.split('.') {
+            pointer = map_behind(root, pointer);
+            pointer += &if key == "*" { "/additionalProperties".to_owned() } else { format!("/properties/{key}") };
+        }
+        pointers.insert(pointer);
+    }
+    for pointer in pointers {
+        let schema = root.pointer_mut(&pointer).expect("each key that takes additions is in the schema");
+        let mut whole = schema.take();
+        if let Some(description) = whole.as_object_mut().and_then(|map| map.shift_remove("description")) {
+            schema["description"] = description;
+        }
+        let addition = json!({
+            "type": "object",
+            "properties": { "prepend": whole, "append": whole },
+            "additionalProperties": false,
+            "minProperties": 1,
+        });
+        schema["anyOf"] = json!([whole, addition]);
+    }
+}
+
+/// Follows the schema at a pointer through its references, to the one that describes a map.
+fn map_behind(root: &Value, pointer: String) -> String {
+    let schema = root.pointer(&pointer).unwrap_or(&Value::Null);
+    if let Some(reference) = schema["$ref"].as_str() {
+        return map_behind(root, reference.trim_start_matches('#').to_owned());
+    }
+    match ["allOf", "anyOf"].iter().find(|key| schema[key].is_array()) {
+        Some(key) => map_behind(root, format!("{pointer}/{key}/0")),
+        None => pointer,
+    }
 }
 
 fn file<T: JsonSchema>(title: &str) -> String {

@@ -75,6 +75,7 @@ codes! {
     MissingSkill "missing-skill" "A role names a skill that a host does not find.",
     MissingKey "missing-key" "A required key is not there.",
     MissingSource "missing-source" "A mirror's source is not checked out, or git ignores all of it.",
+    NativeAppend "native-append" "A host gets a key called `append` or `prepend`, since no list is inherited there.",
     NoLogs "no-logs" "`audit` found nothing to measure.",
     NotASubagent "not-a-subagent" "The routing or a command gives work to an agent that cannot be started.",
     NotEnforced "not-enforced" "Nothing holds a limit that the policy states.",

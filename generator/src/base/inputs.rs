@@ -13,6 +13,11 @@ pub trait Inputs {
     fn originals(&self, glob: &FolderGlob) -> Result<Originals>;
     /// Whether there is such a file. Unlike reading it, this does not make it a source of the policy.
     fn exists(&self, path: &str) -> bool;
+    /// Whether the files are those of an earlier commit. Such a policy is only compared, and nobody can mend
+    /// it, so it loads whatever version it `requires`.
+    fn is_past_revision(&self) -> bool {
+        false
+    }
 }
 
 /// For a policy that names no files, such as a preset.

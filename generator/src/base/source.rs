@@ -144,6 +144,13 @@ impl Place {
         if let Target::Key(path) | Target::Value(path) = &self.target { Some(path) } else { None }
     }
 
+    /// A value inside this one. A span of text has none, and stays as it is.
+    pub fn below(&self, keys: &[impl AsRef<str>]) -> Place {
+        let Target::Value(path) = &self.target else { return self.clone() };
+        let whole_path = path.iter().map(String::as_str).chain(keys.iter().map(AsRef::as_ref));
+        Place { source: self.source.clone(), target: Target::Value(whole_path.collect()) }
+    }
+
     /// The key that holds this value.
     pub fn key(self) -> Place {
         match self.target {

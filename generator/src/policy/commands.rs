@@ -231,8 +231,7 @@ impl Review<'_> {
             "reword it, here or under `hosts.{0}.text`; or say `hosts.{0}.native: true` if that is meant",
             host.name
         );
-        let place = self.layers.place(&text_key(self.id, self.written, &host.name));
-        let place = place.find(&piece).unwrap_or(place);
+        let place = self.layers.place_of_words(&text_key(self.id, self.written, &host.name), &piece);
         self.problems.push(Diagnostic::error(Code::HostExpands, message).at(place).help(help));
     }
 }

@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value};
 
 use super::overlay::{self, Setting};
-use super::{Host, Layers, prompts, syntax};
+use super::{Host, Layers, additions, prompts, syntax};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::text;
@@ -132,6 +132,28 @@ pub(super) fn check_settings(written: &syntax::Policy, layers: &Layers, problems
                 let help = "a dotted key and a nested one are the same key: keep one of them";
                 problems.push(Diagnostic::error(Code::Duplicate, message).at(place).help(help));
             }
+        }
+    }
+}
+
+/// Refuses an `append` or a `prepend` that had nothing to add to, where the host is known to want a list.
+pub(super) fn check_lists(written: &syntax::Policy, hosts: &[Arc<Pack>], layers: &Layers, problems: &mut Diagnostics) {
+    for pack in hosts {
+        let Some(host) = written.hosts.get(&pack.name) else { continue };
+        let outputs = pack.manifest.outputs.iter().filter(|output| output.settings);
+        let patterns: Vec<_> = outputs.flat_map(|output| &output.lists).collect();
+        for Setting { written_under, path, .. } in overlay::setting_paths(&host.settings) {
+            let Some(length) = path.iter().position(|key| additions::is_end(key)) else { continue };
+            let list = path.prefix(length);
+            if !patterns.iter().any(|pattern| list.matches(pattern)) {
+                continue;
+            }
+            let subject = [list.to_string()];
+            problems.0.retain(|problem| problem.code != Code::NativeAppend || problem.subjects != subject);
+            let message = format!("cannot {} to `{list}`: nothing is inherited there", path[length]);
+            let help = "write the list itself; its entries are added to those that the host's file has";
+            let place = layers.place(&["hosts", &pack.name, "settings", written_under]).key();
+            problems.push(Diagnostic::error(Code::BadValue, message).at(place).help(help));
         }
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use super::additions;
 use super::layers::child;
 use super::role_file::RoleFile;
 use crate::base::code::Code;
@@ -27,6 +28,11 @@ pub(super) fn read(
     let Some(written) = child(keys, "include").filter(|written| !written.is_null()) else {
         return Ok(IndexMap::new());
     };
+    if additions::is_addition(written) {
+        let problem = Diagnostic::error(Code::BadValue, "`include` takes no `append` or `prepend`");
+        let help = "list the globs themselves: a base's roles stay, whatever this file includes";
+        return Err(problem.at(Place::value(layer, &["include"])).help(help).into());
+    }
     let entries: Vec<String> =
         yaml::shape(written.clone(), &|path| Place::value(layer, &[&["include"], path].concat()))?;
     let place_of = |index: usize| Place::value(layer, &["include", &index.to_string()]);

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::{Map, Value, json};
 
+use super::additions::{self, Addition, Additions, Sheet};
 use super::layers::{child, sets};
-use super::role_file::RoleFile;
+use super::role_file::{RoleFile, gives};
 use super::{include, overlay, syntax};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
@@ -33,7 +34,7 @@ impl Layer {
 
     /// Whether a layer's keys are all there is to it.
     pub fn is_plain(keys: &Value) -> bool {
-        child(keys, "include").is_none() && child(keys, "defaults").is_none()
+        child(keys, "include").is_none() && child(keys, "defaults").is_none() && !additions::has_any(keys)
     }
 
     pub fn read_files(
@@ -47,25 +48,55 @@ impl Layer {
     }
 
     /// Lays the defaults over `tree`, then the role files, and then the layer's own keys.
-    pub fn lay_over(&mut self, tree: &mut Value, budget: &Budget, problems: &mut Diagnostics) -> Result<()> {
+    pub fn lay_over(
+        &mut self,
+        tree: &mut Value,
+        additions: &mut Additions,
+        budget: &Budget,
+        problems: &mut Diagnostics,
+    ) -> Result<()> {
+        let default_additions = self.take_default_additions(problems);
         let clears_roles = child(&self.keys, "roles").is_some_and(Value::is_null);
         if clears_roles {
-            self.lay_keys(tree, problems);
+            self.lay_keys(tree, additions, problems);
         }
-        let from_files: Map<_, _> = self.files.values().map(|file| (file.id.clone(), file.role())).collect();
-        self.review_roles(tree, &from_files, problems);
-        self.introduce_roles(tree, budget, problems)?;
-        if !from_files.is_empty() {
-            let roles = Map::from_iter([("roles".to_owned(), Value::Object(from_files))]);
-            self.lay(tree, &Value::Object(roles), problems);
+        self.review_roles(tree, problems);
+        self.introduce_roles(tree, &default_additions, additions, budget, problems)?;
+        if !self.files.is_empty() {
+            self.lay_files(tree, additions, problems);
         }
         if !clears_roles {
-            self.lay_keys(tree, problems);
+            self.lay_keys(tree, additions, problems);
         }
         Ok(())
     }
 
-    pub fn lay_keys(&self, tree: &mut Value, problems: &mut Diagnostics) {
+    /// They are for a role that is called `*`, until there are roles to give them to.
+    fn take_default_additions(&mut self, problems: &mut Diagnostics) -> Vec<Addition> {
+        let mut keys = self.keys.as_object_mut().into_iter().flatten();
+        let Some((_, defaults)) = keys.find(|(key, _)| key.eq_ignore_ascii_case("defaults")) else {
+            return Vec::new();
+        };
+        let sheet = Sheet { source: &self.source, written_at: &["defaults"], laid_at: &["roles", "*"] };
+        sheet.take(defaults, &Value::Null, problems)
+    }
+
+    fn lay_files(&mut self, tree: &mut Value, additions: &mut Additions, problems: &mut Diagnostics) {
+        let mut taken = Vec::new();
+        let mut roles = Map::new();
+        for file in self.files.values_mut() {
+            taken.extend(file.take_additions(tree, problems));
+            roles.insert(file.id.clone(), file.role());
+        }
+        let upper = Value::Object(Map::from_iter([("roles".to_owned(), Value::Object(roles))]));
+        additions.note(tree, &upper, taken);
+        self.lay(tree, &upper, problems);
+    }
+
+    pub fn lay_keys(&mut self, tree: &mut Value, additions: &mut Additions, problems: &mut Diagnostics) {
+        let sheet = Sheet { source: &self.source, written_at: &[], laid_at: &[] };
+        let taken = sheet.take(&mut self.keys, tree, problems);
+        additions.note(tree, &self.keys, taken);
         self.lay(tree, &self.keys, problems);
     }
 
@@ -87,6 +118,8 @@ impl Layer {
     fn introduce_roles(
         &mut self,
         tree: &mut Value,
+        default_additions: &[Addition],
+        additions: &mut Additions,
         budget: &Budget,
         problems: &mut Diagnostics,
     ) -> Result<()> {
@@ -105,7 +138,7 @@ impl Layer {
         let Some(defaults) = self.defaults() else { return Ok(()) };
         // A slip is reported here, and not again for each role.
         let place = |path: &[&str]| Place::value(&self.source, &[&["defaults"], path].concat());
-        yaml::shape::<syntax::Role>(defaults.clone(), &place)?;
+        yaml::shape::<syntax::Role>(defaults.clone(), &place).map_err(additions::explain_misplaced)?;
         if new_ids.is_empty() {
             let help =
                 "they are for the roles that this file and its includes introduce, and for no other layer's";
@@ -113,20 +146,25 @@ impl Layer {
             problems.push(warning.at(place(&[]).key()).about(["defaults"]));
             return Ok(());
         }
-        let bytes = defaults.to_string().len().saturating_mul(new_ids.len());
+        let added_bytes: usize = default_additions.iter().map(Addition::bytes).sum();
+        let bytes = (defaults.to_string().len() + added_bytes).saturating_mul(new_ids.len());
         budget.spend(bytes).map_err(|problem| problem.at(place(&[]).key()))?;
         let written: HashMap<_, _> =
             self.written_roles().map(|(id, role)| (id.to_lowercase(), role)).collect();
         let mut roles = Map::new();
+        let mut taken = Vec::new();
         for id in new_ids {
             let lower = id.to_lowercase();
             let says = |key: &str| {
-                self.files.get(&lower).is_some_and(|file| file.sets(&[key]))
-                    || written.get(&lower).is_some_and(|role| child(role, key).is_some())
+                self.files.get(&lower).is_some_and(|file| file.gives(key))
+                    || written.get(&lower).is_some_and(|role| gives(role, key))
             };
+            taken.extend(default_additions.iter().map(|addition| addition.for_role(&id)));
             roles.insert(id, defaults_beside(defaults, &says));
         }
-        overlay::lay(tree, &json!({ "roles": roles }));
+        let upper = json!({ "roles": roles });
+        additions.note(tree, &upper, taken);
+        overlay::lay(tree, &upper);
         Ok(())
     }
 
@@ -139,9 +177,15 @@ impl Layer {
     }
 
     /// Reports each role that is written as if it were new, though there is one of that name.
-    fn review_roles(&self, base: &Value, from_files: &Map<String, Value>, problems: &mut Diagnostics) {
+    fn review_roles(&self, base: &Value, problems: &mut Diagnostics) {
         let base_ids = lower_case_ids(base);
-        for (id, role) in from_files.iter().chain(self.written_roles()) {
+        for file in self.files.values().filter(|file| base_ids.contains(&file.id.to_lowercase())) {
+            let role = file.role();
+            if looks_new(&role) {
+                problems.push(self.merged_role(base, &file.id, &role));
+            }
+        }
+        for (id, role) in self.written_roles() {
             if looks_new(role) && base_ids.contains(&id.to_lowercase()) {
                 problems.push(self.merged_role(base, id, role));
             }
@@ -227,7 +271,7 @@ fn defaults_beside(defaults: &Value, says: &dyn Fn(&str) -> bool) -> Value {
 }
 
 fn looks_new(role: &Value) -> bool {
-    child(role, "description").is_some() && child(role, "instructions").is_some()
+    gives(role, "description") && gives(role, "instructions")
 }
 
 fn lower_case_ids(tree: &Value) -> HashSet<String> {

@@ -7,11 +7,11 @@ use indexmap::IndexMap;
 use super::layers::{self, Layers};
 use super::resolve::Resolver;
 use super::{
-    Delegation, Host, MAX_ROLES, Policy, allow, commands, grants, hosts, mirror, preset_tiers, review,
+    Delegation, Host, MAX_ROLES, Policy, additions, allow, commands, grants, hosts, mirror, preset_tiers, review,
     routed, servers, spelling, syntax,
 };
 use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
 use crate::base::inputs::Inputs;
 use crate::base::source::Source;
 use crate::format::yaml::{self, Budget};
@@ -42,7 +42,15 @@ fn load_with(
     let budget = Budget::default();
     let mut problems = Diagnostics::default();
     let (layers, tree) = Layers::read(source, inputs, &budget, &mut problems)?;
-    let mut written = read_syntax(tree, &layers)?;
+    let mut written = match read_syntax(tree, &layers) {
+        Ok(written) => written,
+        Err(mistakes) => {
+            // What went wrong in laying the layers may be the cause.
+            problems.0.retain(|problem| problem.severity == Severity::Error);
+            problems.extend(mistakes);
+            return Err(problems);
+        }
+    };
     adjust(&mut written);
 
     // A message quotes its line of the policy, and may well end up in a public log.
@@ -74,6 +82,7 @@ fn resolve(
     hosts::resolve_names(&mut written, &packs, &layers, &mut problems);
     preset_tiers::fill(&mut written, &host_packs, &mut layers, &mut problems);
     hosts::check_settings(&written, &layers, &mut problems);
+    hosts::check_lists(&written, &host_packs, &layers, &mut problems);
     hosts::check_efforts(&written, &host_packs, &layers, &mut problems);
     servers::check(&written, &layers, &mut problems);
     commands::check(&mut written, &layers, &mut problems);
@@ -156,7 +165,7 @@ fn read_syntax(tree: serde_json::Value, layers: &Layers) -> Result<syntax::Polic
         let problem = Diagnostic::error(Code::Version, message).at(layers.place(&["version"]));
         return Err(problem.help("upgrade Rolecast").into());
     }
-    let written: syntax::Policy = yaml::shape(tree, &|path| layers.place(path))?;
+    let written: syntax::Policy = yaml::shape(tree, &|path| layers.place(path)).map_err(additions::explain_misplaced)?;
     if written.roles.len() > MAX_ROLES {
         let message = format!("{} roles are past the limit of {MAX_ROLES}", written.roles.len());
         return Err(Diagnostic::error(Code::PastLimit, message).at(layers.place(&["roles"]).key()).into());

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use super::additions::{self, Addition, Sheet};
 use super::layers::{child, sets};
 use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::path::file_name;
 use crate::base::source::{Origin, Place, Source};
 use crate::format::document::split_frontmatter;
@@ -101,6 +102,12 @@ impl RoleFile {
         &self.whole.origin
     }
 
+    /// Takes the additions out of its keys, which are about to be laid over `tree`.
+    pub fn take_additions(&mut self, tree: &Value, problems: &mut Diagnostics) -> Vec<Addition> {
+        let sheet = Sheet { source: &self.frontmatter, written_at: &[], laid_at: &["roles", &self.id] };
+        sheet.take(&mut self.keys, tree, problems)
+    }
+
     /// The role as it would stand under `roles`.
     pub fn role(&self) -> Value {
         let mut role = self.keys.clone();
@@ -108,6 +115,11 @@ impl RoleFile {
             role[INSTRUCTIONS] = self.whole.text[start..].into();
         }
         role
+    }
+
+    /// Whether the file has a whole value for one of the role's keys.
+    pub fn gives(&self, key: &str) -> bool {
+        self.body_at(&[key]).is_some() || gives(&self.keys, key)
     }
 
     /// Whether the file gives the value at a key path below the role.
@@ -129,6 +141,11 @@ impl RoleFile {
     fn body_at(&self, path: &[&str]) -> Option<usize> {
         if path.first()?.eq_ignore_ascii_case(INSTRUCTIONS) { self.body_start } else { None }
     }
+}
+
+/// Whether a role has a whole value for a key, and does not just add to one.
+pub(super) fn gives(role: &Value, key: &str) -> bool {
+    child(role, key).is_some_and(|value| !additions::is_addition(value))
 }
 
 /// The text from its first line that is not blank. That line keeps its indent.

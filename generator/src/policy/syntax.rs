@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::allow::Allowed;
-pub use self::grants::{Delegate, OrInherit};
+pub use self::grants::{Delegate, Limit, OrInherit};
 pub use self::prompts::{Command, CommandOnHost, Rule};
 pub use self::servers::{Server, ServerValue};
 use crate::pack::{Access, Language};
@@ -28,6 +28,10 @@ use crate::routing::syntax::Routing;
 pub struct Policy {
     /// The version of this format: 1. Required.
     pub version: Option<u32>,
+    /// The versions of Rolecast that may read this file: the oldest, such as `"0.2"`, or a range, such as
+    /// `">=0.2, <0.4"`. Default: any.
+    #[schemars(extend("type" = ["string", "number", "null"]))]
+    pub requires: Option<String>,
     /// A preset's name or a file to layer this policy over. Maps merge, lists and scalars replace,
     /// and `null` removes.
     pub extends: Option<String>,

@@ -125,6 +125,11 @@ fn role_row(id: &str, on_each_host: &[Option<Engine<'_>>], paint: Paint) -> Vec<
 
 fn value_row(value: &TracedValue, paint: Paint) -> Vec<String> {
     let set_by = match &value.set_by {
+        _ if !value.parts.is_empty() => {
+            let mut lines: Vec<_> = value.parts.iter().map(ToString::to_string).collect();
+            lines.dedup();
+            lines.join(" + ")
+        }
         SetBy::Default => "default".to_owned(),
         SetBy::Policy(position) => position.to_string(),
         SetBy::File(file) => file.display().to_string(),

@@ -32,6 +32,9 @@ struct ExplainedMain {
     /// Where each value was set, unless it is a default. It is there only if `main` was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     set_by: Option<IndexMap<&'static str, Position>>,
+    /// Where each part of a value is written, for the values of `set_by` that were added to.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    parts: IndexMap<&'static str, Vec<Position>>,
 }
 
 /// A role on one host.
@@ -69,6 +72,9 @@ struct ExplainedRole<'a> {
     /// Where each value was set, unless it is a default. It is there only if this role was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     set_by: Option<IndexMap<&'static str, Position>>,
+    /// Where each part of a value is written, for the values of `set_by` that were added to.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    parts: IndexMap<&'static str, Vec<Position>>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -105,11 +111,14 @@ pub fn report<'a>(selection: &Selection<'a>) -> ExplainReport<'a> {
 
 fn explain_main(selection: &Selection<'_>, host_team: HostTeam<'_, '_>) -> ExplainedMain {
     let mut set_by = None;
+    let mut parts = IndexMap::new();
     if selection.agent == Some(MAIN) {
-        set_by = Some(positions(trace::main_values(selection.policy, host_team)));
+        let values = trace::main_values(selection.policy, host_team);
+        parts = positions_of_parts(&values);
+        set_by = Some(positions(values));
     }
     let main = &host_team.team.main;
-    ExplainedMain { choice: explain_choice(&main.choice), pin: main.pin, set_by }
+    ExplainedMain { choice: explain_choice(&main.choice), pin: main.pin, set_by, parts }
 }
 
 fn explain_role<'a>(
@@ -118,8 +127,11 @@ fn explain_role<'a>(
     role: &'a Role,
 ) -> ExplainedRole<'a> {
     let mut set_by = None;
+    let mut parts = IndexMap::new();
     if selection.agent == Some(&role.id) {
-        set_by = Some(positions(trace::role_values(selection.policy, host_team, role)));
+        let values = trace::role_values(selection.policy, host_team, role);
+        parts = positions_of_parts(&values);
+        set_by = Some(positions(values));
     }
     let engine = Engine::new(host_team, role);
     ExplainedRole {
@@ -142,6 +154,7 @@ fn explain_role<'a>(
         judges: role.judges.as_deref(),
         bytes: role.prompt.len(),
         set_by,
+        parts,
     }
 }
 
@@ -157,4 +170,9 @@ fn positions(values: Vec<TracedValue>) -> IndexMap<&'static str, Position> {
         }
     }
     positions
+}
+
+fn positions_of_parts(values: &[TracedValue]) -> IndexMap<&'static str, Vec<Position>> {
+    let joined = values.iter().filter(|value| !value.parts.is_empty());
+    joined.map(|value| (value.field, value.parts.clone())).collect()
 }

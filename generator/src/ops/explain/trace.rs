@@ -32,6 +32,8 @@ pub struct TracedValue {
     /// The value in words. For a text it is the size.
     pub value: String,
     pub set_by: SetBy,
+    /// Where its parts are written, in their order, if `append` or `prepend` has added to it.
+    pub parts: Vec<Position>,
     /// For a limit, what holds it.
     pub holder: Option<Holder>,
 }
@@ -134,7 +136,7 @@ struct Tracer<'a> {
 impl Tracer<'_> {
     fn add(&mut self, field: &'static str, value: &str, place: Option<Place>) {
         let set_by = place.map_or(SetBy::Default, |place| SetBy::Policy(place.position()));
-        self.values.push(TracedValue { field, value: value.to_owned(), set_by, holder: None });
+        self.values.push(TracedValue { field, value: value.to_owned(), set_by, parts: Vec::new(), holder: None });
     }
 
     /// Gives a field that the role leaves open the value that it gets from elsewhere.
@@ -147,13 +149,17 @@ impl Tracer<'_> {
             DefaultSource::File(file) => SetBy::File(file.clone()),
         };
         if let Some(traced) = self.values.iter_mut().find(|traced| traced.field == field) {
-            *traced = TracedValue { field, value: value.to_owned(), set_by, holder: None };
+            *traced = TracedValue { field, value: value.to_owned(), set_by, parts: Vec::new(), holder: None };
         }
     }
 
     /// Adds a value that is set by the agent's key of the same name.
     fn add_field(&mut self, field: &'static str, value: &str) {
         self.add(field, value, self.place_of(field));
+        let parts = self.policy.layers.parts(&self.key_path(field)).unwrap_or_default();
+        if let Some(added) = self.values.last_mut() {
+            added.parts = parts.iter().map(|part| part.place.position()).collect();
+        }
     }
 
     fn add_grants(&mut self, role: &Role) {
@@ -198,14 +204,17 @@ impl Tracer<'_> {
         }
     }
 
+    fn key_path<'k>(&'k self, key: &'k str) -> Vec<&'k str> {
+        match (self.host_team.host, self.role) {
+            (Some(host), role) => host.key_path(role, key),
+            (None, Some(role)) => vec!["roles", &role.id, key],
+            (None, None) => vec![MAIN, key],
+        }
+    }
+
     /// Where one of the agent's keys is written. `None` if it is not.
     fn place_of(&self, key: &str) -> Option<Place> {
-        let value = match (self.host_team.host, self.role) {
-            (Some(host), role) => self.policy.origin(host, role, key),
-            (None, Some(role)) => self.policy.layers.place(&["roles", &role.id, key]),
-            (None, None) => self.policy.layers.place(&[MAIN, key]),
-        };
-        let place = value.key();
+        let place = self.policy.layers.place(&self.key_path(key)).key();
         if place.is_written() { Some(place) } else { None }
     }
 }

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use super::translation::INHERIT;
 use crate::base::key_path::KeyPath;
 use crate::format::document;
+use crate::policy::additions;
 
 /// The keys of one role, and the hosts that have it.
 pub struct RoleKeys<'a> {
@@ -47,6 +48,15 @@ impl RoleKeys<'_> {
         for (path, default) in leaves(defaults) {
             // Every role has instructions, though they may stand below its keys.
             if !self.is_concerned_by(&path) || path[..] == ["instructions"] {
+                continue;
+            }
+            // What the defaults add for a host is kept off by any value there, and by a null.
+            if let [_, _, key, _, ..] = &path[..]
+                && !["extra", "ignored"].contains(&key.as_str())
+                && document::get(defaults, &path[..3]).is_some_and(additions::is_addition)
+            {
+                let own = document::get(&self.keys, &path[..3]).cloned();
+                insert(&mut self.keys, &path.prefix(3), own.unwrap_or_default());
                 continue;
             }
             let own = document::get(&self.keys, &path).cloned();

@@ -108,8 +108,7 @@ pub fn check_skills(policy: &Policy, inputs: &dyn Inputs, problems: &mut Diagnos
     for (name, by_host) in uses {
         let lacking: Vec<_> = by_host.values().filter(|(host, _)| !is_found(host, name)).collect();
         let Some(&&(host, role)) = lacking.first() else { continue };
-        let place = policy.origin(host, Some(role), "skills");
-        let place = place.find(name).unwrap_or(place);
+        let place = policy.layers.place_of_words(&host.key_path(Some(role), "skills"), name);
         let problem = if policy.rendered_hosts().any(|host| is_found(host, name)) {
             let titles: Vec<_> = lacking.iter().map(|(host, _)| host.spec().title.as_str()).collect();
             let message = format!("the skill `{name}` is in no folder of {}", titles.join(" or "));

@@ -24,6 +24,7 @@ use crate::ops::import::draft::{self, Draft, Taken};
 use crate::ops::import::role_source::fits_a_file;
 use crate::ops::import::roles::JoinedRole;
 use crate::ops::project::Project;
+use crate::policy::additions::{self, Part};
 
 pub struct Editor<'a> {
     project: &'a Project,
@@ -147,8 +148,63 @@ impl<'a> Editor<'a> {
         })
     }
 
+    /// The parts of a role's value, if `append` or `prepend` has added to it.
+    fn parts(&self, id: &str, path: &[&str]) -> Option<&'a [Part]> {
+        self.project.policy.layers.parts(&[&["roles", id], path].concat())
+    }
+
+    /// Makes a value that is joined from `parts` come to `whole`, by changing only what the project adds to it.
+    /// `None` if what it inherits would have to change.
+    fn set_additions(&mut self, id: &str, path: &[&str], parts: &[Part], whole: &[Value]) -> Option<String> {
+        let mut spot = self.spot(id, path);
+        if !spot.value.as_ref().is_some_and(additions::is_addition) {
+            let (path, value) = follow(&self.trees[&self.policy_name], &[&["roles", id], path].concat());
+            if value.is_some() {
+                return None;
+            }
+            spot = Spot { file: self.policy_name.clone(), path, value: None };
+        }
+        let inherited: Vec<_> = parts.iter().filter(|part| !spot.holds(part)).cloned().collect();
+        let addition = parts::around(&values_of(&inherited), whole)?;
+        if values_of(parts) != whole {
+            self.changes.entry(spot.file.clone()).or_default().edits.push(Edit::Set(spot.path, addition));
+        }
+        Some(spot.file)
+    }
+
+    /// Carries an edit into a text that is joined from `parts`.
+    fn set_joined_text(&mut self, id: &str, path: &[&str], parts: &[Part], old: &str, text: &str) -> Result<String> {
+        let values = values_of(parts);
+        if let Some(edited) = parts::edited(&values.clone().into(), old, text) {
+            if let Some(file) = self.set_additions(id, path, parts, &edited) {
+                return Ok(file);
+            }
+            // The edit may be in the body of the role's own file, and in nothing else.
+            let home = self.home(id);
+            let is_body = |part: &Part| part.place.path().is_none() && part.place.source.origin.file() == Some(&home);
+            if let Some(index) = parts.iter().position(is_body)
+                && let Some(rest) = edited.strip_prefix(&values[..index])
+                && let Some(body) = rest.strip_suffix(&values[index + 1..])
+                && path == ["instructions"]
+            {
+                let paragraphs: Vec<_> = body.iter().filter_map(Value::as_str).map(str::trim_end).collect();
+                let body = paragraphs.join("\n\n") + "\n";
+                if fits_a_file(&body) {
+                    self.changes.entry(home.clone()).or_default().body = Some(body);
+                    return Ok(home);
+                }
+            }
+        }
+        let place = self.project.policy.layers.place(&[&["roles", id], path].concat());
+        let message = "the edit is in text that this line only adds to, or that a template or another file gives";
+        Err(Diagnostic::error(Code::Conflict, message).at(place.key()).into())
+    }
+
     /// What a role has for a key, in whichever layer. A body is no key.
     pub fn written(&mut self, id: &str, path: &[&str]) -> Option<Value> {
+        if let Some(parts) = self.parts(id, path) {
+            return Some(values_of(parts).into());
+        }
         let whole_path = [&["roles", id], path].concat();
         let source = self.project.policy.layers.place(&whole_path).source;
         let is_role_file = source.origin.file().is_some_and(folder_glob::is_markdown);
@@ -163,6 +219,12 @@ impl<'a> Editor<'a> {
 
     /// Like the three below, it returns the file that changes.
     pub fn set(&mut self, id: &str, path: &[&str], value: Value) -> String {
+        if let Some(parts) = self.parts(id, path)
+            && let Some(items) = value.as_array()
+            && let Some(file) = self.set_additions(id, path, parts, items)
+        {
+            return file;
+        }
         let Spot { file, path, .. } = self.spot(id, path);
         self.changes.entry(file.clone()).or_default().edits.push(Edit::Set(path, value));
         file
@@ -208,6 +270,9 @@ impl<'a> Editor<'a> {
 
     /// Replaces a description or instructions. `old` is what it comes to now.
     pub fn set_text(&mut self, id: &str, path: &[&str], old: &str, text: &str) -> Result<String> {
+        if let Some(parts) = self.parts(id, path) {
+            return self.set_joined_text(id, path, parts, old, text);
+        }
         let spot = self.spot(id, path);
         let written = self.written(id, path);
         let named_file = written.as_ref().and_then(|written| follow(written, &["file"]).1?.as_str());
@@ -286,6 +351,18 @@ impl<'a> Editor<'a> {
         }
         Ok(draft)
     }
+}
+
+impl Spot {
+    /// Whether a part is written below this key.
+    fn holds(&self, part: &Part) -> bool {
+        part.place.source.origin.file() == Some(&self.file)
+            && part.place.path().is_some_and(|path| path.starts_with(&self.path))
+    }
+}
+
+fn values_of(parts: &[Part]) -> Vec<Value> {
+    parts.iter().map(|part| part.value.clone()).collect()
 }
 
 impl FileChange {

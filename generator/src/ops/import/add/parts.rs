@@ -1,6 +1,6 @@
 //! Carries an edit into a text that is put together from parts.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 const BREAK: &str = "\n\n";
 
@@ -30,6 +30,23 @@ pub fn edited(written: &Value, old: &str, new: &str) -> Option<Vec<Value>> {
     }
     add_text(&mut edited, rest);
     Some(edited)
+}
+
+/// The `prepend` and `append` that make `whole` of `inherited`. `None` if `whole` does not hold it in one piece.
+pub fn around(inherited: &[Value], whole: &[Value]) -> Option<Value> {
+    let start = (0..=whole.len()).find(|&start| whole[start..].starts_with(inherited))?;
+    let mut addition = Map::new();
+    for (end, parts) in [("prepend", &whole[..start]), ("append", &whole[start + inherited.len()..])] {
+        match parts {
+            [] => {}
+            [Value::String(text)] => _ = addition.insert(end.to_owned(), text.as_str().into()),
+            parts => _ = addition.insert(end.to_owned(), parts.into()),
+        }
+    }
+    if addition.is_empty() {
+        addition.insert("append".to_owned(), Value::Array(Vec::new()));
+    }
+    Some(Value::Object(addition))
 }
 
 /// Finds each plain text in `whole`. What lies between two of them comes from the parts in between.
