@@ -49,7 +49,7 @@ impl FolderGlob {
         for part in wild.iter().take_while(|&&part| part != "**") {
             leading_parts.push(compile(part)?);
         }
-        Ok(FolderGlob { root: written_in.resolve(&fixed.join("/")), pattern, leading_parts, files: None })
+        Ok(FolderGlob { root: written_in.resolve(&fixed.join("/"))?, pattern, leading_parts, files: None })
     }
 
     /// A glob for Markdown files, less those that the `exceptions` name or hold.

@@ -17,6 +17,9 @@ pub const LOCK: &str = "rolecast.lock";
 /// The folder of private state, beside the lock file.
 pub const STATE: &str = ".rolecast";
 
+/// The folder with the copies of layers from git, beside the lock file.
+pub const VENDOR: &str = "rolecast.vendor";
+
 impl RelPath {
     pub fn new(path: &str) -> Result<RelPath, Diagnostic> {
         let path = path.strip_prefix("./").unwrap_or(path);
@@ -104,6 +107,26 @@ pub fn beside(from: &str, path: &str) -> String {
         }
     }
     parts.join("/")
+}
+
+/// The same, but a fetched file reaches only the files of its own repository.
+pub fn beside_in_reach(from: &str, path: &str) -> Result<String, Diagnostic> {
+    let Some(folder) = vendor_folder(from) else { return Ok(beside(from, path)) };
+    let inside = beside(from[folder.len()..].trim_start_matches('/'), path);
+    if inside.starts_with('/') || inside.split('/').next() == Some("..") {
+        let message = format!("`{path}` leads outside the repository that the layer is fetched from");
+        return Err(
+            Diagnostic::error(Code::BadPath, message).help("a layer from git can name only its own files")
+        );
+    }
+    Ok(if inside.is_empty() { folder.to_owned() } else { format!("{folder}/{inside}") })
+}
+
+/// The copy of a git repository that a path lies in: `rolecast.vendor/a` for `rolecast.vendor/a/b/c`.
+pub fn vendor_folder(path: &str) -> Option<&str> {
+    let below = path.strip_prefix(VENDOR)?.strip_prefix('/')?;
+    let name = below.split('/').next()?;
+    Some(&path[..VENDOR.len() + 1 + name.len()])
 }
 
 impl std::borrow::Borrow<str> for RelPath {

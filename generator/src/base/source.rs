@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::diagnostic::Result;
+use super::diagnostic::{Diagnostic, Result};
 use super::key_path::KeyPath;
 use super::outline::{self, Outline};
 use super::text;
@@ -34,9 +34,14 @@ impl Origin {
         }
     }
 
+    /// Whether this is the copy of a file from another git repository.
+    pub fn is_fetched(&self) -> bool {
+        self.file().and_then(super::path::vendor_folder).is_some()
+    }
+
     /// A path that is written in this text, made relative to the policy's folder.
-    pub fn resolve(&self, path: &str) -> String {
-        super::path::beside(self.file().unwrap_or_default(), path)
+    pub fn resolve(&self, path: &str) -> std::result::Result<String, Diagnostic> {
+        super::path::beside_in_reach(self.file().unwrap_or_default(), path)
     }
 }
 

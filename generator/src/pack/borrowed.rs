@@ -26,7 +26,8 @@ pub(super) fn add_templates(
         if !seen.insert(lender.to_owned()) {
             continue;
         }
-        for (file, source) in read_folder(&path::beside(&format!("{folder}/{MANIFEST}"), lender), inputs)? {
+        let lenders_folder = path::beside_in_reach(&format!("{folder}/{MANIFEST}"), lender)?;
+        for (file, source) in read_folder(&lenders_folder, inputs)? {
             if file != MANIFEST {
                 pending.extend(quoted_texts(&source.text));
                 files.insert(format!("{lender}/{file}"), source);

@@ -152,6 +152,6 @@ impl Reader<'_> {
 /// A role file's path as the layer at `place` would write it.
 fn below_layer<'a>(file: &'a Source, place: &Place) -> &'a str {
     let path = file.origin.file().unwrap_or_default();
-    let folder = place.source.origin.resolve("");
+    let folder = place.source.origin.resolve("").unwrap_or_default();
     path.strip_prefix(&format!("{folder}/")).unwrap_or(path)
 }

@@ -4,17 +4,15 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use super::extends::{self, Lineage, Parsed};
 use super::layer::Layer;
 use super::overlay::merges;
-use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use super::remote::Remote;
+use crate::base::diagnostic::{Diagnostics, Result};
 use crate::base::inputs::Inputs;
 use crate::base::key_path::KeyPath;
-use crate::base::source::{Origin, Place, Places, Source};
-use crate::format::yaml::{self, Budget};
-use crate::pack::builtin;
-
-const MAX_DEPTH: usize = 32;
+use crate::base::source::{Place, Places, Source};
+use crate::format::yaml::Budget;
 
 pub struct Layers {
     /// The layers that are laid over another, topmost first.
@@ -24,6 +22,8 @@ pub struct Layers {
     base: Arc<Source>,
     /// The values that no layer has and that were taken from elsewhere, each with its key path.
     supplied: Vec<(KeyPath, Place)>,
+    /// The repositories that layers were fetched from.
+    remotes: Vec<Remote>,
 }
 
 impl Places for Layers {
@@ -40,7 +40,7 @@ impl Layers {
         budget: &Budget,
         problems: &mut Diagnostics,
     ) -> Result<(Layers, Value)> {
-        let (mut layers, mut tree) = Layers::follow_extends(top, inputs, budget)?;
+        let (mut layers, mut tree) = Layers::follow_extends(top, inputs, budget, problems)?;
         for layer in layers.upper.iter_mut().rev() {
             layer.read_files(inputs, budget, problems)?;
             layer.lay_over(&mut tree, budget, problems)?;
@@ -50,7 +50,8 @@ impl Layers {
 
     /// The same for a caller who needs no role, and so no role's file.
     pub(super) fn read_without_roles(top: Arc<Source>, inputs: &dyn Inputs) -> Result<(Layers, Value)> {
-        let (layers, mut tree) = Layers::follow_extends(top, inputs, &Budget::default())?;
+        let (layers, mut tree) =
+            Layers::follow_extends(top, inputs, &Budget::default(), &mut Diagnostics::default())?;
         for layer in layers.upper.iter().rev() {
             layer.lay_keys(&mut tree, &mut Diagnostics::default());
         }
@@ -58,34 +59,25 @@ impl Layers {
     }
 
     /// The layers, and the tree that the upper ones are to be laid over.
-    fn follow_extends(top: Arc<Source>, inputs: &dyn Inputs, budget: &Budget) -> Result<(Layers, Value)> {
-        let mut layers = Layers { upper: Vec::new(), base: top, supplied: Vec::new() };
-        let mut tree = parse_layer(&layers.base, budget)?;
-        while let Some(name) = child(&tree, "extends").and_then(Value::as_str) {
-            let source = layers.base.clone();
-            let place = Place::value(&source, &["extends"]);
-            layers.base = read_parent(&source, name, inputs).map_err(|problems| problems.or_at(&place))?;
-            layers.upper.push(Layer::new(source, tree));
-            layers.require_an_end().map_err(|problem| problem.at(place))?;
-            tree = parse_layer(&layers.base, budget)?;
-        }
-        if !Layer::is_plain(&tree) {
-            layers.upper.push(Layer::new(layers.base.clone(), tree));
-            tree = Value::Object(Map::new());
-        }
-        Ok((layers, tree))
+    fn follow_extends(
+        top: Arc<Source>,
+        inputs: &dyn Inputs,
+        budget: &Budget,
+        problems: &mut Diagnostics,
+    ) -> Result<(Layers, Value)> {
+        let Lineage { mut layers, remotes, warnings } = extends::follow(top, inputs, budget, &|_| Ok(()))?;
+        problems.extend(warnings);
+        let base = layers[0].source.clone();
+        let tree =
+            if Layer::is_plain(&layers[0].keys) { layers.remove(0).keys } else { Value::Object(Map::new()) };
+        let upper =
+            layers.into_iter().rev().map(|Parsed { source, keys }| Layer::new(source, keys)).collect();
+        Ok((Layers { upper, base, supplied: Vec::new(), remotes }, tree))
     }
 
-    /// Refuses a chain of `extends` that has come round to itself, or is too long.
-    fn require_an_end(&self) -> std::result::Result<(), Diagnostic> {
-        if self.upper.iter().any(|seen| seen.source.origin == self.base.origin) {
-            let message = format!("`{}` ends up extending itself", self.base.origin);
-            return Err(Diagnostic::error(Code::BadValue, message));
-        }
-        if self.upper.len() == MAX_DEPTH {
-            return Err(Diagnostic::error(Code::PastLimit, format!("past the limit of {MAX_DEPTH} layers")));
-        }
-        Ok(())
+    /// The repositories that layers were fetched from.
+    pub fn remotes(&self) -> &[Remote] {
+        &self.remotes
     }
 
     /// The file that the user named.
@@ -129,38 +121,21 @@ impl Layers {
     }
 }
 
-fn parse_layer(source: &Arc<Source>, budget: &Budget) -> Result<Value> {
-    let tree = yaml::parse(source, budget)?;
-    if !tree.is_object() {
-        let problem =
-            Diagnostic::error(Code::BadValue, "a policy is a map with `version`, `targets` and `roles`")
-                .at(Place::span(source, 0..0))
-                .help("`rolecast init` writes one");
-        return Err(problem.into());
-    }
-    Ok(tree)
-}
-
-/// The layer that `extends: NAME` in `child` means. A bare word is a preset.
-fn read_parent(child: &Source, name: &str, inputs: &dyn Inputs) -> Result<Arc<Source>> {
-    if !name.contains(['/', '\\', '.']) {
-        let (name, text) = builtin::preset(name)?;
-        return Ok(Source::new(Origin::Preset(name), text));
-    }
-    let path = child.origin.resolve(name);
-    match inputs.read(&path)? {
-        Some(file) => Source::decode(&path, file.bytes),
-        None => Err(Diagnostic::error(Code::MissingFile, format!("there is no file {path}")).into()),
-    }
-}
-
 /// The value of a map's key, in any letter case.
 pub(super) fn child<'a>(tree: &'a Value, key: &str) -> Option<&'a Value> {
     let map = tree.as_object()?;
     if let Some(value) = map.get(key) {
         return Some(value);
     }
-    let (_, value) = map.iter().find(|(written, _)| written.eq_ignore_ascii_case(key))?;
+    // Names match as they do when layers are laid, or a value would be credited to the wrong file.
+    let is_key = |written: &str| {
+        if written.is_ascii() && key.is_ascii() {
+            written.eq_ignore_ascii_case(key)
+        } else {
+            written.to_lowercase() == key.to_lowercase()
+        }
+    };
+    let (_, value) = map.iter().find(|(written, _)| is_key(written))?;
     Some(value)
 }
 

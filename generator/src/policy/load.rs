@@ -13,7 +13,7 @@ use super::{
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::inputs::Inputs;
-use crate::base::source::Source;
+use crate::base::source::{Origin, Source};
 use crate::format::yaml::{self, Budget};
 use crate::pack::{self, Pack};
 use crate::routing;
@@ -210,11 +210,7 @@ fn targets(
     let mut packs: Vec<Arc<Pack>> = Vec::new();
     for (index, target) in names.iter().enumerate() {
         let place = layers.place(&["targets", &index.to_string()]);
-        let pack = if pack::is_folder(target) {
-            Pack::read(&place.source.origin.resolve(target), inputs)
-        } else {
-            Pack::builtin(target)
-        };
+        let pack = read_target(target, &place.source.origin, inputs);
         let Some(pack) = problems.keep(pack.map_err(|problems| problems.or_at(&place))) else { continue };
         if packs.iter().any(|other| other.name == pack.name) {
             let message = format!("two targets are called `{}`", pack.name);
@@ -224,6 +220,14 @@ fn targets(
         }
     }
     packs
+}
+
+pub(super) fn read_target(target: &str, written_in: &Origin, inputs: &dyn Inputs) -> Result<Arc<Pack>> {
+    if pack::is_folder(target) {
+        Pack::read(&written_in.resolve(target)?, inputs)
+    } else {
+        Pack::builtin(target)
+    }
 }
 
 /// The packs that are hosts: the targets, then those that a target `needs`.

@@ -103,8 +103,8 @@ impl<'a> Prose<'a> {
             return Ok(text.clone());
         }
         let place = self.layers.place(path);
-        let text =
-            self.read(&place.source.origin.resolve(file)).map_err(|problems| problems.or_at(&place))?;
+        let name = place.source.origin.resolve(file).map_err(|problem| problem.at(place.clone()))?;
+        let text = self.read(&name).map_err(|problems| problems.or_at(&place))?;
         self.files.insert(key, text.clone());
         Ok(text)
     }

@@ -2,6 +2,7 @@
 //! reference's text.
 
 mod allow;
+mod bases;
 mod grants;
 mod prompts;
 mod servers;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::allow::Allowed;
+pub use self::bases::{Base, GitBase};
 pub use self::grants::{Delegate, OrInherit};
 pub use self::prompts::{Command, CommandOnHost, Rule};
 pub use self::servers::{Server, ServerValue};
@@ -28,9 +30,9 @@ use crate::routing::syntax::Routing;
 pub struct Policy {
     /// The version of this format: 1. Required.
     pub version: Option<u32>,
-    /// A preset's name or a file to layer this policy over. Maps merge, lists and scalars replace,
-    /// and `null` removes.
-    pub extends: Option<String>,
+    /// What to lay this policy over: a preset's name, a file, `{ git, ref, path }`, or a list of those
+    /// in which the later wins. Maps merge, lists and scalars replace, and `null` removes.
+    pub extends: Vec<Base>,
     /// The packs to render: built-in names, or folders such as `./packs/acme`. Required.
     pub targets: Vec<String>,
     /// Codes of warnings that you have seen and accept. They are no longer shown. `{ CODE: [NAME] }`

@@ -40,7 +40,7 @@ fn own_source(pack: &Pack, folder: &Path) -> Result<Option<Arc<Source>>> {
     if pack.is_builtin() {
         return Ok(None);
     }
-    let path = pack.source.origin.resolve(PROBE_FILE);
+    let path = pack.source.origin.resolve(PROBE_FILE)?;
     match Tree::open(folder)?.peek(&path)? {
         Some(file) => Ok(Some(Source::decode(&path, file.bytes)?)),
         None => Ok(None),
