@@ -26,7 +26,8 @@ fn validate(name: &str, value: &Value) -> Result<(), String> {
 }
 
 fn the_editors_schema_takes_additions_where_a_policy_does() {
-    let fit = |keys: &str| validate("policy", &serde_yaml::from_str(&format!("extends: a.yaml\n{keys}")).unwrap());
+    let fit =
+        |keys: &str| validate("policy", &serde_yaml::from_str(&format!("extends: a.yaml\n{keys}")).unwrap());
     for keys in [
         "requires: 0.2",
         "targets: { append: gemini }",

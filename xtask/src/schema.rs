@@ -93,7 +93,8 @@ fn allow_additions(root: &mut Value) {
         let mut pointer = String::new();
         for key in pattern.split('.') {
             pointer = map_behind(root, pointer);
-            pointer += &if key == "*" { "/additionalProperties".to_owned() } else { format!("/properties/{key}") };
+            pointer +=
+                &if key == "*" { "/additionalProperties".to_owned() } else { format!("/properties/{key}") };
         }
         pointers.insert(pointer);
     }

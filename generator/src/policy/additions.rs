@@ -92,7 +92,9 @@ pub fn is_addition(value: &Value) -> bool {
 pub(super) fn explain_misplaced(mut problems: Diagnostics) -> Diagnostics {
     for problem in problems.0.iter_mut().filter(|problem| problem.code == Code::BadValue) {
         let Some(place) = &problem.place else { continue };
-        if place.path().is_some() && [APPEND, PREPEND].iter().any(|end| place.below(&[end]).key().is_written()) {
+        if place.path().is_some()
+            && [APPEND, PREPEND].iter().any(|end| place.below(&[end]).key().is_written())
+        {
             let help = "`append` and `prepend` add to a whole text or list that is inherited; write this value itself";
             problem.help = Some(help.to_owned());
         }
@@ -144,7 +146,9 @@ impl Additions {
         let mut joined = JoinedValues::default();
         for (folded, additions) in self.0 {
             let (lowest, highest) = (&additions[0], &additions[additions.len() - 1]);
-            let Some(mut parts) = problems.keep(inherited_parts(lowest, tree, places, &joined)) else { continue };
+            let Some(mut parts) = problems.keep(inherited_parts(lowest, tree, places, &joined)) else {
+                continue;
+            };
             for addition in &additions {
                 let index = if addition.end == End::Append { parts.len() } else { 0 };
                 parts.splice(index..index, addition.parts.iter().cloned());
@@ -201,7 +205,9 @@ fn inherited_parts(
             Value::String(word) => format!("`{word}`"),
             other => format!("`{other}`"),
         };
-        return Err(addition.problem(&format!("it is {inherited}, and not {wanted}"), "write the whole value"));
+        return Err(
+            addition.problem(&format!("it is {inherited}, and not {wanted}"), "write the whole value")
+        );
     }
     let path: Vec<_> = found.keys.iter().map(String::as_str).collect();
     Ok(parts_of(found.value.clone(), &places.place(&path)))

@@ -137,7 +137,12 @@ pub(super) fn check_settings(written: &syntax::Policy, layers: &Layers, problems
 }
 
 /// Refuses an `append` or a `prepend` that had nothing to add to, where the host is known to want a list.
-pub(super) fn check_lists(written: &syntax::Policy, hosts: &[Arc<Pack>], layers: &Layers, problems: &mut Diagnostics) {
+pub(super) fn check_lists(
+    written: &syntax::Policy,
+    hosts: &[Arc<Pack>],
+    layers: &Layers,
+    problems: &mut Diagnostics,
+) {
     for pack in hosts {
         let Some(host) = written.hosts.get(&pack.name) else { continue };
         let outputs = pack.manifest.outputs.iter().filter(|output| output.settings);

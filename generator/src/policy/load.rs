@@ -7,13 +7,13 @@ use indexmap::IndexMap;
 use super::layers::{self, Layers};
 use super::resolve::Resolver;
 use super::{
-    Delegation, Host, MAX_ROLES, Policy, additions, allow, commands, grants, hosts, mirror, preset_tiers, review,
-    routed, servers, spelling, syntax,
+    Delegation, Host, MAX_ROLES, Policy, additions, allow, commands, grants, hosts, mirror, preset_tiers,
+    review, routed, servers, spelling, syntax,
 };
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
 use crate::base::inputs::Inputs;
-use crate::base::source::Source;
+use crate::base::source::{Origin, Source};
 use crate::format::yaml::{self, Budget};
 use crate::pack::{self, Pack};
 use crate::routing;
@@ -165,7 +165,8 @@ fn read_syntax(tree: serde_json::Value, layers: &Layers) -> Result<syntax::Polic
         let problem = Diagnostic::error(Code::Version, message).at(layers.place(&["version"]));
         return Err(problem.help("upgrade Rolecast").into());
     }
-    let written: syntax::Policy = yaml::shape(tree, &|path| layers.place(path)).map_err(additions::explain_misplaced)?;
+    let written: syntax::Policy =
+        yaml::shape(tree, &|path| layers.place(path)).map_err(additions::explain_misplaced)?;
     if written.roles.len() > MAX_ROLES {
         let message = format!("{} roles are past the limit of {MAX_ROLES}", written.roles.len());
         return Err(Diagnostic::error(Code::PastLimit, message).at(layers.place(&["roles"]).key()).into());
@@ -219,11 +220,7 @@ fn targets(
     let mut packs: Vec<Arc<Pack>> = Vec::new();
     for (index, target) in names.iter().enumerate() {
         let place = layers.place(&["targets", &index.to_string()]);
-        let pack = if pack::is_folder(target) {
-            Pack::read(&place.source.origin.resolve(target), inputs)
-        } else {
-            Pack::builtin(target)
-        };
+        let pack = read_target(target, &place.source.origin, inputs);
         let Some(pack) = problems.keep(pack.map_err(|problems| problems.or_at(&place))) else { continue };
         if packs.iter().any(|other| other.name == pack.name) {
             let message = format!("two targets are called `{}`", pack.name);
@@ -233,6 +230,14 @@ fn targets(
         }
     }
     packs
+}
+
+pub(super) fn read_target(target: &str, written_in: &Origin, inputs: &dyn Inputs) -> Result<Arc<Pack>> {
+    if pack::is_folder(target) {
+        Pack::read(&written_in.resolve(target)?, inputs)
+    } else {
+        Pack::builtin(target)
+    }
 }
 
 /// The packs that are hosts: the targets, then those that a target `needs`.

@@ -16,7 +16,8 @@ use crate::format::yaml::{self, Budget};
 
 const KEY: &str = "requires";
 const THIS_VERSION: &str = env!("CARGO_PKG_VERSION");
-const FORMS: &str = "write the oldest version that will do, such as `\"0.2\"`, or a range, such as `\">=0.2, <0.4\"`";
+const FORMS: &str =
+    "write the oldest version that will do, such as `\"0.2\"`, or a range, such as `\">=0.2, <0.4\"`";
 
 /// Parses a layer that this version may read, and takes the key out of it.
 pub(super) fn parse(source: &Arc<Source>, inputs: &dyn Inputs, budget: &Budget) -> Result<Value> {
@@ -48,7 +49,10 @@ fn check_line_alone(source: &Source) -> Result<()> {
         if value.trim_start().starts_with(['>', '*']) {
             let range = value.split(" #").next().unwrap_or(value).trim();
             let problem = Diagnostic::error(Code::Syntax, "YAML cannot read this range without quotes");
-            return Err(problem.at(Place::line(&alone, index)).help(format!("write `{KEY}: \"{range}\"`")).into());
+            return Err(problem
+                .at(Place::line(&alone, index))
+                .help(format!("write `{KEY}: \"{range}\"`"))
+                .into());
         }
     }
     Ok(())
@@ -76,7 +80,8 @@ fn check(source: &Arc<Source>, tree: &Value) -> Result<()> {
     let names: Vec<_> = ranges.iter().map(VersionReq::to_string).collect();
     let message = format!("this policy needs Rolecast {}, and this is {THIS_VERSION}", names.join(" or "));
     let last = &names[names.len() - 1];
-    let help = format!("install such a version, as with `cargo install --locked rolecast --version '{last}'`");
+    let help =
+        format!("install such a version, as with `cargo install --locked rolecast --version '{last}'`");
     Err(Diagnostic::error(Code::Version, message).at(place).help(help).into())
 }
 
@@ -134,7 +139,8 @@ mod tests {
             ("0.2 ||", None),
         ];
         for (written, expected) in cases {
-            let names = ranges(written).map(|ranges| ranges.iter().map(VersionReq::to_string).collect::<Vec<_>>());
+            let names =
+                ranges(written).map(|ranges| ranges.iter().map(VersionReq::to_string).collect::<Vec<_>>());
             assert_eq!(names.map(|names| names.join(" or ")).as_deref(), expected, "{written}");
         }
     }

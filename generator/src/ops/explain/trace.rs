@@ -136,7 +136,13 @@ struct Tracer<'a> {
 impl Tracer<'_> {
     fn add(&mut self, field: &'static str, value: &str, place: Option<Place>) {
         let set_by = place.map_or(SetBy::Default, |place| SetBy::Policy(place.position()));
-        self.values.push(TracedValue { field, value: value.to_owned(), set_by, parts: Vec::new(), holder: None });
+        self.values.push(TracedValue {
+            field,
+            value: value.to_owned(),
+            set_by,
+            parts: Vec::new(),
+            holder: None,
+        });
     }
 
     /// Gives a field that the role leaves open the value that it gets from elsewhere.

@@ -85,7 +85,9 @@ const OVERRIDES: [&str; 3] = ["main.hosts.*", "roles.*.hosts.*", "commands.*.hos
 
 fn matches(path: &[impl AsRef<str>], pattern: &str) -> bool {
     let mut parts = pattern.split('.');
-    let is_next = |key: &str, part: Option<&str>| part.is_some_and(|part| part == "*" || part.eq_ignore_ascii_case(key));
+    let is_next = |key: &str, part: Option<&str>| {
+        part.is_some_and(|part| part == "*" || part.eq_ignore_ascii_case(key))
+    };
     path.iter().all(|key| is_next(key.as_ref(), parts.next())) && parts.next().is_none()
 }
 
@@ -160,7 +162,8 @@ mod tests {
         collect(&schema, &schema, &KeyPath::default(), &mut found);
         assert!(found.len() > 30, "{found:?}");
         let never_inherited = ["extends", "include", "defaults", "roles.*.hosts.*.only"];
-        found.retain(|path| kind_at(path).is_none() && !never_inherited.iter().any(|key| path.is_within(key)));
+        found
+            .retain(|path| kind_at(path).is_none() && !never_inherited.iter().any(|key| path.is_within(key)));
         assert_eq!(found, []);
     }
 }

@@ -102,8 +102,11 @@ impl Taker<'_> {
     fn search_native(&mut self, map: &mut Map<String, Value>, path: &KeyPath, place: &Place) {
         let has_dotted_keys = keys::is_settings(path);
         map.retain(|key, value| {
-            let path: KeyPath =
-                if has_dotted_keys { path.iter().chain(KeyPath::dotted(key).iter()).collect() } else { path.child(key) };
+            let path: KeyPath = if has_dotted_keys {
+                path.iter().chain(KeyPath::dotted(key).iter()).collect()
+            } else {
+                path.child(key)
+            };
             let place = place.below(&[key]);
             let parent = path.parent();
             if let Some(end) = End::of(&path[parent.len()])

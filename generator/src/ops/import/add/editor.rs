@@ -173,7 +173,14 @@ impl<'a> Editor<'a> {
     }
 
     /// Carries an edit into a text that is joined from `parts`.
-    fn set_joined_text(&mut self, id: &str, path: &[&str], parts: &[Part], old: &str, text: &str) -> Result<String> {
+    fn set_joined_text(
+        &mut self,
+        id: &str,
+        path: &[&str],
+        parts: &[Part],
+        old: &str,
+        text: &str,
+    ) -> Result<String> {
         let values = values_of(parts);
         if let Some(edited) = parts::edited(&values.clone().into(), old, text) {
             if let Some(file) = self.set_additions(id, path, parts, &edited) {
@@ -181,7 +188,8 @@ impl<'a> Editor<'a> {
             }
             // The edit may be in the body of the role's own file, and in nothing else.
             let home = self.home(id);
-            let is_body = |part: &Part| part.place.path().is_none() && part.place.source.origin.file() == Some(&home);
+            let is_body =
+                |part: &Part| part.place.path().is_none() && part.place.source.origin.file() == Some(&home);
             if let Some(index) = parts.iter().position(is_body)
                 && let Some(rest) = edited.strip_prefix(&values[..index])
                 && let Some(body) = rest.strip_suffix(&values[index + 1..])
@@ -196,7 +204,8 @@ impl<'a> Editor<'a> {
             }
         }
         let place = self.project.policy.layers.place(&[&["roles", id], path].concat());
-        let message = "the edit is in text that this line only adds to, or that a template or another file gives";
+        let message =
+            "the edit is in text that this line only adds to, or that a template or another file gives";
         Err(Diagnostic::error(Code::Conflict, message).at(place.key()).into())
     }
 
