@@ -7,6 +7,7 @@ mod charter;
 mod choice;
 mod commands;
 mod defaults;
+pub mod diff;
 mod grants;
 pub mod handoff;
 mod hosts;
@@ -29,6 +30,7 @@ pub mod servers;
 mod spelling;
 pub mod syntax;
 mod values;
+pub mod widening;
 
 use std::fmt;
 use std::sync::Arc;

@@ -1,6 +1,7 @@
 //! What people and scripts read. Only [`Terminal`] prints.
 
 pub mod diagnostics;
+pub mod diff;
 pub mod drift;
 pub mod explain;
 pub mod loads;

@@ -8,6 +8,7 @@ mod read;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod wider;
 mod write;
 
 use std::fmt;

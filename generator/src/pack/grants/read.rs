@@ -392,7 +392,7 @@ impl Abilities {
 }
 
 /// `Bash(git diff:*)` is the tool `Bash` with arguments.
-fn split_arguments(entry: &str) -> (&str, Option<&str>) {
+pub(super) fn split_arguments(entry: &str) -> (&str, Option<&str>) {
     match entry.split_once('(') {
         Some((name, rest)) => (name, Some(rest.trim_end_matches(')'))),
         None => (entry, None),

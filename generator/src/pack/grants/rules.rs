@@ -102,6 +102,27 @@ impl Rules {
         is_restrained
     }
 
+    /// Whether some call gets further under these rules than under `other`. The calls that are tried
+    /// are the patterns of both, each taken as plain text.
+    pub(super) fn allows_more_than(&self, other: &Rules) -> bool {
+        let all = || self.0.iter().chain(&other.0);
+        all().any(|Rule { tool, .. }| {
+            all().any(|Rule { argument, .. }| self.leeway(tool, argument) > other.leeway(tool, argument))
+        })
+    }
+
+    /// Rises from a denial, through a question and no rule at all, to an `allow`, which also overrides
+    /// the user's own rules.
+    fn leeway(&self, tool: &str, argument: &str) -> u8 {
+        let last = self.0.iter().rfind(|rule| matches(&rule.tool, tool) && matches(&rule.argument, argument));
+        match last.map(|rule| rule.action.as_str()) {
+            Some(DENY) => 0,
+            Some(ALLOW) => 3,
+            Some(_) => 1,
+            None => 2,
+        }
+    }
+
     /// The denials among `earlier` that these rules would take back, each as `tool` or `tool: argument`.
     pub fn overridden_denials(&self, earlier: &Rules) -> Vec<String> {
         let mut overridden = Vec::new();
