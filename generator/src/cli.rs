@@ -3,6 +3,7 @@
 mod audit;
 mod check;
 mod detach;
+mod diff;
 mod explain;
 mod generate;
 mod goal;
@@ -49,6 +50,7 @@ enum Command {
     Init(init::Args),
     Generate(generate::Args),
     Check(check::Args),
+    Diff(diff::Args),
     Explain(explain::Args),
     Route(route::Args),
     Handoff(handoff::Args),
@@ -112,6 +114,7 @@ pub fn main() -> ExitCode {
         Command::Init(args) => init::run(&args, &session),
         Command::Generate(args) => generate::run(&args, &session),
         Command::Check(args) => check::run(&args, &session),
+        Command::Diff(args) => diff::run(&args, &session),
         Command::Explain(args) => explain::run(&args, &session),
         Command::Route(args) => route::run(&args, &session),
         Command::Handoff(args) => handoff::run(&args, &session),

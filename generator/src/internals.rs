@@ -40,6 +40,10 @@ pub mod diagnostics {
     pub use crate::cli::text::diagnostics::human;
 }
 
+pub mod diff {
+    pub use crate::policy::diff::between;
+}
+
 pub mod document {
     pub use crate::format::document::{get, parse};
 }
@@ -95,6 +99,7 @@ pub mod reports {
     pub use crate::cli::Failure;
     pub use crate::ops::audit::Report as AuditReport;
     pub use crate::ops::detach::DetachReport;
+    pub use crate::ops::diff::DiffReport;
     pub use crate::ops::explain::ExplainReport;
     pub use crate::ops::goal::GoalReport;
     pub use crate::ops::handoff::HandoffReport;

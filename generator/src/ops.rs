@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod detach;
+pub mod diff;
 pub mod drift;
 pub mod explain;
 pub mod goal;

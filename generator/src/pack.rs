@@ -159,6 +159,12 @@ impl Pack {
         matches!(self.source.origin, Origin::BuiltIn(_))
     }
 
+    /// Its manifest and its templates, by their paths from its folder.
+    pub fn sources(&self) -> BTreeMap<&str, &Source> {
+        let templates = self.templates.iter().map(|(file, template)| (file.as_str(), &*template.source));
+        templates.chain([(MANIFEST, &*self.source)]).collect()
+    }
+
     /// Whether `file` is a template of its own or of a pack beside it, and not a built-in one.
     fn has_template(&self, file: &str) -> bool {
         self.templates.contains_key(file)

@@ -88,6 +88,8 @@ pub struct Policy {
     pub routing: Table,
     pub handoff: IndexMap<String, Field>,
     pub mirrors: Vec<mirror::Mirror>,
+    /// As they are written. Each [`Host`] has its own in its own terms.
+    servers: IndexMap<String, syntax::Server>,
     pub allow: Allow,
     /// Role, then host, to the `extra` for a host that is no target. It may hold the role's only limits.
     dormant_extras: IndexMap<String, IndexMap<String, Map<String, Value>>>,

@@ -5,6 +5,7 @@
 //! stage, and a [`GoalState`] says who is next after each event. A [`Follower`] feeds that from a live session.
 
 mod charter;
+pub mod compare;
 mod decide;
 mod destination;
 mod disabled;
@@ -128,7 +129,7 @@ pub struct Row {
 pub type Case = Vec<Term>;
 
 /// The condition that a fact has one of some values.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Term {
     /// An index into the routing's facts.
     pub fact: usize,

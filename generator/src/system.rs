@@ -20,7 +20,7 @@ mod tree_plan;
 mod view;
 
 pub use self::apply::{Applied, apply_steps, clear_partials, remove_empty_folders};
-pub use self::git::{IgnoredBy, checkouts, is_repository, main_checkout};
+pub use self::git::{IgnoredBy, Snapshot, checkouts, is_repository, main_checkout};
 pub use self::history::History;
 pub use self::ignored::IgnoredFile;
 pub use self::sources::Sources;

@@ -124,6 +124,7 @@ host:
     harmless:
       [permissions.deny, permissions.ask, env.CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS, outputStyle, language, attribution,
        includeCoAuthoredBy, alwaysThinkingEnabled, spinnerTipsEnabled, showTurnDuration, disabledMcpjsonServers]
+    denials: [permissions.deny, permissions.ask, disabledMcpjsonServers]
     main_model: [model]
     main: [model, effortLevel, modelSettings]
     access:

@@ -33,6 +33,7 @@ pub fn files() -> Vec<(String, String)> {
         ("reports/explain-loads", report::<reports::LoadsReport>("explain --loads")),
         ("reports/generate", report::<reports::GenerateReport>("generate")),
         ("reports/audit", report::<reports::AuditReport>("audit")),
+        ("reports/diff", report::<reports::DiffReport>("diff")),
         ("reports/explain", report::<reports::ExplainReport<'_>>("explain")),
         ("reports/goal", report::<reports::GoalReport>("goal")),
         ("reports/handoff", report::<reports::HandoffReport<'_>>("handoff")),

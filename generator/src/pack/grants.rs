@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use self::names::{ToolUse, tool_names};
 pub use self::read::{Reading, narrowest_access};
 pub use self::rules::Rules;
+pub use self::wider::is_part_of;
 use super::Promise;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]

@@ -186,6 +186,8 @@ pub struct Settings {
     /// elsewhere and grant nothing. A key stands for all below it, and `*` for any one key. One that
     /// no list here has takes `--all-settings`.
     pub harmless: Vec<String>,
+    /// Those among them that list what is withheld. `diff` counts the loss of an entry as wider access.
+    pub denials: Vec<String>,
     /// Those for the main agent's model and effort, which take `--set-main`.
     pub main: Vec<String>,
     /// Those for approvals and the sandbox, which take `--full-access`.
@@ -317,6 +319,10 @@ impl Settings {
 
     pub fn is_harmless(&self, key: &KeyPath) -> bool {
         self.harmless.iter().any(|pattern| key.is_within(pattern))
+    }
+
+    pub fn is_denial(&self, key: &KeyPath) -> bool {
+        self.denials.iter().any(|pattern| key.is_within(pattern))
     }
 
     pub fn is_main(&self, key: &KeyPath) -> bool {

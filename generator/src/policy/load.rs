@@ -137,6 +137,7 @@ fn resolve(
         routing,
         handoff,
         mirrors,
+        servers: written.mcp,
         allow,
         layers,
     };

@@ -121,7 +121,11 @@ impl Solver {
 
     fn pay_for_pass(&mut self, domain: &Domain, cases: &[&Case]) -> Result<(), TooHard> {
         let terms: usize = cases.iter().map(|case| case.len()).sum();
-        let cost = domain.len() + cases.len() + terms;
+        self.pay(domain.len() + cases.len() + terms)
+    }
+
+    /// Takes steps from the allowance, also for work that a caller does between searches.
+    pub fn pay(&mut self, cost: usize) -> Result<(), TooHard> {
         if cost > self.steps_left {
             return Err(TooHard);
         }
@@ -132,7 +136,7 @@ impl Solver {
 
 /// The part of `domain` in which a case matches, if there is one.
 pub(super) fn matching_part(domain: &Domain, case: &Case) -> Option<Domain> {
-    if !case.iter().all(|&term| can_be_true(term, domain)) {
+    if !can_match(domain, case) {
         return None;
     }
     let mut matching = domain.clone();
@@ -140,6 +144,10 @@ pub(super) fn matching_part(domain: &Domain, case: &Case) -> Option<Domain> {
         matching[term.fact] &= term.values;
     }
     Some(matching)
+}
+
+pub(super) fn can_match(domain: &Domain, case: &Case) -> bool {
+    case.iter().all(|&term| can_be_true(term, domain))
 }
 
 fn standing(case: &Case, domain: &Domain) -> Standing {

@@ -3,7 +3,9 @@
 //! Ignore rules are read here. Only git can read its index, so the user's own `git` is asked, and
 //! only when an answer depends on it.
 
+mod objects;
 mod revisions;
+mod snapshot;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
@@ -16,6 +18,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use ignore::gitignore::{self, Gitignore, GitignoreBuilder};
 
 pub use self::revisions::Status;
+pub use self::snapshot::Snapshot;
 use super::tree::with_slashes;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
@@ -308,16 +311,21 @@ impl Repository {
         Ok(String::from_utf8_lossy(&output).into_owned())
     }
 
-    fn git_bytes(&self, arguments: &[&str], input: Stdio) -> std::result::Result<Vec<u8>, Diagnostic> {
+    /// Git, for a command that only reads.
+    fn command(&self) -> Command {
         let mut command = Command::new("git");
-        command.current_dir(&self.root).stdin(input);
+        command.current_dir(&self.root);
         // A commit hook gets these set for the outer repository, and this may be a submodule.
         command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
         // A repository's settings could make these commands run a monitor, a hook on a refreshed index, or
         // a fetch. With those off, a checkout that belongs to another user, as is usual in CI, is safe to read.
         command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_ALLOW_PROTOCOL", "");
         command.args(["-c", "core.fsmonitor=false", "-c", "safe.directory=*", "--literal-pathspecs"]);
-        let output = command.args(arguments).output().map_err(|error| {
+        command
+    }
+
+    fn git_bytes(&self, arguments: &[&str], input: Stdio) -> std::result::Result<Vec<u8>, Diagnostic> {
+        let output = self.command().stdin(input).args(arguments).output().map_err(|error| {
             Diagnostic::io("run", "git", &error)
                 .help("only git can tell which files it tracks: put it on PATH")
         })?;

@@ -81,7 +81,7 @@ fn list_at<'a>(keys: &'a Keys, key: &Option<String>) -> Option<Vec<&'a str>> {
 }
 
 /// Whether `whole` has all the entries of `part`.
-fn is_part_of(part: Option<&Value>, whole: Option<&Value>) -> bool {
+pub fn is_part_of(part: Option<&Value>, whole: Option<&Value>) -> bool {
     match (part, whole) {
         (None, _) => true,
         (Some(Value::Array(part)), Some(Value::Array(whole))) => part.iter().all(|item| whole.contains(item)),

@@ -106,7 +106,7 @@ fn find_in_tree(path: &[String], value: &Value, secrets: &mut Vec<Secret>) {
 }
 
 /// `name` is the key or the flag that the text is the value of.
-fn looks_secret(name: &str, text: &str) -> bool {
+pub fn looks_secret(name: &str, text: &str) -> bool {
     if is_secret_name(name) && could_be_secret(text) || text.contains("PRIVATE KEY-----") {
         return true;
     }
@@ -124,7 +124,7 @@ fn looks_secret(name: &str, text: &str) -> bool {
     })
 }
 
-fn is_secret_name(name: &str) -> bool {
+pub fn is_secret_name(name: &str) -> bool {
     let last_word = match name.rfind(['_', '-', '.']) {
         Some(separator) => &name[separator + 1..],
         None if name.contains(char::is_lowercase) => &name[name.rfind(char::is_uppercase).unwrap_or(0)..],
