@@ -146,6 +146,7 @@ fn resolve(
         routing,
         handoff,
         mirrors,
+        servers: written.mcp,
         allow,
         layers,
     };
