@@ -111,6 +111,7 @@ pub mod reports {
     pub use crate::ops::route::RouteReport;
     pub use crate::ops::sync::{CheckReport, GenerateReport};
     pub use crate::ops::update::UpdateReport;
+    pub use crate::ops::update::layers::LayersReport;
     pub use crate::ops::verify::Report as VerifyReport;
 }
 

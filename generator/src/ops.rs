@@ -18,5 +18,6 @@ pub mod project;
 pub mod route;
 pub mod sync;
 pub mod update;
+pub mod vendor;
 pub mod verify;
 pub mod watch;

@@ -80,6 +80,7 @@ pub fn plan(desired: &Desired, lock: &Lock, revision: u32, disk: &dyn Disk) -> R
     let files = names::real_files(desired, lock, disk)?;
     let results = parallel::map(&files, |file| plan_real_file(file, desired, disk));
     let mut plan = Plan::default();
+    plan.lock.pins = lock.pins.clone();
     let mut problems = Diagnostics::default();
     for (file, result) in files.iter().zip(results) {
         let Some(FilePlan { step, records, warnings }) = problems.keep(result) else { continue };

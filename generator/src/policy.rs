@@ -10,6 +10,7 @@ mod commands;
 mod defaults;
 pub mod diff;
 mod extends;
+mod fetched;
 mod grants;
 pub mod handoff;
 mod hosts;
@@ -44,6 +45,7 @@ use serde_json::{Map, Value};
 
 pub use self::commands::Command;
 pub use self::defaults::{DefaultSource, DefaultValue, Defaults};
+pub use self::fetched::read_git_layers;
 pub use self::grants::elsewhere::LimitElsewhere;
 pub use self::grants::names::finds_skill;
 pub use self::grants::{Holder, Holding};

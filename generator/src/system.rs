@@ -17,10 +17,11 @@ pub mod standin;
 mod state;
 mod tree;
 mod tree_plan;
+mod vendor;
 mod view;
 
 pub use self::apply::{Applied, apply_steps, clear_partials, remove_empty_folders};
-pub use self::git::{IgnoredBy, Snapshot, checkouts, is_repository, main_checkout};
+pub use self::git::{Fetched, IgnoredBy, Snapshot, checkouts, is_repository, main_checkout};
 pub use self::history::History;
 pub use self::ignored::IgnoredFile;
 pub use self::sources::Sources;

@@ -129,6 +129,11 @@ pub fn vendor_folder(path: &str) -> Option<&str> {
     Some(&path[..VENDOR.len() + 1 + name.len()])
 }
 
+/// Whether a path lies in the copy of a git repository.
+pub fn is_vendored(path: &str) -> bool {
+    vendor_folder(path).is_some()
+}
+
 impl std::borrow::Borrow<str> for RelPath {
     fn borrow(&self) -> &str {
         &self.0

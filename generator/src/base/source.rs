@@ -36,7 +36,7 @@ impl Origin {
 
     /// Whether this is the copy of a file from another git repository.
     pub fn is_fetched(&self) -> bool {
-        self.file().and_then(super::path::vendor_folder).is_some()
+        self.file().is_some_and(super::path::is_vendored)
     }
 
     /// A path that is written in this text, made relative to the policy's folder.

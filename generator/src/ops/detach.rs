@@ -72,6 +72,14 @@ pub enum FileAction {
 }
 
 impl FileAction {
+    pub fn between(before: &Option<File>, after: &Option<File>) -> FileAction {
+        match (before, after) {
+            (None, _) => FileAction::Created,
+            (_, None) => FileAction::Deleted,
+            _ => FileAction::Updated,
+        }
+    }
+
     pub fn as_str(self) -> &'static str {
         match self {
             FileAction::Created => "created",
@@ -153,11 +161,7 @@ fn describe(files: &Files<'_>, departure: &Departure, with_diffs: bool) -> Vec<D
     }
     let changes: Vec<_> = files.changes.iter().filter(|(_, change)| change.before != change.after).collect();
     parallel::map(&changes, |&(path, change)| {
-        let action = match (&change.before, &change.after) {
-            (None, _) => FileAction::Created,
-            (_, None) => FileAction::Deleted,
-            _ => FileAction::Updated,
-        };
+        let action = FileAction::between(&change.before, &change.after);
         let mut diff = String::new();
         if with_diffs
             && !settings.contains(&path)

@@ -41,7 +41,7 @@ pub fn diff(project: &Project, revision: &str) -> Result<DiffReport> {
 }
 
 /// Its warnings are of no more use to anyone.
-fn load(snapshot: &Snapshot<'_>, name: &str) -> Result<Option<Policy>> {
+pub(super) fn load(snapshot: &Snapshot<'_>, name: &str) -> Result<Option<Policy>> {
     let Some(file) = snapshot.read(name)? else { return Ok(None) };
     let (policy, _) = policy::load(Source::decode(name, file.bytes)?, snapshot)?;
     Ok(Some(policy))

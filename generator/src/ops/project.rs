@@ -7,11 +7,13 @@ use std::sync::Arc;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::inputs::Inputs;
+use crate::base::path::VENDOR;
 use crate::base::source::Source;
 use crate::host::home::host_home;
 use crate::host::place;
 use crate::host::review::{self, Change, Reach};
 use crate::ops::ignored::IgnoredOutputs;
+use crate::ops::vendor;
 use crate::pack::{Pack, builtin};
 use crate::plan::lock::{self, Lock};
 use crate::plan::recognise::{self, Places};
@@ -57,7 +59,8 @@ pub fn review_plan(
 pub fn find_policy(cwd: &Path) -> Result<PathBuf> {
     for dir in cwd.ancestors() {
         let file = dir.join(policy::FILE_NAME);
-        if file.symlink_metadata().is_ok() {
+        let is_copy = dir.iter().any(|name| name == VENDOR);
+        if !is_copy && file.symlink_metadata().is_ok() {
             return Ok(file);
         }
         if is_repository(dir) {
@@ -107,6 +110,13 @@ impl Project {
         let (tree, name) = project_tree(policy)?;
         let (policy, warnings) = tree.policy(&name)?;
         Ok(Project { tree, policy, warnings })
+    }
+
+    /// The project in `tree` with a policy that is not on the disk yet.
+    pub fn as_it_would_be(tree: &Tree, policy: Policy, warnings: Diagnostics) -> Result<Project> {
+        let (twin, _) = project_tree(&tree.dir().join(policy.layers.name()))?;
+        *twin.sources() = tree.sources().clone();
+        Ok(Project { tree: twin, policy, warnings })
     }
 
     /// The same for outputs that have to work without Rolecast.
@@ -162,10 +172,10 @@ impl Project {
 impl Tree {
     /// Loads the policy in the file `name`.
     pub fn policy(&self, name: &str) -> Result<(Policy, Diagnostics)> {
-        policy::load(self.source(name)?, self)
+        policy::load(self.source(name)?, self).map_err(|problems| vendor::add_causes(self, problems))
     }
 
-    fn source(&self, name: &str) -> Result<Arc<Source>> {
+    pub(super) fn source(&self, name: &str) -> Result<Arc<Source>> {
         match self.read(name)? {
             Some(file) => Source::decode(name, file.bytes),
             None => Err(Diagnostic::error(Code::MissingFile, format!("there is no file {name}")).into()),
@@ -197,8 +207,9 @@ fn why_user_wide(tree: &Tree, packs: &[Arc<Pack>]) -> Result<Option<String>> {
         }
         homes.push((spec, home));
     }
-    // Outputs that are here already may as well be kept up to date.
-    if tree.locate(lock::FILE_NAME)?.metadata.is_some() {
+    // Outputs that are here already may as well be kept up to date. A lock that `update` made tells of none.
+    let has_only_pins = tree.locate(VENDOR)?.metadata.is_some() && History::of_lock(tree)?.is_blank();
+    if !has_only_pins && tree.locate(lock::FILE_NAME)?.metadata.is_some() {
         return Ok(None);
     }
     if env::home_dir().is_some_and(|home| is_here(&home)) {

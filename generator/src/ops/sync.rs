@@ -7,9 +7,10 @@ use serde::Serialize;
 
 use super::drift::{self, Changes};
 use super::project::{self, Project, Purpose};
+use super::vendor;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
-use crate::base::text;
+use crate::base::{path, text};
 use crate::host::drivers::Driver;
 use crate::host::foreign;
 use crate::plan::Step;
@@ -68,21 +69,41 @@ pub struct GenerateReport {
 }
 
 pub fn check(project: &Project) -> Result<CheckReport> {
-    let history = History::of_lock(&project.tree)?;
-    let (desired, diagnostics) = project.render(&history.known)?;
+    let mut history = History::of_lock(&project.tree)?;
+    let of_copies = vendor::review(project, &mut history.known.pins)?;
+    let has_altered_copies = of_copies.has_errors();
+    let (desired, mut diagnostics) = project.render(&history.known)?;
+    diagnostics.extend(of_copies);
     let plan = project.plan(&desired, history, Purpose::Check)?;
     let foreign = foreign::find(&project.tree, &project.policy, &[&plan.plan.lock, &plan.history.known]);
     let mut report = CheckReport::new(plan, &project.policy, diagnostics, GENERATE);
     report.foreign = foreign;
+    if has_altered_copies {
+        // The outputs were compared with what an edit would make of them, which nobody should generate.
+        report.drift.0.clear();
+        report.ok = false;
+    }
     report.diagnostics.extend(project.policy.unused_allowances());
     Ok(report)
 }
 
 pub fn generate(project: &Project, options: WriteOptions) -> Result<GenerateReport> {
     let Project { tree, policy, .. } = project;
-    let (desired, mut diagnostics) = project.render(&History::of_lock(tree)?.known)?;
+    let mut lock = History::of_lock(tree)?.known;
+    let found_pins = lock.pins.clone();
+    let mut of_copies = vendor::review(project, &mut lock.pins)?;
+    of_copies.stop_on_error()?;
+    let (desired, mut diagnostics) = project.render(&lock)?;
+    diagnostics.extend(of_copies);
     project::refuse_user_wide_folder(tree, &policy.packs)?;
-    let make_plan = || project.plan(&desired, History::read(tree)?, Purpose::Write);
+    let make_plan = || {
+        let mut history = History::read(tree)?;
+        // If `update` has run in the meantime, its pins stay.
+        if history.known.pins == found_pins {
+            history.known.pins = lock.pins.clone();
+        }
+        project.plan(&desired, history, Purpose::Write)
+    };
     let (plan, state) = if options.dry_run {
         (make_plan()?, None)
     } else {
@@ -106,7 +127,7 @@ fn warn_of_private_sources(project: &Project, warnings: &mut Diagnostics) -> Res
     let named: Vec<_> = tree.sources().named_files().cloned().collect();
     for file in named {
         let Ok(path) = file.strip_prefix(tree.dir()).map(system::with_slashes) else { continue };
-        if path != policy_file && tree.is_private(&path)? {
+        if path != policy_file && !path::is_vendored(&path) && tree.is_private(&path)? {
             private.push(path);
         }
     }

@@ -3,6 +3,7 @@
 //! For each host, `mentions` finds where the policy names a model, and `succession` chooses the new ones.
 //! `rewrite` then edits the files that hold those lines.
 
+pub mod layers;
 mod mentions;
 mod rewrite;
 mod succession;
@@ -27,7 +28,7 @@ use crate::plan::lock::Lock;
 use crate::policy::{Choice, Host, Policy};
 use crate::system::{self, State};
 
-/// What `rolecast update` did.
+/// What `rolecast update --models` did.
 #[derive(Default, Serialize, JsonSchema)]
 pub struct UpdateReport {
     /// Whether the policy on the disk now has no retired model, but for those that it accepts.

@@ -12,7 +12,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::project::{self, Project};
 use crate::base::diagnostic::Result;
-use crate::base::path::STATE;
+use crate::base::path::{STATE, VENDOR};
 use crate::policy::mirror;
 
 const INTERVAL: Duration = Duration::from_millis(150);
@@ -50,6 +50,8 @@ impl Watcher {
             let loaded = tree.policy(&name);
             let mut inputs = tree.sources().to_watch();
             inputs.insert(self.policy_file.clone());
+            // A file that has strayed among the copies stops a run, though the policy does not read it.
+            inputs.insert(tree.dir().join(VENDOR));
             if inputs == self.inputs {
                 self.loaded_at = Some(stamps);
                 return Ok(loaded.map(|(policy, warnings)| Project { tree, policy, warnings }));

@@ -1,11 +1,14 @@
 //! `rolecast.lock`: each file, block and key that Rolecast owns, with a hash of what it last wrote.
 
+mod pins;
+
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+pub use self::pins::{Alterations, Copies, Pins};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::key_path::KeyPath;
@@ -27,6 +30,8 @@ pub struct Lock {
     pub policy: Option<String>,
     /// A unit has several records only after a merge or an interrupted run; any of them counts.
     pub records: BTreeMap<RelPath, Vec<Record>>,
+    /// Only `update` changes these. Any other run hands them on.
+    pub pins: Pins,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -116,6 +121,10 @@ impl Lock {
             self.records.entry(path).or_default().push(record);
         } else if let Some(name) = line.strip_prefix("policy ") {
             self.policy = Some(name.to_owned());
+        } else if let Some(fields) = line.strip_prefix("layer ") {
+            self.pins.parse_layer(fields)?;
+        } else if let Some(fields) = line.strip_prefix("copy ") {
+            self.pins.parse_copy(fields)?;
         } else if let Some(revision) = line.strip_prefix("packs ") {
             self.revision = self.revision.max(number(revision)?);
         } else if let Some(version) = line.strip_prefix("version ") {
@@ -127,6 +136,10 @@ impl Lock {
             return Err(unreadable());
         }
         Ok(())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.records.is_empty() && self.pins.is_empty()
     }
 
     /// Whether these very bytes were last written as the whole file at `path`.
@@ -220,7 +233,7 @@ impl fmt::Display for Lock {
                 f.write_char('\n')?;
             }
         }
-        Ok(())
+        self.pins.fmt(f)
     }
 }
 

@@ -35,14 +35,14 @@ pub(super) struct Parsed {
     pub keys: Value,
 }
 
-/// Makes a repository's files appear in its folder. Only `update` has one that does anything.
+/// Makes a repository's files appear in its folder. Only `update` has one.
 pub type Fetch<'a> = &'a dyn Fn(&Remote) -> Result<()>;
 
 pub(super) fn follow(
     top: Arc<Source>,
     inputs: &dyn Inputs,
     budget: &Budget,
-    fetch: Fetch<'_>,
+    fetch: Option<Fetch<'_>>,
 ) -> Result<Lineage> {
     let mut walk = Walk { inputs, budget, fetch, trail: Vec::new(), lineage: Lineage::default() };
     walk.add(top)?;
@@ -52,7 +52,7 @@ pub(super) fn follow(
 struct Walk<'a> {
     inputs: &'a dyn Inputs,
     budget: &'a Budget,
-    fetch: Fetch<'a>,
+    fetch: Option<Fetch<'a>>,
     /// The layers whose bases are being added.
     trail: Vec<Arc<Source>>,
     lineage: Lineage,
@@ -110,9 +110,12 @@ impl Walk<'_> {
 
     /// Refuses a base that has come round to itself, or is one too many.
     fn require_an_end(&self, base: &Source) -> std::result::Result<(), Diagnostic> {
-        if self.trail.iter().any(|seen| seen.origin == base.origin) {
-            let message = format!("`{}` ends up extending itself", base.origin);
-            return Err(Diagnostic::error(Code::BadValue, message));
+        if let Some(start) = self.trail.iter().position(|seen| seen.origin == base.origin) {
+            let message = format!("{} ends up extending itself", self.name_of(&base.origin));
+            let mut names: Vec<_> = self.trail[start..].iter().map(|layer| self.name_of(&layer.origin)).collect();
+            names.push(self.name_of(&base.origin));
+            let help = format!("{} extends {}", names[0], names[1..].join(", which extends "));
+            return Err(Diagnostic::error(Code::BadValue, message).help(help));
         }
         if self.trail.len() + self.lineage.layers.len() >= MAX_LAYERS && self.position_of(base).is_none() {
             return Err(Diagnostic::error(Code::PastLimit, format!("past the limit of {MAX_LAYERS} layers")));
@@ -168,15 +171,29 @@ impl Walk<'_> {
             .map_err(|problem| problem.at(place("path")))?;
 
         if !self.lineage.remotes.iter().any(|known| known.folder() == folder) {
-            (self.fetch)(&remote)?;
+            if let Some(fetch) = self.fetch {
+                fetch(&remote)?;
+            }
             self.lineage.remotes.push(remote.clone());
         }
         let Some(copy) = self.inputs.read(&path)? else {
+            if self.fetch.is_some() {
+                let problem = Diagnostic::error(Code::MissingFile, format!("{remote} has no file {file}"));
+                return Err(problem.help("`path` names the layer's file, from the repository's root").into());
+            }
             let problem =
                 Diagnostic::error(Code::NotFetched, format!("there is no copy of {file} from {remote}"));
             return Err(problem.help("`rolecast update` fetches it").into());
         };
         Source::decode(&path, copy.bytes)
+    }
+
+    /// A layer from git is called by its repository, and not by its copy.
+    fn name_of(&self, origin: &Origin) -> String {
+        match (self.remote_of(origin), origin.file()) {
+            (Some(remote), Some(file)) => format!("`{}` of {remote}", &file[remote.folder().len() + 1..]),
+            _ => format!("`{origin}`"),
+        }
     }
 
     /// Where a layer was fetched from.

@@ -72,7 +72,7 @@ impl Layers {
         budget: &Budget,
         problems: &mut Diagnostics,
     ) -> Result<(Layers, Value)> {
-        let Lineage { mut layers, remotes, warnings } = extends::follow(top, inputs, budget, &|_| Ok(()))?;
+        let Lineage { mut layers, remotes, warnings } = extends::follow(top, inputs, budget, None)?;
         problems.extend(warnings);
         let base = layers[0].source.clone();
         let tree =

@@ -9,8 +9,8 @@ use super::{Layers, syntax};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::folder_glob::FolderGlob;
-use crate::base::inputs::{Ignored, Inputs, Original};
-use crate::base::path::file_name;
+use crate::base::inputs::{Ignored, Inputs, Original, Originals};
+use crate::base::path::{VENDOR, file_name};
 use crate::base::source::Place;
 use crate::base::text;
 use crate::pack::Pack;
@@ -48,9 +48,10 @@ pub struct Copied {
     pub ignored: Option<Ignored>,
 }
 
-/// Whether a file or folder of this name differs between checkouts, and is never copied.
+/// Whether a file or folder of this name differs between checkouts or is another repository's. No glob
+/// reaches into it, and it is never copied.
 pub fn is_litter(name: &str) -> bool {
-    [".git", ".DS_Store", "Thumbs.db", "__pycache__", "node_modules"].contains(&name)
+    [".git", ".DS_Store", "Thumbs.db", "__pycache__", "node_modules", VENDOR].contains(&name)
 }
 
 /// Whether a path looks like an editor's swap, lock or backup file.
@@ -60,6 +61,18 @@ pub fn is_editor_file(path: &str) -> bool {
     let is_swap = name.starts_with('.') && ending.len() == 3 && ending.starts_with("sw");
     let is_emacs_file = name.starts_with(".#") || name.starts_with('#') && name.ends_with('#');
     is_swap || is_emacs_file || name.ends_with('~') || name.ends_with(".swp") || name.ends_with(".kate-swp")
+}
+
+/// What a glob of a layer from git takes among `files`, which are below its root. They are all shared
+/// already, so no ignore rule or mode in the project can keep one back.
+pub fn fetched_originals(files: Vec<String>, glob: &FolderGlob) -> Originals {
+    let mut originals = Originals::default();
+    for path in files {
+        if glob.takes(&path) && !path.split('/').any(|name| is_litter(name) || is_editor_file(name)) {
+            originals.files.push(Original { path, ignored: None, staged: None });
+        }
+    }
+    originals
 }
 
 impl Mirror {

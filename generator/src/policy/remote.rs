@@ -26,7 +26,7 @@ pub struct Remote {
 impl Remote {
     /// The default branch of the repository that the file `written_in` calls `url`. `parent` is where
     /// that file was itself fetched from.
-    pub(super) fn new(url: &str, written_in: &Origin, parent: Option<&Remote>) -> Result<Remote, Diagnostic> {
+    pub fn new(url: &str, written_in: &Origin, parent: Option<&Remote>) -> Result<Remote, Diagnostic> {
         check_url(url)?;
         let url = match parent {
             Some(parent) if is_relative(url) => parent.url_beside(url)?,

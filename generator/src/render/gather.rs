@@ -30,7 +30,7 @@ impl<'a> Outputs<'a> {
 
     pub fn add(&mut self, pack: &'a Pack, path: RelPath, output: Output) {
         let folded = path.as_str().to_lowercase();
-        if folded == path::LOCK {
+        if folded == path::LOCK || folded.split('/').next() == Some(path::VENDOR) {
             let message = format!("the pack `{}` would write over {path}", pack.name);
             self.problems.push(Diagnostic::error(Code::OutputClash, message));
             return;

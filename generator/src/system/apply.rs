@@ -17,6 +17,9 @@ use crate::base::parallel;
 use crate::base::path::folders_of;
 use crate::plan::Step;
 
+/// How the name ends under which a file's new content is staged.
+pub(super) const PARTIAL_ENDING: &str = ".rolecast-new";
+
 #[derive(Debug, Default)]
 pub struct Applied {
     /// Where copies went of what was replaced and not Rolecast's own, relative to the tree.
@@ -109,7 +112,7 @@ pub fn clear_partials<'a>(tree: &Tree, paths: impl Iterator<Item = &'a str>) {
 /// The name under which a file's new content is staged.
 fn partial(target: &Path) -> PathBuf {
     let name = target.file_name().unwrap_or_default().to_string_lossy();
-    target.with_file_name(format!(".{name}.rolecast-new"))
+    target.with_file_name(format!(".{name}{PARTIAL_ENDING}"))
 }
 
 /// Removes the folders on the way to a deleted file, as far as they are empty.

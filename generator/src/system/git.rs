@@ -3,6 +3,7 @@
 //! Ignore rules are read here. Only git can read its index, so the user's own `git` is asked, and
 //! only when an answer depends on it.
 
+mod fetch;
 mod objects;
 mod revisions;
 mod snapshot;
@@ -17,6 +18,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use ignore::gitignore::{self, Gitignore, GitignoreBuilder};
 
+pub use self::fetch::Fetched;
 pub use self::revisions::Status;
 pub use self::snapshot::Snapshot;
 use super::tree::with_slashes;
@@ -313,10 +315,7 @@ impl Repository {
 
     /// Git, for a command that only reads.
     fn command(&self) -> Command {
-        let mut command = Command::new("git");
-        command.current_dir(&self.root);
-        // A commit hook gets these set for the outer repository, and this may be a submodule.
-        command.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
+        let mut command = git_command(&self.root);
         // A repository's settings could make these commands run a monitor, a hook on a refreshed index, or
         // a fetch. With those off, a checkout that belongs to another user, as is usual in CI, is safe to read.
         command.env("GIT_OPTIONAL_LOCKS", "0").env("GIT_ALLOW_PROTOCOL", "");
@@ -338,6 +337,30 @@ impl Repository {
         }
         Ok(output.stdout)
     }
+}
+
+/// The user's git, to be run in `folder`. A hook is told where the parts of its own repository are, and
+/// this may be another, so those variables are left out.
+fn git_command(folder: &Path) -> Command {
+    const PLACES: [&str; 11] = [
+        "GIT_DIR",
+        "GIT_COMMON_DIR",
+        "GIT_WORK_TREE",
+        "GIT_INDEX_FILE",
+        "GIT_OBJECT_DIRECTORY",
+        "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+        "GIT_QUARANTINE_PATH",
+        "GIT_SHALLOW_FILE",
+        "GIT_GRAFT_FILE",
+        "GIT_NAMESPACE",
+        "GIT_PREFIX",
+    ];
+    let mut command = Command::new("git");
+    command.current_dir(folder);
+    for variable in PLACES {
+        command.env_remove(variable);
+    }
+    command
 }
 
 /// A pipe could fill up while git waits for its output to be read, and a file cannot.

@@ -3,10 +3,14 @@
 
 use super::Tree;
 use super::state::private;
-use crate::base::diagnostic::Result;
+use super::tree_plan::lock_step;
+use crate::base::code::Code;
+use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::inputs::File;
 use crate::base::source::Source;
-use crate::plan::lock::{self, Lock};
+use crate::plan::Step;
+use crate::plan::lock::{self, Lock, Pins};
+use crate::policy;
 
 /// Every record that a run under way may have written. It is there only after a run was cut short,
 /// and lets the next tell that run's files from hand edits.
@@ -61,6 +65,31 @@ impl History {
     /// Whether nothing on the disk tells of an earlier run.
     pub fn is_blank(&self) -> bool {
         self.known.records.is_empty()
+    }
+
+    /// The policy that the lock belongs to, if it is still there and is not the file `name`.
+    pub fn other_policy(&self, tree: &Tree, name: &str) -> Option<String> {
+        let owner = self.known.policy.as_deref().unwrap_or(policy::FILE_NAME);
+        if owner == name || self.known.is_empty() {
+            return None;
+        }
+        let location = tree.locate(owner).ok()?;
+        let is_another_file = location.metadata.is_some() && tree.real(name) != Some(location.real);
+        if is_another_file { Some(owner.to_owned()) } else { None }
+    }
+
+    /// The step that gives the lock these pins for the policy `name`, and keeps the rest of it.
+    pub fn step_to_pin(&self, pins: &Pins, name: &str) -> Result<Option<Step>> {
+        if self.known.pins == *pins {
+            return Ok(None);
+        }
+        let policy = if name == policy::FILE_NAME { None } else { Some(name.to_owned()) };
+        let step = lock_step(self.lock_file.as_ref(), &Lock { pins: pins.clone(), policy, ..self.known.clone() })?;
+        if step.as_ref().is_some_and(Step::has_conflict) {
+            let message = format!("nothing was written: {} is read-only", lock::FILE_NAME);
+            return Err(Diagnostic::error(Code::Conflict, message).help("make it writable").into());
+        }
+        Ok(step)
     }
 
     pub fn lock_is_lost(&self) -> bool {

@@ -13,6 +13,7 @@ use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::folder_glob::FolderGlob;
 use crate::base::inputs::{Attributes, File, Inputs, Originals};
+use crate::base::path;
 use crate::base::source::MAX_BYTES;
 use crate::plan::lock::Hash;
 use crate::policy::mirror;
@@ -365,6 +366,9 @@ impl Inputs for Tree {
     }
 
     fn originals(&self, glob: &FolderGlob) -> Result<Originals> {
+        if path::is_vendored(&glob.root) {
+            return Ok(mirror::fetched_originals(self.list(&glob.root)?, glob));
+        }
         let root = self.locate(&glob.root)?.real;
         self.sources().globs.push((root.clone(), glob.clone()));
         let (originals, folders) = originals::find(self, &self.privacy, glob)?;

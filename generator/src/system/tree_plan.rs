@@ -44,7 +44,7 @@ impl TreePlan {
         if policy != Some(policy::FILE_NAME) {
             plan.lock.policy = policy.map(str::to_owned);
         }
-        let other_policy = policy.and_then(|name| other_policy(view.tree, &history, name));
+        let other_policy = policy.and_then(|name| history.other_policy(view.tree, name));
 
         let mut unshared = Lock { revision: plan.lock.revision, ..Lock::default() };
         for path in &view.unshared {
@@ -192,21 +192,10 @@ impl TreePlan {
     }
 }
 
-/// The policy that the outputs belong to, if it is still there and is not the file `name`.
-fn other_policy(tree: &Tree, history: &History, name: &str) -> Option<String> {
-    let owner = history.known.policy.as_deref().unwrap_or(policy::FILE_NAME);
-    if owner == name || history.is_blank() {
-        return None;
-    }
-    let location = tree.locate(owner).ok()?;
-    let is_another_file = location.metadata.is_some() && tree.real(name) != Some(location.real);
-    if is_another_file { Some(owner.to_owned()) } else { None }
-}
-
-/// The step that makes the lock file hold `lock`. A lock with no records is no file at all.
-fn lock_step(before: Option<&File>, lock: &Lock) -> Result<Option<Step>> {
+/// The step that makes the lock file hold `lock`. An empty lock is no file at all.
+pub(super) fn lock_step(before: Option<&File>, lock: &Lock) -> Result<Option<Step>> {
     let mut after = None;
-    if !lock.records.is_empty() {
+    if !lock.is_empty() {
         let File { executable, linked, read_only, .. } = *before.unwrap_or(&File::default());
         after = Some(File { bytes: lock.to_string().into_bytes(), executable, linked, read_only });
     }

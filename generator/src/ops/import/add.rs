@@ -31,7 +31,7 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::path::RelPath;
 use crate::base::{parallel, text};
 use crate::ops::project::{self, Project};
-use crate::ops::sync;
+use crate::ops::{sync, vendor};
 use crate::pack::Pack;
 use crate::policy::{Policy, Role};
 use crate::render::output::Desired;
@@ -55,6 +55,7 @@ pub fn add(policy_file: &Path, targets: &[String], mode: ImportMode) -> Result<I
     let project = Project::open(policy_file)?;
     let Project { tree, policy, .. } = &project;
     project::refuse_user_wide_folder(tree, &policy.packs)?;
+    vendor::require_intact(&project)?;
     let history = History::read(tree)?;
     let (desired, _) = project.render(&history.known)?;
 

@@ -14,6 +14,7 @@ use crate::base::source::{self, Source};
 use crate::base::text;
 use crate::format::quote;
 use crate::ops::project::{self, Project};
+use crate::ops::vendor;
 use crate::pack::builtin;
 use crate::plan::undo::UndoRecord;
 use crate::policy;
@@ -128,7 +129,9 @@ impl Origin {
     pub fn load(&self) -> Result<Loaded> {
         match self {
             Origin::Policy(file) => {
-                let Project { tree, policy, warnings } = Project::open(file)?;
+                let project = Project::open(file)?;
+                vendor::require_intact(&project)?;
+                let Project { tree, policy, warnings } = project;
                 Ok(Loaded { policy, warnings, sources: tree.sources().clone() })
             }
             Origin::Preset { name, targets } => {

@@ -1,7 +1,7 @@
 //! Sets values of a policy in the files that hold them.
 //!
-//! A preset, a file outside the policy's folder and a read-only file stay as they are, since others may
-//! rely on them. A line in the policy's own file overrides theirs.
+//! A preset, a layer from git, a file outside the policy's folder and a read-only file stay as they are,
+//! since others may rely on them. A line in the policy's own file overrides theirs.
 
 use indexmap::IndexMap;
 use serde_json::Value;
@@ -18,7 +18,7 @@ use crate::base::text;
 use crate::format::document;
 use crate::format::yaml::edit::{self, Edit};
 use crate::format::yaml::{self, Budget};
-use crate::ops::project::{self, Project};
+use crate::ops::project::Project;
 use crate::plan::Step;
 use crate::policy;
 
@@ -75,9 +75,7 @@ impl<'a> Rewrite<'a> {
         let name = self.project.policy.layers.name();
         let source = Source::decode(&name, self.read(&name)?.unwrap_or_default().bytes)?;
         let (policy, warnings) = policy::load(source, self)?;
-        let (tree, _) = project::project_tree(&self.project.tree.dir().join(name))?;
-        *tree.sources() = self.project.tree.sources().clone();
-        Ok(Project { tree, policy, warnings })
+        Project::as_it_would_be(&self.project.tree, policy, warnings)
     }
 
     pub fn steps(&self) -> Vec<Step> {
@@ -153,7 +151,7 @@ fn written_at(
     open: &mut IndexMap<String, OpenFile>,
 ) -> Result<Option<(String, KeyPath)>> {
     let (Some(name), Some(path)) = (place.source.origin.file(), place.path()) else { return Ok(None) };
-    if RelPath::new(name).is_err() {
+    if RelPath::new(name).is_err() || place.source.origin.is_fetched() {
         return Ok(None);
     }
     if !open.contains_key(name) {

@@ -171,13 +171,17 @@ impl<'a> Snapshot<'a> {
     }
 
     /// The files below a folder, relative to it and sorted. With a glob, only those that it takes.
-    fn files(&self, folder: &str, glob: Option<&FolderGlob>) -> Result<Vec<String>> {
+    pub fn files(&self, folder: &str, glob: Option<&FolderGlob>) -> Result<Vec<String>> {
         let mut walk = Walk { snapshot: self, base: folder, glob, trail: Vec::new(), files: Vec::new() };
         if let Some(node) = self.locate(folder)? {
             walk.folder("", &node)?;
         }
         walk.files.sort();
         Ok(walk.files)
+    }
+
+    pub fn is_lfs_pointer(content: &[u8]) -> bool {
+        content.starts_with(LFS_POINTER_START)
     }
 
     /// Git LFS commits a pointer in the place of a file. The file on the disk serves if it is that one.
@@ -241,7 +245,7 @@ impl Inputs for Snapshot<'_> {
             return Err(Diagnostic::error(Code::BadPath, format!("{path} is not a regular file")).into());
         };
         let mut bytes = self.content(&node)?;
-        if bytes.starts_with(LFS_POINTER_START) {
+        if Snapshot::is_lfs_pointer(&bytes) {
             bytes = self.behind_lfs_pointer(path, &bytes).unwrap_or(bytes);
         }
         Ok(Some(File { bytes, executable, ..File::default() }))

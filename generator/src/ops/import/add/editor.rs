@@ -81,7 +81,7 @@ impl<'a> Editor<'a> {
         let exceptions: Vec<_> = excepted.filter_map(|entry| compile(entry, Vec::new())).collect();
         let entries = self.include.iter().filter(|entry| !entry.starts_with('!'));
         let mut globs: Vec<_> = entries.filter_map(|entry| compile(entry, exceptions.clone())).collect();
-        globs.retain(|glob| glob.has_wildcard() && RelPath::new(&glob.root).is_ok());
+        globs.retain(|glob| glob.has_wildcard() && is_editable(&glob.root));
         globs
     }
 
@@ -120,7 +120,7 @@ impl<'a> Editor<'a> {
     pub fn home(&self, id: &str) -> String {
         let place = self.project.policy.layers.place(&["roles", id]);
         match place.source.origin.file() {
-            Some(file) if folder_glob::is_markdown(file) && RelPath::new(file).is_ok() => file.to_owned(),
+            Some(file) if folder_glob::is_markdown(file) && is_editable(file) => file.to_owned(),
             _ => self.policy_name.clone(),
         }
     }
@@ -300,6 +300,7 @@ impl<'a> Editor<'a> {
             && spot.value.is_some()
             && fits_a_file(text)
             && let Ok(file) = RelPath::new(&path::beside(&spot.file, named))
+            && is_editable(file.as_str())
         {
             let change = self.changes.entry(file.to_string()).or_default();
             change.is_only_text = true;
@@ -368,6 +369,11 @@ impl Spot {
         part.place.source.origin.file() == Some(&self.file)
             && part.place.path().is_some_and(|path| path.starts_with(&self.path))
     }
+}
+
+/// Whether a file or a folder is the project's own.
+fn is_editable(path: &str) -> bool {
+    RelPath::new(path).is_ok() && !path::is_vendored(path)
 }
 
 fn values_of(parts: &[Part]) -> Vec<Value> {
