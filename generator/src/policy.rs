@@ -95,7 +95,7 @@ pub struct Policy {
     dormant_extras: IndexMap<String, IndexMap<String, Map<String, Value>>>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Delegation {
     /// A child must be started with a role.
     pub role_required: bool,

@@ -37,7 +37,7 @@ fn compare(args: &Args, session: &Session) -> Result<Exit> {
     match args.format {
         Format::Human => terminal.out(&diff::human(&report.diff, terminal.paint))?,
         Format::Json => terminal.json(&report)?,
-        Format::Markdown => terminal.data(&diff::markdown(&report))?,
+        Format::Markdown => terminal.data(&diff::markdown(&report.diff, &report.revision))?,
     }
     Ok(Exit::finding_if(report.diff.changed))
 }

@@ -30,13 +30,13 @@ pub struct Rule {
     /// Empty for a rule that always applies.
     pub paths: Vec<String>,
     pub text: Arc<str>,
-    only: Option<Vec<String>>,
+    pub(super) only: Option<Vec<String>>,
     /// By host.
-    files: IndexMap<String, OwnFile>,
+    pub(super) files: IndexMap<String, OwnFile>,
 }
 
 #[derive(Clone)]
-struct OwnFile {
+pub(super) struct OwnFile {
     path: Option<RelPath>,
     extra: Map<String, Value>,
 }
@@ -49,6 +49,10 @@ impl Rule {
     /// Replaces the pack's path in a project.
     pub fn path_on(&self, host: &Host) -> Option<&RelPath> {
         self.files.get(&host.name)?.path.as_ref()
+    }
+
+    pub(super) fn extra_on(&self, host: &Host) -> Option<&Map<String, Value>> {
+        Some(&self.files.get(&host.name)?.extra)
     }
 
     /// The frontmatter of its file on a host. `opt_outs` keep that file from other hosts.

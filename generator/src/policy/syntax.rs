@@ -214,7 +214,7 @@ pub struct Role {
     pub ignored: Map<String, Value>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Field {
     /// The heading on the form. Default: made from the field's name.

@@ -9,7 +9,7 @@ use self::crossing::{Crossing, Entry, Region};
 pub use self::invariants::InvariantChange;
 pub use self::joint::Condition;
 use self::joint::JointFacts;
-pub use self::recovery::{RecoveryShift, RecoveryStep};
+pub use self::recovery::{RecoveryComparison, RecoveryShift, RecoveryStep};
 use super::solve::{Domain, Solver};
 use super::{Case, Destination, Row, Stage, Table, Term};
 use crate::base::text;
@@ -22,7 +22,7 @@ pub struct Comparison {
     /// The stages in which a role keeps some work under another route's name, or for another reason.
     pub reworded: Vec<String>,
     pub defaults: Vec<DefaultShift>,
-    pub recovery: Vec<RecoveryShift>,
+    pub recovery: RecoveryComparison,
     pub invariants: Vec<InvariantChange>,
 }
 
@@ -33,7 +33,7 @@ pub struct RouteShift {
     /// `None` for facts with a value that the old table does not have.
     pub from: Option<Destination>,
     pub to: Destination,
-    /// The shift holds wherever one of them does. There is at least one.
+    /// The shift holds wherever one of them does. There is at least one, and no two overlap.
     pub conditions: Vec<Condition>,
     /// It holds nowhere else.
     pub is_whole: bool,
@@ -62,10 +62,14 @@ struct Tables<'a> {
 
 /// Both tables must have passed their proofs, so that every case has a row.
 pub fn compare(old: &Table, new: &Table) -> Comparison {
+    // Examples only test a table, and what a role's part changes shows in its routes and its recovery.
+    let Table {
+        facts: _, stages: _, success: _, recovery: _, invariants: _, parts: _, examples: _, recovery_index: _, hash: _,
+    } = new;
     let tables = Tables { old, new, facts: JointFacts::new(old, new) };
     let mut comparison = Comparison {
         defaults: tables.default_shifts(),
-        recovery: recovery::shifts(old, new),
+        recovery: recovery::compare(old, new),
         invariants: invariants::changes(old, new, &tables.facts),
         ..Comparison::default()
     };
@@ -126,7 +130,8 @@ impl<'a> Tables<'a> {
     fn is_reworded(&self, name: &str) -> bool {
         type Wording<'a> = (&'a Destination, (&'a str, Option<&'a str>));
         fn wording(row: &Row) -> Wording<'_> {
-            (&row.role, (&row.route, row.why.as_deref()))
+            let Row { role, route, why, when: _, index: _ } = row;
+            (role, (route, why.as_deref()))
         }
         let (Some(old), Some(new)) = (self.old.stage_named(name), self.new.stage_named(name)) else {
             return false;
@@ -225,9 +230,19 @@ impl Table {
         Some(&self.stages[text::position(name, self.stages.iter().map(|stage| &stage.name))?])
     }
 
-    /// Whether some row gives the stage to a judge.
+    /// Whether some row gives the stage to a judge. A policy need not say who judges, so the name counts too.
     pub fn is_review(&self, stage: &str) -> bool {
         let mut rows = self.stage_named(stage).into_iter().flat_map(|stage| &stage.rows);
-        rows.any(|row| self.stage_judged_by(&row.role).is_some())
+        stage.to_lowercase().contains("review") || rows.any(|row| self.stage_judged_by(&row.role).is_some())
+    }
+
+    pub fn works_in_review(&self, role: &str) -> bool {
+        let has_role = |stage: &Stage| stage.rows.iter().any(|row| row.role.role() == Some(role));
+        self.stages.iter().any(|stage| has_role(stage) && self.is_review(&stage.name))
+    }
+
+    /// Whether the stage comes after the one that does the work, as a check of that work does.
+    pub fn follows_work(&self, stage: &str) -> bool {
+        self.stages.iter().skip(self.work_stage() + 1).any(|later| later.name == stage)
     }
 }

@@ -1,6 +1,8 @@
 //! Compares two sets of native keys in what grants are too coarse to say, such as the arguments that
 //! a tool may be called with.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value};
 
 use super::read::split_arguments;
@@ -73,6 +75,48 @@ impl HostSpec {
         }
         keys.retain(|key| old.get(key).map(Value::to_string) != new.get(key).map(Value::to_string));
         keys
+    }
+
+    /// Whether [`keys_that_widen`](Self::keys_that_widen) and the grants say all that this key of a
+    /// role's file does.
+    pub fn says_what_role_may_use(&self, key: &str) -> bool {
+        let Some(agents) = &self.agents else { return false };
+        let Some(facts) = &agents.grants else { return false };
+        let mut known: Vec<&String> = agents.tools.iter().chain(&facts.deny).collect();
+        known.extend(facts.adds_edit.iter().chain(&facts.adds_mcp));
+        if let Some(rules) = &facts.rules {
+            known.push(&rules.key);
+            known.extend(&rules.switches);
+        }
+        known.into_iter().chain(facts.restrains.keys()).any(|known| known == key)
+    }
+
+    /// Whether the key lists tools, and both values name the same ones.
+    pub fn lists_same_tools(&self, key: &str, old: Option<&Value>, new: Option<&Value>) -> bool {
+        let Some(agents) = &self.agents else { return false };
+        let deny = agents.grants.as_ref().and_then(|facts| facts.deny.as_deref());
+        if agents.tools.as_deref() != Some(key) && deny != Some(key) {
+            return false;
+        }
+        match (old.and_then(tool_names), new.and_then(tool_names)) {
+            (Some(old), Some(new)) => BTreeSet::from_iter(old) == BTreeSet::from_iter(new),
+            _ => false,
+        }
+    }
+
+    /// `None` unless the key holds rules of which the last that matches wins. Two maps of those can have
+    /// the same entries and still differ.
+    pub fn has_same_rules(&self, key: &str, old: Option<&Value>, new: Option<&Value>) -> Option<bool> {
+        let facts = self.agents.as_ref()?.grants.as_ref()?;
+        if facts.rules.as_ref()?.key != key {
+            return None;
+        }
+        let rules = |value: Option<&Value>| {
+            let keys = value.map(|value| (key.to_owned(), value.clone()));
+            Rules::of(&self.tools, facts, &keys.into_iter().collect())
+        };
+        let (before, after) = (rules(old), rules(new));
+        Some(old == new && !before.allows_more_than(&after) && !after.allows_more_than(&before))
     }
 }
 

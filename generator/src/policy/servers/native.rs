@@ -200,7 +200,7 @@ fn variable_of(value: &ServerValue) -> Option<&String> {
     if let ServerValue::Variable { env } = value { Some(env) } else { None }
 }
 
-pub(super) fn is_variable_name(name: &str) -> bool {
+pub fn is_variable_name(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }

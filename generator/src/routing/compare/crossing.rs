@@ -13,6 +13,9 @@ use crate::routing::{Case, Term};
 /// they name this many facts in all, which is more than anyone reads.
 const MAX_TERMS: usize = 160;
 
+/// The most conditions for one pair of answers, once they no longer overlap.
+const MAX_PARTS: usize = 128;
+
 /// In a list of these the first that matches gives the answer, and one always matches.
 #[derive(Clone, PartialEq)]
 pub(super) struct Entry<T> {
@@ -94,8 +97,10 @@ impl<'a, T: Copy + Eq + Hash> Crossing<'a, T> {
             region.parts[0] = self.widen(region.parts[0].clone(), region, &mut solver)?;
         }
         for region in regions {
-            self.cover(region, &mut solver)?;
-            self.drop_needless_parts(region, &mut solver)?;
+            let covered = self.cover(region, &mut solver);
+            let shortened = covered.and_then(|()| self.drop_needless_parts(region, &mut solver));
+            region.separate_parts();
+            shortened?;
         }
         Ok(())
     }
@@ -195,6 +200,42 @@ impl<'a, T: Copy + Eq + Hash> Crossing<'a, T> {
         }
         case
     }
+}
+
+impl<T> Region<T> {
+    /// Takes from each part what the parts before it have, so that no two overlap.
+    fn separate_parts(&mut self) {
+        let wide_parts = std::mem::take(&mut self.parts);
+        for (position, part) in wide_parts.iter().enumerate() {
+            let mut pieces = vec![part.clone()];
+            for earlier in &wide_parts[..position] {
+                pieces = pieces.into_iter().flat_map(|piece| without(piece, earlier)).collect();
+                if self.parts.len() + pieces.len() > MAX_PARTS {
+                    self.is_whole = false;
+                    return;
+                }
+            }
+            self.parts.extend(pieces);
+        }
+    }
+}
+
+/// What is left of one part without another, in pieces that do not overlap.
+fn without(mut part: Domain, other: &Domain) -> Vec<Domain> {
+    if part.iter().zip(other).any(|(values, other_values)| values & other_values == 0) {
+        return vec![part];
+    }
+    let mut pieces = Vec::new();
+    for fact in 0..part.len() {
+        let outside = part[fact] & !other[fact];
+        if outside != 0 {
+            let mut piece = part.clone();
+            piece[fact] = outside;
+            pieces.push(piece);
+            part[fact] &= other[fact];
+        }
+    }
+    pieces
 }
 
 /// The cases before a position that give another answer than the one there.

@@ -17,6 +17,13 @@ pub struct RecoveryStep {
     pub max: Option<u32>,
 }
 
+#[derive(Default)]
+pub struct RecoveryComparison {
+    pub shifts: Vec<RecoveryShift>,
+    /// Some outcome leads where it did, with another `why` or `alert`.
+    pub is_reworded: bool,
+}
+
 /// An outcome of one agent's work that leads somewhere else than it did. A success has no steps.
 pub struct RecoveryShift {
     pub worker: Destination,
@@ -41,10 +48,12 @@ struct Ladders<'a> {
 struct Ladder<'a> {
     rows: Vec<&'a Recovery>,
     steps: Vec<RecoveryStep>,
+    /// The `why` and the `alert` of each row that has one.
+    notes: Vec<(&'a Destination, Option<&'a str>, Option<f64>)>,
 }
 
 /// If the steps of a shift are the same as they were, a `max` is shared with other outcomes than before.
-pub(super) fn shifts(old: &Table, new: &Table) -> Vec<RecoveryShift> {
+pub(super) fn compare(old: &Table, new: &Table) -> RecoveryComparison {
     let (old_outcomes, new_outcomes) = (old.outcomes_of_work(), new.outcomes_of_work());
     let mut all = Vec::new();
     for (worker, outcomes) in &new_outcomes {
@@ -65,7 +74,7 @@ pub(super) fn shifts(old: &Table, new: &Table) -> Vec<RecoveryShift> {
     let is_regrouped = |(before, after)| new_rows_of[&before].len() > 1 || old_rows_of[&after].len() > 1;
 
     let work_stage = new.work_stage();
-    let mut shifts = Vec::new();
+    let mut comparison = RecoveryComparison::default();
     for ladders in all {
         let is_unchanged = match &ladders.old {
             Some(before) => {
@@ -75,10 +84,12 @@ pub(super) fn shifts(old: &Table, new: &Table) -> Vec<RecoveryShift> {
             None => ladders.new.steps.is_empty() && (old.is_success(ladders.outcome) || old.is_empty()),
         };
         if !is_unchanged {
-            shifts.push(ladders.into_shift(new, work_stage));
+            comparison.shifts.push(ladders.into_shift(new, work_stage));
+        } else if ladders.old.is_some_and(|before| before.notes != ladders.new.notes) {
+            comparison.is_reworded = true;
         }
     }
-    shifts
+    comparison
 }
 
 impl Ladders<'_> {
@@ -121,11 +132,17 @@ impl Ladders<'_> {
 impl Table {
     fn ladder(&self, worker: &Destination, outcome: &str) -> Ladder<'_> {
         if self.is_success(outcome) {
-            return Ladder { rows: Vec::new(), steps: Vec::new() };
+            return Ladder { rows: Vec::new(), steps: Vec::new(), notes: Vec::new() };
         }
         let mut rows = self.rows_for(worker, outcome);
         if let Some(unbounded) = rows.iter().position(|row| row.max.is_none()) {
             rows.truncate(unbounded + 1);
+        }
+        let mut notes = Vec::new();
+        for Recovery { to, why, alert, index: _, from: _, outcomes: _, max: _ } in &rows {
+            if why.is_some() || alert.is_some() {
+                notes.push((to, why.as_deref(), *alert));
+            }
         }
         // A person is next when all rows are used up, so a last row that says so adds nothing.
         while rows.last().is_some_and(|row| row.to == Destination::Human) {
@@ -135,6 +152,6 @@ impl Table {
         if steps.last().is_none_or(|step| step.max.is_some()) {
             steps.push(RecoveryStep { to: Destination::Human, max: None });
         }
-        Ladder { rows, steps }
+        Ladder { rows, steps, notes }
     }
 }

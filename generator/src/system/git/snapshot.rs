@@ -244,7 +244,8 @@ impl Inputs for Snapshot<'_> {
         if bytes.starts_with(LFS_POINTER_START) {
             bytes = self.behind_lfs_pointer(path, &bytes).unwrap_or(bytes);
         }
-        Ok(Some(File { bytes, executable, ..File::default() }))
+        // Elsewhere no file on the disk is executable, whatever the commit says.
+        Ok(Some(File { bytes, executable: executable && cfg!(unix), ..File::default() }))
     }
 
     fn exists(&self, path: &str) -> bool {
