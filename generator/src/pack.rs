@@ -79,7 +79,7 @@ impl Pack {
             files.insert(file.to_owned(), Source::new(Origin::BuiltIn(format!("{name}/{file}")), text));
         }
         let source = files.remove(MANIFEST).expect("a built-in pack is a folder with a manifest");
-        let manifest = yaml::shape(builtin::manifest(name), &|path| Place::value(&source, path))?;
+        let manifest = serde_json::from_str(builtin::manifest_as_json(name)).expect(name);
         Ok(Arc::new(Pack::new(name, manifest, source, files)?))
     }
 
@@ -297,6 +297,21 @@ impl Pack {
                 let message = format!("`{key}` needs `kind: {}`", kind.as_str());
                 problems.push(Diagnostic::error(Code::BadPack, message).at(place(key).key()));
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The YAML reader is the more lenient, and a user who copies a built-in pack gets that one.
+    #[test]
+    fn a_built_in_manifest_is_the_same_from_json_and_from_yaml() {
+        for name in builtin::packs() {
+            let from_json: Manifest = serde_json::from_str(builtin::manifest_as_json(name)).unwrap();
+            let from_yaml: Manifest = yaml::read(&Pack::builtin(name).unwrap().source).unwrap();
+            assert_eq!(format!("{from_json:#?}"), format!("{from_yaml:#?}"), "{name}");
         }
     }
 }

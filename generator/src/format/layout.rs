@@ -1,6 +1,7 @@
 //! Lays out JSON and YAML the way Prettier does by default. Many repositories run it over every
 //! file, and an output that it changed would count as edited by hand.
 
+use serde::Serialize;
 use serde_json::{Map, Value};
 use unicode_width::UnicodeWidthStr;
 
@@ -33,7 +34,11 @@ pub(super) fn json_member(indent: &str, unit: &str, label: &str, value: &Value, 
 
 /// A key of a JSON object, with its colon.
 pub(super) fn json_label(key: &str) -> String {
-    format!("{}: ", Value::from(key))
+    json_text(key) + ": "
+}
+
+fn json_text(value: &(impl Serialize + ?Sized)) -> String {
+    serde_json::to_string(value).unwrap_or_default()
 }
 
 struct JsonPrinter<'a> {
@@ -52,7 +57,7 @@ impl JsonPrinter<'_> {
                 let room = LINE_WIDTH.saturating_sub(indent.len() + label.width() + comma.len());
                 self.list(indent, items, room);
             }
-            _ => self.text += &value.to_string(),
+            _ => self.text += &json_text(value),
         }
         self.text += comma;
     }
@@ -102,7 +107,7 @@ fn json_list_line(items: &[Value]) -> Option<String> {
         texts.push(match item {
             Value::Object(map) if !map.is_empty() => return None,
             Value::Array(inner) => json_list_line(inner)?,
-            _ => item.to_string(),
+            _ => json_text(item),
         });
     }
     Some(format!("[{}]", texts.join(", ")))

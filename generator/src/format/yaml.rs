@@ -4,12 +4,13 @@
 
 mod depth;
 pub mod edit;
+mod pieces;
 mod shape;
 mod tree;
 mod write;
 
-use std::cell::Cell;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::de::{DeserializeOwned, DeserializeSeed};
 use serde_json::Value;
@@ -22,25 +23,38 @@ use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::source::{MAX_BYTES, Place, Source};
 use crate::base::text;
 
+/// A document of at least twice this size is read in pieces.
+const PIECE_BYTES: usize = 32 << 10;
+
 /// What is left of [`MAX_BYTES`].
-pub struct Budget(Cell<usize>);
+pub struct Budget(AtomicUsize);
 
 impl Default for Budget {
     fn default() -> Budget {
-        Budget(Cell::new(MAX_BYTES))
+        Budget(AtomicUsize::new(MAX_BYTES))
     }
 }
 
 impl Budget {
     pub fn spend(&self, bytes: usize) -> std::result::Result<(), Diagnostic> {
-        let Some(left) = self.0.get().checked_sub(bytes) else {
+        if self.0.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(bytes)).is_err()
+        {
             let mebibytes = MAX_BYTES >> 20;
             let message =
                 format!("past the limit of {mebibytes} MiB, counting layers, included text and aliases");
             return Err(Diagnostic::error(Code::PastLimit, message));
-        };
-        self.0.set(left);
+        }
         Ok(())
+    }
+
+    /// A budget for an attempt that may be given up.
+    fn copy(&self) -> Budget {
+        Budget(AtomicUsize::new(self.0.load(Ordering::Relaxed)))
+    }
+
+    /// Goes on with what such an attempt has left.
+    fn take_over(&self, attempt: &Budget) {
+        self.0.store(attempt.0.load(Ordering::Relaxed), Ordering::Relaxed);
     }
 }
 
@@ -54,6 +68,9 @@ pub fn read<T: DeserializeOwned>(source: &Arc<Source>) -> Result<T> {
 pub fn parse(source: &Arc<Source>, budget: &Budget) -> Result<Value> {
     if let Some(offset) = depth::too_deep_at(&source.text) {
         return Err(too_deep().at(Place::token(source, offset)).into());
+    }
+    if let Some(tree) = pieces::parse(&source.text, PIECE_BYTES, budget) {
+        return Ok(tree);
     }
     match TreeBuilder(budget).deserialize(serde_yaml::Deserializer::from_str(&source.text)) {
         Ok(tree) => Ok(tree),

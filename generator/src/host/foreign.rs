@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use crate::base::parallel;
 use crate::plan::lock::Lock;
 use crate::policy::{Policy, mirror};
 use crate::system::Tree;
@@ -24,7 +25,8 @@ pub fn find(tree: &Tree, policy: &Policy, locks: &[&Lock]) -> Vec<String> {
         let outputs: HashSet<_> = listed.filter_map(|path| tree.real(path.as_str())).collect();
         foreign.retain(|path| !tree.real(path).is_some_and(|real| outputs.contains(&real)));
     }
-    for path in copied_folders(policy).iter().flat_map(|folder| files_in(tree, folder)) {
+    let copies = Vec::from_iter(copied_folders(policy));
+    for path in parallel::map(&copies, |folder| files_in(tree, folder)).into_iter().flatten() {
         let is_source = || tree.real(&path).is_some_and(|real| tree.sources().contains(&real));
         if !is_listed(&path) && !mirror::is_editor_file(&path) && !is_source() {
             foreign.push(path);

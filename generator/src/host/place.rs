@@ -91,6 +91,7 @@ pub fn render_in_home(
 ) -> Result<(Desired, Diagnostics)> {
     let targets: Vec<_> = homes.iter().map(|home| Target::in_home(home.host, home.tree)).collect();
     let index = homes.iter().position(|home| home.host.name == scope.host.name).unwrap_or_default();
+    let lock = &homes[index].lock;
     let now = DiskReader::anywhere();
     let users = UsersPart::of(&now, homes.iter().map(|home| (home.tree.dir(), &home.lock)).collect());
     let placer = Placer {
@@ -100,15 +101,15 @@ pub fn render_in_home(
         disk: &now,
         now: &now,
         users: &users,
-        lock: &homes[index].lock,
+        lock,
     };
     let real_file = |pack: &Pack, path: &RelPath| {
         homes.iter().find(|home| home.host.name == pack.name)?.tree.real(path.as_str())
     };
     let on_disk = OnDisk {
+        was_written: &|path, bytes| lock.has_file(path, bytes),
         real_file: &real_file,
         arrange: &|desired, fixed| Ok(placer.arrange(policy, desired, fixed)),
-        ..OnDisk::UNKNOWN
     };
     render::render(policy, Scope::User(scope), &on_disk)
 }

@@ -18,6 +18,7 @@ pub use self::instructions::holds_text;
 use super::place::{SharedFiles, Target, UsersPart};
 use super::view::{DiskReader, HostView, Overlay, Reader, Site};
 use crate::base::diagnostic::{Diagnostics, Result, Severity};
+use crate::base::parallel;
 use crate::pack::{HostSpec, Pack, builtin};
 use crate::plan::lock::Lock;
 use crate::plan::{Part, Step};
@@ -71,33 +72,9 @@ pub fn project(change: Change<'_>, reach: Reach) -> Result<Diagnostics> {
     let users = UsersPart::of(&now, vec![(tree.dir(), lock)]);
     let after = change.laid_over(&now);
     let mut found = Diagnostics::default();
-    for target in &targets {
-        let comparison = Comparison::of(change, target, &users, &now, &after);
-        comparison.review_losses(&mut found);
-        comparison.review_roles(target.host, &mut found)?;
-        comparison.review_new_roles(target.host, &mut found);
-        comparison.review_denials(target.host, &mut found);
-        comparison.review_servers(&mut found);
-        comparison.review_skills(target, &mut found);
-        comparison.review_rules(target, &mut found);
-        comparison.review_commands(target, &mut found);
-        if let Some(mut remark) = comparison.review_text(target) {
-            // A file of this user's alone is in the way, and no output may depend on that.
-            if remark.severity == Severity::Error {
-                let shared_files = SharedFiles::of(&after, tree, policy);
-                let mut shared = Overlay::over(&shared_files);
-                for (path, _) in change.desired.iter().filter(|(_, output)| output.is_standing_text()) {
-                    if let Some(file) = after.read(&target.absolute(path)) {
-                        shared.put(file);
-                    }
-                }
-                let for_everyone = Comparison { after: &shared, ..comparison }.review_text(target);
-                if for_everyone.is_none_or(|other| other.severity != Severity::Error) {
-                    remark.severity = Severity::Warning;
-                }
-            }
-            found.push(remark);
-        }
+    let review = |target| review_in_repository(Comparison::of(change, target, &users, &now, &after), target);
+    for of_host in parallel::map_of_size(change.desired.len(), &targets, review) {
+        found.extend(of_host?);
     }
     if reach == Reach::Machine {
         review_on_machine(change, &targets, &mut found)?;
@@ -105,7 +82,38 @@ pub fn project(change: Change<'_>, reach: Reach) -> Result<Diagnostics> {
     Ok(without_repeats(found))
 }
 
-/// The same for a host's home.
+fn review_in_repository(comparison: Comparison<'_>, target: &Target<'_>) -> Result<Diagnostics> {
+    let Comparison { change, after, .. } = comparison;
+    let mut found = Diagnostics::default();
+    comparison.review_losses(&mut found);
+    comparison.review_roles(target.host, &mut found)?;
+    comparison.review_new_roles(target.host, &mut found);
+    comparison.review_denials(target.host, &mut found);
+    comparison.review_servers(&mut found);
+    comparison.review_skills(target, &mut found);
+    comparison.review_rules(target, &mut found);
+    comparison.review_commands(target, &mut found);
+    let Some(mut remark) = comparison.review_text(target) else { return Ok(found) };
+
+    // A file of this user's alone is in the way, and no output may depend on that.
+    if remark.severity == Severity::Error {
+        let shared_files = SharedFiles::of(after, change.tree, change.policy);
+        let mut shared = Overlay::over(&shared_files);
+        for (path, _) in change.desired.iter().filter(|(_, output)| output.is_standing_text()) {
+            if let Some(file) = after.read(&target.absolute(path)) {
+                shared.put(file);
+            }
+        }
+        let for_everyone = Comparison { after: &shared, ..comparison }.review_text(target);
+        if for_everyone.is_none_or(|other| other.severity != Severity::Error) {
+            remark.severity = Severity::Warning;
+        }
+    }
+    found.push(remark);
+    Ok(found)
+}
+
+/// The same as [`project`] for a host's home.
 pub fn home(change: Change<'_>, host: &Host) -> Result<Diagnostics> {
     let target = Target::in_home(host, change.tree);
     let now = DiskReader::anywhere();

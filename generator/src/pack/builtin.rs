@@ -27,9 +27,9 @@ pub fn packs() -> impl Iterator<Item = &'static str> + Clone {
     FILES.iter().filter_map(|(path, _)| path.strip_suffix("/pack.yaml")).filter(|name| !name.contains('/'))
 }
 
-/// A built-in pack's manifest, as the build script has parsed it.
-pub fn manifest(pack: &str) -> serde_json::Value {
-    file(&format!("{pack}.json")).and_then(|json| json.parse().ok()).unwrap_or_default()
+/// A built-in pack's manifest, as the build script has converted it.
+pub fn manifest_as_json(pack: &str) -> &'static str {
+    file(&format!("{pack}.json")).unwrap_or_default()
 }
 
 /// The presets, as `(name, text)`.

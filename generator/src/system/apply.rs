@@ -70,8 +70,11 @@ fn run(tree: &Tree, jobs: &[Job<'_>]) -> Result<()> {
         }
         return Err(problem.into());
     }
-    for job in jobs.iter().filter(|job| job.step.after.is_none()) {
-        remove_empty_folders(tree, job.step.path.as_str());
+    let deletions = jobs.iter().filter(|job| job.step.after.is_none());
+    let mut deleted: Vec<_> = deletions.map(|job| job.step.path.as_str()).collect();
+    deleted.dedup_by_key(|file| folders_of(file).next_back());
+    for file in deleted {
+        remove_empty_folders(tree, file);
     }
     Ok(())
 }
@@ -98,12 +101,14 @@ fn stage_and_commit(tree: &Tree, jobs: &[Job<'_>]) -> std::result::Result<(), Di
 
 /// Removes what a killed run had staged for these paths.
 pub fn clear_partials<'a>(tree: &Tree, paths: impl Iterator<Item = &'a str>) {
-    for Location { entry, real, .. } in paths.filter_map(|path| tree.locate(path).ok()) {
+    parallel::map(&Vec::from_iter(paths), |path| {
+        let Ok(Location { entry, real, .. }) = tree.locate(path) else { return };
         // Most are not there, and one that stays is harmless: no host reads such a name.
-        for target in [entry, real] {
-            _ = fs::remove_file(partial(&target));
+        _ = fs::remove_file(partial(&entry));
+        if real != entry {
+            _ = fs::remove_file(partial(&real));
         }
-    }
+    });
 }
 
 /// The name under which a file's new content is staged.

@@ -6,12 +6,13 @@
 mod revisions;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ffi::OsString;
 use std::fs;
 use std::io::{Seek, Write};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 use ignore::gitignore::{self, Gitignore, GitignoreBuilder};
 
@@ -22,8 +23,8 @@ use crate::base::diagnostic::{Diagnostic, Result};
 
 pub struct Repository {
     root: PathBuf,
-    /// The `.gitignore` of each folder that was asked about.
-    shared_rules: Mutex<HashMap<PathBuf, Arc<Gitignore>>>,
+    /// For each folder that was asked about, the `.gitignore` files in and above it, the nearest first.
+    shared_rules: RwLock<HashMap<OsString, Vec<Arc<Gitignore>>>>,
     /// `info/exclude`, and the user's own ignore file.
     personal_rules: OnceLock<Gitignore>,
     usual_personal_rules: OnceLock<Gitignore>,
@@ -127,7 +128,7 @@ impl Repository {
     pub fn at(root: PathBuf) -> Repository {
         Repository {
             root,
-            shared_rules: Mutex::default(),
+            shared_rules: RwLock::default(),
             personal_rules: OnceLock::new(),
             usual_personal_rules: OnceLock::new(),
             index: Mutex::default(),
@@ -150,26 +151,29 @@ impl Repository {
     }
 
     fn rules_for<'a>(&self, path: &Path, personal: &'a Gitignore) -> Rules<'a> {
-        let mut shared = Vec::new();
-        for folder in path.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root)) {
-            let rules = self.shared_rules_in(folder);
-            if !rules.is_empty() {
-                shared.push(rules);
-            }
-        }
-        Rules { shared, personal }
+        Rules { shared: self.shared_rules_around(path), personal }
     }
 
-    fn shared_rules_in(&self, folder: &Path) -> Arc<Gitignore> {
-        let mut known = self.shared_rules.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(rules) = known.get(folder) {
+    fn shared_rules_around(&self, path: &Path) -> Vec<Arc<Gitignore>> {
+        let Some(folder) = path.parent() else { return Vec::new() };
+        if let Some(rules) =
+            self.shared_rules.read().unwrap_or_else(PoisonError::into_inner).get(folder.as_os_str())
+        {
             return rules.clone();
         }
+        if !folder.starts_with(&self.root) {
+            return Vec::new();
+        }
+        let mut rules = self.shared_rules_around(folder);
         let file = folder.join(".gitignore");
         // Git does not follow a link here either.
-        let is_file = file.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
-        let rules = Arc::new(if is_file { Gitignore::new(file).0 } else { Gitignore::empty() });
-        known.insert(folder.to_owned(), rules.clone());
+        if file.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
+            rules.insert(0, Arc::new(Gitignore::new(file).0));
+        }
+        self.shared_rules
+            .write()
+            .unwrap_or_else(PoisonError::into_inner)
+            .insert(folder.into(), rules.clone());
         rules
     }
 

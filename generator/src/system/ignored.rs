@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::Tree;
 use super::git::IgnoredBy;
 use crate::base::diagnostic::Result;
+use crate::base::parallel;
 use crate::policy::mirror;
 
 /// A file that git ignores and does not track.
@@ -23,32 +24,40 @@ impl Tree {
     /// Those of `paths` that git ignores. The policy's folder and those above it do not count. Paths
     /// in one folder should follow each other, and git is started only if a rule matches.
     pub fn ignored<'p>(&self, paths: impl IntoIterator<Item = &'p str>) -> Result<Vec<IgnoredFile>> {
-        let repository = self.repository();
         let paths: Vec<_> = paths.into_iter().collect();
+        let by_folder: Vec<_> = paths.chunk_by(|one, other| split(one).0 == split(other).0).collect();
         let mut ignored = Vec::new();
-        for neighbours in paths.chunk_by(|one, other| split(one).0 == split(other).0) {
-            let Some(folder) = self.real(split(neighbours[0]).0) else { continue };
-            let mut ignored_folder = None;
-            for outer in folder.ancestors().take_while(|outer| !self.dir().starts_with(outer)) {
-                if let Some(rule) = repository.usual_rules_for(outer).ignore(outer, true) {
-                    ignored_folder = Some((outer.to_owned(), rule));
-                }
+        for found in parallel::map_of_size(paths.len(), &by_folder, |paths| self.ignored_neighbours(paths)) {
+            ignored.extend(found?);
+        }
+        Ok(ignored)
+    }
+
+    /// The same for paths in one folder.
+    fn ignored_neighbours(&self, paths: &[&str]) -> Result<Vec<IgnoredFile>> {
+        let repository = self.repository();
+        let mut ignored = Vec::new();
+        let Some(folder) = self.real(split(paths[0]).0) else { return Ok(ignored) };
+        let rules = repository.usual_rules_for(&folder.join("any"));
+        if rules.is_empty() {
+            return Ok(ignored);
+        }
+        let mut ignored_folder = None;
+        for outer in folder.ancestors().take_while(|outer| !self.dir().starts_with(outer)) {
+            if let Some(rule) = repository.usual_rules_for(outer).ignore(outer, true) {
+                ignored_folder = Some((outer.to_owned(), rule));
             }
-            let rules = repository.usual_rules_for(&folder.join("any"));
-            if ignored_folder.is_none() && rules.is_empty() {
-                continue;
-            }
-            for &path in neighbours {
-                let entry = folder.join(split(path).1);
-                let found = match &ignored_folder {
-                    Some(found) => Some(found.clone()),
-                    None => rules.ignore(&entry, false).map(|rule| (entry.clone(), rule)),
-                };
-                if let Some((matched, rule)) = found
-                    && !repository.tracks(&entry)?
-                {
-                    ignored.push(IgnoredFile { path: path.to_owned(), entry, matched, rule });
-                }
+        }
+        for &path in paths {
+            let entry = folder.join(split(path).1);
+            let found = match &ignored_folder {
+                Some(found) => Some(found.clone()),
+                None => rules.ignore(&entry, false).map(|rule| (entry.clone(), rule)),
+            };
+            if let Some((matched, rule)) = found
+                && !repository.tracks(&entry)?
+            {
+                ignored.push(IgnoredFile { path: path.to_owned(), entry, matched, rule });
             }
         }
         Ok(ignored)

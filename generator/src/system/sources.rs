@@ -15,7 +15,7 @@ pub struct Sources {
     /// The folders that were listed, which only `--watch` cares about.
     pub(super) listed: BTreeSet<PathBuf>,
     /// The folders that a mirror copies.
-    pub(super) mirrored: BTreeSet<PathBuf>,
+    pub(super) mirrored: HashSet<PathBuf>,
     /// The files that a glob of `include` has matched.
     pub(super) included: HashSet<PathBuf>,
     /// Each glob of a mirror or of `include`, with the real folder that it starts from.

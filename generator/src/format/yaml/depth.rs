@@ -46,6 +46,9 @@ fn byte_offset(text: &str, character_index: usize) -> usize {
 fn may_be_too_deep(text: &str) -> bool {
     /// Below this depth the YAML crate is quick enough to be left to its own limit.
     const SLOW_DEPTH: usize = 1024;
+    if memchr::memchr2_iter(b'[', b'{', text.as_bytes()).count() < SLOW_DEPTH {
+        return false;
+    }
     // The open brackets that a closing one is sure to close.
     let mut closable: usize = 0;
     // Those since which a quote, a comment or a tag may have begun. A closing bracket could then be

@@ -68,6 +68,8 @@ pub struct DiskReader<'a> {
     files: Memo<Option<Arc<SeenFile>>>,
     listings: Memo<Result<Vec<String>>>,
     real_paths: Memo<PathBuf>,
+    /// The folders outside the project.
+    other_trees: Memo<Result<Arc<Tree>>>,
 }
 
 /// Answers that are worked out once for each path.
@@ -106,6 +108,7 @@ impl<'a> DiskReader<'a> {
             files: Memo::default(),
             listings: Memo::default(),
             real_paths: Memo::default(),
+            other_trees: Memo::default(),
         }
     }
 
@@ -117,7 +120,8 @@ impl<'a> DiskReader<'a> {
                 return result;
             }
         }
-        let tree = Tree::open(path.parent().unwrap_or(path))?;
+        let folder = path.parent().unwrap_or(path);
+        let tree = self.other_trees.get(folder, || Tree::open(folder).map(Arc::new))?;
         use_tree(&tree, &path.file_name().unwrap_or_default().to_string_lossy())
     }
 

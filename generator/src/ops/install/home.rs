@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::Loaded;
 use super::record::{Record, Request};
@@ -23,6 +23,8 @@ pub struct Home {
     pub request: Option<Request>,
     /// The pack that leads here. `None` for a home that is only remembered from an installation.
     pack: Option<Arc<Pack>>,
+    /// The policy of `request`, once it has been asked for. Homes with the same one share this.
+    installed: Arc<OnceLock<Option<Loaded>>>,
     /// How many folders, from the home upwards, do not exist yet.
     pub(super) missing_folders: usize,
 }
@@ -42,6 +44,7 @@ impl Home {
             title: title.to_owned(),
             request: Record::read(&tree)?.and_then(|record| record.request),
             pack: None,
+            installed: Arc::default(),
             missing_folders: tree.dir().ancestors().take_while(|folder| !folder.exists()).count(),
             tree,
         })
@@ -77,8 +80,15 @@ impl Home {
     }
 
     /// The policy that was installed here, as it is now. `None` if it is gone or does not load.
-    pub(super) fn installed_policy(&self) -> Option<Loaded> {
-        self.request.as_ref()?.origin.load().ok()
+    pub(super) fn installed_policy(&self) -> Option<&Loaded> {
+        self.installed.get_or_init(|| self.request.as_ref()?.origin.load().ok()).as_ref()
+    }
+
+    /// Makes sure that a policy which is also installed in one of `others` is loaded only once.
+    pub(super) fn share_policy_with(&mut self, others: &[Home]) {
+        if let Some(other) = others.iter().find(|other| other.request == self.request) {
+            self.installed = other.installed.clone();
+        }
     }
 
     /// This home's host, if the policy targets it.

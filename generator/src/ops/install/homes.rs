@@ -39,16 +39,18 @@ pub fn builtin_homes() -> Result<Vec<Home>> {
 pub fn all_homes(packs: &[Arc<Pack>]) -> Result<Vec<Home>> {
     let mut homes: Vec<Home> = Vec::new();
     for pack in packs {
-        let Some(home) = Home::of(pack)? else { continue };
+        let Some(mut home) = Home::of(pack)? else { continue };
         require_own_folder(&home, &homes)?;
+        home.share_policy_with(&homes);
         homes.push(home);
     }
-    for home in builtin_homes()? {
+    for mut home in builtin_homes()? {
         // A pack of the user's may stand in for a built-in one, under that name or another.
         let is_replaced =
             homes.iter().any(|other| other.host == home.host || !other.is_builtin() && other.is(&home));
         if !is_replaced {
             require_own_folder(&home, &homes)?;
+            home.share_policy_with(&homes);
             homes.push(home);
         }
     }

@@ -106,7 +106,7 @@ impl<'a> Installation<'a> {
 
     /// What uninstalling would do in one of the homes that are leaving.
     pub(super) fn removal(&self, home: &'a Home) -> Result<Removal<'a>> {
-        let sources = home.installed_policy().map(|loaded| loaded.sources).unwrap_or_default();
+        let sources = home.installed_policy().map(|loaded| loaded.sources.clone()).unwrap_or_default();
         Removal::plan(home, self.homes, self.view(home, &sources)).map_err(|problems| home.blame(problems))
     }
 

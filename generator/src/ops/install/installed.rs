@@ -1,6 +1,7 @@
 //! What is installed now, for `check --user` and `verify --user`.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -58,23 +59,27 @@ impl UserCheckReport {
 pub struct Installed<'a> {
     pub home: &'a Home,
     pub request: Request,
-    pub loaded: Loaded,
+    pub loaded: Arc<Loaded>,
 }
 
 impl<'a> Installed<'a> {
     /// Each of `homes` that has an install record. `policy` replaces the recorded one.
     pub fn all(homes: &'a [Home], policy: Option<&Path>) -> Result<Vec<Installed<'a>>> {
-        let mut all = Vec::new();
+        let mut all: Vec<Installed<'a>> = Vec::new();
         for home in homes {
             // A host that has moved to another folder no longer reads this one.
-            if all.iter().any(|installed: &Installed<'_>| installed.home.host == home.host) {
+            if all.iter().any(|installed| installed.home.host == home.host) {
                 continue;
             }
             let Some(mut request) = home.request.clone() else { continue };
             if let Some(file) = policy {
                 request.origin = Origin::Policy(file.to_owned());
             }
-            all.push(Installed { home, loaded: request.origin.reload()?, request });
+            let loaded = match all.iter().find(|other| other.request.origin == request.origin) {
+                Some(other) => other.loaded.clone(),
+                None => Arc::new(request.origin.reload()?),
+            };
+            all.push(Installed { home, loaded, request });
         }
         Ok(all)
     }
