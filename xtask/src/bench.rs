@@ -7,6 +7,7 @@ mod logs;
 mod measure;
 mod peers;
 mod table;
+mod upkeep;
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -128,10 +129,7 @@ fn other_commands(bench: &Bench, roles: &[Role], done: &Path, table: &mut Table)
     let installed = bench.after(done, "rolecast install")?;
     table.add("check --user", bench.time(Case::again(&installed, "rolecast check --user"))?);
     table.add("uninstall", bench.time(Case::anew(&installed, "rolecast uninstall"))?);
-    table.add(
-        "import",
-        bench.time(Case::anew(&bench.project("agents", &inputs::agent_files(roles))?, "rolecast import"))?,
-    );
+    upkeep::commands(bench, roles, table)?;
     let skills = bench.project("skills", &inputs::skills(roles))?;
     table.add("mirror as many skills, from nothing", bench.time(Case::anew(&skills, "rolecast generate"))?);
     table.add(

@@ -71,8 +71,14 @@ pub fn policy(roles: &[Role]) -> Files {
     vec![("rolecast.yaml".to_owned(), text)]
 }
 
-/// The same, in a project that has instructions, settings and agents of its own.
+/// The same, in a project that has files of its own.
 pub fn lived_in(roles: &[Role]) -> Files {
+    [policy(roles), users_own()].concat()
+}
+
+/// Instructions, settings, agents and an ignore file, as a project has them before Rolecast.
+pub fn users_own() -> Files {
+    let ignored = (0..20).map(|n| format!("/build-{n}/\ncache-{n}\n*.tmp{n}\n"));
     let servers = (0..40).map(|n| {
         format!("# Server {n}\n[mcp_servers.s{n}]\ncommand = \"serve\"\nargs = [\"--port\", \"{n}\"]\n\n")
     });
@@ -82,6 +88,7 @@ pub fn lived_in(roles: &[Role]) -> Files {
             "AGENTS.md",
             "# Conventions\n\n".to_owned() + &"Keep functions short, and name things plainly.\n".repeat(300),
         ),
+        (".gitignore", ignored.collect::<String>() + "*.py[cod]\n.env.*\n**/.claude/settings.local.json\n"),
         (".codex/config.toml", servers.collect()),
         (".claude/settings.json", format!("{:#}\n", json!({ "permissions": { "allow": allowed } }))),
     ];
@@ -91,7 +98,7 @@ pub fn lived_in(roles: &[Role]) -> Files {
             format!("---\nname: own-{n}\ndescription: Mine.\n---\nHelp.\n"),
         )
     });
-    policy(roles).into_iter().chain(own.map(|(path, text)| (path.to_owned(), text))).chain(agents).collect()
+    own.map(|(path, text)| (path.to_owned(), text)).into_iter().chain(agents).collect()
 }
 
 /// Agent files for `import`.
