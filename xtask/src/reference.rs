@@ -1,4 +1,4 @@
-//! The reference tables of the docs, from the types' doc comments and the packs' manifests.
+//! The reference lists and tables of the docs, from the types' doc comments and the packs' manifests.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -56,42 +56,57 @@ pub fn codes() -> Result<String> {
     Ok(format!("{rolecast}\nThe built-in packs add these:\n\n{packs}"))
 }
 
-/// What each built-in host supports, a column for each.
+/// The heading and the columns of each table of hosts. One table with every column is too wide to read.
+const HOST_TABLES: [(&str, &[&str]); 6] = [
+    ("Roles and skills", &["Target", "Role file", "Skills"]),
+    ("Efforts", &["Efforts", "Effort"]),
+    ("What holds a role's limits", &["Read-only", "No delegation"]),
+    ("The main agent", &["Main model", "Routing text"]),
+    ("Rules and commands", &["Rules with paths", "Commands"]),
+    ("Outside a project", &["User-wide folder", "`explain --format args`"]),
+];
+
+/// What each built-in host supports, with a row for each host.
 pub fn hosts() -> Result<String> {
-    let mut header = vec![String::new()];
-    let mut rows: Vec<Vec<String>> = Vec::new();
+    let mut rows_by_table = vec![Vec::new(); HOST_TABLES.len()];
     for name in builtin::packs() {
         let pack = Pack::builtin(name)?;
         let Some(spec) = pack.spec() else { continue };
-        header.push(spec.title.clone());
-        for (title, cell) in host_column(&pack, spec) {
-            let cell = cell.unwrap_or("no".to_owned());
-            match rows.iter_mut().find(|row| row[0] == title) {
-                Some(row) => row.push(cell),
-                None => rows.push(vec![title.to_owned(), cell]),
+        let mut cells = host_cells(&pack, spec);
+        for ((_, columns), rows) in HOST_TABLES.iter().zip(&mut rows_by_table) {
+            let mut row = vec![spec.title.clone()];
+            for column in *columns {
+                let cell = cells.remove(column).expect("each host's `supports` has the same keys");
+                row.push(cell.unwrap_or("no".to_owned()));
             }
+            rows.push(row);
         }
+        assert!(cells.is_empty(), "`HOST_TABLES` has no column for {:?}", cells.keys());
     }
-    assert!(rows.iter().all(|row| row.len() == header.len()), "each host's `supports` has the same keys");
-    Ok(table(&header, &rows))
+    let mut sections = Vec::new();
+    for ((heading, columns), rows) in HOST_TABLES.iter().zip(&rows_by_table) {
+        let header = [&["Host"], *columns].concat();
+        sections.push(format!("### {heading}\n\n{}", table(&header, rows)));
+    }
+    Ok(sections.join("\n"))
 }
 
-/// Each row's title, with this host's cell.
-fn host_column<'a>(pack: &Pack, spec: &'a HostSpec) -> Vec<(&'a str, Option<String>)> {
+/// This host's cells, by the titles of their columns.
+fn host_cells<'a>(pack: &Pack, spec: &'a HostSpec) -> BTreeMap<&'a str, Option<String>> {
     let role_file = pack.role_file().and_then(|output| output.path.as_ref());
-    let mut column = vec![
+    let mut cells = BTreeMap::from([
         ("Target", Some(quote::code(&pack.name))),
         ("Role file", role_file.map(|path| quote::code(&path.replace("{{ role.id }}", "ROLE")))),
         ("Efforts", Some(spec.listed_efforts().join(", "))),
-    ];
+    ]);
     for (promise, how) in &spec.supports {
-        column.push((promise, Some(how.clone())));
+        cells.insert(promise, Some(how.clone()));
     }
     let skills = spec.mirrors.get("skills").and_then(|folders| folders.path.as_deref());
-    column.push(("Skills", skills.map(quote::code)));
-    column.push(("User-wide folder", home_folders(spec)));
-    column.push(("`explain --format args`", spec.args.as_ref().map(|_| "yes".to_owned())));
-    column
+    cells.insert("Skills", skills.map(quote::code));
+    cells.insert("User-wide folder", home_folders(spec));
+    cells.insert("`explain --format args`", spec.args.as_ref().map(|_| "yes".to_owned()));
+    cells
 }
 
 fn home_folders(spec: &HostSpec) -> Option<String> {
@@ -101,9 +116,8 @@ fn home_folders(spec: &HostSpec) -> Option<String> {
     Some(folders.join(", else "))
 }
 
-fn table(header: &[impl AsRef<str>], rows: &[Vec<String>]) -> String {
-    let titles: Vec<_> = header.iter().map(AsRef::as_ref).collect();
-    let mut text = format!("| {} |\n|{}\n", titles.join(" | "), "---|".repeat(header.len()));
+fn table(header: &[&str], rows: &[Vec<String>]) -> String {
+    let mut text = format!("| {} |\n|{}\n", header.join(" | "), "---|".repeat(header.len()));
     for row in rows {
         let cells: Vec<_> = row.iter().map(|cell| quote::cell(cell)).collect();
         text += &format!("| {} |\n", cells.join(" | "));
@@ -111,25 +125,25 @@ fn table(header: &[impl AsRef<str>], rows: &[Vec<String>]) -> String {
     text
 }
 
-/// A table for each map of fixed keys, headed by the first path that leads to it.
+/// A list for each map of fixed keys, headed by the first path that leads to it.
 fn sections(root: &Value, subject: Subject) -> String {
-    let (column, top_title) = match subject {
-        Subject::File => ("Key", "Top level"),
-        Subject::Context => ("Name", "In every template"),
+    let top_title = match subject {
+        Subject::File => "Top level",
+        Subject::Context => "In every template",
     };
     let mut queue = VecDeque::from([(String::new(), root)]);
     let mut seen = vec![root];
     let mut sections = Vec::new();
     while let Some((path, object)) = queue.pop_front() {
-        let mut rows = Vec::new();
+        let mut list = String::new();
         for (key, property) in object["properties"].as_object().into_iter().flatten() {
-            let mut meaning = property["description"].as_str().unwrap_or_default().to_owned();
+            let mut meaning = property["description"].as_str().unwrap_or_default().replace('\n', " ");
             let is_required =
                 object["required"].as_array().is_some_and(|keys| keys.iter().any(|name| name == key));
             if is_required && subject == Subject::File {
                 meaning += " Required.";
             }
-            rows.push(vec![format!("`{key}`"), meaning]);
+            list += &format!("- `{key}`: {meaning}\n");
 
             let path_of_key = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
             if let Some((nested_path, nested)) = find_map(root, path_of_key, property)
@@ -140,7 +154,7 @@ fn sections(root: &Value, subject: Subject) -> String {
             }
         }
         let heading = if path.is_empty() { top_title.to_owned() } else { format!("`{path}`") };
-        sections.push(format!("### {heading}\n\n{}", table(&[column, "Meaning"], &rows)));
+        sections.push(format!("### {heading}\n\n{list}"));
     }
     sections.join("\n")
 }
