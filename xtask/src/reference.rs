@@ -59,7 +59,7 @@ pub fn codes() -> Result<String> {
 /// The heading and the columns of each table of hosts. One table with every column is too wide to read.
 const HOST_TABLES: [(&str, &[&str]); 6] = [
     ("Roles and skills", &["Target", "Role file", "Skills"]),
-    ("Efforts", &["Efforts", "Effort"]),
+    ("How an effort is written", &["Effort", "Values"]),
     ("What holds a role's limits", &["Read-only", "No delegation"]),
     ("The main agent", &["Main model", "Routing text"]),
     ("Rules and commands", &["Rules with paths", "Commands"]),
@@ -97,7 +97,7 @@ fn host_cells<'a>(pack: &Pack, spec: &'a HostSpec) -> BTreeMap<&'a str, Option<S
     let mut cells = BTreeMap::from([
         ("Target", Some(quote::code(&pack.name))),
         ("Role file", role_file.map(|path| quote::code(&path.replace("{{ role.id }}", "ROLE")))),
-        ("Efforts", Some(spec.listed_efforts().join(", "))),
+        ("Values", Some(spec.listed_efforts().join(", "))),
     ]);
     for (promise, how) in &spec.supports {
         cells.insert(promise, Some(how.clone()));
