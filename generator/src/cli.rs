@@ -8,6 +8,7 @@ mod generate;
 mod goal;
 mod guard;
 mod handoff;
+mod help;
 mod import;
 mod init;
 mod install;
@@ -106,7 +107,9 @@ struct Session {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    // The grouped help is put together only for a command line that does not run anything.
+    let cli = Cli::try_parse()
+        .unwrap_or_else(|error| help::command().try_get_matches().err().unwrap_or(error).exit());
     let session = Session { terminal: Terminal::default(), policy: cli.policy };
     let result = match cli.command {
         Command::Init(args) => init::run(&args, &session),

@@ -95,6 +95,7 @@ pub mod render {
 pub mod reports {
     pub use crate::cli::Failure;
     pub use crate::ops::audit::Report as AuditReport;
+    pub use crate::ops::check_all::CheckAllReport;
     pub use crate::ops::detach::DetachReport;
     pub use crate::ops::explain::ExplainReport;
     pub use crate::ops::goal::GoalReport;

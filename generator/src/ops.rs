@@ -1,6 +1,7 @@
 //! What each command does. An operation prints nothing: it returns a typed report.
 
 pub mod audit;
+pub mod check_all;
 pub mod detach;
 pub mod drift;
 pub mod explain;

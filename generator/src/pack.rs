@@ -11,7 +11,7 @@ mod spec;
 pub mod template;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, OnceLock};
 
 pub use self::grants::*;
 pub use self::language::Language;
@@ -71,9 +71,16 @@ fn read_folder(folder: &str, inputs: &dyn Inputs) -> Result<BTreeMap<String, Arc
 }
 
 impl Pack {
-    /// A built-in pack, by its name in any letter case.
+    /// A built-in pack, by its name in any letter case. Each is read once in a process.
     pub fn builtin(name: &str) -> Result<Arc<Pack>> {
+        type Slot = OnceLock<Result<Arc<Pack>>>;
+        static PACKS: LazyLock<BTreeMap<&str, Slot>> =
+            LazyLock::new(|| builtin::packs().map(|name| (name, Slot::new())).collect());
         let name = text::pick("target", name, builtin::packs())?;
+        PACKS[name].get_or_init(|| Pack::read_builtin(name)).clone()
+    }
+
+    fn read_builtin(name: &str) -> Result<Arc<Pack>> {
         let mut files = BTreeMap::new();
         for (file, text) in builtin::files(name).filter(|(file, _)| is_for_rendering(file)) {
             files.insert(file.to_owned(), Source::new(Origin::BuiltIn(format!("{name}/{file}")), text));

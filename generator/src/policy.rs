@@ -4,6 +4,7 @@
 
 pub mod additions;
 mod allow;
+mod bounds;
 mod charter;
 mod choice;
 mod commands;

@@ -28,6 +28,7 @@ mod stored;
 pub mod syntax;
 #[cfg(test)]
 mod tests;
+mod weakening;
 
 use std::sync::OnceLock;
 
@@ -50,6 +51,7 @@ pub use self::session::{
     no_goal, words,
 };
 pub use self::status::status;
+pub use self::weakening::Weakening;
 
 /// What the main agent reports as a success where the routing names none.
 const FALLBACK_SUCCESS: &str = "DONE";

@@ -11,6 +11,7 @@ pub mod mock_server;
 mod originals;
 mod privacy;
 pub mod process;
+mod search;
 pub mod sessions;
 mod sources;
 pub mod standin;
@@ -23,6 +24,7 @@ pub use self::apply::{Applied, apply_steps, clear_partials, remove_empty_folders
 pub use self::git::{IgnoredBy, checkouts, is_repository, main_checkout};
 pub use self::history::History;
 pub use self::ignored::IgnoredFile;
+pub use self::search::project_folders;
 pub use self::sources::Sources;
 pub use self::state::{State, private};
 pub use self::tree::{Tree, if_present, with_slashes};

@@ -124,11 +124,13 @@ host:
     harmless:
       [permissions.deny, permissions.ask, env.CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS, outputStyle, language, attribution,
        includeCoAuthoredBy, alwaysThinkingEnabled, spinnerTipsEnabled, showTurnDuration, disabledMcpjsonServers]
+    denials: [permissions.deny, permissions.ask, disabledMcpjsonServers]
     main_model: [model]
     main: [model, effortLevel, modelSettings]
     access:
       [permissions.defaultMode, permissions.allow, permissions.additionalDirectories, sandbox, enableAllProjectMcpServers,
        enabledMcpjsonServers, skipDangerousModePermissionPrompt]
+    enforcing: [disableAllHooks, env.CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS]
     ignored: { keys: [pluginConfigs] }
   rules: { folders: [.claude/rules], user_folders: [rules], suffix: .md, fields: { paths: paths } }
   commands:

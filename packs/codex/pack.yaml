@@ -122,6 +122,7 @@ host:
     main_model: [model]
     main: [model, model_reasoning_effort, plan_mode_reasoning_effort]
     access: [approval_policy, sandbox_mode, sandbox_workspace_write, default_permissions, permissions]
+    enforcing: [features.hooks, agents.max_concurrent_threads_per_session]
     ignored: # as Codex 0.177.4 names them when it starts
       rerouting:
         [model_provider, model_providers, openai_base_url, chatgpt_base_url, profile, experimental_realtime_ws_base_url,

@@ -104,6 +104,7 @@ host:
     user: [settings.json]
     plain_json: true
     harmless: [theme, banner, renderMarkdown, includeCoAuthoredBy, deniedUrls]
+    denials: [deniedUrls]
     main_model: [model]
     main: [model, effortLevel, contextTier]
     access: [allowedUrls, trustedFolders]

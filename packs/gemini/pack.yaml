@@ -82,6 +82,7 @@ host:
     project: [.gemini/settings.json]
     user: [settings.json]
     harmless: [ui.theme, ui.hideBanner, ui.hideTips, general.vimMode, context.fileName, tools.exclude, mcp.excluded]
+    denials: [tools.exclude, mcp.excluded]
     main_model: [model.name]
     main: [model.name, modelConfigs]
     access: [general.defaultApprovalMode, tools.approvalMode, tools.allowed, tools.autoAccept, tools.sandbox, security]

@@ -87,6 +87,7 @@ host:
     project: [.qwen/settings.json]
     user: [settings.json]
     harmless: [$version, ui.theme, ui.hideBanner, ui.hideTips, general.vimMode, context.fileName, permissions.deny, permissions.ask]
+    denials: [permissions.deny, permissions.ask]
     main_model: [model.name]
     main: [model.name, model.reasoningEffort]
     access: [tools.approvalMode, tools.sandbox, permissions.allow, security]

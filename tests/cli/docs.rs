@@ -98,9 +98,8 @@ fn every_link_leads_somewhere() {
 fn every_command_has_an_example_in_its_help_and_a_place_in_the_man_page() {
     let sandbox = Sandbox::new();
     let (help, man) = (sandbox.run("--help").exits(0).stdout, sandbox.run("man").exits(0).stdout);
-    let listed = help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
-    let commands: Vec<_> =
-        listed.filter_map(|line| line.split_whitespace().next()).filter(|&name| name != "help").collect();
+    let listed = help.split("Options:\n").next().unwrap().lines().filter(|line| line.starts_with("  "));
+    let commands: Vec<_> = listed.filter_map(|line| line.split_whitespace().next()).collect();
     assert!(commands.len() > 10);
     for command in commands {
         sandbox.run(&format!("{command} --help")).exits(0).says("Example");

@@ -54,6 +54,7 @@ fn each_report_fits_its_schema() {
     let commands = [
         ("check", "check"),
         ("generate", "generate"),
+        ("check-all", "check --all"),
         ("check-user", "check --user"),
         ("explain", "explain"),
         ("explain", "explain planner"),

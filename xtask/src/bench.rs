@@ -38,6 +38,9 @@ pub struct Args {
 /// Past this, one run of a competing tool takes minutes.
 const MOST_ROLES_FOR_PEERS: usize = 1000;
 
+/// The size of the repository that `check --all` is timed in.
+const POLICIES: usize = 200;
+
 pub fn run(args: &Args, terminal: &Terminal) -> Result<()> {
     succeed(program("cargo")?.args(["build", "--release", "--locked", "--package", "rolecast"]))?;
     let mut folders = vec![root().join("target/release")];
@@ -72,7 +75,8 @@ fn measure_all(args: &Args, folders: Vec<PathBuf>, terminal: &Terminal) -> io::R
         bench.clear()?;
     }
     comparison.group_by_job();
-    let mut tables = vec![comparison, commands, presets(&bench)?, goal::table(&bench)?];
+    let mut tables =
+        vec![comparison, commands, presets(&bench)?, many_policies(&bench)?, goal::table(&bench)?];
     if args.logs > 0 {
         terminal.status("logs\n");
         tables.push(audit(&bench, args)?);
@@ -150,6 +154,32 @@ fn presets(bench: &Bench) -> io::Result<Table> {
     for command in ["check", "route status=ready risk=low freedom=none", "handoff", "pack list"] {
         table.add(command, bench.time(Case::again(&done, &format!("rolecast {command}")))?);
     }
+    Ok(table)
+}
+
+/// `check --all` in a repository of packages.
+fn many_policies(bench: &Bench) -> io::Result<Table> {
+    let mut table = Table::default();
+    table.start_column(format!("{POLICIES} policies"));
+    let preset = bench.after(&bench.project("preset", &[])?, "rolecast init")?;
+    let copy = fs::read_to_string(preset.join("rolecast.yaml"))?;
+    let extension =
+        "extends: contract-loop\nroles:\n  implementer:\n    instructions: { append: Run make. }\n";
+    for (job, policy) in [("extends the preset", extension), ("is a copy of the preset", &copy)] {
+        let files: Vec<_> = (0..POLICIES)
+            .map(|number| (format!("package-{number}/rolecast.yaml"), policy.to_owned()))
+            .collect();
+        let project = bench.project("packages", &files)?;
+        for (file, _) in &files {
+            bench.run(&project, &format!("rolecast generate --policy {file}"))?;
+        }
+        bench.run(&project, "git add -A")?;
+        table.add(
+            &format!("check --all, each {job}"),
+            bench.time(Case::again(&project, "rolecast check --all"))?,
+        );
+    }
+    bench.clear()?;
     Ok(table)
 }
 

@@ -31,6 +31,7 @@ pub fn files() -> Vec<(String, String)> {
         ("pack", file::<Manifest>("Rolecast pack")),
         ("probe", file::<ProbeSpec>("Rolecast probe")),
         ("reports/check", report::<reports::CheckReport>("check")),
+        ("reports/check-all", report::<reports::CheckAllReport>("check --all")),
         ("reports/check-user", report::<reports::UserCheckReport>("check --user")),
         ("reports/explain-loads", report::<reports::LoadsReport>("explain --loads")),
         ("reports/generate", report::<reports::GenerateReport>("generate")),

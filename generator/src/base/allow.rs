@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::code::Code;
 use super::diagnostic::{Diagnostic, Severity};
-use super::source::Place;
+use super::source::{Origin, Place};
 
 #[derive(Default)]
 pub struct Allow {
@@ -27,7 +27,7 @@ impl Allow {
             return false;
         }
         if diagnostic.subjects.is_empty() {
-            return self.matches(&diagnostic.code, None);
+            return self.matches(&diagnostic.code, None, |_| true);
         }
         let mut has_all = true;
         for subject in &diagnostic.subjects {
@@ -37,13 +37,18 @@ impl Allow {
     }
 
     pub fn accepts_for(&self, code: &Code, subject: &str) -> bool {
-        self.matches(code, Some(subject))
+        self.matches(code, Some(subject), |_| true)
     }
 
-    fn matches(&self, code: &Code, subject: Option<&str>) -> bool {
+    /// The same, where an entry counts only if it is written in a file that `may_grant` it.
+    pub fn grants(&self, code: &Code, subject: &str, may_grant: impl Fn(&Origin) -> bool) -> bool {
+        self.matches(code, Some(subject), may_grant)
+    }
+
+    fn matches(&self, code: &Code, subject: Option<&str>, counts: impl Fn(&Origin) -> bool) -> bool {
         let mut is_found = false;
         for entry in &self.entries {
-            if entry.code == code.as_str() && entry.covers(subject) {
+            if entry.code == code.as_str() && entry.covers(subject) && counts(&entry.place.source.origin) {
                 entry.has_matched.store(true, Ordering::Relaxed);
                 is_found = true;
             }

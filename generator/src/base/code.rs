@@ -110,6 +110,7 @@ codes! {
     Usage "usage" "The command's arguments do not fit together, or do not fit the policy.",
     Version "version" "Another version of Rolecast wrote a file, or is needed to read it.",
     WeakerEscalation "weaker-escalation" "A recovery row hands work to a weaker role.",
+    WidensLayer "widens-layer" "The policy widens a role of a layer from git, or weakens that layer's invariants or enforcement.",
     WiderRole "wider-role" "A role would get more than it has on another host, or than the user allows.",
     WithheldSetting "withheld-setting" "`install` left out a setting that needs a flag.",
 }

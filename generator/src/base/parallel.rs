@@ -21,6 +21,11 @@ pub fn map_of_size<'a, T: Sync, U: Send>(
     if size < WORTHWHILE { items.iter().map(work).collect() } else { items.par_iter().map(work).collect() }
 }
 
+/// The same for items of which each one repays a thread.
+pub fn map_slow<T: Send, U: Send>(items: Vec<T>, work: impl Fn(T) -> U + Sync + Send) -> Vec<U> {
+    items.into_par_iter().map(work).collect()
+}
+
 /// The same for work that can fail. It gives the first failure in order, and does not wait for the
 /// items after that one.
 pub fn try_map<'a, T: Sync, U: Send, E: Send>(

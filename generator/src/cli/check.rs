@@ -1,9 +1,11 @@
 //! `rolecast check`
 
+mod all;
+
 use super::text::{diagnostics, drift};
 use super::{Exit, Session, install};
 use crate::base::code::Code;
-use crate::base::diagnostic::{Result, Severity};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
 use crate::base::text;
 use crate::ops;
 use crate::ops::drift::{remedies, summary};
@@ -13,8 +15,11 @@ use crate::ops::sync::{self, CheckReport};
 
 /// Report drift between the policy and its outputs, and write nothing
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  rolecast check --format github")]
+#[command(after_help = "Examples:\n  rolecast check\n  rolecast check --all --strict --format github")]
 pub struct Args {
+    /// Check every policy in the repository
+    #[arg(long, conflicts_with = "user")]
+    all: bool,
     /// Check the user-wide installation against the policy that it came from
     #[arg(long)]
     user: bool,
@@ -35,7 +40,16 @@ enum Format {
 }
 
 pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
-    let result = if args.user { check_homes(args, session) } else { check_project(args, session) };
+    let result = if args.all && session.policy.is_some() {
+        let message = "`--all` checks every policy, and `--policy` names one";
+        Err(Diagnostic::error(Code::Usage, message).help("leave one of the two out").into())
+    } else if args.all {
+        all::run(args, session)
+    } else if args.user {
+        check_homes(args, session)
+    } else {
+        check_project(args, session)
+    };
     if args.format == Format::Github
         && let Err(problems) = &result
     {
@@ -79,11 +93,7 @@ fn check_homes(args: &Args, session: &Session) -> Result<Exit> {
 fn print(report: &CheckReport, format: Format, session: &Session) -> Result<()> {
     let terminal = &session.terminal;
     let steps = &report.drift.0;
-    // What a host cannot express was said when the files were written, and would only nag here.
-    let mut warnings = report.diagnostics.clone();
-    warnings.0.retain(|diagnostic| {
-        diagnostic.severity != Severity::Note || matches!(diagnostic.code, Code::Version | Code::UnusedAllow)
-    });
+    let warnings = shown_diagnostics(report);
     terminal.diagnostics(&warnings);
 
     let mut out = if format == Format::Github {
@@ -101,6 +111,15 @@ fn print(report: &CheckReport, format: Format, session: &Session) -> Result<()> 
         out += &format!("out of step: {}\n{}\n", summary(steps), remedies(steps, report.command));
     }
     terminal.out(&out)
+}
+
+/// What a host cannot express was said when the files were written, and would only nag here.
+fn shown_diagnostics(report: &CheckReport) -> Diagnostics {
+    let mut shown = report.diagnostics.clone();
+    shown.0.retain(|diagnostic| {
+        diagnostic.severity != Severity::Note || matches!(diagnostic.code, Code::Version | Code::UnusedAllow)
+    });
+    shown
 }
 
 /// GitHub's paths are relative to the repository, and the policy may be in a folder of it.

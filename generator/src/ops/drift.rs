@@ -123,8 +123,13 @@ impl<'a> Item<'a> {
     }
 
     pub fn diff(self) -> String {
+        self.diff_as(self.step.path.as_str())
+    }
+
+    /// The same with another path in its header.
+    pub fn diff_as(self, path: &str) -> String {
         match self.sides() {
-            Some(Sides { old, new }) => diff::unified(self.step.path.as_str(), &old, &new),
+            Some(Sides { old, new }) => diff::unified(path, &old, &new),
             None => String::new(),
         }
     }

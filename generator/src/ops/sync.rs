@@ -150,6 +150,19 @@ impl CheckReport {
         }
     }
 
+    /// For a policy whose outputs could not be compared.
+    pub(super) fn of_failure(diagnostics: Diagnostics) -> CheckReport {
+        CheckReport {
+            ok: false,
+            drift: Changes::default(),
+            foreign: Vec::new(),
+            diagnostics,
+            outputs: 0,
+            command: GENERATE,
+            allow_line: String::new(),
+        }
+    }
+
     /// Makes it a failure that a warning is left.
     pub fn refuse_warnings(&mut self) {
         let count =

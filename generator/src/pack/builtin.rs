@@ -1,10 +1,14 @@
 //! The contents of `packs/`, as embedded by the build script.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use serde_json::Value;
 
 use crate::base::diagnostic::Diagnostic;
 use crate::base::source::{Origin, Source};
 use crate::base::text;
+use crate::format::yaml::{self, Budget};
 
 static FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/packs.rs"));
 
@@ -41,6 +45,16 @@ pub fn presets() -> impl Iterator<Item = (&'static str, &'static str)> + Clone {
 pub fn preset(name: &str) -> Result<(&'static str, &'static str), Diagnostic> {
     let name = text::pick("preset", name, presets().map(|(name, _)| name))?;
     Ok((name, file(&format!("presets/{name}.yaml")).unwrap_or_default()))
+}
+
+/// The keys of a preset, by its name as it is spelled. Each is parsed once in a process.
+pub fn preset_keys(name: &'static str) -> &'static Value {
+    static KEYS: LazyLock<HashMap<&str, (&str, OnceLock<Value>)>> =
+        LazyLock::new(|| presets().map(|(name, text)| (name, (text, OnceLock::new()))).collect());
+    let (text, keys) = &KEYS[name];
+    keys.get_or_init(|| {
+        yaml::parse(&Source::new(Origin::Preset(name), *text), &Budget::default()).expect("a preset is YAML")
+    })
 }
 
 /// A file that every pack may use, by a name that starts with `shared/`.

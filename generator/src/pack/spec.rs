@@ -186,12 +186,17 @@ pub struct Settings {
     /// elsewhere and grant nothing. A key stands for all below it, and `*` for any one key. One that
     /// no list here has takes `--all-settings`.
     pub harmless: Vec<String>,
+    /// Those among them that list what is withheld. `diff` counts the loss of an entry as wider access.
+    pub denials: Vec<String>,
     /// Those for the main agent's model and effort, which take `--set-main`.
     pub main: Vec<String>,
     /// Those for approvals and the sandbox, which take `--full-access`.
     pub access: Vec<String>,
     /// Keys that have no effect in a project's settings.
     pub ignored: Ignored,
+    /// Dotted keys that turn the guard off, or hold one of the policy's `limits`. A policy needs `allow` to
+    /// set one otherwise than its layer from git does.
+    pub enforcing: Vec<String>,
 }
 
 #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
@@ -319,8 +324,17 @@ impl Settings {
         self.harmless.iter().any(|pattern| key.is_within(pattern))
     }
 
+    pub fn is_denial(&self, key: &KeyPath) -> bool {
+        self.denials.iter().any(|pattern| key.is_within(pattern))
+    }
+
     pub fn is_main(&self, key: &KeyPath) -> bool {
         self.main.iter().any(|pattern| key.is_within(pattern))
+    }
+
+    /// A `null` above such a key removes it too.
+    pub fn is_enforcing(&self, key: &KeyPath) -> bool {
+        self.enforcing.iter().any(|dotted| KeyPath::dotted(dotted).starts_with(key))
     }
 
     pub fn is_access(&self, key: &KeyPath) -> bool {

@@ -132,10 +132,19 @@ impl Policy {
         self.line_with(suggested_entries(diagnostics))
     }
 
+    /// The same for one code and these names.
+    pub(super) fn allow_line_for(&self, code: &Code, subjects: &[String]) -> String {
+        self.line_with(Entries::from([(code.as_str(), Some(subjects.iter().map(String::as_str).collect()))]))
+    }
+
     /// A policy has one `allow`, which also replaces its base's. So the line repeats what is accepted now.
     fn line_with(&self, additions: Entries<'_>) -> String {
         let mut entries = Entries::new();
         for entry in &self.allow.entries {
+            // Such an entry has no force where it is, and would get it by being copied.
+            if entry.code == Code::WidensLayer.as_str() && entry.place.source.origin.is_fetched() {
+                continue;
+            }
             add(&mut entries, &entry.code, entry.subject.as_deref());
         }
         for (code, subjects) in additions {

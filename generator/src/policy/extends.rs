@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use serde_json::Value;
 
 use super::FILE_NAME;
@@ -29,10 +30,46 @@ pub(super) struct Lineage {
     pub warnings: Diagnostics,
 }
 
+#[derive(Clone)]
 pub(super) struct Parsed {
     pub source: Arc<Source>,
     /// As they are written, but for `extends`.
     pub keys: Value,
+    /// The positions of the layers that it names, in its own order.
+    pub bases: Vec<usize>,
+}
+
+impl Lineage {
+    /// Each layer by which a git repository is entered, after all that it extends. They are in the order
+    /// that the layer would give them by itself, which the layers around it can change.
+    pub fn git_layers(&self) -> Vec<Vec<Parsed>> {
+        let folder_of = |layer: &Parsed| path::vendor_folder(layer.source.origin.file()?).map(str::to_owned);
+        let mut entries = IndexSet::new();
+        for layer in self.layers.iter().rev() {
+            for &position in &layer.bases {
+                let folder = folder_of(&self.layers[position]);
+                if folder.is_some() && folder != folder_of(layer) {
+                    entries.insert(position);
+                }
+            }
+        }
+        let mut lineages = Vec::new();
+        for entry in entries {
+            let mut positions = IndexSet::new();
+            self.add_with_bases(entry, &mut positions);
+            lineages.push(positions.into_iter().map(|position| self.layers[position].clone()).collect());
+        }
+        lineages
+    }
+
+    fn add_with_bases(&self, position: usize, positions: &mut IndexSet<usize>) {
+        if !positions.contains(&position) {
+            for &base in &self.layers[position].bases {
+                self.add_with_bases(base, positions);
+            }
+            positions.insert(position);
+        }
+    }
 }
 
 /// Makes a repository's files appear in its folder. Only `update` has one that does anything.
@@ -63,17 +100,19 @@ impl Walk<'_> {
     fn add(&mut self, source: Arc<Source>) -> Result<usize> {
         let mut keys = parse_layer(&source, self.inputs, self.budget)?;
         let written = child(&keys, "extends").cloned().unwrap_or_default();
+        let mut bases = Vec::new();
         if !written.is_null() {
             self.trail.push(source.clone());
-            self.add_bases(&source, written)?;
+            bases = self.add_bases(&source, written)?;
             self.trail.pop();
             remove_extends(&mut keys);
         }
-        self.lineage.layers.push(Parsed { source, keys });
+        self.lineage.layers.push(Parsed { source, keys, bases });
         Ok(self.lineage.layers.len() - 1)
     }
 
-    fn add_bases(&mut self, source: &Arc<Source>, written: Value) -> Result<()> {
+    /// Gives their positions.
+    fn add_bases(&mut self, source: &Arc<Source>, written: Value) -> Result<Vec<usize>> {
         refuse_credentials(source, &written)?;
         let is_list = written.is_array();
         // A lone base is read as a list of one, but has no index in the file.
@@ -84,6 +123,7 @@ impl Walk<'_> {
         let bases: Vec<Base> = yaml::shape(written, &place)?;
 
         let mut highest = 0;
+        let mut positions = Vec::new();
         for (index, base) in bases.iter().enumerate() {
             let index = index.to_string();
             let found = match base {
@@ -100,8 +140,9 @@ impl Walk<'_> {
                 self.warn_of_order(position, highest, place(&[&index]));
             }
             highest = highest.max(position);
+            positions.push(position);
         }
-        Ok(())
+        Ok(positions)
     }
 
     fn position_of(&self, source: &Source) -> Option<usize> {
@@ -187,6 +228,9 @@ impl Walk<'_> {
 }
 
 fn parse_layer(source: &Arc<Source>, inputs: &dyn Inputs, budget: &Budget) -> Result<Value> {
+    if let Origin::Preset(name) = source.origin {
+        return Ok(builtin::preset_keys(name).clone());
+    }
     let tree = requires::parse(source, inputs, budget)?;
     if !tree.is_object() {
         let problem =

@@ -27,6 +27,8 @@ pub struct Layers {
     remotes: Vec<Remote>,
     /// The values that `append` or `prepend` has added to.
     joined: JoinedValues,
+    /// Each layer from git after all that it extends, until the policy has been held to its bounds.
+    pub(super) git_layers: Vec<Vec<Parsed>>,
 }
 
 impl Places for Layers {
@@ -43,7 +45,22 @@ impl Layers {
         budget: &Budget,
         problems: &mut Diagnostics,
     ) -> Result<(Layers, Value)> {
-        let (mut layers, mut tree) = Layers::follow_extends(top, inputs, budget, problems)?;
+        let lineage = extends::follow(top, inputs, budget, &|_| Ok(()))?;
+        let git_layers = lineage.git_layers();
+        let Lineage { layers, remotes, warnings } = lineage;
+        problems.extend(warnings);
+        let (layers, tree) = Layers::of_lineage(layers, inputs, budget, problems)?;
+        Ok((Layers { remotes, git_layers, ..layers }, tree))
+    }
+
+    /// The same for layers that are parsed already, the lowest first.
+    pub(super) fn of_lineage(
+        lineage: Vec<Parsed>,
+        inputs: &dyn Inputs,
+        budget: &Budget,
+        problems: &mut Diagnostics,
+    ) -> Result<(Layers, Value)> {
+        let (mut layers, mut tree) = Layers::stack(lineage);
         let mut additions = Additions::default();
         for layer in layers.upper.iter_mut().rev() {
             layer.read_files(inputs, budget, problems)?;
@@ -53,10 +70,10 @@ impl Layers {
         Ok((layers, tree))
     }
 
-    /// The same for a caller who needs no role, and so no role's file.
+    /// Reads them for a caller who needs no role, and so no role's file.
     pub(super) fn read_without_roles(top: Arc<Source>, inputs: &dyn Inputs) -> Result<(Layers, Value)> {
-        let (mut layers, mut tree) =
-            Layers::follow_extends(top, inputs, &Budget::default(), &mut Diagnostics::default())?;
+        let lineage = extends::follow(top, inputs, &Budget::default(), &|_| Ok(()))?;
+        let (mut layers, mut tree) = Layers::stack(lineage.layers);
         let mut additions = Additions::default();
         for layer in layers.upper.iter_mut().rev() {
             layer.lay_keys(&mut tree, &mut additions, &mut Diagnostics::default());
@@ -66,20 +83,21 @@ impl Layers {
     }
 
     /// The layers, and the tree that the upper ones are to be laid over.
-    fn follow_extends(
-        top: Arc<Source>,
-        inputs: &dyn Inputs,
-        budget: &Budget,
-        problems: &mut Diagnostics,
-    ) -> Result<(Layers, Value)> {
-        let Lineage { mut layers, remotes, warnings } = extends::follow(top, inputs, budget, &|_| Ok(()))?;
-        problems.extend(warnings);
+    fn stack(mut layers: Vec<Parsed>) -> (Layers, Value) {
         let base = layers[0].source.clone();
         let tree =
             if Layer::is_plain(&layers[0].keys) { layers.remove(0).keys } else { Value::Object(Map::new()) };
         let upper =
-            layers.into_iter().rev().map(|Parsed { source, keys }| Layer::new(source, keys)).collect();
-        Ok((Layers { upper, base, supplied: Vec::new(), remotes, joined: JoinedValues::default() }, tree))
+            layers.into_iter().rev().map(|Parsed { source, keys, .. }| Layer::new(source, keys)).collect();
+        let layers = Layers {
+            upper,
+            base,
+            supplied: Vec::new(),
+            remotes: Vec::new(),
+            joined: JoinedValues::default(),
+            git_layers: Vec::new(),
+        };
+        (layers, tree)
     }
 
     /// The repositories that layers were fetched from.

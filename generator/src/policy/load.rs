@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use super::layers::{self, Layers};
 use super::resolve::Resolver;
 use super::{
-    Delegation, Host, MAX_ROLES, Policy, additions, allow, commands, grants, hosts, mirror, preset_tiers,
-    review, routed, servers, spelling, syntax,
+    Delegation, Host, MAX_ROLES, Policy, additions, allow, bounds, commands, grants, hosts, mirror,
+    preset_tiers, review, routed, servers, spelling, syntax,
 };
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
@@ -126,6 +126,7 @@ fn resolve(
     if !routing.is_empty() {
         routed::route_teams(&routing, &mut common, &mut hosts, &layers, &mut problems);
     }
+    let git_layers = std::mem::take(&mut layers.git_layers);
     let policy = Policy {
         dormant_extras: hosts::dormant_extras(&written, &hosts),
         packs,
@@ -151,6 +152,10 @@ fn resolve(
     };
     review::escalations(&policy, &mut problems);
     grants::names::check_skills(&policy, inputs, &mut problems);
+    // `detach` gives up the guard on purpose, and nobody can mend a past revision.
+    if !policy.detached && !inputs.is_past_revision() {
+        bounds::check(&policy, git_layers, inputs, &mut problems);
+    }
     problems.accept(&policy.allow);
     problems.stop_on_error()?;
     Ok((policy, problems))

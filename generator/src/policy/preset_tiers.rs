@@ -10,7 +10,6 @@ use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::source::{Origin, Place, Source};
 use crate::base::text;
-use crate::format::yaml::{self, Budget};
 use crate::pack::{Pack, builtin};
 
 /// Host to model id.
@@ -29,9 +28,8 @@ static PRESET_TIERS: LazyLock<Vec<PresetTier>> = LazyLock::new(|| {
     let mut tiers = Vec::new();
     for (name, text) in presets {
         let preset = Source::new(Origin::Preset(name), text);
-        let mut keys = yaml::parse(&preset, &Budget::default()).expect("a preset is YAML");
         let models: IndexMap<String, Ids> =
-            serde_json::from_value(keys["models"].take()).expect("a preset has tiers");
+            serde_json::from_value(builtin::preset_keys(name)["models"].clone()).expect("a preset has tiers");
         for (name, ids) in models {
             tiers.push(PresetTier { preset: preset.clone(), name, ids });
         }

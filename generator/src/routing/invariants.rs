@@ -41,7 +41,7 @@ impl Table {
     }
 
     /// Some facts that the invariant is about, for which the row at `position` wins.
-    fn where_row_wins_under(
+    pub(super) fn where_row_wins_under(
         &self,
         invariant: &Invariant,
         stage: &Stage,
@@ -61,7 +61,7 @@ impl Table {
 }
 
 impl Assignees {
-    fn names(&self, row: &Row) -> bool {
+    pub(super) fn names(&self, row: &Row) -> bool {
         self.routes_or_roles.iter().any(|name| row.is_named(name))
     }
 }

@@ -64,6 +64,21 @@ pub fn resolve(
     resolver.routing
 }
 
+/// An invariant that was written for another routing, in the terms of this one. `None` if it names
+/// something that this one lacks.
+pub(super) fn invariant_in(
+    routing: &Table,
+    name: &str,
+    written: &syntax::Invariant,
+    places: &dyn Places,
+) -> Option<Invariant> {
+    let problems = &mut Diagnostics::default();
+    let mut resolver =
+        RoutingResolver { routing: routing.clone(), known_outcomes: IndexSet::new(), places, problems };
+    let invariant = resolver.invariant(name, written);
+    if problems.has_errors() { None } else { Some(invariant) }
+}
+
 /// Each `path` that its methods take is a key path below `routing`.
 struct RoutingResolver<'a> {
     /// What has been resolved so far. Later parts look names up in it.

@@ -30,6 +30,8 @@ pub struct Repository {
     usual_personal_rules: OnceLock<Gitignore>,
     /// The index below each top-level name, so that a large repository is never listed whole.
     index: Mutex<HashMap<String, Arc<Index>>>,
+    /// It is listed whole after all, since it will be asked about all over.
+    lists_whole_index: bool,
 }
 
 /// By the path in the repository.
@@ -132,7 +134,13 @@ impl Repository {
             personal_rules: OnceLock::new(),
             usual_personal_rules: OnceLock::new(),
             index: Mutex::default(),
+            lists_whole_index: false,
         }
+    }
+
+    /// The same for many projects at once, which then share one run of git.
+    pub fn shared(root: PathBuf) -> Arc<Repository> {
+        Arc::new(Repository { lists_whole_index: true, ..Repository::at(root) })
     }
 
     /// The rule that ignores this very name. The folders above it are the caller's to ask about.
@@ -281,8 +289,8 @@ impl Repository {
     /// The part of the index that has the same top-level name as `name`.
     fn index_around(&self, name: &str) -> Result<Arc<Index>> {
         let top = match name.split('/').next() {
-            None | Some("") => ".",
-            Some(top) => top,
+            Some(top) if !top.is_empty() && !self.lists_whole_index => top,
+            _ => ".",
         };
         let mut known = self.index.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(index) = known.get(top) {

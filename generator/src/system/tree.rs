@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
-use super::git::Repository;
+use super::git::{Repository, is_repository};
 use super::privacy::Privacy;
 use super::{Sources, originals};
 use crate::base::code::Code;
@@ -60,6 +60,22 @@ impl Tree {
     /// A tree that stays inside `fence`. Both paths are canonical.
     pub fn fenced(dir: PathBuf, fence: PathBuf) -> Tree {
         Tree::new(dir, Some(fence))
+    }
+
+    /// A fenced tree for each of these folders below `root`. If that is a repository, they share what is
+    /// learned of it. All paths are canonical.
+    pub fn of_projects(root: &Path, folders: Vec<PathBuf>) -> Vec<Tree> {
+        if !is_repository(root) {
+            return folders.into_iter().map(|dir| Tree::fenced(dir.clone(), dir)).collect();
+        }
+        let repository = Repository::shared(root.to_owned());
+        let mut trees = Vec::new();
+        for dir in folders {
+            let mut tree = Tree::fenced(dir, root.to_owned());
+            tree.privacy.outermost = repository.clone();
+            trees.push(tree);
+        }
+        trees
     }
 
     /// A tree that follows links wherever they lead. It need not exist yet.

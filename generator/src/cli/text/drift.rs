@@ -3,7 +3,7 @@
 use super::{Paint, diagnostics};
 use crate::base::diagnostic::Severity;
 use crate::base::source::Position;
-use crate::base::text;
+use crate::base::{path, text};
 use crate::ops::drift::{self, Item};
 use crate::plan::{Drift, Part, Step};
 
@@ -17,11 +17,21 @@ pub const MAX_LINES: usize = 200;
 pub fn diffs(steps: &[Step], is_wanted: impl Fn(Drift) -> bool, paint: Paint) -> String {
     let mut items = drift::items(steps);
     items.retain(|item| is_wanted(item.finding.drift));
+    with_diffs(&items, "", paint)
+}
+
+/// All findings, with paths that start where the path of the file `policy` does.
+pub fn diffs_beside(policy: &str, steps: &[Step], paint: Paint) -> String {
+    with_diffs(&drift::items(steps), policy, paint)
+}
+
+fn with_diffs(items: &[Item<'_>], policy: &str, paint: Paint) -> String {
     let mut text = String::new();
     for (index, item) in items.iter().take(MAX_LINES).enumerate() {
-        text += &heading(*item, paint);
+        let path = path::beside(policy, item.step.path.as_str());
+        text += &heading(*item, &path, paint);
         if index < MAX_DIFFS {
-            text += &painted(&item.diff(), paint);
+            text += &painted(&item.diff_as(&path), paint);
             text.push('\n');
         }
     }
@@ -54,17 +64,17 @@ pub fn github(steps: &[Step], folder: &str, command: &str) -> String {
     for item in drift::items(steps) {
         let position = Position { file: item.step.path.to_string(), line: item.line(), column: 1 };
         let title = format!("rolecast: {}", item.label());
-        let message =
-            format!("{}{}help: {}", heading(item, Paint::default()), item.diff(), item.remedy(command));
+        let heading = heading(item, &position.file, Paint::default());
+        let message = format!("{heading}{}help: {}", item.diff(), item.remedy(command));
         text += &diagnostics::annotation(Severity::Error, folder, Some(position), &title, &message);
     }
     text
 }
 
-fn heading(item: Item<'_>, paint: Paint) -> String {
+fn heading(item: Item<'_>, path: &str, paint: Paint) -> String {
     let label = format!("{}:", item.label());
     let label = if item.finding.drift.is_conflict() { paint.bad(&label) } else { paint.notable(&label) };
-    let mut line = format!("{label} {}", paint.bold(item.step.path.as_str()));
+    let mut line = format!("{label} {}", paint.bold(path));
     match item.finding.part {
         Part::File => {}
         Part::Block { .. } => line += " (block)",
