@@ -88,10 +88,11 @@ fn search_root(cwd: &Path) -> &Path {
 }
 
 fn check_folder(tree: Tree) -> Candidate {
-    let has_lock = tree.dir().join(lock::FILE_NAME).exists();
+    let has = |name: &str| tree.dir().join(name).exists();
+    let has_lock = has(lock::FILE_NAME);
     // The check itself reports a lock that cannot be read.
     let name = match History::of_lock(&tree).ok().and_then(|history| history.known.policy) {
-        Some(name) if tree.dir().join(&name).exists() => name,
+        Some(name) if has(&name) || !has(policy::FILE_NAME) => name,
         _ => policy::FILE_NAME.to_owned(),
     };
     let file = tree.dir().join(&name);
@@ -116,7 +117,8 @@ impl Candidate {
     /// Outputs may outlive their lock, and still have to be checked.
     fn has_outputs(&self) -> bool {
         let Ok(report) = &self.result else { return self.has_lock };
-        let steps = &report.drift.0;
+        let steps: Vec<_> =
+            report.drift.0.iter().filter(|step| step.path.as_str() != lock::FILE_NAME).collect();
         let some_are_in_step = steps.len() < report.outputs;
         let has_own_file = steps.iter().any(|step| {
             step.before.is_some() && step.findings.iter().any(|finding| matches!(finding.part, Part::File))

@@ -39,6 +39,7 @@ impl Baseline {
         if let Value::Object(keys) = &mut tree {
             keys.retain(|key, _| KEYS.iter().any(|wanted| key.eq_ignore_ascii_case(wanted)));
         }
+        drop_removals(&mut tree);
         let mut written: syntax::Policy = yaml::shape(tree, &|path| layers.place(path))?;
         written.models.clone_from(&policy.tiers);
         let own_roles = written.roles.len();
@@ -84,8 +85,23 @@ impl Baseline {
     }
 }
 
-/// Makes sense of a layer that amends or names roles which it leaves to another to define.
+/// A `null` that is left was meant for a layer below. Among a host's own keys it has a meaning, and stays.
+fn drop_removals(value: &mut Value) {
+    let Value::Object(map) = value else { return };
+    map.retain(|_, value| !value.is_null());
+    for (key, value) in map {
+        if !["extra", "settings"].iter().any(|native| key.eq_ignore_ascii_case(native)) {
+            drop_removals(value);
+        }
+    }
+}
+
+/// Makes sense of a layer that amends or names what it leaves to another to define.
 fn fill_gaps(written: &mut syntax::Policy) {
+    written
+        .routing
+        .invariants
+        .retain(|_, invariant| !invariant.expect.is_empty() || !invariant.never.is_empty());
     let mut delegates = Vec::new();
     for role in written.roles.values_mut() {
         // This is the one limit that holds by default, and such a layer has not set it.

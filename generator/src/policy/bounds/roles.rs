@@ -36,28 +36,35 @@ impl Comparison<'_> {
         }
         let has_wider_access = found.iter().any(|widening| widening.key() == "access");
         for widening in &found {
-            // The first of these that has changed is the cause, and else the first of them.
+            // The first of these that has changed is the cause, and else the last of them.
             let keys = match widening {
-                Widening::Host => vec!["enabled", "only"],
+                Widening::Host => vec!["only", "enabled"],
                 Widening::Extra { key } => {
                     let place = self.blame(&["roles", id, "hosts", host, "extra", key]);
                     self.report(&["roles", id, "extra", key], format!("for `{id}`, {widening}"), place);
                     continue;
                 }
-                // A narrow access brings limits on the web and on MCP tools with it.
-                Widening::Limit { limit, .. } if has_wider_access && matches!(limit.key(), "web" | "mcp") => {
+                Widening::Limit { limit, .. }
+                    if has_wider_access && self.follows_from_access(old, limit.key()) =>
+                {
                     vec![limit.key(), "access"]
                 }
                 Widening::Limit { limit, .. } | Widening::Enforcement { limit, .. } => vec![limit.key()],
             };
             let changed = keys.iter().find_map(|&key| Some((key, self.role_key_changed_at(new, key)?)));
-            let (key, place) = changed.unwrap_or_else(|| (keys[0], self.blame_role(new)));
+            let (key, place) = changed.unwrap_or_else(|| (keys[keys.len() - 1], self.blame_role(new)));
             let change = match widening {
                 Widening::Host => format!("`{id}` is not for {}", new.host.spec().title),
                 _ => format!("for `{id}`, {widening}"),
             };
             self.report(&["roles", id, key], change, place);
         }
+    }
+
+    /// A narrow access brings limits on the web and on MCP tools with it, unless the layer states them.
+    fn follows_from_access(&self, old: RoleOnHost<'_>, key: &str) -> bool {
+        let place = self.baseline.layers.place(&old.host.key_path(Some(old.role), key));
+        matches!(key, "web" | "mcp") && !place.key().is_written()
     }
 
     fn role_key_changed_at(&self, new: RoleOnHost<'_>, key: &str) -> Option<Place> {

@@ -110,7 +110,7 @@ fn what_narrows_or_adds_needs_no_word() {
         "roles: { analyst: null, operator: { enabled: false } }",
         "roles: { ours: { description: Ours., instructions: Do., access: write, on_demand: true } }",
         "roles: { reviewer: { hosts: { claude: { extra: { color: blue } } } } }",
-        "mcp: { ours: { command: ours }, wiki: { command: wiki } }",
+        "mcp: { ours: { command: ours }, wiki: { external: null, command: wiki } }",
         "mcp: { db: { hosts: { codex: { enabled: false } } } }",
         "limits: { concurrent: 2 }",
         "routing: { invariants: { seen: { when: { risk: [high, grave] }, never: { review: { append: main } } } } }",
@@ -135,7 +135,7 @@ fn each_limit_of_a_role_is_held() {
     check("roles: { operator: { only: { append: codex } } }", "roles.operator.only@2");
     check(
         "roles: { operator: { hosts: { claude: { extra: { tools: [Read, Bash] } } } } }",
-        "roles.operator.extra.tools@2",
+        "roles.operator.access@2 roles.operator.extra.tools@2",
     );
     check("mcp:\n  db:\n    args: []", "mcp.db@4");
     check("mcp: { db: { command: null, args: null, external: true } }", "mcp.db@2");
@@ -162,7 +162,7 @@ fn it_does_not_matter_which_layer_widens() {
 
     let deleted = format!("{EXTENDS}roles: {{ reviewer: null }}");
     let again = "extends: ours.yaml\nroles:\n  reviewer: { description: Ours., instructions: Do. }";
-    check_with(again, &[("ours.yaml", &deleted)], "roles.reviewer.access@3 roles.reviewer.mcp@3");
+    check_with(again, &[("ours.yaml", &deleted)], "roles.reviewer.access@3");
     check(
         "roles:\n  operator: null\n  ours: { description: Ours., instructions: Do., on_demand: true, only: claude,\n    \
          access: write, mcp: [], web: false, hosts: { claude: { name: operator } } }",
@@ -235,7 +235,7 @@ fn a_layer_from_git_answers_only_for_itself() {
 #[test]
 fn a_layer_need_not_be_a_whole_policy() {
     let rules = "roles:\n  implementer: { web: false, instructions: { append: More. }, delegate: [planner] }\n  \
-                 implementer_deep: { turns: 50 }\n  nobody: null\nstyle: null\nsections: { Ours: Text. }";
+                 implementer_deep: { turns: 50 }\n  planner: { effort: null }\nlimits: { concurrent: null }\nsections: { Ours: Text. }";
     let policy = "extends: [contract-loop, { git: /rules }]\n";
     check_with(policy, &[("rules", rules)], "");
     check_with(
