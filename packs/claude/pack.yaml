@@ -130,6 +130,7 @@ host:
     access:
       [permissions.defaultMode, permissions.allow, permissions.additionalDirectories, sandbox, enableAllProjectMcpServers,
        enabledMcpjsonServers, skipDangerousModePermissionPrompt]
+    enforcing: [disableAllHooks, env.CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS]
     ignored: { keys: [pluginConfigs] }
   rules: { folders: [.claude/rules], user_folders: [rules], suffix: .md, fields: { paths: paths } }
   commands:

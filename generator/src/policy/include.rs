@@ -5,6 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use serde_json::Value;
 
+use super::additions;
 use super::layers::child;
 use super::role_file::RoleFile;
 use crate::base::code::Code;
@@ -27,6 +28,11 @@ pub(super) fn read(
     let Some(written) = child(keys, "include").filter(|written| !written.is_null()) else {
         return Ok(IndexMap::new());
     };
+    if additions::is_addition(written) {
+        let problem = Diagnostic::error(Code::BadValue, "`include` takes no `append` or `prepend`");
+        let help = "list the globs themselves: a base's roles stay, whatever this file includes";
+        return Err(problem.at(Place::value(layer, &["include"])).help(help).into());
+    }
     let entries: Vec<String> =
         yaml::shape(written.clone(), &|path| Place::value(layer, &[&["include"], path].concat()))?;
     let place_of = |index: usize| Place::value(layer, &["include", &index.to_string()]);
@@ -152,6 +158,6 @@ impl Reader<'_> {
 /// A role file's path as the layer at `place` would write it.
 fn below_layer<'a>(file: &'a Source, place: &Place) -> &'a str {
     let path = file.origin.file().unwrap_or_default();
-    let folder = place.source.origin.resolve("");
+    let folder = place.source.origin.resolve("").unwrap_or_default();
     path.strip_prefix(&format!("{folder}/")).unwrap_or(path)
 }

@@ -7,13 +7,13 @@ use indexmap::IndexMap;
 use super::layers::{self, Layers};
 use super::resolve::Resolver;
 use super::{
-    Delegation, Host, MAX_ROLES, Policy, allow, commands, grants, hosts, mirror, preset_tiers, review,
-    routed, servers, spelling, syntax,
+    Delegation, Host, MAX_ROLES, Policy, additions, allow, bounds, commands, grants, hosts, mirror,
+    preset_tiers, review, routed, servers, spelling, syntax,
 };
 use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
 use crate::base::inputs::Inputs;
-use crate::base::source::Source;
+use crate::base::source::{Origin, Source};
 use crate::format::yaml::{self, Budget};
 use crate::pack::{self, Pack};
 use crate::routing;
@@ -42,7 +42,15 @@ fn load_with(
     let budget = Budget::default();
     let mut problems = Diagnostics::default();
     let (layers, tree) = Layers::read(source, inputs, &budget, &mut problems)?;
-    let mut written = read_syntax(tree, &layers)?;
+    let mut written = match read_syntax(tree, &layers) {
+        Ok(written) => written,
+        Err(mistakes) => {
+            // What went wrong in laying the layers may be the cause.
+            problems.0.retain(|problem| problem.severity == Severity::Error);
+            problems.extend(mistakes);
+            return Err(problems);
+        }
+    };
     adjust(&mut written);
 
     // A message quotes its line of the policy, and may well end up in a public log.
@@ -74,6 +82,7 @@ fn resolve(
     hosts::resolve_names(&mut written, &packs, &layers, &mut problems);
     preset_tiers::fill(&mut written, &host_packs, &mut layers, &mut problems);
     hosts::check_settings(&written, &layers, &mut problems);
+    hosts::check_lists(&written, &host_packs, &layers, &mut problems);
     hosts::check_efforts(&written, &host_packs, &layers, &mut problems);
     servers::check(&written, &layers, &mut problems);
     commands::check(&mut written, &layers, &mut problems);
@@ -117,6 +126,7 @@ fn resolve(
     if !routing.is_empty() {
         routed::route_teams(&routing, &mut common, &mut hosts, &layers, &mut problems);
     }
+    let git_layers = std::mem::take(&mut layers.git_layers);
     let policy = Policy {
         dormant_extras: hosts::dormant_extras(&written, &hosts),
         packs,
@@ -143,6 +153,10 @@ fn resolve(
     };
     review::escalations(&policy, &mut problems);
     grants::names::check_skills(&policy, inputs, &mut problems);
+    // `detach` gives up the guard on purpose, and nobody can mend a past revision.
+    if !policy.detached && !inputs.is_past_revision() {
+        bounds::check(&policy, git_layers, inputs, &mut problems);
+    }
     problems.accept(&policy.allow);
     problems.stop_on_error()?;
     Ok((policy, problems))
@@ -157,7 +171,8 @@ fn read_syntax(tree: serde_json::Value, layers: &Layers) -> Result<syntax::Polic
         let problem = Diagnostic::error(Code::Version, message).at(layers.place(&["version"]));
         return Err(problem.help("upgrade Rolecast").into());
     }
-    let written: syntax::Policy = yaml::shape(tree, &|path| layers.place(path))?;
+    let written: syntax::Policy =
+        yaml::shape(tree, &|path| layers.place(path)).map_err(additions::explain_misplaced)?;
     if written.roles.len() > MAX_ROLES {
         let message = format!("{} roles are past the limit of {MAX_ROLES}", written.roles.len());
         return Err(Diagnostic::error(Code::PastLimit, message).at(layers.place(&["roles"]).key()).into());
@@ -211,11 +226,7 @@ fn targets(
     let mut packs: Vec<Arc<Pack>> = Vec::new();
     for (index, target) in names.iter().enumerate() {
         let place = layers.place(&["targets", &index.to_string()]);
-        let pack = if pack::is_folder(target) {
-            Pack::read(&place.source.origin.resolve(target), inputs)
-        } else {
-            Pack::builtin(target)
-        };
+        let pack = read_target(target, &place.source.origin, inputs);
         let Some(pack) = problems.keep(pack.map_err(|problems| problems.or_at(&place))) else { continue };
         if packs.iter().any(|other| other.name == pack.name) {
             let message = format!("two targets are called `{}`", pack.name);
@@ -225,6 +236,14 @@ fn targets(
         }
     }
     packs
+}
+
+pub(super) fn read_target(target: &str, written_in: &Origin, inputs: &dyn Inputs) -> Result<Arc<Pack>> {
+    if pack::is_folder(target) {
+        Pack::read(&written_in.resolve(target)?, inputs)
+    } else {
+        Pack::builtin(target)
+    }
 }
 
 /// The packs that are hosts: the targets, then those that a target `needs`.
