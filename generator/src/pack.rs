@@ -11,7 +11,7 @@ mod spec;
 pub mod template;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock, OnceLock};
 
 pub use self::grants::*;
 pub use self::language::Language;
@@ -71,15 +71,22 @@ fn read_folder(folder: &str, inputs: &dyn Inputs) -> Result<BTreeMap<String, Arc
 }
 
 impl Pack {
-    /// A built-in pack, by its name in any letter case.
+    /// A built-in pack, by its name in any letter case. Each is read once in a process.
     pub fn builtin(name: &str) -> Result<Arc<Pack>> {
+        type Slot = OnceLock<Result<Arc<Pack>>>;
+        static PACKS: LazyLock<BTreeMap<&str, Slot>> =
+            LazyLock::new(|| builtin::packs().map(|name| (name, Slot::new())).collect());
         let name = text::pick("target", name, builtin::packs())?;
+        PACKS[name].get_or_init(|| Pack::read_builtin(name)).clone()
+    }
+
+    fn read_builtin(name: &str) -> Result<Arc<Pack>> {
         let mut files = BTreeMap::new();
         for (file, text) in builtin::files(name).filter(|(file, _)| is_for_rendering(file)) {
             files.insert(file.to_owned(), Source::new(Origin::BuiltIn(format!("{name}/{file}")), text));
         }
         let source = files.remove(MANIFEST).expect("a built-in pack is a folder with a manifest");
-        let manifest = yaml::shape(builtin::manifest(name), &|path| Place::value(&source, path))?;
+        let manifest = serde_json::from_str(builtin::manifest_as_json(name)).expect(name);
         Ok(Arc::new(Pack::new(name, manifest, source, files)?))
     }
 
@@ -303,6 +310,21 @@ impl Pack {
                 let message = format!("`{key}` needs `kind: {}`", kind.as_str());
                 problems.push(Diagnostic::error(Code::BadPack, message).at(place(key).key()));
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The YAML reader is the more lenient, and a user who copies a built-in pack gets that one.
+    #[test]
+    fn a_built_in_manifest_is_the_same_from_json_and_from_yaml() {
+        for name in builtin::packs() {
+            let from_json: Manifest = serde_json::from_str(builtin::manifest_as_json(name)).unwrap();
+            let from_yaml: Manifest = yaml::read(&Pack::builtin(name).unwrap().source).unwrap();
+            assert_eq!(format!("{from_json:#?}"), format!("{from_yaml:#?}"), "{name}");
         }
     }
 }

@@ -4,6 +4,7 @@
 
 pub mod additions;
 mod allow;
+mod bounds;
 mod charter;
 mod choice;
 mod commands;
@@ -101,7 +102,7 @@ pub struct Policy {
     dormant_extras: IndexMap<String, IndexMap<String, Map<String, Value>>>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Delegation {
     /// A child must be started with a role.
     pub role_required: bool,

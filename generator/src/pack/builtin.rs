@@ -1,10 +1,14 @@
 //! The contents of `packs/`, as embedded by the build script.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use serde_json::Value;
 
 use crate::base::diagnostic::Diagnostic;
 use crate::base::source::{Origin, Source};
 use crate::base::text;
+use crate::format::yaml::{self, Budget};
 
 static FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/packs.rs"));
 
@@ -27,9 +31,9 @@ pub fn packs() -> impl Iterator<Item = &'static str> + Clone {
     FILES.iter().filter_map(|(path, _)| path.strip_suffix("/pack.yaml")).filter(|name| !name.contains('/'))
 }
 
-/// A built-in pack's manifest, as the build script has parsed it.
-pub fn manifest(pack: &str) -> serde_json::Value {
-    file(&format!("{pack}.json")).and_then(|json| json.parse().ok()).unwrap_or_default()
+/// A built-in pack's manifest, as the build script has converted it.
+pub fn manifest_as_json(pack: &str) -> &'static str {
+    file(&format!("{pack}.json")).unwrap_or_default()
 }
 
 /// The presets, as `(name, text)`.
@@ -41,6 +45,16 @@ pub fn presets() -> impl Iterator<Item = (&'static str, &'static str)> + Clone {
 pub fn preset(name: &str) -> Result<(&'static str, &'static str), Diagnostic> {
     let name = text::pick("preset", name, presets().map(|(name, _)| name))?;
     Ok((name, file(&format!("presets/{name}.yaml")).unwrap_or_default()))
+}
+
+/// The keys of a preset, by its name as it is spelled. Each is parsed once in a process.
+pub fn preset_keys(name: &'static str) -> &'static Value {
+    static KEYS: LazyLock<HashMap<&str, (&str, OnceLock<Value>)>> =
+        LazyLock::new(|| presets().map(|(name, text)| (name, (text, OnceLock::new()))).collect());
+    let (text, keys) = &KEYS[name];
+    keys.get_or_init(|| {
+        yaml::parse(&Source::new(Origin::Preset(name), *text), &Budget::default()).expect("a preset is YAML")
+    })
 }
 
 /// A file that every pack may use, by a name that starts with `shared/`.

@@ -194,6 +194,9 @@ pub struct Settings {
     pub access: Vec<String>,
     /// Keys that have no effect in a project's settings.
     pub ignored: Ignored,
+    /// Dotted keys that turn the guard off, or hold one of the policy's `limits`. A policy needs `allow` to
+    /// set one otherwise than its layer from git does.
+    pub enforcing: Vec<String>,
 }
 
 #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
@@ -327,6 +330,11 @@ impl Settings {
 
     pub fn is_main(&self, key: &KeyPath) -> bool {
         self.main.iter().any(|pattern| key.is_within(pattern))
+    }
+
+    /// A `null` above such a key removes it too.
+    pub fn is_enforcing(&self, key: &KeyPath) -> bool {
+        self.enforcing.iter().any(|dotted| KeyPath::dotted(dotted).starts_with(key))
     }
 
     pub fn is_access(&self, key: &KeyPath) -> bool {
