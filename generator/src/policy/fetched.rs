@@ -22,7 +22,7 @@ use crate::pack::probe::PROBE_FILE;
 /// that leads nowhere is no failure here, since loading the policy reports those that matter.
 pub fn read_git_layers(top: Arc<Source>, inputs: &dyn Inputs, fetch: Fetch<'_>) -> Result<()> {
     let budget = Budget::default();
-    for Parsed { source, keys } in extends::follow(top, inputs, &budget, Some(fetch))?.layers {
+    for Parsed { source, keys, .. } in extends::follow(top, inputs, &budget, Some(fetch))?.layers {
         if !source.origin.is_fetched() {
             continue;
         }
