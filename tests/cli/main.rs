@@ -6,6 +6,7 @@ mod support;
 mod arguments;
 mod audit;
 mod detach;
+mod diff;
 mod docs;
 mod formatters;
 #[cfg(unix)]
@@ -35,6 +36,7 @@ tests! {
         arguments,
         audit,
         detach,
+        diff,
         docs,
         formatters,
         #[cfg(unix)]

@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: whole-process timings of Rolecast, the competing tools and the floor, in
 //! one run. It prints the tables of `docs/performance.md`.
 
+mod diff;
 mod goal;
 mod inputs;
 mod logs;
@@ -73,11 +74,12 @@ fn measure_all(args: &Args, folders: Vec<PathBuf>, terminal: &Terminal) -> io::R
         }
         time_floor(&bench, &generated, &mut comparison)?;
         other_commands(&bench, &roles, &generated, &mut commands)?;
+        diff::lived_in(&bench, &roles, &mut commands)?;
         bench.clear()?;
     }
     comparison.group_by_job();
     let mut tables =
-        vec![comparison, commands, presets(&bench)?, many_policies(&bench)?, goal::table(&bench)?];
+        vec![comparison, commands, presets(&bench)?, many_policies(&bench)?, goal::table(&bench)?, diff::tables(&bench, args.seed)?];
     if args.logs > 0 {
         terminal.status("logs\n");
         tables.push(audit(&bench, args)?);

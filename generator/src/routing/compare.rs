@@ -4,6 +4,10 @@ mod crossing;
 mod invariants;
 mod joint;
 mod recovery;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
 
 use self::crossing::{Crossing, Entry, Region};
 pub use self::invariants::InvariantChange;
@@ -11,7 +15,7 @@ pub use self::joint::Condition;
 use self::joint::JointFacts;
 pub use self::recovery::{RecoveryComparison, RecoveryShift, RecoveryStep};
 use super::solve::{Domain, Solver};
-use super::{Case, Destination, Row, Stage, Table, Term};
+use super::{Case, Destination, Example, Row, Stage, Table, Term};
 use crate::base::text;
 
 #[derive(Default)]
@@ -24,6 +28,8 @@ pub struct Comparison {
     pub defaults: Vec<DefaultShift>,
     pub recovery: RecoveryComparison,
     pub invariants: Vec<InvariantChange>,
+    /// The examples, which the main agent may be shown, are not the same.
+    pub has_other_examples: bool,
 }
 
 /// The facts for which a stage goes to one destination in the place of another. A table that lacks
@@ -62,7 +68,7 @@ struct Tables<'a> {
 
 /// Both tables must have passed their proofs, so that every case has a row.
 pub fn compare(old: &Table, new: &Table) -> Comparison {
-    // Examples only test a table, and what a role's part changes shows in its routes and its recovery.
+    // A new field must find its place below. What a role's part changes shows in the routes and the recovery.
     let Table {
         facts: _, stages: _, success: _, recovery: _, invariants: _, parts: _, examples: _, recovery_index: _, hash: _,
     } = new;
@@ -71,6 +77,7 @@ pub fn compare(old: &Table, new: &Table) -> Comparison {
         defaults: tables.default_shifts(),
         recovery: recovery::compare(old, new),
         invariants: invariants::changes(old, new, &tables.facts),
+        has_other_examples: examples(old) != examples(new),
         ..Comparison::default()
     };
     let removed = old.stages.iter().filter(|stage| new.stage_named(&stage.name).is_none());
@@ -193,6 +200,16 @@ impl<'a> Tables<'a> {
         }
         shifts
     }
+}
+
+/// Each example in words that do not depend on any order but that of its history.
+fn examples(table: &Table) -> BTreeSet<String> {
+    let mut examples = BTreeSet::new();
+    for Example { name, facts, expect, after, next, index: _ } in &table.examples {
+        let expect: BTreeSet<_> = expect.iter().map(|one| (&one.stage, &one.route_or_role)).collect();
+        examples.insert(format!("{name:?} {facts:?} {expect:?} {after:?} {next:?}"));
+    }
+    examples
 }
 
 fn assignees(stage: Option<&Stage>) -> Vec<Entry<Assignee<'_>>> {

@@ -39,7 +39,7 @@ fn record(
     lowers_review: &dyn Fn(&str, &Destination, &Destination) -> bool,
     recorder: &mut Recorder,
 ) {
-    let Comparison { routes, too_hard, reworded, defaults, recovery, invariants } = comparison;
+    let Comparison { routes, too_hard, reworded, defaults, recovery, invariants, has_other_examples } = comparison;
     for shift in routes {
         let is_lower = shift.from.as_ref().is_some_and(|from| lowers_review(&shift.stage, from, &shift.to));
         for condition in &shift.conditions {
@@ -84,6 +84,9 @@ fn record(
     }
     if recovery.is_reworded {
         recorder.edit("routing.recovery", Edit::Changed, None);
+    }
+    if *has_other_examples {
+        recorder.edit("routing.examples", Edit::of(!old.examples.is_empty(), !new.examples.is_empty()), None);
     }
     for change in invariants {
         let has = |table: &Table| table.invariants.iter().any(|invariant| invariant.name == change.name);

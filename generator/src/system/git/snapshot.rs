@@ -252,6 +252,10 @@ impl Inputs for Snapshot<'_> {
         matches!(self.locate(path), Ok(Some(node)) if !node.is_folder())
     }
 
+    fn is_past_revision(&self) -> bool {
+        true
+    }
+
     fn list(&self, folder: &str) -> Result<Vec<String>> {
         self.files(folder, None)
     }
