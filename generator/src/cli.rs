@@ -11,9 +11,11 @@ mod handoff;
 mod import;
 mod init;
 mod install;
+mod launch;
 mod manual;
 mod mock_server;
 mod pack;
+mod profile;
 mod route;
 pub mod text;
 mod update;
@@ -53,6 +55,7 @@ enum Command {
     Route(route::Args),
     Handoff(handoff::Args),
     Goal(goal::Args),
+    Launch(launch::Args),
     Verify(verify::Args),
     Guard(guard::Args),
     Import(import::Args),
@@ -116,6 +119,7 @@ pub fn main() -> ExitCode {
         Command::Route(args) => route::run(&args, &session),
         Command::Handoff(args) => handoff::run(&args, &session),
         Command::Goal(args) => goal::run(&args, &session),
+        Command::Launch(args) => launch::run(&args, &session),
         Command::Verify(args) => verify::run(&args, &session),
         Command::Guard(args) => guard::run(&args, &session),
         Command::Import(args) => import::run(&args, &session),

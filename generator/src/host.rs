@@ -6,6 +6,7 @@ pub mod drivers;
 pub mod foreign;
 pub mod home;
 pub mod hook;
+pub mod launch;
 pub mod logs;
 pub mod place;
 pub mod probe;

@@ -200,9 +200,25 @@ impl Pack {
         self.manifest.outputs.iter().any(|output| output.each == Some(each) && has_path(output))
     }
 
+    /// Whether one of its outputs can have this path, in a project or else in a home.
+    pub fn can_write(&self, path: &str, in_project: bool) -> bool {
+        for output in &self.manifest.outputs {
+            let Some(template) = (if in_project { &output.path } else { &output.user }) else { continue };
+            let fits = match (template.split_once('{'), template.rsplit_once('}')) {
+                (Some((start, _)), Some((_, end))) => path.starts_with(start) && path.ends_with(end),
+                _ => path == template,
+            };
+            if fits {
+                return true;
+            }
+        }
+        false
+    }
+
     /// The codes that its checks give.
     pub fn codes(&self) -> impl Iterator<Item = String> {
-        self.manifest.checks.iter().filter_map(|check| check.code.clone())
+        let at_launch = self.spec().and_then(|host| host.launch.as_ref()).into_iter().flat_map(|launch| &launch.checks);
+        self.manifest.checks.iter().chain(at_launch).filter_map(|check| check.code.clone())
     }
 
     /// A place in the manifest.

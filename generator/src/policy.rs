@@ -19,6 +19,7 @@ pub mod mirror;
 mod native;
 mod overlay;
 mod preset_tiers;
+mod profiles;
 mod prompts;
 mod prose;
 pub mod remote;
@@ -44,7 +45,8 @@ pub use self::grants::elsewhere::LimitElsewhere;
 pub use self::grants::names::finds_skill;
 pub use self::grants::{Holder, Holding};
 pub use self::layers::Layers;
-pub use self::load::{load, load_detached, load_packs};
+pub use self::load::{load, load_detached, load_packs, load_variant};
+pub use self::profiles::{LOCAL_FILE, Overlays, Variant};
 pub use self::rules::Rule;
 pub use self::syntax::{Field, History, Limits, Overrides, Price};
 use crate::base::allow::Allow;
@@ -89,6 +91,8 @@ pub struct Policy {
     pub handoff: IndexMap<String, Field>,
     pub mirrors: Vec<mirror::Mirror>,
     pub allow: Allow,
+    /// What was laid over the policy. It is plain for every output of a project.
+    pub variant: Variant,
     /// Role, then host, to the `extra` for a host that is no target. It may hold the role's only limits.
     dormant_extras: IndexMap<String, IndexMap<String, Map<String, Value>>>,
 }

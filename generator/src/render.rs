@@ -8,6 +8,7 @@ mod engine;
 mod gather;
 pub mod guarded;
 mod keys;
+pub mod launch;
 mod mirrors;
 pub mod output;
 mod read_back;

@@ -69,6 +69,40 @@ host:
     {% if role.access == "read-only" and "tools" in role.grants %}, {{ ("--tools=" ~ role.grants.tools|replace(" ", ""))|json }}{% endif %}
     {% if not role.delegate %}, "--disallowedTools=Agent,Skill"{% endif %}
     , "--permission-mode", {{ ("acceptEdits" if role.access in ["edit", "write"] else "default")|json }}]
+  launch:
+    program: claude
+    # `--agents` takes the keys of a role's file, but no text in the place of a list. Only with `--print` does it take a path.
+    args: |
+      {% set agents -%}
+      { {%- for role in launch.roles -%}
+        {{ role.name|json }}:{
+          {%- for key, value in role.keys|items if key != "name" -%}
+            {{ key|json }}:{{ (value|names if key in ["tools", "disallowedTools", "skills"] else value)|json }},
+          {%- endfor -%}
+          "prompt":{{ role.body|trim|json }}}{{ "," if not loop.last }}
+      {%- endfor %}}
+      {%- endset %}
+      [{% if launch.roles %}
+      "--agents", {{ (file(agents, ".json") if brief and ("-p" in launch.args or "--print" in launch.args) else agents)|json }},
+      {% endif %}
+      {% if launch.main.model %}"--model", {{ launch.main.model|json }},{% endif %}
+      {% if launch.main.effort %}"--effort", {{ launch.main.effort|json }},{% endif %}]
+    checks:
+      - each: role
+        when: not launch.trusted and (role.extra.hooks|default(none) or role.extra.mcpServers|default(none))
+        code: wider-role
+        message: Claude Code does not trust this project yet, and would still run the hooks and servers of a launched role
+        help: start `claude` here once and trust the folder
+      - each: role
+        when: role.extra.experimental|default(none)
+        level: warning
+        at: hosts.claude.extra.experimental
+        code: ignored-key
+        message: Claude Code ignores `experimental` in a launched role
+      - when: launch.roles and ("--agents" in launch.args or launch.args|select("startingwith", "--agents=")|list)
+        level: warning
+        code: overridden
+        message: Claude Code takes only the last `--agents`, so with yours every role runs as the project's files have it
   instructions:
     project:
       - { files: [CLAUDE.md, .claude/CLAUDE.md, CLAUDE.local.md], once_by: file }

@@ -74,6 +74,32 @@ host:
     {% if not role.delegate %}"-c", "agents.enabled=false",{% endif %}
     {% if role.web == false %}"-c", "web_search=\"disabled\"",{% endif %}
     "-c", {{ ("developer_instructions=" ~ role.prompt|toml_line)|json }}]
+  launch:
+    program: codex
+    # Codex reads a role's file each time that it starts the role, and its sandbox lets no agent write here.
+    folder: .codex
+    # `-c` cuts a key at every dot, quoted or not, so a role with an odd name goes into a whole table.
+    args: >-
+      {% set odd = namespace(entries=[]) %}
+      {% for role in launch.roles if role.name|toml_key != role.name %}
+      {% set odd.entries = odd.entries + [role.name|toml_key ~ "={config_file=" ~ file(role.text, ".toml")|toml_line ~ "}"] %}
+      {% endfor %}
+      [{% if odd.entries %}"-c", {{ ("agents={" ~ odd.entries|join(",") ~ "}")|json }},{% endif %}
+      {% for role in launch.roles if role.name|toml_key == role.name %}
+      "-c", {{ ("agents." ~ role.name ~ ".config_file=" ~ file(role.text, ".toml")|toml_line)|json }},
+      {% endfor %}
+      {% for key, value in {
+      "model": launch.main.model, "model_reasoning_effort": launch.main.effort,
+      "agents.default_subagent_model": launch.defaults.model, "agents.default_subagent_reasoning_effort": launch.defaults.effort
+      }|items if value %}
+      "-c", {{ (key ~ "=" ~ value|toml_line)|json }},
+      {% endfor %}]
+    checks:
+      - when: launch.trusted == false and "--trust" not in launch.args and not launch.args|select("startingwith", "projects")|list
+        level: warning
+        code: not-loaded
+        message: Codex does not trust this project yet, and until it does loads neither its files nor the guard
+        help: trust the project when Codex asks, or run `codex exec --trust`
   instructions:
     project:
       - { files: [AGENTS.override.md, AGENTS.md, "{project_doc_fallback_filenames}"], first: true, names: bare }

@@ -122,6 +122,12 @@ fn other_commands(bench: &Bench, roles: &[Role], done: &Path, table: &mut Table)
 
     table.add("explain", bench.time(Case::again(done, "rolecast explain"))?);
     table.add("explain ROLE", bench.time(Case::again(done, "rolecast explain role-5"))?);
+    let profiled = bench.after(&bench.project("profiled", &inputs::with_profile(roles))?, "rolecast generate")?;
+    table.add("check, with a profile", bench.time(Case::again(&profiled, "rolecast check"))?);
+    for host in ["codex", "claude"] {
+        let launch = format!("rolecast launch {host} --profile budget --dry-run");
+        table.add(&format!("launch {host} --dry-run"), bench.time(Case::again(&profiled, &launch))?);
+    }
     let call = inputs::hook_call(done, roles);
     table.add("guard", bench.time(Case::again(done, "rolecast guard --host codex").fed(&call))?);
     table.add("install", bench.time(Case::anew(done, "rolecast install"))?);

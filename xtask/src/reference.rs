@@ -91,6 +91,7 @@ fn host_column<'a>(pack: &Pack, spec: &'a HostSpec) -> Vec<(&'a str, Option<Stri
     column.push(("Skills", skills.map(quote::code)));
     column.push(("User-wide folder", home_folders(spec)));
     column.push(("`explain --format args`", spec.args.as_ref().map(|_| "yes".to_owned())));
+    column.push(("[`launch`](profiles.md)", spec.launch.as_ref().map(|_| "yes".to_owned())));
     column
 }
 

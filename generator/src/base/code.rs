@@ -88,6 +88,7 @@ codes! {
     Overridden "overridden" "A setting or a variable of the user's beats the policy.",
     PackCheck "pack-check" "A pack's check that has no code of its own.",
     PastLimit "past-limit" "An input is past one of the stated limits.",
+    PersonalFile "personal-file" "Whether git keeps `rolecast.local.yaml` out of a commit.",
     PresetModel "preset-model" "A tier has no model id for a host, and takes the presets'.",
     PrivateFile "private-file" "A mirror or `include` left out something private, or a text comes from a private file.",
     RateAlert "rate-alert" "A recovery row is used more often than its `alert` allows.",

@@ -68,8 +68,11 @@ fn check_homes(args: &Args, session: &Session) -> Result<Exit> {
     if format == Format::Json {
         session.terminal.json(&report)?;
     } else {
-        for HomeCheck { home, report } in report.hosts.values() {
+        for HomeCheck { home, profile, report } in report.hosts.values() {
             install::print_heading(home, session)?;
+            if let Some(profile) = profile {
+                session.terminal.out(&format!("installed with the profile `{profile}`\n"))?;
+            }
             print(report, format, session)?;
         }
     }
@@ -88,7 +91,7 @@ fn print(report: &CheckReport, format: Format, session: &Session) -> Result<()> 
 
     let mut out = if format == Format::Github {
         let folder = folder(session);
-        diagnostics::github(&warnings, &folder) + &drift::github(steps, &folder, report.command)
+        diagnostics::github(&warnings, &folder) + &drift::github(steps, &folder, &report.command)
     } else {
         drift::diffs(steps, |_| true, terminal.paint)
     };
@@ -98,7 +101,7 @@ fn print(report: &CheckReport, format: Format, session: &Session) -> Result<()> 
     if report.ok {
         out += &format!("{} up to date\n", text::count(report.outputs, "output"));
     } else if !steps.is_empty() {
-        out += &format!("out of step: {}\n{}\n", summary(steps), remedies(steps, report.command));
+        out += &format!("out of step: {}\n{}\n", summary(steps), remedies(steps, &report.command));
     }
     terminal.out(&out)
 }

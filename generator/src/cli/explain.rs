@@ -1,5 +1,6 @@
 //! `rolecast explain`: its arguments, and the choice of which answer to print.
 
+use super::profile::ProfileArgs;
 use super::text::{self, explain as layout};
 use super::{Exit, Session};
 use crate::base::code::Code;
@@ -23,8 +24,10 @@ pub struct Args {
     #[arg(long)]
     host: Option<String>,
     /// Show each file that the host loads here, and what hides what
-    #[arg(long, requires = "host", conflicts_with = "role")]
+    #[arg(long, requires = "host", conflicts_with_all = ["role", "profile"])]
     loads: bool,
+    #[command(flatten)]
+    profile: ProfileArgs,
     #[arg(long, value_enum, default_value_t)]
     format: ExplainFormat,
 }
@@ -60,7 +63,7 @@ fn print_loads(host: &str, format: ExplainFormat, session: &Session) -> Result<E
 }
 
 fn print(args: &Args, session: &Session) -> Result<Exit> {
-    let project = session.project()?;
+    let project = args.profile.project(session)?;
     session.terminal.diagnostics(&project.warnings);
     let selection = Selection::new(&project, args.host.as_deref(), args.role.as_deref())?;
     let terminal = &session.terminal;

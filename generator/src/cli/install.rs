@@ -18,6 +18,9 @@ pub struct Args {
     /// Only these hosts; the others stay as they are [default: the policy's]
     #[arg(long = "target", visible_alias = "host", value_name = "HOST", value_delimiter = ',')]
     targets: Vec<String>,
+    /// Lay this profile of the policy over it
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
     /// Also set the main agent's model and effort
     #[arg(long)]
     set_main: bool,
@@ -48,13 +51,16 @@ pub struct UninstallArgs {
 }
 
 pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
-    let request = Request {
+    let mut request = Request {
         origin: origin(args, session)?,
         set_main: args.set_main,
         full_access: args.full_access,
         all_settings: args.all_settings,
+        profile: args.profile.clone(),
     };
-    let loaded = request.origin.load()?;
+    let loaded = request.load()?;
+    // It is recorded as the policy spells it.
+    request.profile.clone_from(&loaded.policy.variant.profile);
     session.terminal.diagnostics(&loaded.warnings);
     let options = WriteOptions { dry_run: args.dry_run, force: args.force };
     let report = install::install(&loaded, &request, &args.targets, options)?;

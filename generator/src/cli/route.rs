@@ -2,9 +2,11 @@
 
 use std::path::PathBuf;
 
+use super::profile::ProfileArgs;
 use super::text::route::human;
 use super::{Exit, Format, Session};
 use crate::base::diagnostic::Result;
+use crate::ops::project::Project;
 use crate::ops::route::{self, Question};
 
 /// Say who does the work, and why
@@ -25,6 +27,8 @@ pub struct Args {
     /// Answer for one host [default: all]
     #[arg(long)]
     host: Option<String>,
+    #[command(flatten)]
+    profile: ProfileArgs,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -34,7 +38,8 @@ pub(super) fn run(args: &Args, session: &Session) -> Result<Exit> {
 }
 
 fn answer(args: &Args, session: &Session) -> Result<Exit> {
-    let policy = session.policy()?;
+    let Project { policy, warnings, .. } = args.profile.project(session)?;
+    session.terminal.diagnostics(&warnings);
     let question = Question {
         facts: &args.facts,
         handoff: args.handoff.as_deref(),

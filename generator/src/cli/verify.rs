@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use self::progress::Progress;
+use super::profile::ProfileArgs;
 use super::{Exit, Format, Session};
 use crate::base::diagnostic::Result;
 use crate::ops::verify::{self, Depth, Report, VerifyOptions};
@@ -16,14 +17,16 @@ use crate::ops::verify::{self, Depth, Report, VerifyOptions};
 /// Each host runs in a scratch copy against a stand-in model, which has the main agent start every
 /// role. What the host sends is compared with the policy.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  rolecast verify\n  rolecast verify --user --no-run")]
+#[command(after_help = "Examples:\n  rolecast verify\n  rolecast verify --profile budget\n  rolecast verify --user --no-run")]
 pub struct Args {
     /// A host to verify [default: each of the policy's that is installed and has a built-in probe]
     #[arg(long = "host", value_name = "HOST", value_delimiter = ',')]
     hosts: Vec<String>,
     /// Verify the user-wide installation, not a project
-    #[arg(long)]
+    #[arg(long, conflicts_with = "profile")]
     user: bool,
+    #[command(flatten)]
+    profile: ProfileArgs,
     /// Only check your files, settings and environment, and start no session
     #[arg(long)]
     no_run: bool,
@@ -60,7 +63,7 @@ fn verify_and_print(args: &Args, session: &Session) -> Result<Exit> {
     let report = if args.user {
         verify::user(&options)
     } else {
-        verify::project(&session.project()?, &session.cwd()?, &options)
+        verify::project(&args.profile.project(session)?, args.profile.names_profile(), &session.cwd()?, &options)
     };
     progress.clear();
     let report = report?;

@@ -7,7 +7,7 @@ mod gemini;
 
 use std::sync::Arc;
 
-use super::hook::HookDialect;
+use super::hook::{HookDialect, SessionFolders};
 use super::logs::LogFormat;
 use super::probe::ProbeDriver;
 use crate::pack::{HostSpec, Pack};
@@ -18,6 +18,8 @@ pub struct Driver {
     pub probe: &'static dyn ProbeDriver,
     pub hooks: Option<&'static dyn HookDialect>,
     pub logs: Option<&'static dyn LogFormat>,
+    /// Whether the user has told the host to trust the project of a session.
+    pub is_trusted: Option<fn(&HostSpec, &SessionFolders<'_>) -> bool>,
 }
 
 pub static DRIVERS: [Driver; 3] = [
@@ -26,14 +28,16 @@ pub static DRIVERS: [Driver; 3] = [
         probe: &codex::probe::Codex,
         hooks: Some(&codex::hooks::CodexHooks),
         logs: Some(&codex::logs::CodexLogs),
+        is_trusted: Some(codex::trust::is_session_trusted),
     },
     Driver {
         name: "claude",
         probe: &claude::probe::Claude,
         hooks: Some(&claude::hooks::ClaudeHooks),
         logs: Some(&claude::logs::ClaudeLogs),
+        is_trusted: Some(claude::trust::is_session_trusted),
     },
-    Driver { name: "gemini", probe: &gemini::Gemini, hooks: None, logs: None },
+    Driver { name: "gemini", probe: &gemini::Gemini, hooks: None, logs: None, is_trusted: None },
 ];
 
 impl Driver {

@@ -10,6 +10,7 @@ mod choice;
 pub mod copy;
 pub mod finding;
 pub mod launch;
+mod launched;
 pub mod mocks;
 pub mod play;
 mod readings;

@@ -23,6 +23,7 @@ mod scan;
 mod share;
 mod sources;
 mod transitions;
+mod variants;
 
 use std::path::{Path, PathBuf};
 
@@ -46,6 +47,7 @@ use self::scan::{Coverage, LogFiles, ProjectSessions};
 pub use self::share::Share;
 pub use self::sources::installed_policy;
 pub use self::transitions::Transition;
+use self::variants::Variants;
 use super::project::{self, Project};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
@@ -92,11 +94,13 @@ pub fn audit(request: AuditRequest<'_>, on_read: &(dyn Fn(FileRead) + Sync)) -> 
     let period = Period::new(request.since, request.until, Timestamp::now())?;
     let policy;
     let project_folder;
+    let mut project_file = None;
     match request.policy_file {
         Ok(file) => {
             let project = Project::open(&file)?;
             project_folder = project.tree.dir().to_owned();
             policy = Some(project.policy);
+            project_file = Some(file);
         }
         Err(no_policy_file) => {
             policy = sources::installed_policy()?;
@@ -116,7 +120,11 @@ pub fn audit(request: AuditRequest<'_>, on_read: &(dyn Fn(FileRead) + Sync)) -> 
     };
     let Evidence { threads, records, coverage } = read(&folders, request.logs, &project_folder, on_read);
     let refused = RefusedAgents::find(policy, &project_folder);
-    let mut report = Report::new(&threads, &records, coverage, policy, &refused, period);
+    let variants = match &project_file {
+        Some(file) => Variants::read(file, &project_folder, &records)?,
+        None => Variants::default(),
+    };
+    let mut report = Report::new(&threads, &records, coverage, policy, &refused, &variants, period);
     if let Some(by) = request.by {
         report.compare(by);
     }

@@ -9,6 +9,8 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
+use crate::base::code::Code;
+use crate::base::diagnostic::Diagnostic;
 use crate::base::inputs::File;
 use crate::base::{parallel, text};
 use crate::format::quote;
@@ -86,6 +88,17 @@ pub fn items(steps: &[Step]) -> Vec<Item<'_>> {
 /// `3 stale, 1 edited by hand`
 pub fn summary(steps: &[Step]) -> String {
     text::tally(items(steps).into_iter().map(Item::label))
+}
+
+/// The error for steps in files that the host with this title reads. `command` writes them.
+pub fn in_hosts_files(title: &str, steps: &[Step], command: &str) -> Diagnostic {
+    let paths: Vec<_> = steps.iter().map(|step| step.path.as_str()).collect();
+    let message = format!(
+        "{title} reads files that are out of step with the policy ({}): {}",
+        summary(steps),
+        text::names(&paths)
+    );
+    Diagnostic::error(Code::Drift, message).help(remedies(steps, command))
 }
 
 /// One line for each different remedy. If there are conflicts, only theirs are given, since nothing

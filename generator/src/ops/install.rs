@@ -171,7 +171,7 @@ fn install_one(
     if has_work && !options.dry_run && options.allows(&plan) {
         (plan, applied) = installation.apply(job, options)?;
     }
-    Ok(GenerateReport::new(plan, applied, options, policy, diagnostics, COMMAND))
+    Ok(GenerateReport::new(plan, applied, options, policy, diagnostics, &job.request.command()))
 }
 
 fn remove_all<'a>(

@@ -165,7 +165,7 @@ impl Tree {
         policy::load(self.source(name)?, self)
     }
 
-    fn source(&self, name: &str) -> Result<Arc<Source>> {
+    pub(super) fn source(&self, name: &str) -> Result<Arc<Source>> {
         match self.read(name)? {
             Some(file) => Source::decode(name, file.bytes),
             None => Err(Diagnostic::error(Code::MissingFile, format!("there is no file {name}")).into()),

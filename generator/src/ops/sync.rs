@@ -41,7 +41,7 @@ pub struct CheckReport {
     pub outputs: usize,
     /// The command that mends drift.
     #[serde(skip)]
-    pub command: &'static str,
+    pub command: String,
     /// The line of the policy that would accept the warnings.
     #[serde(skip)]
     allow_line: String,
@@ -130,7 +130,7 @@ impl CheckReport {
         plan: TreePlan,
         policy: &Policy,
         mut diagnostics: Diagnostics,
-        command: &'static str,
+        command: &str,
     ) -> CheckReport {
         diagnostics.extend(plan.plan.warnings.clone());
         if let Some(cause) = plan.cause() {
@@ -146,7 +146,7 @@ impl CheckReport {
             drift: Changes(plan.into_reported_steps()),
             foreign: Vec::new(),
             diagnostics,
-            command,
+            command: command.to_owned(),
         }
     }
 

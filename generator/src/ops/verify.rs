@@ -13,6 +13,7 @@ mod doubts;
 mod examine;
 mod goal;
 mod judge;
+mod launches;
 mod preflight;
 mod report;
 mod rules;
@@ -38,9 +39,10 @@ pub use crate::host::probe::scratch::Announcement;
 use crate::host::probe::setup::Subject;
 use crate::host::probe::{Probe, ProbeChoice};
 use crate::ops::install::{self, Installed};
+use crate::ops::launch::{self, PlainProject};
 use crate::ops::project::Project;
 use crate::system::process::Supervisor;
-use crate::system::{History, Tree};
+use crate::system::Tree;
 
 pub struct VerifyOptions<'a> {
     /// The hosts that must be verified, by their names in the policy. With none, each of the policy's
@@ -85,20 +87,32 @@ pub enum Depth {
 /// Set by Ctrl-C. Each thread then stops its host and removes its scratch folder.
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
-/// Verifies a project as a host would load it when started in `cwd`.
-pub fn project(project: &Project, cwd: &Path, options: &VerifyOptions<'_>) -> Result<Report> {
-    let (desired, _remarks) = project.render(&History::of_lock(&project.tree)?.known)?;
+/// Verifies a project as a host would load it when started in `cwd`. A variant of its policy is started as
+/// `launch` starts it. A host that cannot be launched is verified on the plain policy, unless the user has
+/// named the profile.
+pub fn project(variant: &Project, names_profile: bool, cwd: &Path, options: &VerifyOptions<'_>) -> Result<Report> {
+    let mut committed = None;
+    if !variant.policy.variant.is_plain() {
+        committed = Some(Project::open(&variant.tree.dir().join(variant.policy.layers.name()))?);
+    }
+    let project = committed.as_ref().unwrap_or(variant);
+    let plain = PlainProject::render(project)?;
+    let cwd = dunce::simplified(cwd);
+    let launches = launches::of_variant(&plain, variant, cwd)?;
     let sources = project.tree.sources().clone();
     let mut subjects = Vec::new();
     for host in project.policy.rendered_hosts() {
+        let launched = launches.get(&host.name);
+        let policy = if launched.is_some() || names_profile { &variant.policy } else { &project.policy };
         subjects.push(Subject {
-            policy: &project.policy,
-            host,
-            desired: &desired,
+            policy,
+            host: &policy.hosts[&host.name],
+            desired: &plain.desired,
             tree: &project.tree,
             sources: &sources,
-            cwd: Some(dunce::simplified(cwd)),
-            pins_main: host.team.main.pin,
+            cwd: Some(cwd),
+            pins_main: host.team.main.pin || launched.is_some_and(|launched| !launched.changes.main.is_empty()),
+            launched,
         });
     }
     verify(subjects, options)
@@ -125,6 +139,7 @@ pub fn user(options: &VerifyOptions<'_>) -> Result<Report> {
             sources: &installed.loaded.sources,
             cwd: None,
             pins_main: installed.request.set_main,
+            launched: None,
         });
     }
     verify(subjects, options)
@@ -189,6 +204,9 @@ fn readiness(subject: Subject<'_>, is_named: bool) -> Result<Readiness<'_>> {
     let host = subject.host;
     let title = &host.spec().title;
     let skipped = |reason| Ok(Readiness::Skipped { reason });
+    if subject.cwd.is_some() && !subject.policy.variant.is_plain() && subject.launched.is_none() {
+        return skipped(launch::not_launchable(subject.policy, host).message);
+    }
     let probe = match ProbeChoice::of(&host.pack, subject.sources.folder())? {
         ProbeChoice::BuiltIn(name) => Probe::builtin(name)?,
         ProbeChoice::Own(source) if is_named => Probe::own(source, &host.pack)?,
@@ -207,6 +225,12 @@ fn readiness(subject: Subject<'_>, is_named: bool) -> Result<Readiness<'_>> {
         ProbeChoice::None => return skipped(format!("{title} cannot be proved: its pack has no probe.yaml")),
     };
 
+    // A project's arguments could start anything, so they run only with a probe that the user has named.
+    if subject.launched.is_some() && probe.is_builtin() && host.spec().launch != probe.host().launch {
+        return skipped(format!(
+            "{title} has a `host.launch` of its own, which is proved only with a probe.yaml of its own"
+        ));
+    }
     let program_home = host_home(probe.host()).map(|home| Tree::real_folder(&home));
     if subject.cwd.is_none() && program_home.as_deref() != Some(subject.tree.dir()) {
         return skipped(format!(

@@ -122,7 +122,7 @@ pub enum EachRole {
     Role,
 }
 
-#[derive(Debug, Deserialize, JsonSchema)]
+#[derive(Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Check {
     /// Test each `role`. The roles that match are named in one message. Default: test once.

@@ -3,9 +3,10 @@
 //! Each of these would otherwise show only as a role that gets other tools than it should, or as a
 //! file in the wrong place.
 
-use super::{Agents, ByAbility, HostSpec, Language, Pack, ToolUse, template};
+use super::{Agents, ByAbility, HostSpec, Language, Launch, Pack, ToolUse, template};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics};
+use crate::base::path::RelPath;
 use crate::base::source::Place;
 
 pub(super) fn in_host_facts(pack: &Pack) -> Diagnostics {
@@ -18,6 +19,10 @@ pub(super) fn in_host_facts(pack: &Pack) -> Diagnostics {
     if let Some(agents) = &host.agents {
         finder.check_grants(agents);
         finder.check_loading(agents);
+    }
+    if let Some(launch) = &host.launch {
+        finder.check_launch(launch);
+        finder.check_launch_templates(launch);
     }
     finder.problems
 }
@@ -126,6 +131,61 @@ impl Finder<'_> {
         for (index, fault) in agents.loading.faults.iter().enumerate() {
             if let Err(error) = template::environment(Language::En, &[], 0).compile_expression(&fault.when) {
                 let place = self.place(&["agents", "loading", "faults", &index.to_string(), "when"]);
+                self.problems.push(template::explain(&error).at(place));
+            }
+        }
+    }
+
+    fn check_launch(&mut self, launch: &Launch) {
+        if launch.program.is_empty() || launch.program.contains(['/', '\\', ' ']) {
+            let help = "put its folder on PATH, and its arguments under `args`";
+            self.refuse(self.place(&["launch", "program"]), "`program` must be a bare name", help);
+        }
+        if launch.args.is_none() && launch.env.is_empty() {
+            let message = "nothing here would give the host a profile";
+            self.refuse(self.place(&["launch"]).key(), message, "add `args` or `env`");
+        }
+        if self.pack.role_file().is_none_or(|output| output.path.is_none()) {
+            let message = "a launch replaces the files of roles, and the pack has none in a project";
+            self.refuse(self.place(&["launch"]).key(), message, "add an output with `each: role` and a `path`");
+        }
+        if let Some(Err(problem)) = launch.folder.as_deref().map(RelPath::new) {
+            self.problems.push(problem.at(self.place(&["launch", "folder"])));
+        }
+        for name in launch.env.keys() {
+            let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            if !is_name {
+                let place = self.place(&["launch", "env", name]).key();
+                self.refuse(place, "this cannot name a variable", "use letters, digits and `_`");
+            }
+        }
+        for (index, _) in launch.checks.iter().enumerate().filter(|(_, check)| check.of.is_some()) {
+            let place = self.place(&["launch", "checks", &index.to_string(), "of"]).key();
+            self.refuse(place, "a launch has only its own host's roles", "remove `of`");
+        }
+    }
+
+    /// These are first run when somebody launches the host, which no `check` does.
+    fn check_launch_templates(&mut self, launch: &Launch) {
+        let environment = template::environment(Language::En, &[], 0);
+        let mut compiled = Vec::new();
+        if let Some(args) = &launch.args {
+            compiled.push((environment.template_from_str(args).err(), self.place(&["launch", "args"])));
+        }
+        for (name, value) in &launch.env {
+            compiled.push((environment.template_from_str(value).err(), self.place(&["launch", "env", name])));
+        }
+        for (index, check) in launch.checks.iter().enumerate() {
+            let place = |key| self.place(&["launch", "checks", &index.to_string(), key]);
+            compiled.push((environment.compile_expression(&check.when).err(), place("when")));
+            compiled.push((environment.template_from_str(&check.message).err(), place("message")));
+            if let Some(help) = &check.help {
+                compiled.push((environment.template_from_str(help).err(), place("help")));
+            }
+        }
+        for (error, place) in compiled {
+            if let Some(error) = error {
                 self.problems.push(template::explain(&error).at(place));
             }
         }

@@ -5,6 +5,7 @@ mod agents;
 mod commands;
 mod ignored;
 mod instructions;
+mod launch;
 mod loading;
 mod rules;
 mod servers;
@@ -19,6 +20,7 @@ pub use self::agents::*;
 pub use self::commands::*;
 pub use self::ignored::*;
 pub use self::instructions::*;
+pub use self::launch::*;
 pub use self::loading::*;
 pub use self::rules::*;
 pub use self::servers::*;
@@ -57,6 +59,8 @@ pub struct HostSpec {
     pub start: Option<String>,
     /// A template of the arguments that run `role` in a process of its own, as a JSON list.
     pub args: Option<String>,
+    /// How `launch` starts it with a profile. Default: it cannot be launched.
+    pub launch: Option<Launch>,
     /// The files that it takes standing instructions from.
     pub instructions: Instructions,
     /// Where it finds skills.

@@ -14,6 +14,7 @@ impl Policy {
         let renamed = team.roles.values().filter(|role| role.name != role.id);
         Charter {
             policy: team.hash(),
+            profile: self.variant.profile.clone(),
             hold: host.map_or(self.hold, |host| host.hold),
             writers: self.limits.writers,
             has_handoff: !self.handoff.is_empty(),

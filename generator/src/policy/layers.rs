@@ -20,7 +20,7 @@ pub struct Layers {
     /// The lowest layer. Its tree is not kept, since whatever no upper layer sets comes from here. If it
     /// has `include` or `defaults` it is also the last of `upper`, laid over nothing.
     base: Arc<Source>,
-    /// The values that no layer has and that were taken from elsewhere, each with its key path.
+    /// The values that were taken from elsewhere, such as a profile, each with its key path. The last counts.
     supplied: Vec<(KeyPath, Place)>,
     /// The repositories that layers were fetched from.
     remotes: Vec<Remote>,
@@ -102,14 +102,22 @@ impl Layers {
         self.supplied.push((path.iter().collect(), place));
     }
 
-    /// Whether the value at a key path was taken from elsewhere, for want of one in the layers.
+    /// Forgets afterwards which values `work` has noted as supplied.
+    pub(super) fn with_temporary_places<T>(&mut self, work: impl FnOnce(&mut Layers) -> T) -> T {
+        let count = self.supplied.len();
+        let result = work(self);
+        self.supplied.truncate(count);
+        result
+    }
+
+    /// Whether the value at a key path was taken from elsewhere, and not from the layers.
     pub fn is_supplied(&self, path: &KeyPath) -> bool {
         self.supplied.iter().any(|(supplied, _)| supplied == path)
     }
 
     /// Where the value at a key path was written.
     pub fn place(&self, path: &[&str]) -> Place {
-        if let Some((_, place)) = self.supplied.iter().find(|(supplied, _)| **supplied == *path) {
+        if let Some((_, place)) = self.supplied.iter().rfind(|(supplied, _)| **supplied == *path) {
             return place.clone();
         }
         for layer in &self.upper {

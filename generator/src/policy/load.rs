@@ -5,6 +5,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::layers::{self, Layers};
+use super::profiles::{self, Overlays};
 use super::resolve::Resolver;
 use super::{
     Delegation, Host, MAX_ROLES, Policy, allow, commands, grants, hosts, mirror, preset_tiers, review,
@@ -19,16 +20,25 @@ use crate::pack::{self, Pack};
 use crate::routing;
 use crate::routing::syntax::Hold;
 
-const VERSION: u64 = 1;
+pub(super) const VERSION: u64 = 1;
 
 /// The policy in `source`, and the warnings about it.
 pub fn load(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy, Diagnostics)> {
-    load_with(source, inputs, |_| {})
+    load_variant(source, inputs, &Overlays::default())
+}
+
+/// The same with a profile or the personal layer laid over it.
+pub fn load_variant(
+    source: Arc<Source>,
+    inputs: &dyn Inputs,
+    overlays: &Overlays<'_>,
+) -> Result<(Policy, Diagnostics)> {
+    load_with(source, inputs, overlays, |_| {})
 }
 
 /// The same for outputs that have to work where Rolecast is not installed.
 pub fn load_detached(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy, Diagnostics)> {
-    load_with(source, inputs, |written| {
+    load_with(source, inputs, &Overlays::default(), |written| {
         written.detached = true;
         written.routing.hold = Hold::Off;
     })
@@ -37,6 +47,7 @@ pub fn load_detached(source: Arc<Source>, inputs: &dyn Inputs) -> Result<(Policy
 fn load_with(
     source: Arc<Source>,
     inputs: &dyn Inputs,
+    overlays: &Overlays<'_>,
     adjust: fn(&mut syntax::Policy),
 ) -> Result<(Policy, Diagnostics)> {
     let budget = Budget::default();
@@ -49,7 +60,7 @@ fn load_with(
     let found = written.mcp.values().flat_map(servers::secrets::find);
     let secrets: Vec<_> = found.map(|secret| secret.text).collect();
     let has_defaults = layers.has_defaults();
-    let mut result = resolve(written, layers, inputs, &budget, problems);
+    let mut result = resolve(written, layers, overlays, inputs, &budget, problems);
     if has_defaults {
         let (Ok((_, problems)) | Err(problems)) = &mut result;
         problems.merge_repeats();
@@ -64,6 +75,7 @@ fn load_with(
 fn resolve(
     mut written: syntax::Policy,
     mut layers: Layers,
+    overlays: &Overlays<'_>,
     inputs: &dyn Inputs,
     budget: &Budget,
     mut problems: Diagnostics,
@@ -72,6 +84,7 @@ fn resolve(
     let packs = targets(&written.targets, &layers, inputs, &mut problems);
     let host_packs = host_packs(&packs, &mut problems);
     hosts::resolve_names(&mut written, &packs, &layers, &mut problems);
+    let variant = profiles::lay(&mut written, overlays, &packs, &mut layers, budget, &mut problems)?;
     preset_tiers::fill(&mut written, &host_packs, &mut layers, &mut problems);
     hosts::check_settings(&written, &layers, &mut problems);
     hosts::check_efforts(&written, &host_packs, &layers, &mut problems);
@@ -104,6 +117,9 @@ fn resolve(
         hosts.insert(pack.name.clone(), host);
     }
     problems.extend(resolver.finish());
+    if variant.is_plain() {
+        profiles::check_all(&written, &packs, &host_packs, &mut layers, &mut problems);
+    }
     routed::share_natures(&mut common, &hosts);
     routed::refuse_on_demand(&routing, &layers, &mut problems);
     routed::require_subagents(&routing, &hosts, &layers, &mut problems);
@@ -138,9 +154,12 @@ fn resolve(
         handoff,
         mirrors,
         allow,
+        variant,
         layers,
     };
-    review::escalations(&policy, &mut problems);
+    if !policy.variant.has_new_tier {
+        review::escalations(&policy, &mut problems);
+    }
     grants::names::check_skills(&policy, inputs, &mut problems);
     problems.accept(&policy.allow);
     problems.stop_on_error()?;
@@ -156,7 +175,9 @@ fn read_syntax(tree: serde_json::Value, layers: &Layers) -> Result<syntax::Polic
         let problem = Diagnostic::error(Code::Version, message).at(layers.place(&["version"]));
         return Err(problem.help("upgrade Rolecast").into());
     }
-    let written: syntax::Policy = yaml::shape(tree, &|path| layers.place(path))?;
+    profiles::refuse_in_policy(&tree, layers).stop_on_error()?;
+    let written: syntax::Policy =
+        yaml::shape(tree, &|path| layers.place(path)).map_err(profiles::explain_refusals)?;
     if written.roles.len() > MAX_ROLES {
         let message = format!("{} roles are past the limit of {MAX_ROLES}", written.roles.len());
         return Err(Diagnostic::error(Code::PastLimit, message).at(layers.place(&["roles"]).key()).into());

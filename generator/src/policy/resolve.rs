@@ -153,6 +153,17 @@ impl<'a> Resolver<'a> {
         team
     }
 
+    /// All that is wrong with the agents' models and efforts, on no host and on each of `hosts`.
+    pub fn check_choices(mut self, hosts: &[Arc<Pack>]) -> Diagnostics {
+        self.team_without_texts(None);
+        for pack in hosts {
+            let Some(spec) = pack.spec() else { continue };
+            let ground = Ground { spec, servers: &[], enforce: true, detached: false };
+            self.team_without_texts(Some(TargetHost { name: &pack.name, spec, ground }));
+        }
+        self.problems
+    }
+
     /// Reports a problem with the value at `path`, and points there unless it has a place already.
     pub fn report(&mut self, path: &[&str], mut problem: Diagnostic) {
         if self.reported.insert(format!("{path:?} {}", problem.message)) {

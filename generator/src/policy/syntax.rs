@@ -4,6 +4,7 @@
 mod allow;
 mod bases;
 mod grants;
+mod profiles;
 mod prompts;
 mod servers;
 
@@ -19,6 +20,7 @@ use serde_json::{Map, Value};
 pub use self::allow::Allowed;
 pub use self::bases::{Base, GitBase};
 pub use self::grants::{Delegate, OrInherit};
+pub use self::profiles::{Local, Profile, ProfileAgent};
 pub use self::prompts::{Command, CommandOnHost, Rule};
 pub use self::servers::{Server, ServerValue};
 use crate::pack::{Access, Language};
@@ -81,6 +83,8 @@ pub struct Policy {
     pub mirrors: IndexMap<String, Mirror>,
     /// Settings for single hosts.
     pub hosts: IndexMap<String, Host>,
+    /// Other models and efforts, by name, for `--profile`. A profile can change nothing else.
+    pub profiles: IndexMap<String, Profile>,
     /// No key: `detach` sets it.
     #[serde(skip)]
     pub detached: bool,
@@ -140,7 +144,7 @@ pub struct Delegation {
     pub history: History,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Unnamed {
     /// A tier of `models`.

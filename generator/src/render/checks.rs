@@ -14,12 +14,15 @@ use crate::policy::{Policy, Role};
 pub(super) fn run(policy: &Policy, engines: &[&Engine<'_>], contexts: &Contexts<'_>) -> Diagnostics {
     let mut checks = Vec::new();
     for engine in engines {
-        for (index, check) in engine.pack.manifest.checks.iter().enumerate() {
-            checks.push(PackCheck { policy, engine, check, index: index.to_string() });
-        }
+        checks.extend(PackCheck::all(policy, engine, &engine.pack.manifest.checks, &["checks"]));
     }
     let mut problems = Diagnostics::default();
-    for result in parallel::map_of_size(policy.common.roles.len(), &checks, |check| check.run(contexts)) {
+    let run = |check: &PackCheck<'_>| {
+        let pack = check.engine.pack;
+        let roles = if check.check.each.is_some() { contexts.roles_of(pack, check.of()) } else { &[] };
+        check.run(&contexts.of_pack(pack), roles)
+    };
+    for result in parallel::map_of_size(policy.common.roles.len(), &checks, run) {
         if let Some(Some(diagnostic)) = problems.keep(result) {
             problems.push(diagnostic);
         }
@@ -33,29 +36,39 @@ pub(super) fn run(policy: &Policy, engines: &[&Engine<'_>], contexts: &Contexts<
     problems
 }
 
-struct PackCheck<'a> {
+pub(super) struct PackCheck<'a> {
     policy: &'a Policy,
     engine: &'a Engine<'a>,
     check: &'a Check,
-    /// Its index among the manifest's checks.
+    /// The key path of its list in the manifest, and its index there.
+    list: &'a [&'a str],
     index: String,
 }
 
-impl PackCheck<'_> {
-    fn run(&self, contexts: &Contexts<'_>) -> Result<Option<Diagnostic>> {
-        let pack = self.engine.pack;
-        let values = contexts.of_pack(pack);
-        let condition = self.engine.condition(&self.check.when, &["checks", &self.index, "when"])?;
+impl<'a> PackCheck<'a> {
+    /// The checks of the list at a key path of the manifest.
+    pub fn all(policy: &'a Policy, engine: &'a Engine<'a>, checks: &'a [Check], list: &'a [&'a str]) -> Vec<PackCheck<'a>> {
+        let numbered = checks.iter().enumerate();
+        numbered.map(|(index, check)| PackCheck { policy, engine, check, list, index: index.to_string() }).collect()
+    }
+
+    /// The host whose roles it goes through, if that is not the pack's own.
+    pub fn of(&self) -> Option<&str> {
+        self.check.of.as_deref()
+    }
+
+    pub fn run(&self, values: &Value, roles: &[(&Role, Value)]) -> Result<Option<Diagnostic>> {
+        let condition = self.engine.condition(&self.check.when, &self.key_path("when"))?;
         if self.check.each.is_none() {
-            if !condition.holds(&values)? {
+            if !condition.holds(values)? {
                 return Ok(None);
             }
-            return Ok(Some(self.diagnostic(&values, None)?));
+            return Ok(Some(self.diagnostic(values, None)?));
         }
 
         let mut matching = Vec::new();
-        for (role, role_value) in contexts.roles_of(pack, self.check.of.as_deref()) {
-            let values = contexts::with_role(&values, role_value);
+        for (role, role_value) in roles {
+            let values = contexts::with_role(values, role_value);
             if condition.holds(&values)? {
                 matching.push((*role, values));
             }
@@ -68,9 +81,13 @@ impl PackCheck<'_> {
         Ok(Some(diagnostic.about(ids)))
     }
 
+    fn key_path<'k>(&'k self, key: &'k str) -> Vec<&'k str> {
+        [self.list, &[&self.index, key]].concat()
+    }
+
     fn diagnostic(&self, values: &Value, role: Option<&Role>) -> Result<Diagnostic> {
         let fill =
-            |template, key| self.engine.inline(template, &["checks", &self.index, key], values.clone());
+            |template, key| self.engine.inline(template, &self.key_path(key), values.clone());
         let code = match &self.check.code {
             Some(code) => Code::OfPack(code.clone()),
             None => Code::PackCheck,

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use minijinja::Value;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::routing::Routing;
 use crate::pack::{Language, McpGrant, Promise};
-use crate::policy::{Access, History, Limits, Overrides};
+use crate::policy::{Access, Choice, History, Limits, Overrides};
 use crate::routing::syntax::Hold;
 
 /// The line that tells a reader that a file is generated. It has to fit into a comment of any
@@ -70,6 +70,10 @@ pub struct Context<'a> {
     #[schemars(with = "Command")]
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) command: Option<Value>,
+    /// In the templates and checks of `host.launch`, how the session is to differ from the project's files.
+    #[schemars(with = "Launch")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) launch: Option<Value>,
     /// The rules that one of the readers has no output for, and so needs in its standing text.
     pub(super) rules: Vec<StandingRule<'a>>,
     /// The policy's sections, title to text.
@@ -94,7 +98,8 @@ pub struct Context<'a> {
     pub(super) routings: Vec<Routing<'a>>,
     /// The path of the main agent's guide, if a target renders one in this scope.
     pub(super) guide: Option<&'a str>,
-    /// True in the second rendering of an output that was past its `budget`.
+    /// True in the second rendering of an output that was past its `budget`, and of a launch whose arguments
+    /// were too long or held a secret.
     pub(super) brief: bool,
     /// For a `movable` file: keys for its frontmatter, which keep it from a host that has the text already.
     pub(super) frontmatter: serde_json::Map<String, serde_json::Value>,
@@ -312,4 +317,52 @@ pub(super) struct Field<'a> {
     pub covers: Option<&'a str>,
     /// Whether it cites an approval.
     pub approval: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Launch<'a> {
+    /// The roles whose files differ from the project's.
+    pub roles: Vec<LaunchedRole<'a>>,
+    /// What to give the main agent.
+    pub main: &'a ModelAndEffort,
+    /// What to put in the place of the settings that `host.agents.defaults` names.
+    pub defaults: &'a ModelAndEffort,
+    /// The user's own arguments.
+    pub args: &'a [String],
+    /// Whether the user has told the host to trust the project. It is none for a host without a driver.
+    pub trusted: Option<bool>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct LaunchedRole<'a> {
+    /// Its key under `roles`.
+    pub id: &'a str,
+    /// What the host calls it.
+    pub name: &'a str,
+    /// Its whole file, as `generate` would write it.
+    pub text: &'a str,
+    /// The keys of that file.
+    pub keys: serde_json::Map<String, serde_json::Value>,
+    /// The text below its frontmatter; may be empty.
+    pub body: String,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+pub struct ModelAndEffort {
+    /// The model id, or none to leave it as it is.
+    pub model: Option<String>,
+    /// The effort, or none to leave it as it is.
+    pub effort: Option<String>,
+}
+
+impl ModelAndEffort {
+    pub fn is_empty(&self) -> bool {
+        self.model.is_none() && self.effort.is_none()
+    }
+}
+
+impl From<&Choice> for ModelAndEffort {
+    fn from(choice: &Choice) -> ModelAndEffort {
+        ModelAndEffort { model: choice.model.clone(), effort: choice.effort.clone() }
+    }
 }

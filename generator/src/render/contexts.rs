@@ -137,6 +137,7 @@ impl<'a> Contexts<'a> {
             role: None,
             rule: None,
             command: None,
+            launch: None,
             rules: rules::in_standing_text(policy, self.scope, &readers),
             sections: &team.sections,
             style: team.style.as_ref().map(|style| context::Style {

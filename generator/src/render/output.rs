@@ -193,6 +193,11 @@ impl Output {
         }
     }
 
+    /// The role that a host loads from it.
+    pub fn role(&self) -> Option<RoleIndex> {
+        if let Output::File(file) = self { file.role } else { None }
+    }
+
     pub fn item(&self) -> Option<&Item> {
         if let Output::File(file) = self { file.item.as_deref() } else { None }
     }

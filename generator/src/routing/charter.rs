@@ -11,6 +11,9 @@ use super::{Table, Writes};
 pub struct Charter {
     /// The hash of all that the policy gives this host's agents. The ledger tells policies apart by it.
     pub policy: String,
+    /// The profile with which the policy was installed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
     pub hold: Hold,
     /// How many children that write may run at once.
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -116,7 +116,7 @@ fn git_dir(root: &Path) -> PathBuf {
 }
 
 /// The part of git's folder that all worktrees of a repository share.
-fn common_dir(root: &Path) -> PathBuf {
+pub(super) fn common_dir(root: &Path) -> PathBuf {
     let git_dir = git_dir(root);
     let pointer = fs::read_to_string(git_dir.join("commondir")).unwrap_or_default();
     git_dir.join(pointer.trim())

@@ -111,11 +111,11 @@ pub fn is_session_id(id: &str) -> bool {
         && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }
 
-/// Adds whole lines to the ledger of the project in `top`.
-pub fn append_to_ledger(top: &Path, lines: &[u8]) -> io::Result<()> {
+/// Adds whole lines to the ledger of the project in `top`, or to a file beside that.
+pub fn append_lines(top: &Path, file_name: &str, lines: &[u8]) -> io::Result<()> {
     let folder = top.join(STATE);
     make_private_folder(top, &folder)?;
-    let mut ledger = open_unlinked(top, &folder.join(LEDGER_FILE))?;
+    let mut ledger = open_unlinked(top, &folder.join(file_name))?;
     ledger.lock()?;
     // A write that was cut short must not spoil the next line too.
     if ledger.metadata()?.len() > 0 {
@@ -134,7 +134,7 @@ fn folder_in(base: &Path, id: &str) -> PathBuf {
 }
 
 /// Makes a folder at or below `.rolecast` in `base`, and has git ignore all that.
-fn make_private_folder(base: &Path, folder: &Path) -> io::Result<()> {
+pub(super) fn make_private_folder(base: &Path, folder: &Path) -> io::Result<()> {
     let ignore_file = base.join(STATE).join(".gitignore");
     require_no_link(base, folder)?;
     create_folder_for(&folder.join(LOCK_FILE))?;

@@ -71,7 +71,17 @@ pub fn policy(roles: &[Role]) -> Files {
     vec![("rolecast.yaml".to_owned(), text)]
 }
 
-/// The same, in a project that has instructions, settings and agents of its own.
+/// The same with the profile `budget`, which moves the main agent and the first nine roles to the weakest tier.
+pub fn with_profile(roles: &[Role]) -> Files {
+    let mut files = policy(roles);
+    files[0].1 += "profiles:\n  budget:\n    main: { model: luna, effort: low }\n    roles:\n";
+    for role in roles.iter().take(9) {
+        files[0].1 += &format!("      {}: {{ model: luna, effort: low }}\n", role.name);
+    }
+    files
+}
+
+/// The policy, in a project that has instructions, settings and agents of its own.
 pub fn lived_in(roles: &[Role]) -> Files {
     let servers = (0..40).map(|n| {
         format!("# Server {n}\n[mcp_servers.s{n}]\ncommand = \"serve\"\nargs = [\"--port\", \"{n}\"]\n\n")

@@ -3,3 +3,4 @@
 pub mod hooks;
 pub mod logs;
 pub mod probe;
+pub mod trust;

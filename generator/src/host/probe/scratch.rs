@@ -14,12 +14,13 @@ use tempfile::TempDir;
 use super::launch::{Launch, RunFacts};
 use super::mocks::Mocks;
 use super::setup::{self, HostFile, Setup, USER_LAYER};
-use super::{Probe, copy, redact, strict};
+use super::{Probe, copy, launched, redact, strict};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::format::Format;
 use crate::format::document::lay_over;
 use crate::pack::probe::is_fixed_variable;
+use crate::render;
 use crate::system::process::{self, Job, ProcessOutput, Purpose, Supervisor, fence};
 use crate::system::{if_present, with_slashes};
 
@@ -31,6 +32,8 @@ pub struct Scratch<'a> {
     pub url: String,
     pub launch: Launch,
     pub mocks: Mocks,
+    /// What `rolecast launch` adds to a session, for a variant of the policy.
+    launched: render::launch::Command,
     /// Held only to be dropped.
     _folder: TempDir,
     /// The real path of that folder.
@@ -107,8 +110,9 @@ impl<'a> Scratch<'a> {
             real_folders.extend(setup.site.users_home.as_deref());
             strict::require_scratch_paths(&probe, &launch, &root, &real_folders)?;
         }
+        let launched = launched::command(setup, &layers[setup.output_layer].copy, &launch.session_args)?;
         let title = setup.title().to_owned();
-        Ok(Scratch { cwd, url, launch, mocks, _folder: folder, root, layers, probe, title, runner })
+        Ok(Scratch { cwd, url, launch, mocks, launched, _folder: folder, root, layers, probe, title, runner })
     }
 
     /// The copy of a layer's folder.
@@ -142,6 +146,9 @@ impl<'a> Scratch<'a> {
             if file.is_link && !path.is_symlink() {
                 self.turn_into_link(&path).map_err(|error| Diagnostic::io("link", path.display(), &error))?;
             }
+        }
+        for (path, text) in &self.launched.files {
+            self.write(Path::new(path), text)?;
         }
         Ok(())
     }
@@ -244,7 +251,13 @@ impl<'a> Scratch<'a> {
     ) -> Result<ProcessOutput> {
         let spec = self.probe.spec();
         let opening = self.probe.opening(&self.launch, command_name);
-        let mut command = self.command(&opening.args);
+        let mut command = self.command(&[self.launched.args.as_slice(), &opening.args].concat());
+        for (name, value) in &self.launched.variables {
+            // What keeps the run offline and in its folder has the last word.
+            if !is_fixed_variable(name) && !self.launch.variables.iter().any(|(taken, _)| taken == name) {
+                command.env(name, value);
+            }
+        }
         command.args(&self.launch.offline_args);
         command.envs(self.mocks.variables());
         for name in spec.session.inherit.iter().chain(&spec.models.main_variable) {

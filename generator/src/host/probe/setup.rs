@@ -12,7 +12,7 @@ pub use self::file::{FileKind, HostFile, is_yaml, join, parse, read_keys, read_t
 use super::Probe;
 use super::strict::StrictReader;
 use crate::base::code::Code;
-use crate::base::diagnostic::{Diagnostic, Result};
+use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::format::document;
 use crate::host::hook::RULES_FILE;
 use crate::host::place::UsersPart;
@@ -20,6 +20,7 @@ use crate::host::review;
 use crate::host::view::{DiskReader, HostView, Reader, Search, Site};
 use crate::pack::{Above, Agents, HostSpec};
 use crate::policy::{Host, Policy, Role};
+use crate::render::launch::Changes;
 use crate::render::output::{Desired, Output};
 use crate::routing::MAIN;
 use crate::system::{self, History, Sources, Tree};
@@ -56,6 +57,23 @@ pub struct Subject<'a> {
     pub cwd: Option<&'a Path>,
     /// Whether the outputs set the main agent's model and effort.
     pub pins_main: bool,
+    /// For a variant of the policy. `policy` and `host` are then the variant's, and `desired` stays what
+    /// the project's files should be.
+    pub launched: Option<&'a Launched>,
+}
+
+/// What `launch` would make of a variant on one host.
+pub struct Launched {
+    pub changes: Changes,
+    /// What it would say, or refuse for.
+    pub findings: Diagnostics,
+}
+
+impl Subject<'_> {
+    /// Whether the main agent gets its model in an argument, which beats every setting and variable.
+    pub fn passes_main_model(&self) -> bool {
+        self.launched.is_some_and(|launched| launched.changes.main.model.is_some())
+    }
 }
 
 /// The value that a key ends up with.
@@ -225,19 +243,7 @@ impl<'a> Setup<'a> {
 
     /// Whether an output's path is one that the probe's pack can give.
     pub fn is_packs_output(&self, path: &str) -> bool {
-        for output in &self.probe.pack.manifest.outputs {
-            let Some(template) = (if self.in_project() { &output.path } else { &output.user }) else {
-                continue;
-            };
-            let fits = match (template.split_once('{'), template.rsplit_once('}')) {
-                (Some((start, _)), Some((_, end))) => path.starts_with(start) && path.ends_with(end),
-                _ => path == template,
-            };
-            if fits {
-                return true;
-            }
-        }
-        self.role_at(path).is_some()
+        self.probe.pack.can_write(path, self.in_project()) || self.role_at(path).is_some()
     }
 
     /// The file that Rolecast renders for a role, if it exists.

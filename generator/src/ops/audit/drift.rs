@@ -8,10 +8,11 @@ use serde::Serialize;
 use super::built_in::RefusedAgents;
 use super::entry::{Entry, is_model};
 use super::period::Time;
+use super::variants::{Expected, Variants};
 use crate::base::source::Position;
 use crate::host::logs::ThreadAgent;
 use crate::pack::{Delegate, ToolUse};
-use crate::policy::{Choice, Host, Policy};
+use crate::policy::{Host, Policy};
 
 /// The runs of one role that strayed from the policy in one way.
 #[derive(Serialize, JsonSchema)]
@@ -74,10 +75,10 @@ struct Group<'a> {
 }
 
 /// `entries` must be oldest first.
-pub fn drift(entries: &[Entry<'_>], policy: &Policy, refused: &RefusedAgents) -> Vec<Drift> {
+pub fn drift(entries: &[Entry<'_>], policy: &Policy, refused: &RefusedAgents, variants: &Variants) -> Vec<Drift> {
     let mut groups: BTreeMap<Group<'_>, Vec<&Entry<'_>>> = BTreeMap::new();
     for entry in entries {
-        for deviation in deviations(entry, policy, refused) {
+        for deviation in deviations(entry, policy, refused, variants) {
             let group = Group { role: entry.name, host: entry.host_name(), deviation };
             groups.entry(group).or_default().push(entry);
         }
@@ -95,13 +96,13 @@ pub fn drift(entries: &[Entry<'_>], policy: &Policy, refused: &RefusedAgents) ->
             runs: runs.len(),
             last: Time(latest.run.start),
             log: latest.thread.file.display().to_string(),
-            at: broken_rule(policy, latest, deviation.kind),
+            at: broken_rule(variants.policies(latest, policy)[0], latest, deviation.kind),
         });
     }
     found
 }
 
-fn deviations<'a>(entry: &Entry<'a>, policy: &Policy, refused: &RefusedAgents) -> BTreeSet<Deviation<'a>> {
+fn deviations<'a>(entry: &Entry<'a>, policy: &'a Policy, refused: &RefusedAgents, variants: &'a Variants) -> BTreeSet<Deviation<'a>> {
     let mut found = BTreeSet::new();
     let Some(host) = entry.host else { return found };
     let Some(role) = entry.role else {
@@ -110,13 +111,16 @@ fn deviations<'a>(entry: &Entry<'a>, policy: &Policy, refused: &RefusedAgents) -
             ThreadAgent::Named(name) => host.spec().spawn.unnamed.contains(name) || refused.has(host, name),
             ThreadAgent::Main | ThreadAgent::Other | ThreadAgent::Host => false,
         };
-        if has_no_role && !runs_as_unnamed(entry, host, policy) {
+        if has_no_role && !runs_as_unnamed(entry, host, policy, variants) {
             found.insert(Deviation { kind: DriftKind::NoRole, expected: None, actual: None });
         }
         return found;
     };
 
-    found.extend(other_choices(entry, host, &role.choice));
+    let expected = variants.expected(entry, host, policy);
+    if !expected.iter().any(|&choice| other_choices(entry, host, choice).is_empty()) {
+        found.extend(other_choices(entry, host, expected[0]));
+    }
     let grants = &role.grants;
     if let Some(access) = grants.access
         && !grants.may_edit()
@@ -146,23 +150,23 @@ fn deviations<'a>(entry: &Entry<'a>, policy: &Policy, refused: &RefusedAgents) -
 }
 
 /// Whether the policy provides for a child with no role, and this one ran on what it says.
-fn runs_as_unnamed(entry: &Entry<'_>, host: &Host, policy: &Policy) -> bool {
-    let unnamed = &host.team.unnamed;
-    let is_provided_for =
-        !policy.delegation.role_required && (unnamed.model.is_some() || unnamed.effort.is_some());
-    is_provided_for && other_choices(entry, host, unnamed).is_empty()
+fn runs_as_unnamed(entry: &Entry<'_>, host: &Host, policy: &Policy, variants: &Variants) -> bool {
+    let fits = |unnamed: Expected<'_>| {
+        (unnamed.model.is_some() || unnamed.effort.is_some()) && other_choices(entry, host, unnamed).is_empty()
+    };
+    !policy.delegation.role_required && variants.expected(entry, host, policy).into_iter().any(fits)
 }
 
 /// The models and efforts of a run that are not those of `choice`.
-fn other_choices<'a>(entry: &Entry<'a>, host: &Host, choice: &'a Choice) -> Vec<Deviation<'a>> {
+fn other_choices<'a>(entry: &Entry<'a>, host: &Host, choice: Expected<'a>) -> Vec<Deviation<'a>> {
     let mut found = Vec::new();
     for usage in entry.run.usage.iter().filter(|usage| !usage.is_consulted) {
-        if let (Some(model), Some(logged)) = (&choice.model, &usage.model)
+        if let (Some(model), Some(logged)) = (choice.model, &usage.model)
             && !is_model(host, model, logged)
         {
             found.push(Deviation { kind: DriftKind::Model, expected: Some(model), actual: Some(logged) });
         }
-        if let (Some(effort), Some(logged)) = (&choice.effort, &usage.effort)
+        if let (Some(effort), Some(logged)) = (choice.effort, &usage.effort)
             && effort != logged
         {
             found.push(Deviation { kind: DriftKind::Effort, expected: Some(effort), actual: Some(logged) });
@@ -182,5 +186,6 @@ fn broken_rule(policy: &Policy, entry: &Entry<'_>, kind: DriftKind) -> Option<Po
         DriftKind::Web => "web",
         DriftKind::NoRole => return None,
     };
-    Some(policy.origin(entry.host?, Some(entry.role?), field).position())
+    let host = &policy.hosts[&entry.host?.name];
+    Some(policy.origin(host, host.team.roles.get(&entry.role?.id), field).position())
 }

@@ -18,6 +18,7 @@ use super::routes::{self, RouteFigures};
 use super::scan::Coverage;
 use super::share::Share;
 use super::transitions::{self, Transition};
+use super::variants::Variants;
 use crate::host::logs::Thread;
 use crate::policy::Policy;
 use crate::routing::ledger::GoalRecord;
@@ -61,6 +62,7 @@ impl Report {
         logs: Coverage,
         policy: Option<&Policy>,
         refused: &RefusedAgents,
+        variants: &Variants,
         period: Period,
     ) -> Report {
         let mut entries = entry::entries(threads, policy);
@@ -101,7 +103,7 @@ impl Report {
         }
         let Some(policy) = policy else { return report };
 
-        let drift = drift::drift(&entries, policy, refused);
+        let drift = drift::drift(&entries, policy, refused, variants);
         report.ok = drift.is_empty() && report.alerts().is_empty();
         report.drift = Some(drift);
         report.has_prices = !policy.prices.is_empty();

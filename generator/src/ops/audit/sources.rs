@@ -70,9 +70,10 @@ pub fn installed_policy() -> Result<Option<Policy>> {
     for driver in drivers_with_logs() {
         let Some(home) = homes.iter().find(|home| home.host == driver.name) else { continue };
         let Some(request) = &home.request else { continue };
-        let policy = request.origin.reload()?.policy;
+        let policy = request.reload()?.policy;
         match &first_policy {
             Some(first) if first.layers.top().text != policy.layers.top().text => continue,
+            Some(first) if first.variant != policy.variant => continue,
             Some(_) => {}
             None => first_policy = Some(policy),
         }

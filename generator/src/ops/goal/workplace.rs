@@ -12,13 +12,13 @@ use crate::base::diagnostic::Result;
 use crate::host::hook::HookHost;
 use crate::routing::{Baseline as Since, ChildLog, Origin, Session, Terms, World};
 use crate::system::changes::{Baseline, Change, WorkTree};
-use crate::system::sessions::{SessionFolder, append_to_ledger};
+use crate::system::sessions::{LEDGER_FILE, SessionFolder, append_lines};
 use crate::system::{is_repository, main_checkout};
 
 const STATE_FILE: &str = "state.json";
 
 /// Whoever starts a host with a profile names it in this variable, for the ledger.
-const PROFILE_VARIABLE: &str = "ROLECAST_PROFILE";
+pub const PROFILE_VARIABLE: &str = "ROLECAST_PROFILE";
 
 pub struct Workplace<'a> {
     pub folder: SessionFolder,
@@ -50,7 +50,7 @@ impl Workplace<'_> {
         }
         // Only the logs of a host could say what such a goal cost.
         if self.host.is_none()
-            || !lines.is_empty() && append_to_ledger(&ledger_folder(self.top), &lines).is_ok()
+            || !lines.is_empty() && append_lines(&ledger_folder(self.top), LEDGER_FILE, &lines).is_ok()
         {
             session.unwritten.clear();
         }

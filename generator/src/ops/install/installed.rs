@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{COMMAND, Home, HomeName, Installation, Job, Loaded, Origin, Request};
+use super::{Home, HomeName, Installation, Job, Loaded, Origin, Request};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::ops::sync::CheckReport;
@@ -25,6 +25,9 @@ pub struct UserCheckReport {
 pub struct HomeCheck {
     #[serde(skip)]
     pub home: HomeName,
+    /// The profile that it was installed with, if there was one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
     #[serde(flatten)]
     pub report: CheckReport,
 }
@@ -35,11 +38,11 @@ pub fn check(homes: &[Home], policy: Option<&Path>) -> Result<UserCheckReport> {
     let all = Installed::all(homes, policy)?;
     let installation = Installed::installation(homes, &all)?;
     let mut hosts = IndexMap::new();
-    for (Installed { home, loaded, .. }, job) in all.iter().zip(&installation.jobs) {
+    for (Installed { home, loaded, request }, job) in all.iter().zip(&installation.jobs) {
         let mut diagnostics = loaded.warnings.clone();
         diagnostics.extend(job.diagnostics.clone());
-        let report = CheckReport::new(installation.plan(job)?, &loaded.policy, diagnostics, COMMAND);
-        hosts.insert(home.host.clone(), HomeCheck { home: home.name(), report });
+        let report = CheckReport::new(installation.plan(job)?, &loaded.policy, diagnostics, &request.command());
+        hosts.insert(home.host.clone(), HomeCheck { home: home.name(), profile: request.profile.clone(), report });
     }
     Ok(UserCheckReport { ok: hosts.values().all(|home| home.report.ok), hosts })
 }
@@ -74,7 +77,7 @@ impl<'a> Installed<'a> {
             if let Some(file) = policy {
                 request.origin = Origin::Policy(file.to_owned());
             }
-            all.push(Installed { home, loaded: request.origin.reload()?, request });
+            all.push(Installed { home, loaded: request.reload()?, request });
         }
         Ok(all)
     }

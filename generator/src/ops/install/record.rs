@@ -6,17 +6,18 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Loaded;
+use super::{COMMAND, Loaded};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::inputs::NoInputs;
 use crate::base::source::{self, Source};
 use crate::base::text;
 use crate::format::quote;
+use crate::ops::profile::ProfileRequest;
 use crate::ops::project::{self, Project};
 use crate::pack::builtin;
 use crate::plan::undo::UndoRecord;
-use crate::policy;
+use crate::policy::{self, Overlays};
 use crate::render::Flags;
 use crate::system::{self, Sources, State, Tree};
 
@@ -49,6 +50,8 @@ pub struct Request {
     pub full_access: bool,
     #[serde(default)]
     pub all_settings: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
 }
 
 /// Where an installed policy is read from.
@@ -107,6 +110,34 @@ impl Request {
     pub fn flags(&self) -> Flags {
         Flags { set_main: self.set_main, full_access: self.full_access, all_settings: self.all_settings }
     }
+
+    pub fn load(&self) -> Result<Loaded> {
+        self.origin.load_with(self.profile.as_deref())
+    }
+
+    /// The same, for a request from a record.
+    pub fn reload(&self) -> Result<Loaded> {
+        self.origin.require_present()?;
+        self.load().map_err(|mut problems| {
+            // Only the name that a command gave has no place.
+            if let (Some(profile), [unknown]) = (&self.profile, problems.0.as_mut_slice())
+                && unknown.code == Code::UnknownName
+                && unknown.place.is_none()
+            {
+                unknown.message = format!("the installed profile `{profile}` is gone from the policy");
+                unknown.help = Some("run `rolecast install` with another profile, or with none".to_owned());
+            }
+            problems
+        })
+    }
+
+    /// The command that brings the installation up to date. Without the profile it would drop that.
+    pub fn command(&self) -> String {
+        match &self.profile {
+            Some(profile) => format!("{COMMAND} --profile {profile}"),
+            None => COMMAND.to_owned(),
+        }
+    }
 }
 
 impl Origin {
@@ -126,9 +157,14 @@ impl Origin {
     }
 
     pub fn load(&self) -> Result<Loaded> {
+        self.load_with(None)
+    }
+
+    /// The personal layer is not read, since `check --user` would then have to read it too.
+    fn load_with(&self, profile: Option<&str>) -> Result<Loaded> {
         match self {
             Origin::Policy(file) => {
-                let Project { tree, policy, warnings } = Project::open(file)?;
+                let Project { tree, policy, warnings } = Project::open_variant(file, ProfileRequest { name: profile, reads_local: false })?;
                 Ok(Loaded { policy, warnings, sources: tree.sources().clone() })
             }
             Origin::Preset { name, targets } => {
@@ -137,7 +173,7 @@ impl Origin {
                     text += &format!("targets: {}", quote::yaml(&targets.clone().into()));
                 }
                 let (policy, warnings) =
-                    policy::load(Source::new(source::Origin::Made("arguments"), text), &NoInputs)?;
+                    policy::load_variant(Source::new(source::Origin::Made("arguments"), text), &NoInputs, &Overlays { profile, local: None })?;
                 Ok(Loaded { policy, warnings, sources: Sources::default() })
             }
         }
@@ -145,6 +181,11 @@ impl Origin {
 
     /// The same, for an origin from a record.
     pub fn reload(&self) -> Result<Loaded> {
+        self.require_present()?;
+        self.load()
+    }
+
+    fn require_present(&self) -> Result<()> {
         if let Origin::Policy(file) = self
             && !file.exists()
         {
@@ -152,6 +193,6 @@ impl Origin {
             let help = "run `rolecast install` where it is now, or `rolecast uninstall`";
             return Err(Diagnostic::error(Code::MissingFile, message).help(help).into());
         }
-        self.load()
+        Ok(())
     }
 }

@@ -26,6 +26,7 @@ pub fn catalogue_with_successors(project: &Project, host: &Host) -> Result<Optio
         sources: &sources,
         cwd: Some(project.tree.dir()),
         pins_main: host.team.main.pin,
+        launched: None,
     };
     let Readiness::Ready(runnable) = readiness(subject, false)? else { return Ok(None) };
     let Some(driver) = runnable.probe.driver() else { return Ok(None) };

@@ -17,6 +17,9 @@ use crate::routing::MAIN;
 
 pub fn findings(setup: &Setup<'_>) -> Result<Vec<HostFinding>> {
     let mut findings = probed::findings(setup);
+    if let Some(launched) = setup.subject.launched {
+        findings.extend(launched.findings.0.iter().cloned().map(HostFinding::from));
+    }
     findings.extend(linked_roles(setup));
     findings.extend(overruled_keys(setup));
     if setup.is_guarded() && which::which("rolecast").is_err() {
@@ -84,6 +87,9 @@ fn overruled_keys(setup: &Setup<'_>) -> Vec<HostFinding> {
         let Some(output) = setup.subject.desired.get(file.name.as_str()) else { continue };
         for key in output.keys() {
             let Want::Value(value) = &key.want else { continue };
+            if setup.subject.passes_main_model() && setup.program_spec().settings.is_main(&key.path) {
+                continue;
+            }
             let path: Vec<&str> = key.path.iter().map(String::as_str).collect();
             let Some(stronger) = overruling_file(&settings[index + 1..], &path, value) else { continue };
             let key = quote::dotted(&path);

@@ -7,6 +7,7 @@ use minijinja::{Environment, Error, ErrorKind, State, filters};
 
 use super::invalid;
 use crate::format::{layout, quote};
+use crate::pack::tool_names;
 
 type TextFilter = fn(&str) -> String;
 
@@ -41,6 +42,7 @@ pub(super) fn add(environment: &mut Environment<'static>) {
     environment.add_filter("yaml_lines", yaml_lines);
     environment.add_filter("json_file", json_file);
     environment.add_filter("words", |value: &Value| Ok(words(&data(value)?)));
+    environment.add_filter("names", names);
     environment.add_test("has", has);
     environment.add_function("row", row);
     environment.add_filter("table", table);
@@ -153,6 +155,13 @@ fn words(value: &serde_json::Value) -> Vec<String> {
         serde_json::Value::Array(items) => items.iter().flat_map(words).collect(),
         _ => Vec::new(),
     }
+}
+
+/// The same with the arguments, as a host reads such a list.
+fn names(value: &Value) -> Result<Vec<String>, Error> {
+    let value = data(value)?;
+    let names = tool_names(&value).ok_or_else(|| invalid("this filter takes text, or a list of texts"))?;
+    Ok(names.into_iter().map(str::to_owned).collect())
 }
 
 /// This stands between the cells of a `row`. No cell can hold it, since each is put on one line.

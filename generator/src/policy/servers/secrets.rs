@@ -1,6 +1,6 @@
 //! Finds the values of a server that look like credentials: by their shape, or by the name that they have.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::policy::syntax::{Server, ServerValue};
 
@@ -85,6 +85,15 @@ pub fn find(server: &Server) -> Vec<Secret> {
     secrets
 }
 
+/// The same among native keys, such as a role's `extra`.
+pub fn find_in_keys(keys: &Map<String, Value>) -> Vec<Secret> {
+    let mut secrets = Vec::new();
+    for (key, value) in keys {
+        find_in_tree(std::slice::from_ref(key), value, &mut secrets);
+    }
+    secrets
+}
+
 fn find_in_tree(path: &[String], value: &Value, secrets: &mut Vec<Secret>) {
     let below = |key: String| [path, &[key]].concat();
     match value {
@@ -93,7 +102,14 @@ fn find_in_tree(path: &[String], value: &Value, secrets: &mut Vec<Secret>) {
         }
         Value::Array(items) => {
             for (index, item) in items.iter().enumerate() {
-                find_in_tree(&below(index.to_string()), item, secrets);
+                let path = below(index.to_string());
+                let flag = items[..index].last().and_then(Value::as_str).unwrap_or_default();
+                match item.as_str() {
+                    Some(text) if flag.starts_with('-') && !flag.contains('=') && looks_secret(flag, text) => {
+                        secrets.push(Secret { path, text: text.to_owned() });
+                    }
+                    _ => find_in_tree(&path, item, secrets),
+                }
             }
         }
         Value::Object(map) => {

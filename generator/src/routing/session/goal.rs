@@ -49,7 +49,7 @@ impl Goal {
             started: now,
             ended: now,
             policy: charter.policy.clone(),
-            profile: origin.profile,
+            profile: origin.profile.or_else(|| charter.profile.clone()),
             facts: Facts::default(),
             route: None,
             steps: Vec::new(),

@@ -12,7 +12,7 @@ use crate::system;
 
 /// Whether the user's config on this machine trusts the project of a session. A config that cannot
 /// be read trusts nothing.
-pub(super) fn is_session_trusted(spec: &HostSpec, folders: &SessionFolders<'_>) -> bool {
+pub fn is_session_trusted(spec: &HostSpec, folders: &SessionFolders<'_>) -> bool {
     let Some(home) = folders.home else { return false };
     let Some(config_file) = spec.settings.user.first() else { return false };
     let Ok(text) = fs::read_to_string(home.join(config_file)) else { return false };

@@ -1,9 +1,7 @@
 //! Finds the outputs that a host reads and that are missing, stale or edited.
 
-use crate::base::code::Code;
 use crate::base::diagnostic::Result;
 use crate::base::path::{RelPath, folders_of};
-use crate::base::text;
 use crate::host::probe::finding::{Aspect, HostFinding};
 use crate::host::probe::setup::Setup;
 use crate::ops::drift;
@@ -51,14 +49,7 @@ pub(super) fn findings(setup: &Setup<'_>) -> Vec<HostFinding> {
 }
 
 fn drift_finding(setup: &Setup<'_>, steps: &[Step]) -> HostFinding {
-    let paths: Vec<_> = steps.iter().map(|step| step.path.as_str()).collect();
-    let message = format!(
-        "{} reads files that are out of step with the policy ({}): {}",
-        setup.title(),
-        drift::summary(steps),
-        text::names(&paths)
-    );
-    HostFinding::error(Code::Drift, message, drift::remedies(steps, setup.write_command()))
+    drift::in_hosts_files(setup.title(), steps, setup.write_command()).into()
 }
 
 /// What writing the outputs would change, among those that this host reads.
