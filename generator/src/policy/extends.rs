@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::FILE_NAME;
 use super::layers::child;
 use super::remote::{self, Remote};
+use super::requires;
 use super::syntax::{Base, GitBase};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
@@ -60,7 +61,7 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// Adds the bases of a layer, and then the layer. Gives its position.
     fn add(&mut self, source: Arc<Source>) -> Result<usize> {
-        let mut keys = parse_layer(&source, self.budget)?;
+        let mut keys = parse_layer(&source, self.inputs, self.budget)?;
         let written = child(&keys, "extends").cloned().unwrap_or_default();
         if !written.is_null() {
             self.trail.push(source.clone());
@@ -185,8 +186,8 @@ impl Walk<'_> {
     }
 }
 
-fn parse_layer(source: &Arc<Source>, budget: &Budget) -> Result<Value> {
-    let tree = yaml::parse(source, budget)?;
+fn parse_layer(source: &Arc<Source>, inputs: &dyn Inputs, budget: &Budget) -> Result<Value> {
+    let tree = requires::parse(source, inputs, budget)?;
     if !tree.is_object() {
         let problem =
             Diagnostic::error(Code::BadValue, "a policy is a map with `version`, `targets` and `roles`")

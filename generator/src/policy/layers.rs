@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value};
 
+use super::additions::{Additions, JoinedValues, Part};
 use super::extends::{self, Lineage, Parsed};
 use super::layer::Layer;
 use super::overlay::merges;
@@ -18,12 +19,14 @@ pub struct Layers {
     /// The layers that are laid over another, topmost first.
     upper: Vec<Layer>,
     /// The lowest layer. Its tree is not kept, since whatever no upper layer sets comes from here. If it
-    /// has `include` or `defaults` it is also the last of `upper`, laid over nothing.
+    /// has `include`, `defaults` or additions it is also the last of `upper`, laid over nothing.
     base: Arc<Source>,
     /// The values that were taken from elsewhere, such as a profile, each with its key path. The last counts.
     supplied: Vec<(KeyPath, Place)>,
     /// The repositories that layers were fetched from.
     remotes: Vec<Remote>,
+    /// The values that `append` or `prepend` has added to.
+    joined: JoinedValues,
 }
 
 impl Places for Layers {
@@ -41,20 +44,24 @@ impl Layers {
         problems: &mut Diagnostics,
     ) -> Result<(Layers, Value)> {
         let (mut layers, mut tree) = Layers::follow_extends(top, inputs, budget, problems)?;
+        let mut additions = Additions::default();
         for layer in layers.upper.iter_mut().rev() {
             layer.read_files(inputs, budget, problems)?;
-            layer.lay_over(&mut tree, budget, problems)?;
+            layer.lay_over(&mut tree, &mut additions, budget, problems)?;
         }
+        layers.joined = additions.join(&mut tree, &layers, problems);
         Ok((layers, tree))
     }
 
     /// The same for a caller who needs no role, and so no role's file.
     pub(super) fn read_without_roles(top: Arc<Source>, inputs: &dyn Inputs) -> Result<(Layers, Value)> {
-        let (layers, mut tree) =
+        let (mut layers, mut tree) =
             Layers::follow_extends(top, inputs, &Budget::default(), &mut Diagnostics::default())?;
-        for layer in layers.upper.iter().rev() {
-            layer.lay_keys(&mut tree, &mut Diagnostics::default());
+        let mut additions = Additions::default();
+        for layer in layers.upper.iter_mut().rev() {
+            layer.lay_keys(&mut tree, &mut additions, &mut Diagnostics::default());
         }
+        layers.joined = additions.join(&mut tree, &layers, &mut Diagnostics::default());
         Ok((layers, tree))
     }
 
@@ -72,7 +79,7 @@ impl Layers {
             if Layer::is_plain(&layers[0].keys) { layers.remove(0).keys } else { Value::Object(Map::new()) };
         let upper =
             layers.into_iter().rev().map(|Parsed { source, keys }| Layer::new(source, keys)).collect();
-        Ok((Layers { upper, base, supplied: Vec::new(), remotes }, tree))
+        Ok((Layers { upper, base, supplied: Vec::new(), remotes, joined: JoinedValues::default() }, tree))
     }
 
     /// The repositories that layers were fetched from.
@@ -115,10 +122,29 @@ impl Layers {
         self.supplied.iter().any(|(supplied, _)| supplied == path)
     }
 
+    /// The items or the pieces of the value at a key path, if `append` or `prepend` has added to it.
+    pub fn parts(&self, path: &[&str]) -> Option<&[Part]> {
+        self.joined.parts(path)
+    }
+
+    /// Where some words stand in the text or the list at a key path. Failing that, where that value is.
+    pub fn place_of_words(&self, path: &[&str], words: &str) -> Place {
+        let parts = self.parts(path).unwrap_or_default();
+        let place =
+            match parts.iter().find(|part| part.value.as_str().is_some_and(|text| text.contains(words))) {
+                Some(part) => part.place.clone(),
+                None => self.place(path),
+            };
+        place.find(words).unwrap_or(place)
+    }
+
     /// Where the value at a key path was written.
     pub fn place(&self, path: &[&str]) -> Place {
         if let Some((_, place)) = self.supplied.iter().rfind(|(supplied, _)| **supplied == *path) {
             return place.clone();
+        }
+        if let Some(place) = self.joined.place(path) {
+            return place;
         }
         for layer in &self.upper {
             if let Some(place) = layer.place(path) {

@@ -19,7 +19,7 @@ use serde_json::{Map, Value};
 
 pub use self::allow::Allowed;
 pub use self::bases::{Base, GitBase};
-pub use self::grants::{Delegate, OrInherit};
+pub use self::grants::{Delegate, Limit, OrInherit};
 pub use self::profiles::{Local, Profile, ProfileAgent};
 pub use self::prompts::{Command, CommandOnHost, Rule};
 pub use self::servers::{Server, ServerValue};
@@ -32,6 +32,10 @@ use crate::routing::syntax::Routing;
 pub struct Policy {
     /// The version of this format: 1. Required.
     pub version: Option<u32>,
+    /// The versions of Rolecast that may read this file: the oldest, such as `"0.2"`, or a range, such as
+    /// `">=0.2, <0.4"`. Default: any.
+    #[schemars(extend("type" = ["string", "number", "null"]))]
+    pub requires: Option<String>,
     /// What to lay this policy over: a preset's name, a file, `{ git, ref, path }`, or a list of those
     /// in which the later wins. Maps merge, lists and scalars replace, and `null` removes.
     pub extends: Vec<Base>,
