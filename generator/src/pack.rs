@@ -217,7 +217,8 @@ impl Pack {
 
     /// The codes that its checks give.
     pub fn codes(&self) -> impl Iterator<Item = String> {
-        let at_launch = self.spec().and_then(|host| host.launch.as_ref()).into_iter().flat_map(|launch| &launch.checks);
+        let at_launch =
+            self.spec().and_then(|host| host.launch.as_ref()).into_iter().flat_map(|launch| &launch.checks);
         self.manifest.checks.iter().chain(at_launch).filter_map(|check| check.code.clone())
     }
 

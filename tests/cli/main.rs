@@ -16,6 +16,8 @@ mod histories;
 mod import;
 mod install;
 mod interruption;
+#[cfg(unix)]
+mod launch;
 mod layout;
 mod limits;
 #[cfg(unix)]
@@ -45,6 +47,8 @@ tests! {
         import,
         install,
         interruption,
+        #[cfg(unix)]
+        launch,
         layout,
         limits,
         #[cfg(unix)]

@@ -9,6 +9,7 @@ mod limits;
 mod others;
 mod own_probe;
 mod presets;
+mod profiles;
 mod prompts;
 mod role_files;
 mod safety;
@@ -172,6 +173,6 @@ impl Report {
 
 crate::tests! {
     modules: [
-        claude, codex, ejected, imported, left_behind, limits, others, own_probe, presets, prompts, role_files, safety, standin
+        claude, codex, ejected, imported, left_behind, limits, others, own_probe, presets, profiles, prompts, role_files, safety, standin
     ],
 }

@@ -122,7 +122,8 @@ fn other_commands(bench: &Bench, roles: &[Role], done: &Path, table: &mut Table)
 
     table.add("explain", bench.time(Case::again(done, "rolecast explain"))?);
     table.add("explain ROLE", bench.time(Case::again(done, "rolecast explain role-5"))?);
-    let profiled = bench.after(&bench.project("profiled", &inputs::with_profile(roles))?, "rolecast generate")?;
+    let profiled =
+        bench.after(&bench.project("profiled", &inputs::with_profile(roles))?, "rolecast generate")?;
     table.add("check, with a profile", bench.time(Case::again(&profiled, "rolecast check"))?);
     for host in ["codex", "claude"] {
         let launch = format!("rolecast launch {host} --profile budget --dry-run");

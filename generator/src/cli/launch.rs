@@ -14,7 +14,9 @@ use crate::ops::launch::{self, LaunchRequest, PreparedLaunch};
 /// The profile and rolecast.local.yaml are laid over the policy. The host takes over the terminal, and
 /// the exit code is its own.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  rolecast launch HOST --profile budget\n  rolecast launch HOST --dry-run -- --help")]
+#[command(
+    after_help = "Examples:\n  rolecast launch HOST --profile budget\n  rolecast launch HOST --dry-run -- --help"
+)]
 pub struct Args {
     /// The host, by its name in the policy
     host: String,

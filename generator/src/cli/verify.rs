@@ -17,7 +17,9 @@ use crate::ops::verify::{self, Depth, Report, VerifyOptions};
 /// Each host runs in a scratch copy against a stand-in model, which has the main agent start every
 /// role. What the host sends is compared with the policy.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  rolecast verify\n  rolecast verify --profile budget\n  rolecast verify --user --no-run")]
+#[command(
+    after_help = "Examples:\n  rolecast verify\n  rolecast verify --profile budget\n  rolecast verify --user --no-run"
+)]
 pub struct Args {
     /// A host to verify [default: each of the policy's that is installed and has a built-in probe]
     #[arg(long = "host", value_name = "HOST", value_delimiter = ',')]
@@ -63,7 +65,12 @@ fn verify_and_print(args: &Args, session: &Session) -> Result<Exit> {
     let report = if args.user {
         verify::user(&options)
     } else {
-        verify::project(&args.profile.project(session)?, args.profile.names_profile(), &session.cwd()?, &options)
+        verify::project(
+            &args.profile.project(session)?,
+            args.profile.names_profile(),
+            &session.cwd()?,
+            &options,
+        )
     };
     progress.clear();
     let report = report?;

@@ -48,8 +48,9 @@ impl Comparison<'_> {
             self.require_start_in_project()?;
             self.leave_out_hidden(&mut roles, &mut warnings)?;
         }
-        warnings.0.extend(self.unheld_inheritance(&roles));
-        let changes = Changes { roles, main: self.main(&mut warnings), defaults: self.defaults(&mut warnings) };
+        self.require_held_choices(&roles)?;
+        let changes =
+            Changes { roles, main: self.main(&mut warnings), defaults: self.defaults(&mut warnings) };
         Ok((changes, warnings))
     }
 
@@ -117,36 +118,45 @@ impl Comparison<'_> {
     }
 
     /// The guard's rules are the policy's, by which a role that has a model and an effort needs no holding.
-    fn unheld_inheritance(&self, roles: &[RoleFile]) -> Option<Diagnostic> {
+    fn require_held_choices(&self, roles: &[RoleFile]) -> Result<()> {
         let spec = self.plain.spec();
-        if self.variant.delegation.overrides != Overrides::Refuse || spec.holds.contains(&Promise::InheritedChoice) {
-            return None;
+        if self.variant.delegation.overrides != Overrides::Refuse
+            || spec.holds.contains(&Promise::InheritedChoice)
+        {
+            return Ok(());
         }
         let mut ids = Vec::new();
         for RoleFile { id, .. } in roles {
             let (before, after) = (&self.plain.team.roles[id].choice, &self.host().team.roles[id].choice);
-            if before.model.is_some() && after.model.is_none() || before.effort.is_some() && after.effort.is_none() {
+            if before.model.is_some() && after.model.is_none()
+                || before.effort.is_some() && after.effort.is_none()
+            {
                 ids.push(id);
             }
         }
         if ids.is_empty() {
-            return None;
+            return Ok(());
         }
-        let message =
-            format!("on {} a caller can choose what {} would now inherit", spec.title, text::names(&ids));
-        let help = "name a tier and an effort in the place of `inherit`, and `delegation.overrides` holds";
-        Some(Diagnostic::warning(Code::NotEnforced, message).help(help).about(ids))
+        let message = format!(
+            "on {} a caller could choose what {} would inherit, which `delegation.overrides` refuses",
+            spec.title,
+            text::names(&ids)
+        );
+        let help = "name a tier and an effort in the place of `inherit`";
+        Err(Diagnostic::error(Code::NotEnforced, message).help(help).about(ids).into())
     }
 
     /// A main model that is only recommended stays the user's choice, unless the variant itself names it.
     fn main(&self, warnings: &mut Diagnostics) -> ModelAndEffort {
         let plain = &self.plain.team.main;
-        let (before, after) = (ModelAndEffort::from(&plain.choice), ModelAndEffort::from(&self.host().team.main.choice));
+        let (before, after) =
+            (ModelAndEffort::from(&plain.choice), ModelAndEffort::from(&self.host().team.main.choice));
         let reads_settings = self.cwd == self.tree.dir() || self.plain.spec().above == Above::Everything;
         if plain.pin && reads_settings {
             warnings.0.extend(self.kept_value("the main agent", &before, &after));
         }
-        let is_due = self.variant.variant_names_main(self.host()) || plain.pin && (before != after || !reads_settings);
+        let is_due =
+            self.variant.variant_names_main(self.host()) || plain.pin && (before != after || !reads_settings);
         if is_due { after } else { ModelAndEffort::default() }
     }
 

@@ -15,6 +15,7 @@ mod goals;
 mod hosts;
 mod ledger;
 mod period;
+mod profiles;
 mod recovery;
 mod report;
 mod roles;
@@ -23,7 +24,6 @@ mod scan;
 mod share;
 mod sources;
 mod transitions;
-mod variants;
 
 use std::path::{Path, PathBuf};
 
@@ -38,6 +38,8 @@ pub use self::goals::{Goal, Source};
 pub use self::hosts::{drivers_with_logs, policy_host};
 use self::ledger::Ledgers;
 use self::period::Period;
+pub use self::profiles::ProfileUse;
+use self::profiles::Profiles;
 pub use self::recovery::{AlertState, RecoveryRate};
 pub use self::report::Report;
 pub use self::roles::{ModelFigures, UNKNOWN};
@@ -47,7 +49,6 @@ use self::scan::{Coverage, LogFiles, ProjectSessions};
 pub use self::share::Share;
 pub use self::sources::installed_policy;
 pub use self::transitions::Transition;
-use self::variants::Variants;
 use super::project::{self, Project};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
@@ -120,11 +121,8 @@ pub fn audit(request: AuditRequest<'_>, on_read: &(dyn Fn(FileRead) + Sync)) -> 
     };
     let Evidence { threads, records, coverage } = read(&folders, request.logs, &project_folder, on_read);
     let refused = RefusedAgents::find(policy, &project_folder);
-    let variants = match &project_file {
-        Some(file) => Variants::read(file, &project_folder, &records)?,
-        None => Variants::default(),
-    };
-    let mut report = Report::new(&threads, &records, coverage, policy, &refused, &variants, period);
+    let profiles = Profiles::read(project_file.as_deref(), &project_folder, &records);
+    let mut report = Report::new(&threads, &records, coverage, policy, &refused, &profiles, period);
     if let Some(by) = request.by {
         report.compare(by);
     }

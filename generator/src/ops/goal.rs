@@ -16,7 +16,7 @@ use serde::Serialize;
 
 pub use self::terms::Given;
 use self::workplace::Workplace;
-pub use self::workplace::{PROFILE_VARIABLE, ledger_folder};
+pub use self::workplace::{PROFILE_VARIABLE, ledger_folder, session_profile};
 use super::audit;
 use super::guard::Rulebook;
 use super::project::Project;

@@ -19,10 +19,13 @@ use std::path::Path;
 use self::decide::{Guard, Verdict};
 pub use self::search::{Registration, Rulebook};
 use super::goal::hook::{self, Word};
+use super::goal::session_profile;
+use super::launch::record::{self, Record};
 use crate::base::diagnostic::Result;
-use crate::host::hook::{Answer, Event, HookHost, RawEvent};
+use crate::host::hook::{Act, Answer, Event, HookHost, RawEvent};
 use crate::routing::Moment;
 use crate::system::confine;
+use crate::system::sessions::is_session_id;
 
 /// The answer to the event that a host sent as `input`. `None` leaves the call to the host.
 pub fn answer(host: HookHost, registration: Registration, input: &str) -> serde_json::Result<Option<Answer>> {
@@ -37,6 +40,9 @@ pub fn answer(host: HookHost, registration: Registration, input: &str) -> serde_
     }
 
     let rulebook = Rulebook::find(host, registration, &cwd);
+    if let Some(Event { act: Act::Spawn(_) | Act::End(_), .. }) = event {
+        note_profile(host, &rulebook, session);
+    }
     let verdict = event.and_then(|event| judge(host, &rulebook, &event));
     // A call that is refused, and an end that is sent back, have not happened.
     let mut word = None;
@@ -51,6 +57,17 @@ fn concerns_goal(host: HookHost, session: &str, cwd: &Path, moment: &Moment) -> 
     *moment == Moment::Command
         || moment.new_agent().is_some()
         || hook::find_session(host, session, cwd).is_some()
+}
+
+/// Tells `audit` that the session has a profile at this moment, whether or not it has a goal.
+fn note_profile(host: HookHost, rulebook: &Rulebook, session: &str) {
+    if let Some(profile) = session_profile()
+        && is_session_id(session)
+    {
+        let event = record::Event::Session(session.to_owned());
+        // No call is held up for the sake of a report.
+        Record::now(host.driver.name, &profile, event).append(&rulebook.top).ok();
+    }
 }
 
 fn judge(host: HookHost, rulebook: &Rulebook, event: &Event) -> Option<Verdict> {

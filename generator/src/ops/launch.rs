@@ -9,7 +9,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use self::record::LaunchRecord;
+use self::record::Record;
 use super::drift;
 use super::goal::PROFILE_VARIABLE;
 use super::profile::ProfileRequest;
@@ -44,7 +44,7 @@ pub struct PreparedLaunch {
     pub warnings: Diagnostics,
     title: String,
     project_folder: PathBuf,
-    record: Option<LaunchRecord>,
+    record: Option<Record>,
 }
 
 /// A project as it is committed, with its outputs.
@@ -99,7 +99,7 @@ pub fn prepare(request: &LaunchRequest<'_>) -> Result<PreparedLaunch> {
         warnings,
         title: host.spec().title.clone(),
         project_folder: tree.dir().to_owned(),
-        record: LaunchRecord::of(policy, host, &changes),
+        record: Record::of_launch(policy, host, &changes),
     })
 }
 
@@ -110,10 +110,12 @@ impl PreparedLaunch {
         if let Some(record) = &self.record
             && let Err(error) = record.append(&self.project_folder)
         {
-            let message = format!("cannot note this launch, so `audit` may take its models for drift: {error}");
+            let message =
+                format!("cannot note this launch, so `audit` may take its models for drift: {error}");
             warn(&Diagnostic::warning(Code::Io, message).into());
         }
-        Ok(system::launch::hand_over(&mut command).map_err(|error| Diagnostic::io("run", &self.program, &error))?)
+        Ok(system::launch::hand_over(&mut command)
+            .map_err(|error| Diagnostic::io("run", &self.program, &error))?)
     }
 
     fn command(&self) -> Result<Command> {
@@ -137,7 +139,13 @@ impl<'a> PlainProject<'a> {
 
     pub fn compare<'c>(&'c self, variant: &'c Project, host: &Host, cwd: &'c Path) -> Comparison<'c> {
         let Project { tree, policy, .. } = self.project;
-        Comparison { tree, desired: &self.desired, plain: &policy.hosts[&host.name], variant: &variant.policy, cwd }
+        Comparison {
+            tree,
+            desired: &self.desired,
+            plain: &policy.hosts[&host.name],
+            variant: &variant.policy,
+            cwd,
+        }
     }
 
     /// The changes, with the warnings that only the variant draws.
@@ -146,7 +154,9 @@ impl<'a> PlainProject<'a> {
         let mut warnings = variant.warnings.clone();
         warnings.extend(more);
         // `check` has the same words for a committed profile, after the profile's name.
-        let is_known = |warning: &Diagnostic| self.remarks.0.iter().any(|known| known.message.ends_with(&warning.message));
+        let is_known = |warning: &Diagnostic| {
+            self.remarks.0.iter().any(|known| known.message.ends_with(&warning.message))
+        };
         warnings.0.retain(|warning| !is_known(warning));
         Ok((changes, warnings))
     }
@@ -155,7 +165,8 @@ impl<'a> PlainProject<'a> {
     fn stale_outputs(&self, host: &Host) -> Result<Option<Diagnostic>> {
         let Project { tree, policy, .. } = self.project;
         let is_hosts = |path: &str| {
-            let role = self.desired.get(path).and_then(|output| output.role()).map(|index| index.find(policy));
+            let role =
+                self.desired.get(path).and_then(|output| output.role()).map(|index| index.find(policy));
             role.is_some_and(|(owner, _)| owner.name == host.name) || host.pack.can_write(path, true)
         };
         let mut desired = self.desired.clone();
@@ -180,9 +191,13 @@ pub fn files_base(tree: &Tree, how: &Launch) -> Result<PathBuf> {
 
 pub fn not_launchable(policy: &Policy, host: &Host) -> Diagnostic {
     let message = format!("{} cannot be launched: its pack has no `host.launch`", host.spec().title);
-    let mut help = "`rolecast install --profile NAME` gives any host a profile, in the projects that have no roles of their own".to_owned();
-    let others: Vec<_> =
-        policy.rendered_hosts().filter(|other| other.spec().launch.is_some()).map(|other| &other.name).collect();
+    let mut help =
+        "`rolecast install --profile NAME` puts a profile's roles into the home of any host".to_owned();
+    let others: Vec<_> = policy
+        .rendered_hosts()
+        .filter(|other| other.spec().launch.is_some())
+        .map(|other| &other.name)
+        .collect();
     if !others.is_empty() {
         help = format!("launch {}\n{help}", text::choices(&others));
     }
@@ -193,7 +208,8 @@ fn settings_out_of_reach(host: &Host, tree: &Tree, cwd: &Path) -> Option<Diagnos
     if cwd == tree.dir() || host.spec().above == Above::Everything {
         return None;
     }
-    let message = format!("started here, {} gets neither the project's settings nor the guard", host.spec().title);
+    let message =
+        format!("started here, {} gets neither the project's settings nor the guard", host.spec().title);
     Some(Diagnostic::warning(Code::NotLoaded, message).help(format!("run this in {}", tree.dir().display())))
 }
 

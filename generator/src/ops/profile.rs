@@ -56,11 +56,16 @@ fn exclude(tree: &Tree) -> Option<Diagnostic> {
         )),
         Ok(Exclusion::Tracked) => warning(
             "git tracks it",
-            format!("run `git rm --cached {LOCAL_FILE}`, and put what the team shares under `profiles` in the policy"),
+            format!(
+                "run `git rm --cached {LOCAL_FILE}`, and put what the team shares under `profiles` in the policy"
+            ),
         ),
-        Ok(Exclusion::Overruled) => {
-            warning("git would commit it", "remove the `!` line of a .gitignore that lets it through".to_owned())
+        Ok(Exclusion::Overruled) => warning(
+            "git would commit it",
+            "remove the `!` line of a .gitignore that lets it through".to_owned(),
+        ),
+        Err(problems) => {
+            warning("git may commit it", format!("{}; add it to .gitignore", problems.0.first()?.message))
         }
-        Err(problems) => warning("git may commit it", format!("{}; add it to .gitignore", problems.0.first()?.message)),
     }
 }

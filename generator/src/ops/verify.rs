@@ -41,8 +41,8 @@ use crate::host::probe::{Probe, ProbeChoice};
 use crate::ops::install::{self, Installed};
 use crate::ops::launch::{self, PlainProject};
 use crate::ops::project::Project;
-use crate::system::process::Supervisor;
 use crate::system::Tree;
+use crate::system::process::Supervisor;
 
 pub struct VerifyOptions<'a> {
     /// The hosts that must be verified, by their names in the policy. With none, each of the policy's
@@ -90,7 +90,12 @@ static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 /// Verifies a project as a host would load it when started in `cwd`. A variant of its policy is started as
 /// `launch` starts it. A host that cannot be launched is verified on the plain policy, unless the user has
 /// named the profile.
-pub fn project(variant: &Project, names_profile: bool, cwd: &Path, options: &VerifyOptions<'_>) -> Result<Report> {
+pub fn project(
+    variant: &Project,
+    names_profile: bool,
+    cwd: &Path,
+    options: &VerifyOptions<'_>,
+) -> Result<Report> {
     let mut committed = None;
     if !variant.policy.variant.is_plain() {
         committed = Some(Project::open(&variant.tree.dir().join(variant.policy.layers.name()))?);
@@ -111,7 +116,8 @@ pub fn project(variant: &Project, names_profile: bool, cwd: &Path, options: &Ver
             tree: &project.tree,
             sources: &sources,
             cwd: Some(cwd),
-            pins_main: host.team.main.pin || launched.is_some_and(|launched| !launched.changes.main.is_empty()),
+            pins_main: host.team.main.pin
+                || launched.is_some_and(|launched| !launched.changes.main.is_empty()),
             launched,
         });
     }

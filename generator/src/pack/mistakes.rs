@@ -147,7 +147,11 @@ impl Finder<'_> {
         }
         if self.pack.role_file().is_none_or(|output| output.path.is_none()) {
             let message = "a launch replaces the files of roles, and the pack has none in a project";
-            self.refuse(self.place(&["launch"]).key(), message, "add an output with `each: role` and a `path`");
+            self.refuse(
+                self.place(&["launch"]).key(),
+                message,
+                "add an output with `each: role` and a `path`",
+            );
         }
         if let Some(Err(problem)) = launch.folder.as_deref().map(RelPath::new) {
             self.problems.push(problem.at(self.place(&["launch", "folder"])));

@@ -47,9 +47,16 @@ pub(super) struct PackCheck<'a> {
 
 impl<'a> PackCheck<'a> {
     /// The checks of the list at a key path of the manifest.
-    pub fn all(policy: &'a Policy, engine: &'a Engine<'a>, checks: &'a [Check], list: &'a [&'a str]) -> Vec<PackCheck<'a>> {
+    pub fn all(
+        policy: &'a Policy,
+        engine: &'a Engine<'a>,
+        checks: &'a [Check],
+        list: &'a [&'a str],
+    ) -> Vec<PackCheck<'a>> {
         let numbered = checks.iter().enumerate();
-        numbered.map(|(index, check)| PackCheck { policy, engine, check, list, index: index.to_string() }).collect()
+        numbered
+            .map(|(index, check)| PackCheck { policy, engine, check, list, index: index.to_string() })
+            .collect()
     }
 
     /// The host whose roles it goes through, if that is not the pack's own.
@@ -86,8 +93,7 @@ impl<'a> PackCheck<'a> {
     }
 
     fn diagnostic(&self, values: &Value, role: Option<&Role>) -> Result<Diagnostic> {
-        let fill =
-            |template, key| self.engine.inline(template, &self.key_path(key), values.clone());
+        let fill = |template, key| self.engine.inline(template, &self.key_path(key), values.clone());
         let code = match &self.check.code {
             Some(code) => Code::OfPack(code.clone()),
             None => Code::PackCheck,

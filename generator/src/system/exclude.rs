@@ -61,6 +61,10 @@ fn add_line(list: &Path, line: &str) -> io::Result<bool> {
     }
     fs::create_dir_all(list.parent().unwrap_or(list))?;
     let gap = if old.is_empty() || old.ends_with(b"\n") { "" } else { "\n" };
-    fs::File::options().append(true).create(true).open(list)?.write_all(format!("{gap}{line}\n").as_bytes())?;
+    fs::File::options()
+        .append(true)
+        .create(true)
+        .open(list)?
+        .write_all(format!("{gap}{line}\n").as_bytes())?;
     Ok(true)
 }

@@ -58,6 +58,8 @@ pub struct Session<'a> {
     hooks: bool,
     bypasses_approval: bool,
     logs: bool,
+    /// The arguments of `rolecast launch`, if that starts the host.
+    launch: Option<Vec<String>>,
     arguments: Vec<String>,
     variables: Vec<(String, String)>,
 }
@@ -140,6 +142,7 @@ impl<'a> Hosts<'a> {
             hooks: false,
             bypasses_approval: false,
             logs: false,
+            launch: None,
             arguments: Vec::new(),
             variables: Vec::new(),
         }
@@ -175,6 +178,11 @@ impl Session<'_> {
         Session { logs: true, ..self }
     }
 
+    /// Has `rolecast launch` start the host, with these arguments of its own.
+    pub fn launched(self, arguments: &str) -> Self {
+        Session { launch: shlex::split(arguments), ..self }
+    }
+
     /// Further arguments for the host.
     pub fn args(mut self, arguments: &[&str]) -> Self {
         self.arguments.extend(arguments.iter().map(|&argument| argument.to_owned()));
@@ -200,7 +208,12 @@ impl Session<'_> {
     pub fn command(&self, url: &str) -> Command {
         let sandbox = self.hosts.sandbox;
         let name = self.host.name();
-        let mut command = self.hosts.reach(sandbox.program(sandbox.root.join("bin").join(name)));
+        let mut command = sandbox.program(sandbox.root.join("bin").join(name));
+        if let Some(arguments) = &self.launch {
+            command = sandbox.command("launch");
+            command.arg(name).args(arguments).arg("--");
+        }
+        let mut command = self.hosts.reach(command);
         let temporary = sandbox.root.join("tmp");
         std::fs::create_dir_all(&temporary).unwrap();
         command.env("TMPDIR", &temporary).current_dir(&self.folder);

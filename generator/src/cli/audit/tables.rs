@@ -6,7 +6,7 @@ use super::words::{self, NONE};
 use crate::base::text;
 use crate::ops::audit::{
     AlertState, Comparison, Drift, DriftKind, Figures, Goal, Group, Grouping, MIN_ACCEPTED, Measure,
-    RecoveryRate, Report, RouteFigures, Source, Sum, Transition, UNKNOWN,
+    ProfileUse, RecoveryRate, Report, RouteFigures, Source, Sum, Transition, UNKNOWN,
 };
 use crate::routing::{self, Destination};
 
@@ -65,6 +65,9 @@ pub fn tables(report: &Report, goals_shown: usize) -> Vec<Table> {
     {
         let rows = transitions.iter().map(transition_row).collect();
         tables.push(Table::new("Failures that became another", rows, report));
+    }
+    if !report.profiles.is_empty() {
+        tables.push(Table::new("Profiles", report.profiles.iter().map(profile_row).collect(), report));
     }
     tables.push(drift_table(report));
     if let Some(comparison) = &report.comparison {
@@ -341,6 +344,20 @@ fn transition_row(transition: &Transition) -> Vec<Cell> {
         Cell::text("first", &transition.from),
         Cell::text("later", &transition.to),
         Cell::number("goals", words::share(transition.share)),
+    ]
+}
+
+fn profile_row(used: &ProfileUse) -> Vec<Cell> {
+    let known_by = match used.source {
+        Source::Recorded => "the guard",
+        Source::Inferred => "the time of a launch",
+    };
+    vec![
+        Cell::text("profile", &used.profile),
+        Cell::text("host", &used.host),
+        Cell::count("sessions", used.sessions as u64),
+        Cell::count("child runs", used.runs as u64),
+        Cell::text("known by", known_by),
     ]
 }
 

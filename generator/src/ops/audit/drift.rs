@@ -6,13 +6,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::built_in::RefusedAgents;
-use super::entry::{Entry, is_model};
+use super::entry::Entry;
 use super::period::Time;
-use super::variants::{Expected, Variants};
+use super::profiles::Profiles;
 use crate::base::source::Position;
 use crate::host::logs::ThreadAgent;
 use crate::pack::{Delegate, ToolUse};
-use crate::policy::{Host, Policy};
+use crate::policy::Policy;
 
 /// The runs of one role that strayed from the policy in one way.
 #[derive(Serialize, JsonSchema)]
@@ -33,7 +33,7 @@ pub struct Drift {
     pub last: Time,
     /// The path of the latest one's log.
     pub log: String,
-    /// The place in the policy that they went against. A child with no role has none.
+    /// The place in the policy that they went against. A child with no role has none, and nor has a personal choice.
     pub at: Option<Position>,
 }
 
@@ -75,10 +75,15 @@ struct Group<'a> {
 }
 
 /// `entries` must be oldest first.
-pub fn drift(entries: &[Entry<'_>], policy: &Policy, refused: &RefusedAgents, variants: &Variants) -> Vec<Drift> {
+pub fn drift(
+    entries: &[Entry<'_>],
+    policy: &Policy,
+    refused: &RefusedAgents,
+    profiles: &Profiles,
+) -> Vec<Drift> {
     let mut groups: BTreeMap<Group<'_>, Vec<&Entry<'_>>> = BTreeMap::new();
     for entry in entries {
-        for deviation in deviations(entry, policy, refused, variants) {
+        for deviation in deviations(entry, policy, refused, profiles) {
             let group = Group { role: entry.name, host: entry.host_name(), deviation };
             groups.entry(group).or_default().push(entry);
         }
@@ -96,30 +101,39 @@ pub fn drift(entries: &[Entry<'_>], policy: &Policy, refused: &RefusedAgents, va
             runs: runs.len(),
             last: Time(latest.run.start),
             log: latest.thread.file.display().to_string(),
-            at: broken_rule(variants.policies(latest, policy)[0], latest, deviation.kind),
+            at: broken_rule(policy, profiles, latest, deviation.kind),
         });
     }
     found
 }
 
-fn deviations<'a>(entry: &Entry<'a>, policy: &'a Policy, refused: &RefusedAgents, variants: &'a Variants) -> BTreeSet<Deviation<'a>> {
+fn deviations<'a>(
+    entry: &Entry<'a>,
+    policy: &'a Policy,
+    refused: &RefusedAgents,
+    profiles: &'a Profiles,
+) -> BTreeSet<Deviation<'a>> {
     let mut found = BTreeSet::new();
     let Some(host) = entry.host else { return found };
+    let expected = profiles.expected(entry, host, policy);
     let Some(role) = entry.role else {
         let has_no_role = match &entry.thread.agent {
             ThreadAgent::Unnamed => true,
             ThreadAgent::Named(name) => host.spec().spawn.unnamed.contains(name) || refused.has(host, name),
             ThreadAgent::Main | ThreadAgent::Other | ThreadAgent::Host => false,
         };
-        if has_no_role && !runs_as_unnamed(entry, host, policy, variants) {
+        let runs_as_unnamed = !policy.delegation.role_required && expected.fits(entry, host);
+        if has_no_role && !runs_as_unnamed {
             found.insert(Deviation { kind: DriftKind::NoRole, expected: None, actual: None });
         }
         return found;
     };
 
-    let expected = variants.expected(entry, host, policy);
-    if !expected.iter().any(|&choice| other_choices(entry, host, choice).is_empty()) {
-        found.extend(other_choices(entry, host, expected[0]));
+    for logged in expected.other_models(entry, host) {
+        found.insert(Deviation { kind: DriftKind::Model, expected: expected.model, actual: Some(logged) });
+    }
+    for logged in expected.other_efforts(entry) {
+        found.insert(Deviation { kind: DriftKind::Effort, expected: expected.effort, actual: Some(logged) });
     }
     let grants = &role.grants;
     if let Some(access) = grants.access
@@ -149,34 +163,8 @@ fn deviations<'a>(entry: &Entry<'a>, policy: &'a Policy, refused: &RefusedAgents
     found
 }
 
-/// Whether the policy provides for a child with no role, and this one ran on what it says.
-fn runs_as_unnamed(entry: &Entry<'_>, host: &Host, policy: &Policy, variants: &Variants) -> bool {
-    let fits = |unnamed: Expected<'_>| {
-        (unnamed.model.is_some() || unnamed.effort.is_some()) && other_choices(entry, host, unnamed).is_empty()
-    };
-    !policy.delegation.role_required && variants.expected(entry, host, policy).into_iter().any(fits)
-}
-
-/// The models and efforts of a run that are not those of `choice`.
-fn other_choices<'a>(entry: &Entry<'a>, host: &Host, choice: Expected<'a>) -> Vec<Deviation<'a>> {
-    let mut found = Vec::new();
-    for usage in entry.run.usage.iter().filter(|usage| !usage.is_consulted) {
-        if let (Some(model), Some(logged)) = (choice.model, &usage.model)
-            && !is_model(host, model, logged)
-        {
-            found.push(Deviation { kind: DriftKind::Model, expected: Some(model), actual: Some(logged) });
-        }
-        if let (Some(effort), Some(logged)) = (choice.effort, &usage.effort)
-            && effort != logged
-        {
-            found.push(Deviation { kind: DriftKind::Effort, expected: Some(effort), actual: Some(logged) });
-        }
-    }
-    found
-}
-
 /// Where the policy sets the field that a run went against.
-fn broken_rule(policy: &Policy, entry: &Entry<'_>, kind: DriftKind) -> Option<Position> {
+fn broken_rule(plain: &Policy, profiles: &Profiles, entry: &Entry<'_>, kind: DriftKind) -> Option<Position> {
     let field = match kind {
         DriftKind::Model => "model",
         DriftKind::Effort => "effort",
@@ -185,6 +173,10 @@ fn broken_rule(policy: &Policy, entry: &Entry<'_>, kind: DriftKind) -> Option<Po
         DriftKind::Mcp => "mcp",
         DriftKind::Web => "web",
         DriftKind::NoRole => return None,
+    };
+    let policy = match kind {
+        DriftKind::Model | DriftKind::Effort => profiles.expected(entry, entry.host?, plain).policy?,
+        _ => plain,
     };
     let host = &policy.hosts[&entry.host?.name];
     Some(policy.origin(host, host.team.roles.get(&entry.role?.id), field).position())

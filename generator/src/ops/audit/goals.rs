@@ -77,7 +77,7 @@ pub struct Goal {
 }
 
 /// Where a goal is known from.
-#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Source {
     /// The guard has followed it, and written it to the ledger.

@@ -12,13 +12,13 @@ use super::entry;
 use super::figures::Figures;
 use super::goals::{self, Goal};
 use super::period::Period;
+use super::profiles::{ProfileUse, Profiles};
 use super::recovery::{self, AlertState, RecoveryRate};
 use super::roles::{self, RoleFigures};
 use super::routes::{self, RouteFigures};
 use super::scan::Coverage;
 use super::share::Share;
 use super::transitions::{self, Transition};
-use super::variants::Variants;
 use crate::host::logs::Thread;
 use crate::policy::Policy;
 use crate::routing::ledger::GoalRecord;
@@ -44,6 +44,9 @@ pub struct Report {
     pub recovery: Option<Vec<RecoveryRate>>,
     /// How often one failure was followed by another. It is null if `goals` is.
     pub transitions: Option<Vec<Transition>>,
+    /// The profiles under which children ran. It is left out if there were none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub profiles: Vec<ProfileUse>,
     /// The ways in which children did not run as the policy says. It is null without a policy.
     pub drift: Option<Vec<Drift>>,
     /// The goals, oldest first. It is null if none was recorded and there is no policy with stages.
@@ -62,7 +65,7 @@ impl Report {
         logs: Coverage,
         policy: Option<&Policy>,
         refused: &RefusedAgents,
-        variants: &Variants,
+        profiles: &Profiles,
         period: Period,
     ) -> Report {
         let mut entries = entry::entries(threads, policy);
@@ -86,6 +89,7 @@ impl Report {
             routes: None,
             recovery: None,
             transitions: None,
+            profiles: Vec::new(),
             drift: None,
             goals: None,
             comparison: None,
@@ -103,7 +107,8 @@ impl Report {
         }
         let Some(policy) = policy else { return report };
 
-        let drift = drift::drift(&entries, policy, refused, variants);
+        report.profiles = profiles.uses(&entries, policy);
+        let drift = drift::drift(&entries, policy, refused, profiles);
         report.ok = drift.is_empty() && report.alerts().is_empty();
         report.drift = Some(drift);
         report.has_prices = !policy.prices.is_empty();

@@ -69,6 +69,11 @@ impl Workplace<'_> {
     }
 }
 
+/// The profile of the session that this process belongs to.
+pub fn session_profile() -> Option<String> {
+    env::var(PROFILE_VARIABLE).ok().filter(|name| !name.is_empty())
+}
+
 /// The folder whose `.rolecast` has the ledger of the project in `top`. A linked worktree may be gone
 /// before anyone audits it, so it uses the main checkout's.
 pub fn ledger_folder(top: &Path) -> PathBuf {
@@ -91,7 +96,7 @@ impl World for Workplace<'_> {
         Origin {
             host: self.host.map(|host| host.driver.name.to_owned()).unwrap_or_default(),
             session: self.id.to_owned(),
-            profile: env::var(PROFILE_VARIABLE).ok().filter(|name| !name.is_empty()),
+            profile: session_profile(),
         }
     }
 

@@ -29,7 +29,7 @@ pub struct Rulebook {
     pub(super) session: Rc<Session>,
     /// The project that has the nearest rules. With the user's own, it is the repository or else the
     /// folder in which the session began.
-    top: PathBuf,
+    pub(super) top: PathBuf,
 }
 
 impl Rulebook {

@@ -81,7 +81,7 @@ impl Home {
 
     /// The policy that was installed here, as it is now. `None` if it is gone or does not load.
     pub(super) fn installed_policy(&self) -> Option<&Loaded> {
-        self.installed.get_or_init(|| self.request.as_ref()?.origin.load().ok()).as_ref()
+        self.installed.get_or_init(|| self.request.as_ref()?.load().ok()).as_ref()
     }
 
     /// Makes sure that a policy which is also installed in one of `others` is loaded only once.
@@ -100,7 +100,7 @@ impl Home {
     /// it finds its host in the installed policy by name.
     pub fn adopt_name_of_installed_copy(&mut self) -> Result<()> {
         let Some(request) = &self.request else { return Ok(()) };
-        let policy = request.origin.reload()?.policy;
+        let policy = request.reload()?.policy;
         if self.host_in(&policy).is_some() {
             return Ok(());
         }

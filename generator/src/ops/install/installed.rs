@@ -42,8 +42,12 @@ pub fn check(homes: &[Home], policy: Option<&Path>) -> Result<UserCheckReport> {
     for (Installed { home, loaded, request }, job) in all.iter().zip(&installation.jobs) {
         let mut diagnostics = loaded.warnings.clone();
         diagnostics.extend(job.diagnostics.clone());
-        let report = CheckReport::new(installation.plan(job)?, &loaded.policy, diagnostics, &request.command());
-        hosts.insert(home.host.clone(), HomeCheck { home: home.name(), profile: request.profile.clone(), report });
+        let report =
+            CheckReport::new(installation.plan(job)?, &loaded.policy, diagnostics, &request.command());
+        hosts.insert(
+            home.host.clone(),
+            HomeCheck { home: home.name(), profile: request.profile.clone(), report },
+        );
     }
     Ok(UserCheckReport { ok: hosts.values().all(|home| home.report.ok), hosts })
 }
@@ -78,7 +82,8 @@ impl<'a> Installed<'a> {
             if let Some(file) = policy {
                 request.origin = Origin::Policy(file.to_owned());
             }
-            let is_alike = |other: &Request| other.origin == request.origin && other.profile == request.profile;
+            let is_alike =
+                |other: &Request| other.origin == request.origin && other.profile == request.profile;
             let loaded = match all.iter().find(|other| is_alike(&other.request)) {
                 Some(other) => other.loaded.clone(),
                 None => Arc::new(request.reload()?),

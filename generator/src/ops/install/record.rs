@@ -112,7 +112,7 @@ impl Request {
     }
 
     pub fn load(&self) -> Result<Loaded> {
-        self.origin.load_with(self.profile.as_deref())
+        self.origin.load(self.profile.as_deref())
     }
 
     /// The same, for a request from a record.
@@ -156,15 +156,12 @@ impl Origin {
         Ok(Origin::Preset { name: name.to_owned(), targets: spelled })
     }
 
-    pub fn load(&self) -> Result<Loaded> {
-        self.load_with(None)
-    }
-
     /// The personal layer is not read, since `check --user` would then have to read it too.
-    fn load_with(&self, profile: Option<&str>) -> Result<Loaded> {
+    fn load(&self, profile: Option<&str>) -> Result<Loaded> {
         match self {
             Origin::Policy(file) => {
-                let Project { tree, policy, warnings } = Project::open_variant(file, ProfileRequest { name: profile, reads_local: false })?;
+                let Project { tree, policy, warnings } =
+                    Project::open_variant(file, ProfileRequest { name: profile, reads_local: false })?;
                 Ok(Loaded { policy, warnings, sources: tree.sources().clone() })
             }
             Origin::Preset { name, targets } => {
@@ -172,17 +169,14 @@ impl Origin {
                 if !targets.is_empty() {
                     text += &format!("targets: {}", quote::yaml(&targets.clone().into()));
                 }
-                let (policy, warnings) =
-                    policy::load_variant(Source::new(source::Origin::Made("arguments"), text), &NoInputs, &Overlays { profile, local: None })?;
+                let (policy, warnings) = policy::load_variant(
+                    Source::new(source::Origin::Made("arguments"), text),
+                    &NoInputs,
+                    &Overlays { profile, local: None },
+                )?;
                 Ok(Loaded { policy, warnings, sources: Sources::default() })
             }
         }
-    }
-
-    /// The same, for an origin from a record.
-    pub fn reload(&self) -> Result<Loaded> {
-        self.require_present()?;
-        self.load()
     }
 
     fn require_present(&self) -> Result<()> {

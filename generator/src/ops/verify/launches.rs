@@ -13,7 +13,11 @@ use crate::render::launch::Circumstances;
 use crate::system;
 
 /// By the name of each host that can be launched. There are none for a plain policy.
-pub fn of_variant(plain: &PlainProject<'_>, variant: &Project, cwd: &Path) -> Result<IndexMap<String, Launched>> {
+pub fn of_variant(
+    plain: &PlainProject<'_>,
+    variant: &Project,
+    cwd: &Path,
+) -> Result<IndexMap<String, Launched>> {
     let policy = &variant.policy;
     let mut launches = IndexMap::new();
     if policy.variant.is_plain() {

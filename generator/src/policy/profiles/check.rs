@@ -61,8 +61,11 @@ fn excerpt(written: &syntax::Policy, edits: &[Edit]) -> syntax::Policy {
         }
     }
 
-    let mut excerpt =
-        syntax::Policy { models: written.models.clone(), main: main_choice(&written.main), ..Default::default() };
+    let mut excerpt = syntax::Policy {
+        models: written.models.clone(),
+        main: main_choice(&written.main),
+        ..Default::default()
+    };
     excerpt.delegation.unnamed = written.delegation.unnamed.clone();
     for (name, host) in &written.hosts {
         excerpt.hosts.entry(name.clone()).or_default().efforts.clone_from(&host.efforts);
@@ -71,7 +74,8 @@ fn excerpt(written: &syntax::Policy, edits: &[Edit]) -> syntax::Policy {
     let mut seen = HashSet::new();
     for (id, role) in &written.roles {
         let is_alike_everywhere = role.hosts.is_empty() && role.only.is_none() && role.enabled.is_none();
-        let is_repeat = is_alike_everywhere && !named.contains(id) && !seen.insert((&role.model, &role.effort));
+        let is_repeat =
+            is_alike_everywhere && !named.contains(id) && !seen.insert((&role.model, &role.effort));
         if !is_repeat && (named.contains(id) || has_one_of(role, &tiers)) {
             excerpt.roles.insert(id.clone(), role_choice(role));
         }

@@ -105,7 +105,9 @@ fn find_in_tree(path: &[String], value: &Value, secrets: &mut Vec<Secret>) {
                 let path = below(index.to_string());
                 let flag = items[..index].last().and_then(Value::as_str).unwrap_or_default();
                 match item.as_str() {
-                    Some(text) if flag.starts_with('-') && !flag.contains('=') && looks_secret(flag, text) => {
+                    Some(text)
+                        if flag.starts_with('-') && !flag.contains('=') && looks_secret(flag, text) =>
+                    {
                         secrets.push(Secret { path, text: text.to_owned() });
                     }
                     _ => find_in_tree(&path, item, secrets),

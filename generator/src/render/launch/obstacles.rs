@@ -12,7 +12,12 @@ use crate::policy::{Host, Policy};
 const MAX_SINGLE_BYTES: usize = (128 << 10) - 1;
 const MAX_TOTAL_BYTES: usize = if cfg!(windows) { 30_000 } else { 900_000 };
 
-pub(super) fn first(policy: &Policy, host: &Host, changes: &Changes, command: &Command) -> Option<Diagnostic> {
+pub(super) fn first(
+    policy: &Policy,
+    host: &Host,
+    changes: &Changes,
+    command: &Command,
+) -> Option<Diagnostic> {
     secret(policy, host, changes, command).or_else(|| excess(host, changes, command))
 }
 
@@ -23,7 +28,8 @@ fn secret(policy: &Policy, host: &Host, changes: &Changes, command: &Command) ->
         for secret in secrets::find_in_keys(&host.team.roles[&file.id].extra) {
             let quoted = serde_json::Value::from(secret.text.as_str()).to_string();
             let escaped = &quoted[1..quoted.len() - 1];
-            let is_passed = command.args.iter().any(|arg| arg.contains(&secret.text) || arg.contains(escaped));
+            let is_passed =
+                command.args.iter().any(|arg| arg.contains(&secret.text) || arg.contains(escaped));
             if is_passed && !policy.allow.accepts_for(&Code::Credential, &file.id) {
                 let message = format!(
                     "`extra.{}` of `{}` looks like a secret, and {} would get it in an argument, which all users of this machine can read",

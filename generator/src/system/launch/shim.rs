@@ -59,7 +59,11 @@ mod tests {
             let shim = folder.path().join("acme.CMD");
             fs::write(&shim, format!("{HEAD}{last_lines}\r\n")).unwrap();
             let words = command_behind(&shim).map(|command| {
-                [command.get_program()].into_iter().chain(command.get_args()).map(PathBuf::from).collect::<Vec<_>>()
+                [command.get_program()]
+                    .into_iter()
+                    .chain(command.get_args())
+                    .map(PathBuf::from)
+                    .collect::<Vec<_>>()
             });
             assert_eq!(words, expected, "{last_lines}");
         }

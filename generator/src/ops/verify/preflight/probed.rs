@@ -58,7 +58,8 @@ fn overridden_main_model(setup: &Setup<'_>) -> Option<HostFinding> {
     let variable = setup.probe.spec().models.main_variable.as_ref()?;
     let declared = setup.subject.host.team.main.choice.model.as_ref()?;
     let value = env::var(variable).ok()?;
-    if !setup.subject.pins_main || setup.subject.passes_main_model() || value.is_empty() || value == *declared {
+    if !setup.subject.pins_main || setup.subject.passes_main_model() || value.is_empty() || value == *declared
+    {
         return None;
     }
     let message = format!("`{variable}={value}` in your environment overrides the model of `main`");

@@ -83,7 +83,10 @@ fn effort_override(setup: &Setup<'_>) -> Option<HostFinding> {
 fn main_model_override(setup: &Setup<'_>) -> Option<HostFinding> {
     let variable = Variable::find(setup, "ANTHROPIC_MODEL")?;
     let declared = setup.subject.host.team.main.choice.model.as_ref()?;
-    if !setup.subject.pins_main || setup.subject.passes_main_model() || names_model(setup, &variable, declared) {
+    if !setup.subject.pins_main
+        || setup.subject.passes_main_model()
+        || names_model(setup, &variable, declared)
+    {
         return None;
     }
     overridden(&variable, &[MAIN], Aspect::MODEL_AND_EFFORT)
