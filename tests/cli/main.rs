@@ -17,6 +17,8 @@ mod histories;
 mod import;
 mod install;
 mod interruption;
+#[cfg(unix)]
+mod launch;
 mod layout;
 mod limits;
 #[cfg(unix)]
@@ -47,6 +49,8 @@ tests! {
         import,
         install,
         interruption,
+        #[cfg(unix)]
+        launch,
         layout,
         limits,
         #[cfg(unix)]

@@ -15,6 +15,7 @@ mod goals;
 mod hosts;
 mod ledger;
 mod period;
+mod profiles;
 mod recovery;
 mod report;
 mod roles;
@@ -37,6 +38,8 @@ pub use self::goals::{Goal, Source};
 pub use self::hosts::{drivers_with_logs, policy_host};
 use self::ledger::Ledgers;
 use self::period::Period;
+pub use self::profiles::ProfileUse;
+use self::profiles::Profiles;
 pub use self::recovery::{AlertState, RecoveryRate};
 pub use self::report::Report;
 pub use self::roles::{ModelFigures, UNKNOWN};
@@ -92,11 +95,13 @@ pub fn audit(request: AuditRequest<'_>, on_read: &(dyn Fn(FileRead) + Sync)) -> 
     let period = Period::new(request.since, request.until, Timestamp::now())?;
     let policy;
     let project_folder;
+    let mut project_file = None;
     match request.policy_file {
         Ok(file) => {
             let project = Project::open(&file)?;
             project_folder = project.tree.dir().to_owned();
             policy = Some(project.policy);
+            project_file = Some(file);
         }
         Err(no_policy_file) => {
             policy = sources::installed_policy()?;
@@ -116,7 +121,8 @@ pub fn audit(request: AuditRequest<'_>, on_read: &(dyn Fn(FileRead) + Sync)) -> 
     };
     let Evidence { threads, records, coverage } = read(&folders, request.logs, &project_folder, on_read);
     let refused = RefusedAgents::find(policy, &project_folder);
-    let mut report = Report::new(&threads, &records, coverage, policy, &refused, period);
+    let profiles = Profiles::read(project_file.as_deref(), &project_folder, &records);
+    let mut report = Report::new(&threads, &records, coverage, policy, &refused, &profiles, period);
     if let Some(by) = request.by {
         report.compare(by);
     }
