@@ -6,6 +6,7 @@ mod support;
 mod arguments;
 mod audit;
 mod detach;
+mod diff;
 mod docs;
 mod formatters;
 #[cfg(unix)]
@@ -16,6 +17,8 @@ mod histories;
 mod import;
 mod install;
 mod interruption;
+#[cfg(unix)]
+mod launch;
 mod layout;
 mod limits;
 #[cfg(unix)]
@@ -35,6 +38,7 @@ tests! {
         arguments,
         audit,
         detach,
+        diff,
         docs,
         formatters,
         #[cfg(unix)]
@@ -45,6 +49,8 @@ tests! {
         import,
         install,
         interruption,
+        #[cfg(unix)]
+        launch,
         layout,
         limits,
         #[cfg(unix)]
