@@ -40,7 +40,7 @@ pub struct Policy {
     /// The packs to render: built-in names, or folders such as `./packs/acme`. Required.
     pub targets: Vec<String>,
     /// Codes of warnings that you have seen and accept. They are no longer shown. `{ CODE: [NAME] }`
-    /// accepts one for those names alone.
+    /// accepts one for those names alone. `widens-layer` lets the policy go beyond a layer from git.
     pub allow: Vec<Allowed>,
     /// The language of the packs' own wording. Default `en`.
     pub language: Language,
