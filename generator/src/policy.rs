@@ -11,6 +11,7 @@ mod commands;
 mod defaults;
 pub mod diff;
 mod extends;
+mod fetched;
 mod grants;
 pub mod handoff;
 mod hosts;
@@ -45,6 +46,7 @@ use serde_json::{Map, Value};
 
 pub use self::commands::Command;
 pub use self::defaults::{DefaultSource, DefaultValue, Defaults};
+pub use self::fetched::read_git_layers;
 pub use self::grants::elsewhere::LimitElsewhere;
 pub use self::grants::names::finds_skill;
 pub use self::grants::{Holder, Holding};
@@ -93,12 +95,14 @@ pub struct Policy {
     pub routing: Table,
     pub handoff: IndexMap<String, Field>,
     pub mirrors: Vec<mirror::Mirror>,
+    /// As they are written. Each [`Host`] has its own in its own terms.
+    servers: IndexMap<String, syntax::Server>,
     pub allow: Allow,
     /// Role, then host, to the `extra` for a host that is no target. It may hold the role's only limits.
     dormant_extras: IndexMap<String, IndexMap<String, Map<String, Value>>>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Delegation {
     /// A child must be started with a role.
     pub role_required: bool,

@@ -45,7 +45,7 @@ impl Layers {
         budget: &Budget,
         problems: &mut Diagnostics,
     ) -> Result<(Layers, Value)> {
-        let lineage = extends::follow(top, inputs, budget, &|_| Ok(()))?;
+        let lineage = extends::follow(top, inputs, budget, None)?;
         let git_layers = lineage.git_layers();
         let Lineage { layers, remotes, warnings } = lineage;
         problems.extend(warnings);
@@ -72,7 +72,7 @@ impl Layers {
 
     /// Reads them for a caller who needs no role, and so no role's file.
     pub(super) fn read_without_roles(top: Arc<Source>, inputs: &dyn Inputs) -> Result<(Layers, Value)> {
-        let lineage = extends::follow(top, inputs, &Budget::default(), &|_| Ok(()))?;
+        let lineage = extends::follow(top, inputs, &Budget::default(), None)?;
         let (mut layers, mut tree) = Layers::stack(lineage.layers);
         let mut additions = Additions::default();
         for layer in layers.upper.iter_mut().rev() {

@@ -147,6 +147,7 @@ fn resolve(
         routing,
         handoff,
         mirrors,
+        servers: written.mcp,
         allow,
         layers,
     };
