@@ -28,6 +28,7 @@ mod packaging;
 mod presets;
 mod reports;
 mod routing;
+mod teams;
 mod texts;
 mod update;
 mod verify;
@@ -60,6 +61,7 @@ tests! {
         presets,
         reports,
         routing,
+        teams,
         texts,
         update,
         verify,

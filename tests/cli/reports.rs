@@ -67,6 +67,7 @@ fn each_report_fits_its_schema() {
         ("pack-list", "pack list"),
         ("audit", "audit"),
         ("update", "update --models --dry-run"),
+        ("update-layers", "update"),
         ("detach", "detach --dry-run"),
         ("failure", "explain nobody"),
     ];
@@ -78,6 +79,9 @@ fn each_report_fits_its_schema() {
     sandbox.shell(commit).0.exits(0);
     sandbox.write("rolecast.yaml", "extends: harness\n");
     require_fit("diff", &sandbox.run("diff --format json").exits(1));
+
+    sandbox.write("../team/rolecast.yaml", "extends: { git: ../project }\n");
+    require_fit("update-layers", &sandbox.run("update --policy ../team/rolecast.yaml --format json").exits(0));
 
     let agents = Sandbox::new();
     agents.write(".claude/agents/a.md", "---\nname: a\ndescription: b\n---\nc\n");

@@ -4,6 +4,7 @@
 mod diff;
 mod goal;
 mod inputs;
+mod layers;
 mod logs;
 mod measure;
 mod peers;
@@ -75,6 +76,7 @@ fn measure_all(args: &Args, folders: Vec<PathBuf>, terminal: &Terminal) -> io::R
         time_floor(&bench, &generated, &mut comparison)?;
         other_commands(&bench, &roles, &generated, &mut commands)?;
         diff::lived_in(&bench, &roles, &mut commands)?;
+        layers::from_git(&bench, &roles, &mut commands)?;
         bench.clear()?;
     }
     comparison.group_by_job();

@@ -13,6 +13,7 @@ use super::{include, overlay, syntax};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::inputs::Inputs;
+use crate::base::key_path::KeyPath;
 use crate::base::source::{Place, Source};
 use crate::base::text;
 use crate::format::yaml::{self, Budget};
@@ -45,6 +46,22 @@ impl Layer {
     ) -> Result<()> {
         self.files = include::read(&self.source, &self.keys, inputs, budget, warnings)?;
         Ok(())
+    }
+
+    /// A higher layer that sets one of two such names is taken to have set both. A path in the other would
+    /// then start at that layer's folder, and a layer from git could name the project's files that way.
+    pub fn refuse_twins(&self) -> Result<()> {
+        let mut problems = Diagnostics::default();
+        for path in overlay::twins(&mut Vec::new(), &self.keys) {
+            problems.push(given_twice(&path).at(Place::value(&self.source, &path).key()));
+        }
+        for (id, file) in &self.files {
+            for path in overlay::twins(&mut vec!["roles".to_owned(), id.clone()], &file.role()) {
+                let keys: Vec<_> = path.iter().map(String::as_str).collect();
+                problems.push(given_twice(&path).at(file.place(&keys).key()));
+            }
+        }
+        problems.stop_on_error()
     }
 
     /// Lays the defaults over `tree`, then the role files, and then the layer's own keys.
@@ -102,10 +119,9 @@ impl Layer {
 
     fn lay(&self, tree: &mut Value, upper: &Value, problems: &mut Diagnostics) {
         for path in overlay::lay(tree, upper) {
-            let message = format!("`{path}` is given twice, in different letter case");
             let keys: Vec<_> = path.iter().map(String::as_str).collect();
             let place = self.place(&keys).unwrap_or_else(|| Place::value(&self.source, &keys));
-            problems.push(Diagnostic::error(Code::Duplicate, message).at(place.key()));
+            problems.push(given_twice(&path).at(place.key()));
         }
     }
 
@@ -268,6 +284,10 @@ fn defaults_beside(defaults: &Value, says: &dyn Fn(&str) -> bool) -> Value {
         }
     }
     defaults
+}
+
+fn given_twice(path: &KeyPath) -> Diagnostic {
+    Diagnostic::error(Code::Duplicate, format!("`{path}` is given twice, in different letter case"))
 }
 
 fn looks_new(role: &Value) -> bool {

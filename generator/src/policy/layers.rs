@@ -60,10 +60,18 @@ impl Layers {
         budget: &Budget,
         problems: &mut Diagnostics,
     ) -> Result<(Layers, Value)> {
+        let has_git_layer = lineage.iter().any(|layer| layer.source.origin.is_fetched());
+        if has_git_layer {
+            // The lowest layer may not be among the upper ones.
+            Layer::new(lineage[0].source.clone(), lineage[0].keys.clone()).refuse_twins()?;
+        }
         let (mut layers, mut tree) = Layers::stack(lineage);
         let mut additions = Additions::default();
         for layer in layers.upper.iter_mut().rev() {
             layer.read_files(inputs, budget, problems)?;
+            if has_git_layer {
+                layer.refuse_twins()?;
+            }
             layer.lay_over(&mut tree, &mut additions, budget, problems)?;
         }
         layers.joined = additions.join(&mut tree, &layers, problems);

@@ -47,6 +47,33 @@ pub(super) fn lay(base: &mut Value, upper: &Value) -> Vec<KeyPath> {
     repeated
 }
 
+/// The path of each name that one map has twice in different letter case, however deep. `value` is to be
+/// laid at `path`, which is in lower case.
+pub(super) fn twins(path: &mut Vec<String>, value: &Value) -> Vec<KeyPath> {
+    let mut found = Vec::new();
+    let Some(map) = value.as_object() else { return found };
+    // A server's variables and headers are spelled as the server wants them.
+    if keys_at(path) != Keys::Policy || *path == ["mcp"] {
+        return found;
+    }
+    let mut seen = HashSet::new();
+    for (key, below) in map {
+        let lower = key.to_lowercase();
+        if !seen.insert(lower.clone()) {
+            found.push(KeyPath::from_iter([key]));
+        }
+        let length = path.len();
+        if length == 0 && lower == "defaults" {
+            path.extend(["roles".to_owned(), "*".to_owned()]);
+        } else {
+            path.push(lower);
+        }
+        found.extend(twins(path, below).iter().map(|twin| [key].into_iter().chain(twin.iter()).collect::<KeyPath>()));
+        path.truncate(length);
+    }
+    found
+}
+
 /// `path` is in lower case.
 fn lay_at(path: &mut Vec<String>, base: &mut Value, upper: &Value, repeated: &mut Vec<KeyPath>) {
     let keys = keys_at(path);

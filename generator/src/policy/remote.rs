@@ -186,3 +186,61 @@ fn is_local(url: &str) -> bool {
 fn is_relative(url: &str) -> bool {
     server_length(url) == 0 && !url.starts_with(['/', '\\', '~']) && !has_drive(url)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn remote(url: &str, parent: Option<&Remote>) -> Option<Remote> {
+        Remote::new(url, &Origin::File("teams/web.yaml".to_owned()), parent).ok()
+    }
+
+    #[test]
+    fn a_relative_url_starts_at_the_file_or_the_repository_that_has_it() {
+        assert_eq!(remote("../../company", None).unwrap().url(), "../company");
+        for (parent, expected) in [
+            ("https://example.com/acme/team.git", "https://example.com/acme/base.git"),
+            ("git@example.com:acme/team.git", "git@example.com:acme/base.git"),
+            ("ssh://git@example.com:22/acme/team/", "ssh://git@example.com:22/acme/base.git"),
+            ("/srv/team", "/srv/base.git"),
+        ] {
+            let parent = remote(parent, None).unwrap();
+            assert_eq!(remote("../base.git", Some(&parent)).unwrap().url(), expected);
+            assert_eq!(remote("../../../base.git", Some(&parent)), None);
+        }
+    }
+
+    #[test]
+    fn a_password_or_a_token_is_a_credential_and_an_ssh_user_is_not() {
+        for (url, expected) in [
+            ("https://me:pw@example.com/a", &["me:pw"][..]),
+            ("https://token@example.com/a", &["token"]),
+            ("https://me:p/w@example.com/a", &["me:p/w"]),
+            ("https://example.com/a?token=1", &["token=1"]),
+            ("ssh://me:pw@example.com/a", &["me:pw"]),
+            ("ssh://git@example.com/a", &[]),
+            ("git@example.com:a", &[]),
+            ("https://example.com:8443/@acme/a", &[]),
+        ] {
+            assert_eq!(credentials(url), expected, "{url}");
+        }
+    }
+
+    #[test]
+    fn no_url_of_a_fetched_layer_is_an_option_a_helper_or_a_folder_of_this_machine() {
+        const PIECES: [&str; 14] =
+            ["..", ".", "/", "\\", ":", "::", "://", "-", "@", "~", "ext", "file", "ssh", "a"];
+        let parent = remote("https://example.com/acme/team", None).unwrap();
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let written: String = (0..rng.usize(1..7)).map(|_| PIECES[rng.usize(..PIECES.len())]).collect();
+            let Some(found) = remote(&written, Some(&parent)) else { continue };
+            let url = found.url();
+            // Git takes a URL for a path unless a colon comes before the first slash.
+            let (start, rest) = url.split_once(':').expect(url);
+            assert!(!start.contains('/') && !url.starts_with('-') && !url.starts_with("file://"), "{url}");
+            assert!(!rest.starts_with(':') && (!rest.starts_with("//") || start.contains("ssh") || start == "https"), "{url}");
+            assert!(path::RelPath::new(&found.folder()).is_ok(), "{url}");
+        }
+    }
+}
