@@ -97,6 +97,8 @@ pub struct Policy {
     pub mirrors: Vec<mirror::Mirror>,
     /// As they are written. Each [`Host`] has its own in its own terms.
     servers: IndexMap<String, syntax::Server>,
+    /// As they are written, whether or not one of them is laid over the policy.
+    profiles: IndexMap<String, syntax::Profile>,
     pub allow: Allow,
     /// What was laid over the policy. It is plain for every output of a project.
     pub variant: Variant,
@@ -120,6 +122,8 @@ pub struct Host {
     pub team: Team,
     /// `hosts.<host>.settings`
     pub settings: Map<String, Value>,
+    /// `hosts.<host>.efforts`, which the team has had applied.
+    efforts: IndexMap<String, String>,
     pub servers: servers::HostServers,
     /// Whether the guard holds what the host does not.
     pub enforce: bool,

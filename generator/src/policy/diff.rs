@@ -8,6 +8,7 @@ mod agents;
 mod files;
 mod hidden;
 mod native;
+mod profiles;
 mod report;
 mod routes;
 mod strength;
@@ -19,9 +20,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use self::report::Recorder;
-pub use self::report::{
-    Concern, Diff, Edit, KeyChange, RecoveryChange, RoleChange, RouteChange, TextChange,
-};
+pub use self::report::{Concern, Diff, Edit, KeyChange, RecoveryChange, RoleChange, RouteChange, TextChange};
 use super::{Delegation, Field, Host, Limits, Overrides, Policy, Price, Team};
 use crate::base::allow::Allow;
 use crate::routing::syntax::Hold;
@@ -104,10 +103,12 @@ fn compare_shared(old: Option<&Policy>, new: &Policy, recorder: &mut Recorder) {
         routing: _,
         mirrors: _,
         servers: _,
+        profiles: _,
         // These say where things are written, or reach no host.
         layers: _,
         dormant_extras: _,
         detached: _,
+        variant: _,
     } = new;
     files::compare_packs(old.map_or(&[], |old| &old.packs), packs, recorder);
     recorder.key("language", old.map(|old| old.language).unwrap_or_default(), *language, None);
@@ -127,6 +128,7 @@ fn compare_on_host(old: Option<Side<'_>>, new: Side<'_>, recorder: &mut Recorder
     let Team { main: _, roles: _, unnamed: _, routing: _, sections: _, style: _, rules: _, commands: _ } =
         new.team;
     agents::compare(old, new, recorder);
+    profiles::compare(old, new, recorder);
     files::compare_main_texts(old.map(|old| old.team), new.team, recorder);
 
     let was_enforced = old.is_none_or(Side::enforce);
@@ -136,9 +138,24 @@ fn compare_on_host(old: Option<Side<'_>>, new: Side<'_>, recorder: &mut Recorder
     recorder.key("routing.hold", old_hold, new.hold(), Concern::Enforcement.when(is_looser));
 
     let Some(host) = new.host else { return };
-    let Host { name: _, pack: _, rendered: _, team: _, enforce: _, hold: _, settings, servers: _ } = host;
+    let Host {
+        name: _,
+        pack: _,
+        rendered: _,
+        team: _,
+        enforce: _,
+        hold: _,
+        settings,
+        efforts: _,
+        servers: _,
+    } = host;
     let old_host = old.and_then(|old| Some((old.policy, old.host?)));
-    native::compare_settings(old_host.map_or(&Map::new(), |(_, old)| &old.settings), settings, host, recorder);
+    native::compare_settings(
+        old_host.map_or(&Map::new(), |(_, old)| &old.settings),
+        settings,
+        host,
+        recorder,
+    );
     native::compare_servers(old_host, (new.policy, host), recorder);
     files::compare_on_host(old_host, (new.policy, host), recorder);
 }
@@ -173,7 +190,12 @@ fn compare_handoff(old: &IndexMap<String, Field>, new: &IndexMap<String, Field>,
         let before = before.unwrap_or(&no_field);
         recorder.key(&key("required"), before.required, *required, loosens(before.required));
         recorder.key(&key("approval"), before.approval, *approval, loosens(before.approval));
-        recorder.key(&key("for"), &before.for_stage, for_stage, loosens(before.required && for_stage.is_some()));
+        recorder.key(
+            &key("for"),
+            &before.for_stage,
+            for_stage,
+            loosens(before.required && for_stage.is_some()),
+        );
         for (field, from, to) in [
             ("fact", &before.fact, fact),
             ("stage", &before.stage, stage),
@@ -190,7 +212,8 @@ fn price_list(prices: &IndexMap<String, IndexMap<String, Price>>) -> IndexMap<St
     for (tier, by_host) in prices {
         for (host, &Price { input, cached, cache_write, output }) in by_host {
             let (cached, cache_write) = (cached.unwrap_or(input), cache_write.unwrap_or(input));
-            let price = json!({ "input": input, "cached": cached, "cache_write": cache_write, "output": output });
+            let price =
+                json!({ "input": input, "cached": cached, "cache_write": cache_write, "output": output });
             list.insert(format!("prices.{tier}.{host}"), price);
         }
     }

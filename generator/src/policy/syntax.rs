@@ -20,7 +20,7 @@ use serde_json::{Map, Value};
 pub use self::allow::Allowed;
 pub use self::bases::{Base, GitBase};
 pub use self::grants::{Delegate, Limit, OrInherit};
-pub use self::profiles::{Local, Profile, ProfileAgent};
+pub use self::profiles::{Local, Profile, ProfileAgent, ProfileDelegation, TierAndEffort};
 pub use self::prompts::{Command, CommandOnHost, Rule};
 pub use self::servers::{Server, ServerValue};
 use crate::pack::{Access, Language};

@@ -64,6 +64,7 @@ impl Baseline {
                 rendered: host.rendered,
                 team,
                 settings: of_host.map(|host| host.settings.clone()).unwrap_or_default(),
+                efforts: host.efforts.clone(),
                 servers,
                 enforce: of_host.and_then(|host| host.enforce).or(written.enforce).unwrap_or(true),
                 hold: written.routing.hold,
