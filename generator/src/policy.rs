@@ -96,6 +96,8 @@ pub struct Policy {
     pub handoff: IndexMap<String, Field>,
     pub mirrors: Vec<mirror::Mirror>,
     pub allow: Allow,
+    /// As they are written. None of them is applied unless `variant` names it.
+    pub profiles: IndexMap<String, syntax::Profile>,
     /// What was laid over the policy. It is plain for every output of a project.
     pub variant: Variant,
     /// Role, then host, to the `extra` for a host that is no target. It may hold the role's only limits.

@@ -158,7 +158,7 @@ impl CheckReport {
             foreign: Vec::new(),
             diagnostics,
             outputs: 0,
-            command: GENERATE,
+            command: GENERATE.to_owned(),
             allow_line: String::new(),
         }
     }

@@ -49,7 +49,7 @@ pub struct ModelChange {
     pub host: String,
     /// The dotted key of the policy, such as `models.light.HOST`.
     pub key: String,
-    /// Null for an id among a host's native keys.
+    /// Null for an id in a profile or among a host's native keys.
     pub tier: Option<String>,
     pub from: String,
     pub to: String,
@@ -218,7 +218,7 @@ impl Update<'_> {
         let tier_ids: Vec<_> = tiers.map(|mention| mention.id.as_str()).collect();
         let verdicts = models.for_tiers(&tier_ids);
         for mention in &mentions {
-            // An id among the native keys follows the tier that has it.
+            // An id in a profile or among the native keys follows the tier that has it.
             let verdict = verdicts.get(mention.id.as_str()).cloned();
             let outcome = match verdict.or_else(|| models.successor(&mention.id).map(Verdict::Suggested)) {
                 None => continue,

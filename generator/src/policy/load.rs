@@ -164,6 +164,7 @@ fn resolve(
         handoff,
         mirrors,
         allow,
+        profiles: written.profiles,
         variant,
         layers,
     };

@@ -1,4 +1,4 @@
-//! Finds the model ids in a policy: those of its tiers, and any among a host's native keys.
+//! Finds the model ids in a policy: those of its tiers and its profiles, and any among a host's native keys.
 
 use serde_json::{Map, Value};
 
@@ -33,6 +33,14 @@ pub fn find(policy: &Policy, host: &Host) -> Vec<Mention> {
         if let Some(id) = ids.get(&host.name) {
             let path = KeyPath::from_iter(["models", tier, &host.name]);
             mentions.push(Mention { path, tier: Some(tier.clone()), id: id.trim().to_owned() });
+        }
+    }
+    for (name, profile) in &policy.profiles {
+        for (tier, ids) in &profile.models {
+            for (written_host, id) in ids.iter().filter(|(other, _)| other.eq_ignore_ascii_case(&host.name)) {
+                let path = KeyPath::from_iter(["profiles", name, "models", tier, written_host]);
+                mentions.push(Mention { path, tier: None, id: id.trim().to_owned() });
+            }
         }
     }
     add_native(&KeyPath::from_iter(["hosts", &host.name, "settings"]), &host.settings, &mut mentions);
