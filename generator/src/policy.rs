@@ -100,6 +100,8 @@ pub struct Policy {
     /// As they are written, whether or not one of them is laid over the policy.
     profiles: IndexMap<String, syntax::Profile>,
     pub allow: Allow,
+    /// As they are written. None of them is applied unless `variant` names it.
+    pub profiles: IndexMap<String, syntax::Profile>,
     /// What was laid over the policy. It is plain for every output of a project.
     pub variant: Variant,
     /// Role, then host, to the `extra` for a host that is no target. It may hold the role's only limits.

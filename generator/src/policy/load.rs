@@ -167,6 +167,7 @@ fn resolve(
         servers: written.mcp,
         profiles: written.profiles,
         allow,
+        profiles: written.profiles,
         variant,
         layers,
     };
