@@ -15,6 +15,7 @@ use crate::base::text;
 use crate::format::quote;
 use crate::ops::profile::ProfileRequest;
 use crate::ops::project::{self, Project};
+use crate::ops::vendor;
 use crate::pack::builtin;
 use crate::plan::undo::UndoRecord;
 use crate::policy::{self, Overlays};
@@ -160,8 +161,9 @@ impl Origin {
     fn load(&self, profile: Option<&str>) -> Result<Loaded> {
         match self {
             Origin::Policy(file) => {
-                let Project { tree, policy, warnings } =
-                    Project::open_variant(file, ProfileRequest { name: profile, reads_local: false })?;
+                let project = Project::open_variant(file, ProfileRequest { name: profile, reads_local: false })?;
+                vendor::require_intact(&project)?;
+                let Project { tree, policy, warnings } = project;
                 Ok(Loaded { policy, warnings, sources: tree.sources().clone() })
             }
             Origin::Preset { name, targets } => {
