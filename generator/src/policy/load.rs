@@ -119,6 +119,7 @@ fn resolve(
             rendered: packs.iter().any(|target| target.name == pack.name),
             team: resolver.team_of(pack, &servers.names, enforce),
             settings: of_host.map(|host| host.settings.clone()).unwrap_or_default(),
+            efforts: of_host.map(|host| host.efforts.clone()).unwrap_or_default(),
             servers,
             enforce,
             hold: if enforce { written.routing.hold } else { Hold::Off },
@@ -164,7 +165,9 @@ fn resolve(
         handoff,
         mirrors,
         servers: written.mcp,
+        profiles: written.profiles,
         allow,
+        profiles: written.profiles,
         variant,
         layers,
     };
