@@ -41,6 +41,7 @@ fn runs_hosts(page: &str) -> bool {
 
 fn run_examples(text: &str) {
     let sandbox = Sandbox::new();
+    sandbox.write("../home/.gitconfig", "[user]\nname = You\nemail = you@example.com\n");
     if runs_hosts(text) {
         Hosts::of(&sandbox);
     }
