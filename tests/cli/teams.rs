@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::support::hosts::Hosts;
 use crate::support::{Run, Sandbox};
 
 const COMPANY: &str = "\
@@ -182,6 +183,15 @@ fn no_temporary_repository_is_left() {
     }
 }
 
+fn a_real_host_runs_the_roles_of_a_layer_from_git() {
+    let sandbox = sandbox();
+    sandbox.write("rolecast.yaml", EXTENDS);
+    take_update(&sandbox, "project");
+    std::fs::remove_dir_all(sandbox.root.join("company")).unwrap();
+    let mut verify = Hosts::of(&sandbox).reach(sandbox.command("verify --host claude --timeout 600"));
+    Run::of(&mut verify).exits(0).says("reviewer");
+}
+
 crate::tests! {
     one_change_rolls_out_to_three_repositories_that_each_keep_their_difference,
     an_update_that_the_project_would_go_beyond_waits_for_its_consent,
@@ -189,4 +199,5 @@ crate::tests! {
     #[cfg(unix)]
     it_works_from_a_commit_hook_and_runs_no_hook_or_filter_itself,
     no_temporary_repository_is_left,
+    a_real_host_runs_the_roles_of_a_layer_from_git needs Hosts,
 }
