@@ -99,8 +99,6 @@ pub struct Policy {
     pub mirrors: Vec<mirror::Mirror>,
     /// As they are written. Each [`Host`] has its own in its own terms.
     servers: IndexMap<String, syntax::Server>,
-    /// As they are written, whether or not one of them is laid over the policy.
-    profiles: IndexMap<String, syntax::Profile>,
     pub allow: Allow,
     /// As they are written. None of them is applied unless `variant` names it.
     pub profiles: IndexMap<String, syntax::Profile>,

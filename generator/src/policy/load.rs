@@ -165,7 +165,6 @@ fn resolve(
         handoff,
         mirrors,
         servers: written.mcp,
-        profiles: written.profiles,
         allow,
         profiles: written.profiles,
         variant,
