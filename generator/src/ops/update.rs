@@ -1,5 +1,7 @@
 //! `update --models`: moves a policy off the models that its hosts have retired.
 //!
+//! Without `--models`, `layers` does the work.
+//!
 //! For each host, `mentions` finds where the policy names a model, and `succession` chooses the new ones.
 //! `rewrite` then edits the files that hold those lines.
 

@@ -30,7 +30,7 @@ pub struct Lock {
     pub policy: Option<String>,
     /// A unit has several records only after a merge or an interrupted run; any of them counts.
     pub records: BTreeMap<RelPath, Vec<Record>>,
-    /// Only `update` changes these. Any other run hands them on.
+    /// Only `update` makes these. Any other run hands them on.
     pub pins: Pins,
 }
 

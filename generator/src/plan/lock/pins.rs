@@ -110,7 +110,8 @@ impl Pins {
 
         let folders: BTreeSet<_> = self.layers.iter().map(|pin| pin.folder.as_str()).collect();
         for folder in folders {
-            let files: Vec<_> = settled.files.iter().filter(|file| is_in(folder, &file.path)).cloned().collect();
+            let files: Vec<_> =
+                settled.files.iter().filter(|file| is_in(folder, &file.path)).cloned().collect();
             let hash = hash_of_all(&files);
             if let Some(pin) = self.layers.iter().find(|pin| pin.folder == folder && pin.hash == hash) {
                 settled.layers.insert(pin.clone());
@@ -146,7 +147,11 @@ impl Pins {
         let [hash, mode @ ("644" | "755"), path] = fields.splitn(3, ' ').collect::<Vec<_>>()[..] else {
             return Err(unreadable());
         };
-        self.files.insert(PinnedFile { path: vendor_path(path)?, hash: hash.parse()?, executable: mode == "755" });
+        self.files.insert(PinnedFile {
+            path: vendor_path(path)?,
+            hash: hash.parse()?,
+            executable: mode == "755",
+        });
         Ok(())
     }
 }
@@ -180,11 +185,16 @@ fn vendor_path(path: &str) -> Result<String, Diagnostic> {
 /// Git sees a conflict in changes to neighbouring lines, so a blank line comes before each layer.
 impl fmt::Display for Pins {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut by_folder: BTreeMap<_, String> = BTreeMap::new();
         for Pin { folder, commit, hash, reference, url } in &self.layers {
-            writeln!(f, "\nlayer {folder} {commit} {hash} {reference} {url}")?;
-            for file in self.files.iter().filter(|file| is_in(folder, &file.path)) {
-                writeln!(f, "copy {file}")?;
-            }
+            *by_folder.entry(Some(folder.as_str())).or_default() +=
+                &format!("layer {folder} {commit} {hash} {reference} {url}\n");
+        }
+        for file in &self.files {
+            *by_folder.entry(path::vendor_folder(&file.path)).or_default() += &format!("copy {file}\n");
+        }
+        for lines in by_folder.values() {
+            write!(f, "\n{lines}")?;
         }
         Ok(())
     }
