@@ -166,7 +166,7 @@ fn it_does_not_matter_which_layer_widens() {
     check(
         "roles:\n  operator: null\n  ours: { description: Ours., instructions: Do., on_demand: true, only: claude,\n    \
          access: write, mcp: [], web: false, hosts: { claude: { name: operator } } }",
-        "roles.ours.access@5",
+        "roles.ours.access@5 roles.ours.extra.tools@5",
     );
 }
 
