@@ -6,6 +6,7 @@ mod support;
 mod arguments;
 mod audit;
 mod detach;
+mod diff;
 mod docs;
 mod formatters;
 #[cfg(unix)]
@@ -16,6 +17,8 @@ mod histories;
 mod import;
 mod install;
 mod interruption;
+#[cfg(unix)]
+mod launch;
 mod layout;
 mod limits;
 #[cfg(unix)]
@@ -25,6 +28,7 @@ mod packaging;
 mod presets;
 mod reports;
 mod routing;
+mod teams;
 mod texts;
 mod update;
 mod verify;
@@ -35,6 +39,7 @@ tests! {
         arguments,
         audit,
         detach,
+        diff,
         docs,
         formatters,
         #[cfg(unix)]
@@ -45,6 +50,8 @@ tests! {
         import,
         install,
         interruption,
+        #[cfg(unix)]
+        launch,
         layout,
         limits,
         #[cfg(unix)]
@@ -54,6 +61,7 @@ tests! {
         presets,
         reports,
         routing,
+        teams,
         texts,
         update,
         verify,

@@ -1,8 +1,10 @@
 //! `cargo xtask bench`: whole-process timings of Rolecast, the competing tools and the floor, in
 //! one run. It prints the tables of `docs/performance.md`.
 
+mod diff;
 mod goal;
 mod inputs;
+mod layers;
 mod logs;
 mod measure;
 mod peers;
@@ -73,11 +75,19 @@ fn measure_all(args: &Args, folders: Vec<PathBuf>, terminal: &Terminal) -> io::R
         }
         time_floor(&bench, &generated, &mut comparison)?;
         other_commands(&bench, &roles, &generated, &mut commands)?;
+        diff::lived_in(&bench, &roles, &mut commands)?;
+        layers::from_git(&bench, &roles, &mut commands)?;
         bench.clear()?;
     }
     comparison.group_by_job();
-    let mut tables =
-        vec![comparison, commands, presets(&bench)?, many_policies(&bench)?, goal::table(&bench)?];
+    let mut tables = vec![
+        comparison,
+        commands,
+        presets(&bench)?,
+        many_policies(&bench)?,
+        goal::table(&bench)?,
+        diff::tables(&bench, args.seed)?,
+    ];
     if args.logs > 0 {
         terminal.status("logs\n");
         tables.push(audit(&bench, args)?);
@@ -127,6 +137,13 @@ fn other_commands(bench: &Bench, roles: &[Role], done: &Path, table: &mut Table)
 
     table.add("explain", bench.time(Case::again(done, "rolecast explain"))?);
     table.add("explain ROLE", bench.time(Case::again(done, "rolecast explain role-5"))?);
+    let profiled =
+        bench.after(&bench.project("profiled", &inputs::with_profile(roles))?, "rolecast generate")?;
+    table.add("check, with a profile", bench.time(Case::again(&profiled, "rolecast check"))?);
+    for host in ["codex", "claude"] {
+        let launch = format!("rolecast launch {host} --profile budget --dry-run");
+        table.add(&format!("launch {host} --dry-run"), bench.time(Case::again(&profiled, &launch))?);
+    }
     let call = inputs::hook_call(done, roles);
     table.add("guard", bench.time(Case::again(done, "rolecast guard --host codex").fed(&call))?);
     table.add("install", bench.time(Case::anew(done, "rolecast install"))?);

@@ -63,7 +63,7 @@ const HOST_TABLES: [(&str, &[&str]); 6] = [
     ("What holds a role's limits", &["Read-only", "No delegation"]),
     ("The main agent", &["Main model", "Routing text"]),
     ("Rules and commands", &["Rules with paths", "Commands"]),
-    ("Outside a project", &["User-wide folder", "`explain --format args`"]),
+    ("Outside a project", &["User-wide folder", "`explain --format args`", "[`launch`](profiles.md)"]),
 ];
 
 /// What each built-in host supports, with a row for each host.
@@ -106,6 +106,7 @@ fn host_cells<'a>(pack: &Pack, spec: &'a HostSpec) -> BTreeMap<&'a str, Option<S
     cells.insert("Skills", skills.map(quote::code));
     cells.insert("User-wide folder", home_folders(spec));
     cells.insert("`explain --format args`", spec.args.as_ref().map(|_| "yes".to_owned()));
+    cells.insert("[`launch`](profiles.md)", spec.launch.as_ref().map(|_| "yes".to_owned()));
     cells
 }
 

@@ -1,5 +1,7 @@
 //! The changes as sentences, in the order in which to read them.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 use serde_json::Value;
 
@@ -175,7 +177,7 @@ impl Writer<'_> {
     fn change(&self, from: &Value, to: &Value) -> String {
         if let (Some(from), Some(to)) = (from.as_array(), to.as_array()) {
             let only_in = |one: &[Value], other: &[Value]| -> Vec<Value> {
-                let other: std::collections::HashSet<_> = other.iter().collect();
+                let other: HashSet<_> = other.iter().collect();
                 one.iter().filter(|entry| !other.contains(entry)).cloned().collect()
             };
             let (gained, lost) = (only_in(to, from), only_in(from, to));
