@@ -82,7 +82,10 @@ fn each_report_fits_its_schema() {
     require_fit("diff", &sandbox.run("diff --format json").exits(1));
 
     sandbox.write("../team/rolecast.yaml", "extends: { git: ../project }\n");
-    require_fit("update-layers", &sandbox.run("update --policy ../team/rolecast.yaml --format json").exits(0));
+    require_fit(
+        "update-layers",
+        &sandbox.run("update --policy ../team/rolecast.yaml --format json").exits(0),
+    );
 
     let agents = Sandbox::new();
     agents.write(".claude/agents/a.md", "---\nname: a\ndescription: b\n---\nc\n");

@@ -20,7 +20,10 @@ const EXTENDS: &str = "extends: { git: ../company }\n";
 
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.write("../home/.gitconfig", "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n");
+    sandbox.write(
+        "../home/.gitconfig",
+        "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n",
+    );
     sandbox.write("../company/rolecast.yaml", COMPANY);
     commit(&sandbox, "company");
     sandbox
@@ -33,7 +36,11 @@ fn run(sandbox: &Sandbox, folder: &str, line: &str) -> Run {
 
 #[track_caller]
 fn commit(sandbox: &Sandbox, folder: &str) -> String {
-    run(sandbox, folder, "git init -q && git add -A && git commit -qm change && git rev-parse HEAD").exits(0).stdout.trim().to_owned()
+    run(sandbox, folder, "git init -q && git add -A && git commit -qm change && git rev-parse HEAD")
+        .exits(0)
+        .stdout
+        .trim()
+        .to_owned()
 }
 
 #[track_caller]
@@ -64,7 +71,11 @@ fn one_change_rolls_out_to_three_repositories_that_each_keep_their_difference() 
         run(&sandbox, name, "rolecast update --check").exits(0);
     }
 
-    sandbox.replace("../company/rolecast.yaml", "Review it., model: standard", "Review it twice., model: frontier");
+    sandbox.replace(
+        "../company/rolecast.yaml",
+        "Review it., model: standard",
+        "Review it twice., model: frontier",
+    );
     let new_commit = commit(&sandbox, "company");
 
     for (name, _) in differences {
@@ -92,7 +103,12 @@ fn one_change_rolls_out_to_three_repositories_that_each_keep_their_difference() 
     std::fs::remove_dir_all(sandbox.root.join("company")).unwrap();
     let file = |name: &str, path: &str| sandbox.read(&format!("../clones/{name}/{path}"));
     for (name, _) in differences {
-        run(&sandbox, name, &format!("git clone -q . ../clones/{name} && cd ../clones/{name} && rolecast check --all")).exits(0);
+        run(
+            &sandbox,
+            name,
+            &format!("git clone -q . ../clones/{name} && cd ../clones/{name} && rolecast check --all"),
+        )
+        .exits(0);
         let reviewer = file(name, ".claude/agents/reviewer.md");
         assert!(reviewer.contains("model: opus") && reviewer.contains("Review it twice."), "{reviewer}");
         assert!(file(name, "rolecast.lock").contains(&new_commit));
@@ -143,9 +159,17 @@ fn updates_on_two_branches_merge() {
     let third = on_branch("three", "company", "version: 1", "# A remark.\nversion: 1");
     run(&sandbox, "project", "git merge -q one").exits(1);
     sandbox.run("generate").exits(2).says("edited-copy");
-    run(&sandbox, "project", "git restore --source=three rolecast.vendor/company-* && rolecast generate && rolecast check").exits(0);
+    run(
+        &sandbox,
+        "project",
+        "git restore --source=three rolecast.vendor/company-* && rolecast generate && rolecast check",
+    )
+    .exits(0);
     let lock = sandbox.read("rolecast.lock");
-    assert!(lock.contains(&third) && lock.matches("\nlayer ").count() == 2 && !lock.contains("<<<"), "{lock}");
+    assert!(
+        lock.contains(&third) && lock.matches("\nlayer ").count() == 2 && !lock.contains("<<<"),
+        "{lock}"
+    );
 }
 
 #[cfg(unix)]
@@ -168,7 +192,8 @@ fn it_works_from_a_commit_hook_and_runs_no_hook_or_filter_itself() {
     run(&sandbox, "project", &format!("{places} git commit -q --allow-empty -am hook")).exits(0);
 
     assert!(sandbox.read("rolecast.lock").contains(&new_commit));
-    let is_untouched = format!("! git cat-file -e {new_commit} && test ! -e .git/shallow -a ! -e .git/FETCH_HEAD");
+    let is_untouched =
+        format!("! git cat-file -e {new_commit} && test ! -e .git/shallow -a ! -e .git/FETCH_HEAD");
     run(&sandbox, "project", &is_untouched).exits(0);
     assert_eq!(run(&sandbox, "project", "git config core.bare").stdout, "false\n");
 }

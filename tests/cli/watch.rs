@@ -55,7 +55,8 @@ fn it_survives_atomic_saves_and_a_policy_that_is_briefly_invalid() {
     expect("../log", "there is no copy");
     for text in ["Fetched.", "Fetched again."] {
         sandbox.write("../company/rolecast.yaml", SMALL.replace("Make the smallest change.", text));
-        let commit = "git init -q && git add -A && git -c user.name=t -c user.email=t@example.com commit -qm a";
+        let commit =
+            "git init -q && git add -A && git -c user.name=t -c user.email=t@example.com commit -qm a";
         sandbox.shell(&format!("(cd ../company && {commit}) && rolecast update")).0.exits(0);
         expect(builder, text);
     }

@@ -39,6 +39,9 @@ mod tests {
 
     #[test]
     fn each_command_is_in_one_group() {
+        for name in GROUPS.iter().flat_map(|(_, names)| *names) {
+            assert!(Cli::command().find_subcommand(name).is_some(), "there is no command `{name}`");
+        }
         for command in Cli::command().get_subcommands().filter(|command| !command.is_hide_set()) {
             let name = command.get_name();
             let count = GROUPS.iter().filter(|(_, names)| names.contains(&name)).count();

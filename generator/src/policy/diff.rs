@@ -19,6 +19,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+pub(super) use self::native::holds_program;
 use self::report::Recorder;
 pub use self::report::{Concern, Diff, Edit, KeyChange, RecoveryChange, RoleChange, RouteChange, TextChange};
 use super::{Delegation, Field, Host, Limits, Overrides, Policy, Price, Team};

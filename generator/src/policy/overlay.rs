@@ -68,7 +68,9 @@ pub(super) fn twins(path: &mut Vec<String>, value: &Value) -> Vec<KeyPath> {
         } else {
             path.push(lower);
         }
-        found.extend(twins(path, below).iter().map(|twin| [key].into_iter().chain(twin.iter()).collect::<KeyPath>()));
+        found.extend(
+            twins(path, below).iter().map(|twin| [key].into_iter().chain(twin.iter()).collect::<KeyPath>()),
+        );
         path.truncate(length);
     }
     found

@@ -239,7 +239,11 @@ mod tests {
             // Git takes a URL for a path unless a colon comes before the first slash.
             let (start, rest) = url.split_once(':').expect(url);
             assert!(!start.contains('/') && !url.starts_with('-') && !url.starts_with("file://"), "{url}");
-            assert!(!rest.starts_with(':') && (!rest.starts_with("//") || start.contains("ssh") || start == "https"), "{url}");
+            assert!(
+                !rest.starts_with(':')
+                    && (!rest.starts_with("//") || start.contains("ssh") || start == "https"),
+                "{url}"
+            );
             assert!(path::RelPath::new(&found.folder()).is_ok(), "{url}");
         }
     }

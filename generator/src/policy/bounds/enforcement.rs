@@ -121,7 +121,12 @@ impl Comparison<'_> {
             } else {
                 facts.is_enforcing(path) && was != is && self.has_anything_to_enforce()
             };
-            if is_weaker {
+            // A `null` also keeps the pack from writing denials of its own, as it does for `overrides: refuse`.
+            let drops_denials = is.is_some_and(|is| is.is_null())
+                && was != is
+                && self.baseline.written.delegation.overrides == Overrides::Refuse
+                && facts.denials.iter().any(|dotted| KeyPath::dotted(dotted).starts_with(path));
+            if is_weaker || drops_denials {
                 let dotted = path.to_string();
                 let change =
                     format!("{} may allow more by its setting {}", new.spec().title, text::names(&[&dotted]));

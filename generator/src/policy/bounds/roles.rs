@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::Comparison;
 use crate::base::path::vendor_folder;
 use crate::base::source::{Origin, Place};
+use crate::policy::diff::holds_program;
 use crate::policy::widening::{RoleOnHost, Widening, widenings};
 use crate::policy::{Host, Role};
 
@@ -33,6 +34,13 @@ impl Comparison<'_> {
         let mut found = widenings(Some(old), new);
         if self.baseline.disabled.contains(&(old.role.id.clone(), host.to_owned())) {
             found.insert(0, Widening::Host);
+        }
+        // The host runs a role's hooks whatever its access is.
+        for (key, value) in &new.role.extra {
+            let is_new = !value.is_null() && old.role.extra.get(key) != Some(value);
+            if is_new && holds_program(key) && old.role.grants.has_narrow_access() {
+                found.push(Widening::Extra { key: key.clone() });
+            }
         }
         let has_wider_access = found.iter().any(|widening| widening.key() == "access");
         for widening in &found {

@@ -137,6 +137,10 @@ fn each_limit_of_a_role_is_held() {
         "roles: { operator: { hosts: { claude: { extra: { tools: [Read, Bash] } } } } }",
         "roles.operator.access@2 roles.operator.extra.tools@2",
     );
+    check(
+        "roles: { reviewer: { hosts: { claude: { extra: { hooks: { Stop: [{ hooks: [{ command: make }] }] } } } } } }",
+        "roles.reviewer.extra.hooks@2",
+    );
     check("mcp:\n  db:\n    args: []", "mcp.db@4");
     check("mcp: { db: { command: null, args: null, external: true } }", "mcp.db@2");
     check("mcp: { db: { hosts: { codex: { extra: { command: other } } } } }", "mcp.db@2");
@@ -174,6 +178,11 @@ fn it_does_not_matter_which_layer_widens() {
 fn enforcement_is_held() {
     check("enforce: false", "enforce@2");
     check("hosts: { codex: { enforce: false } }", "hosts.codex.enforce@2");
+    check_with(
+        &format!("{EXTENDS}hosts: {{ claude: {{ settings: {{ permissions: null }} }} }}"),
+        &[("company", "extends: contract-loop\ndelegation: { overrides: refuse }")],
+        "hosts.claude.settings.permissions@2",
+    );
     check("routing: { hold: advise }", "routing.hold@2");
     check("limits: { writers: 2 }", "limits.writers@2");
     check("limits: null", "limits.concurrent@2 limits.writers@2");

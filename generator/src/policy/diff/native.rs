@@ -19,6 +19,11 @@ type Keys = Map<String, Value>;
 const PROGRAM_KEYS: [&str; 8] =
     ["hooks", "command", "helper", "notify", "plugin", "plugins", "executor", "mcpservers"];
 
+/// Whether a host's key is one of those.
+pub fn holds_program(key: &str) -> bool {
+    PROGRAM_KEYS.iter().any(|ending| text::fold(key).ends_with(ending))
+}
+
 /// Keys of an agent's, a command's or a skill's file that only say how it is shown or how it words things.
 const COSMETIC_KEYS: [&str; 12] = [
     "name",
@@ -211,10 +216,9 @@ fn is_cosmetic(key: &str) -> bool {
 impl Difference<'_> {
     /// A hook that goes away runs nothing, but it may have been what held an agent back.
     fn program_or_unknown(&self) -> Concern {
-        let is_program = |key: &String| PROGRAM_KEYS.iter().any(|ending| text::fold(key).ends_with(ending));
         let adds_something = !is_part_of(self.to, self.from) && !self.to.is_some_and(Value::is_null);
         let is_switch = self.path.len() == 1 && self.to.is_some_and(Value::is_boolean);
-        if adds_something && !is_switch && self.path.iter().any(is_program) {
+        if adds_something && !is_switch && self.path.iter().any(|key| holds_program(key)) {
             Concern::Program
         } else {
             Concern::Unknown
