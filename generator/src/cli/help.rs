@@ -6,7 +6,7 @@ use super::Cli;
 
 const GROUPS: [(&str, &[&str]); 7] = [
     ("Start", &["init", "import"]),
-    ("Keep the hosts' files in step", &["generate", "check", "diff", "update"]),
+    ("Keep the hosts' files in step", &["generate", "check", "update"]),
     ("Understand and review the policy", &["explain", "route", "diff"]),
     ("Work with the roles", &["launch", "goal", "handoff", "guard"]),
     ("Prove and measure", &["verify", "audit"]),
