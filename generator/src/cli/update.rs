@@ -13,7 +13,9 @@ const COMMIT_DIGITS: usize = 10;
 
 /// Fetch the layers from git, or move the policy off retired models
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  rolecast update\n  rolecast update --check\n  rolecast update --models --dry-run")]
+#[command(
+    after_help = "Examples:\n  rolecast update\n  rolecast update --check\n  rolecast update --models --dry-run"
+)]
 pub struct Args {
     /// Fetch nothing: replace each retired model in the policy's files, and keep the tiers apart
     #[arg(long)]

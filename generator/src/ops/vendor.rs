@@ -88,11 +88,21 @@ pub fn hidden_from_git(tree: &Tree, policy_file: &str, copies: &Copies) -> Resul
 
 fn errors(alterations: Alterations) -> Diagnostics {
     let Alterations { edited, added, missing, mixed } = alterations;
-    let restore = format!("`git restore {VENDOR}` takes the committed copy back, and `rolecast update` fetches it anew");
+    let restore = format!(
+        "`git restore {VENDOR}` takes the committed copy back, and `rolecast update` fetches it anew"
+    );
     let kinds = [
-        (edited, "was edited in", format!("make the change in the policy, or in the layer's own repository\n{restore}")),
+        (
+            edited,
+            "was edited in",
+            format!("make the change in the policy, or in the layer's own repository\n{restore}"),
+        ),
         (added, "has gained", "move your own files elsewhere".to_owned()),
-        (missing, "has lost", format!("{restore}\nin a fresh clone, a .gitignore may have kept it out of the commit")),
+        (
+            missing,
+            "has lost",
+            format!("{restore}\nin a fresh clone, a .gitignore may have kept it out of the commit"),
+        ),
         (mixed, "mixes two commits in", "take one side of the merge, or run `rolecast update`".to_owned()),
     ];
     let mut errors = Diagnostics::default();

@@ -153,7 +153,8 @@ impl Walk<'_> {
     fn require_an_end(&self, base: &Source) -> std::result::Result<(), Diagnostic> {
         if let Some(start) = self.trail.iter().position(|seen| seen.origin == base.origin) {
             let message = format!("{} ends up extending itself", self.name_of(&base.origin));
-            let mut names: Vec<_> = self.trail[start..].iter().map(|layer| self.name_of(&layer.origin)).collect();
+            let mut names: Vec<_> =
+                self.trail[start..].iter().map(|layer| self.name_of(&layer.origin)).collect();
             names.push(self.name_of(&base.origin));
             let help = format!("{} extends {}", names[0], names[1..].join(", which extends "));
             return Err(Diagnostic::error(Code::BadValue, message).help(help));

@@ -66,7 +66,8 @@ impl NamingFile<'_> {
                 }
                 for (key, below) in map {
                     // These hold a host's own keys, in which `file` means something else.
-                    if !["extra", "ignored", "settings"].iter().any(|native| key.eq_ignore_ascii_case(native)) {
+                    if !["extra", "ignored", "settings"].iter().any(|native| key.eq_ignore_ascii_case(native))
+                    {
                         self.read_texts(below);
                     }
                 }

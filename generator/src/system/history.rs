@@ -84,7 +84,8 @@ impl History {
             return Ok(None);
         }
         let policy = if name == policy::FILE_NAME { None } else { Some(name.to_owned()) };
-        let step = lock_step(self.lock_file.as_ref(), &Lock { pins: pins.clone(), policy, ..self.known.clone() })?;
+        let step =
+            lock_step(self.lock_file.as_ref(), &Lock { pins: pins.clone(), policy, ..self.known.clone() })?;
         if step.as_ref().is_some_and(Step::has_conflict) {
             let message = format!("nothing was written: {} is read-only", lock::FILE_NAME);
             return Err(Diagnostic::error(Code::Conflict, message).help("make it writable").into());

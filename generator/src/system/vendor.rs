@@ -24,14 +24,16 @@ impl Tree {
         }
         let may_be_copy = |entry: &DirEntry| {
             let name = entry.file_name().to_string_lossy();
-            let is_litter = mirror::is_litter(&name) || mirror::is_editor_file(&name) || name.ends_with(PARTIAL_ENDING);
+            let is_litter =
+                mirror::is_litter(&name) || mirror::is_editor_file(&name) || name.ends_with(PARTIAL_ENDING);
             entry.depth() == 0 || !is_litter
         };
         for entry in WalkDir::new(&folder).follow_root_links(false).into_iter().filter_entry(may_be_copy) {
             let entry = entry.map_err(|error| Diagnostic::io("read", VENDOR, &error.into()))?;
             let path = self.relative(entry.path());
             if entry.path_is_symlink() {
-                let problem = Diagnostic::error(Code::EditedCopy, format!("{path} is a link, and a copy has none"));
+                let problem =
+                    Diagnostic::error(Code::EditedCopy, format!("{path} is a link, and a copy has none"));
                 return Err(problem.help("remove it, and run `rolecast update`").into());
             }
             if entry.file_type().is_dir() {

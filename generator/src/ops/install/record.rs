@@ -161,7 +161,8 @@ impl Origin {
     fn load(&self, profile: Option<&str>) -> Result<Loaded> {
         match self {
             Origin::Policy(file) => {
-                let project = Project::open_variant(file, ProfileRequest { name: profile, reads_local: false })?;
+                let project =
+                    Project::open_variant(file, ProfileRequest { name: profile, reads_local: false })?;
                 vendor::require_intact(&project)?;
                 let Project { tree, policy, warnings } = project;
                 Ok(Loaded { policy, warnings, sources: tree.sources().clone() })

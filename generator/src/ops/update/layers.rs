@@ -22,9 +22,9 @@ use crate::ops::project::{self, Project};
 use crate::ops::vendor;
 use crate::plan::Step;
 use crate::plan::lock::{Copies, Hash, Lock, Pins};
+use crate::policy;
 use crate::policy::diff::{self, Diff};
 use crate::policy::remote::Remote;
-use crate::policy;
 use crate::system::{self, History, State, Tree};
 
 /// What `rolecast update` did.
@@ -124,7 +124,8 @@ fn fetch(tree: &Tree, name: &str) -> Result<Wanted> {
 
 fn nothing_written(mut problems: Diagnostics) -> Diagnostics {
     let mut note = Diagnostic::note(Code::FetchFailed, "nothing was written");
-    let is_fetched = |problem: &Diagnostic| problem.place.as_ref().is_some_and(|at| at.source.origin.is_fetched());
+    let is_fetched =
+        |problem: &Diagnostic| problem.place.as_ref().is_some_and(|at| at.source.origin.is_fetched());
     if problems.0.iter().any(is_fetched) {
         note = note.help(format!("the lines of {VENDOR}/ above are the source's, and not those on the disk"));
     }
@@ -163,7 +164,8 @@ fn compare(tree: &Tree, wanted: &Wanted) -> Result<Changes> {
 /// Other line endings make no difference. Nor does an executable bit that the file system has added.
 fn is_same(found: Option<&File>, wanted: Option<&File>, was_executable: bool) -> bool {
     let (Some(found), Some(wanted)) = (found, wanted) else { return false };
-    let has_other_mode = cfg!(unix) && found.executable != wanted.executable && (wanted.executable || was_executable);
+    let has_other_mode =
+        cfg!(unix) && found.executable != wanted.executable && (wanted.executable || was_executable);
     !has_other_mode && Hash::of(&found.bytes) == Hash::of(&wanted.bytes)
 }
 

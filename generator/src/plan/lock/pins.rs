@@ -110,7 +110,8 @@ impl Pins {
 
         let folders: BTreeSet<_> = self.layers.iter().map(|pin| pin.folder.as_str()).collect();
         for folder in folders {
-            let files: Vec<_> = settled.files.iter().filter(|file| is_in(folder, &file.path)).cloned().collect();
+            let files: Vec<_> =
+                settled.files.iter().filter(|file| is_in(folder, &file.path)).cloned().collect();
             let hash = hash_of_all(&files);
             if let Some(pin) = self.layers.iter().find(|pin| pin.folder == folder && pin.hash == hash) {
                 settled.layers.insert(pin.clone());
@@ -146,7 +147,11 @@ impl Pins {
         let [hash, mode @ ("644" | "755"), path] = fields.splitn(3, ' ').collect::<Vec<_>>()[..] else {
             return Err(unreadable());
         };
-        self.files.insert(PinnedFile { path: vendor_path(path)?, hash: hash.parse()?, executable: mode == "755" });
+        self.files.insert(PinnedFile {
+            path: vendor_path(path)?,
+            hash: hash.parse()?,
+            executable: mode == "755",
+        });
         Ok(())
     }
 }

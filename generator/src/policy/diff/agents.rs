@@ -113,6 +113,10 @@ fn compare_role(old: Option<(Side<'_>, &Role)>, new: (Side<'_>, &Role), fields: 
     {
         wider = widenings(Some(old), new);
     }
+    if fields.is_new && grants.access.is_none() {
+        // It is the default, and the widest access of all.
+        fields.push("access", Value::Null, grants.written(Promise::Access), None);
+    }
     if before.grants != *grants {
         compare_limits(&before.grants, grants, is_reviewer, fields);
     }

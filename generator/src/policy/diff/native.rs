@@ -64,8 +64,7 @@ pub(super) fn compare_settings(old: &Keys, new: &Keys, host: &Host, recorder: &m
         let concern = if settings.is_denial(path) {
             Concern::Access.when(!is_part_of(*from, *to) || *to == Some(&Value::Null))
         } else if settings.is_access(path) {
-            let only_shrinks = from.is_some_and(Value::is_array) && is_part_of(*to, *from);
-            Concern::Access.when(!only_shrinks)
+            Concern::Access.when(!difference.only_drops_grants())
         } else if settings.is_harmless(path) || settings.is_main(path) {
             None
         } else {
@@ -209,6 +208,13 @@ fn is_cosmetic(key: &str) -> bool {
 }
 
 impl Difference<'_> {
+    /// A list of grants with nothing left in it may mean that there is no limit.
+    fn only_drops_grants(&self) -> bool {
+        let lists_grants = self.path.last().is_some_and(|key| key.starts_with("allow"));
+        let has_entries = self.to.and_then(Value::as_array).is_some_and(|entries| !entries.is_empty());
+        lists_grants && has_entries && is_part_of(self.to, self.from)
+    }
+
     /// A hook that goes away runs nothing, but it may have been what held an agent back.
     fn program_or_unknown(&self) -> Concern {
         let is_program = |key: &String| PROGRAM_KEYS.iter().any(|ending| text::fold(key).ends_with(ending));

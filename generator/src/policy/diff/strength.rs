@@ -41,12 +41,22 @@ impl<'a> Side<'a> {
 
     /// Ask this of the old side, so that a change cannot move the scale by which it is measured.
     pub(super) fn is_weaker_model(self, from: Option<&str>, to: Option<&str>) -> bool {
-        let has = |(tier, ids): (&String, &indexmap::IndexMap<String, String>), model: &str| match self.host {
-            Some(host) => ids.get(&host.name).is_some_and(|id| id.trim().eq_ignore_ascii_case(model)),
-            None => tier == model,
-        };
-        let rank = |model: &str| self.policy.tiers.iter().position(|tier| has(tier, model));
-        from != to && is_lower(from.and_then(rank), to.and_then(rank))
+        // Several tiers may have one model.
+        let highest = from.and_then(|model| self.tiers_with(model).pop());
+        let lowest = to.and_then(|model| self.tiers_with(model).first().copied());
+        from != to && is_lower(highest, lowest)
+    }
+
+    /// The positions of the tiers that have a model, from the weakest on.
+    fn tiers_with(self, model: &str) -> Vec<usize> {
+        let mut positions = Vec::new();
+        for (position, (tier, ids)) in self.policy.tiers.iter().enumerate() {
+            let id = self.host.map_or(Some(tier), |host| ids.get(&host.name));
+            if id.is_some_and(|id| id.trim().eq_ignore_ascii_case(model)) {
+                positions.push(position);
+            }
+        }
+        positions
     }
 
     pub(super) fn is_weaker_effort(self, from: Option<&str>, to: Option<&str>) -> bool {

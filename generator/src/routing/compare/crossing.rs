@@ -9,11 +9,11 @@ use std::hash::Hash;
 use crate::routing::solve::{Domain, Solver, TooHard, can_match, matching_part};
 use crate::routing::{Case, Term};
 
-/// The conditions for one pair of answers can be exponentially many. The search for more ends once
-/// they name this many facts in all, which is more than anyone reads.
-const MAX_TERMS: usize = 160;
+/// The conditions for one pair of answers can be exponentially many. Each pair gets an equal share of
+/// this many terms, and the search for more conditions ends when they have used it up.
+const MAX_TERMS: usize = 8000;
 
-/// The most conditions for one pair of answers, once they no longer overlap.
+/// The most conditions for one pair of answers.
 const MAX_PARTS: usize = 128;
 
 /// In a list of these the first that matches gives the answer, and one always matches.
@@ -96,8 +96,9 @@ impl<'a, T: Copy + Eq + Hash> Crossing<'a, T> {
         for region in regions.iter_mut() {
             region.parts[0] = self.widen(region.parts[0].clone(), region, &mut solver)?;
         }
+        let share = MAX_TERMS / regions.len().max(1);
         for region in regions {
-            let covered = self.cover(region, &mut solver);
+            let covered = self.cover(region, share, &mut solver);
             let shortened = covered.and_then(|()| self.drop_needless_parts(region, &mut solver));
             region.separate_parts();
             shortened?;
@@ -138,7 +139,7 @@ impl<'a, T: Copy + Eq + Hash> Crossing<'a, T> {
         Ok(None)
     }
 
-    fn cover(&self, region: &mut Region<T>, solver: &mut Solver) -> Result<(), TooHard> {
+    fn cover(&self, region: &mut Region<T>, most_terms: usize, solver: &mut Solver) -> Result<(), TooHard> {
         let mut known = vec![self.case_of(&region.parts[0])];
         let mut start = region.start;
         loop {
@@ -147,7 +148,7 @@ impl<'a, T: Copy + Eq + Hash> Crossing<'a, T> {
                 region.is_whole = true;
                 return Ok(());
             };
-            if known.iter().map(Vec::len).sum::<usize>() >= MAX_TERMS {
+            if known.len() >= MAX_PARTS || known.iter().map(Vec::len).sum::<usize>() >= most_terms {
                 return Ok(());
             }
             start = pair;

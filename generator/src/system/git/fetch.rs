@@ -47,7 +47,8 @@ pub struct Fetched {
 impl Fetched {
     /// `project` is the policy's folder.
     pub fn new(remote: &Remote, project: &Path) -> Result<Fetched> {
-        let folder = tempfile::tempdir().map_err(|error| Diagnostic::io("create", "a temporary folder", &error))?;
+        let folder =
+            tempfile::tempdir().map_err(|error| Diagnostic::io("create", "a temporary folder", &error))?;
         let git_dir = folder.path().join(".git");
         let mut fetch = Fetch { remote, project, git_dir, project_settings: Vec::new() };
         fetch.init("sha1")?;
@@ -115,7 +116,8 @@ impl Fetch<'_> {
             Ok(id) => Ok(id.trim().to_owned()),
             Err(_) => {
                 let message = format!("`{name}` names no single commit of {}", self.remote.url());
-                Err(Diagnostic::error(Code::UnknownName, message).help("name a branch, a tag or a commit's whole id"))
+                Err(Diagnostic::error(Code::UnknownName, message)
+                    .help("name a branch, a tag or a commit's whole id"))
             }
         }
     }
@@ -137,7 +139,8 @@ impl Fetch<'_> {
             if refs.contains_key("HEAD") {
                 return Ok("HEAD".to_owned());
             }
-            let problem = Diagnostic::error(Code::UnknownName, format!("{url} has no commit on its default branch"));
+            let problem =
+                Diagnostic::error(Code::UnknownName, format!("{url} has no commit on its default branch"));
             return Err(problem.help("name a branch, a tag or a commit under `ref`"));
         };
         let may_be_id = name.len() >= FEWEST_DIGITS && name.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -162,7 +165,8 @@ impl Fetch<'_> {
                     None if names.is_empty() => "it has no commit yet".to_owned(),
                     None => format!("it has {}", text::names(&names)),
                 };
-                Err(Diagnostic::error(Code::UnknownName, format!("{url} has no branch or tag `{name}`")).help(help))
+                Err(Diagnostic::error(Code::UnknownName, format!("{url} has no branch or tag `{name}`"))
+                    .help(help))
             }
         }
     }
@@ -184,9 +188,12 @@ impl Fetch<'_> {
         let mut command = git_command(self.project);
         command.env("GIT_DIR", &self.git_dir);
         // Other users can read a program's arguments, so the settings go through the environment.
-        let mut count = env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0usize);
+        let mut count =
+            env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse().ok()).unwrap_or(0usize);
         for (key, value) in &self.project_settings {
-            command.env(format!("GIT_CONFIG_KEY_{count}"), key).env(format!("GIT_CONFIG_VALUE_{count}"), value);
+            command
+                .env(format!("GIT_CONFIG_KEY_{count}"), key)
+                .env(format!("GIT_CONFIG_VALUE_{count}"), value);
             count += 1;
         }
         command.env("GIT_CONFIG_COUNT", count.to_string());
@@ -230,7 +237,9 @@ mod tests {
     #[test]
     fn a_token_in_gits_complaint_is_blotted_out() {
         assert_eq!(
-            super::without_credentials("fatal: could not read Password for 'https://t0ken@example.com': no tty"),
+            super::without_credentials(
+                "fatal: could not read Password for 'https://t0ken@example.com': no tty"
+            ),
             "fatal: could not read Password for 'https://***@example.com': no tty"
         );
     }

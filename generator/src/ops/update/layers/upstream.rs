@@ -53,7 +53,8 @@ impl<'a> Upstream<'a> {
             if let Some(other) = spellings.insert(path.to_lowercase(), path)
                 && other != path
             {
-                let message = format!("{other} and {path} differ only in letter case, and some systems make them one");
+                let message =
+                    format!("{other} and {path} differ only in letter case, and some systems make them one");
                 let help = "rename one of them in the layer's repository";
                 return Err(Diagnostic::error(Code::BadPath, message).help(help).into());
             }
@@ -67,9 +68,15 @@ impl<'a> Upstream<'a> {
 
     /// Asks the repository whose copy `path` lies in, with the path from its root. A folder that belongs to
     /// none is empty, since this run deletes it.
-    fn ask<T: Default>(&self, path: &str, question: impl FnOnce(&Snapshot<'_>, &str) -> Result<T>) -> Result<T> {
+    fn ask<T: Default>(
+        &self,
+        path: &str,
+        question: impl FnOnce(&Snapshot<'_>, &str) -> Result<T>,
+    ) -> Result<T> {
         let folder = path::vendor_folder(path).unwrap_or_default();
-        let Some(repository) = self.repositories.borrow().get(folder).cloned() else { return Ok(T::default()) };
+        let Some(repository) = self.repositories.borrow().get(folder).cloned() else {
+            return Ok(T::default());
+        };
         let inside = path[folder.len()..].trim_start_matches('/');
         question(&repository.files, inside).map_err(|problems| reworded(problems, inside, &repository.remote))
     }
@@ -113,7 +120,8 @@ fn read_copy(files: &Snapshot<'_>, path: &str) -> Result<Option<File>> {
     let Some(file) = files.read(path)? else { return Ok(None) };
     RelPath::new(path).map_err(|problem| problem.help("rename it in that repository"))?;
     if Snapshot::is_lfs_pointer(&file.bytes) {
-        let problem = Diagnostic::error(Code::FetchFailed, format!("{path} is kept in Git LFS, which is not fetched"));
+        let problem =
+            Diagnostic::error(Code::FetchFailed, format!("{path} is kept in Git LFS, which is not fetched"));
         return Err(problem.help("commit it there as a plain file").into());
     }
     Ok(Some(file))
@@ -126,7 +134,10 @@ fn reworded(mut problems: Diagnostics, path: &str, remote: &Remote) -> Diagnosti
             problem.message = format!("{path} needs a submodule, which is not fetched");
             problem.help = Some("extend the submodule's repository as a layer of its own".to_owned());
         } else if let Some(link) = problem.message.strip_suffix(" leads outside the project") {
-            problem.message = format!("{} leads outside the repository by a link", path::beside("", link.trim_start_matches("./")).trim_start_matches('/'));
+            problem.message = format!(
+                "{} leads outside the repository by a link",
+                path::beside("", link.trim_start_matches("./")).trim_start_matches('/')
+            );
             problem.help = Some("a layer from git can name only its own files".to_owned());
         }
         problem.message = format!("in {remote}: {}", problem.message);
