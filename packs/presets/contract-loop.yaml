@@ -327,7 +327,7 @@ routing:
   facts:
     status:
       values: [READY, NEEDS_PLANNING, NEEDS_DECISION]
-      ask: Can the contract be carried out as it stands? See "The contract" below.
+      ask: Can the contract be carried out as it stands?
     risk:
       values: [LOW, NORMAL, HIGH, CRITICAL]
       ask: >-

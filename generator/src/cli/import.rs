@@ -52,7 +52,7 @@ fn import_and_print(args: &Args, session: &Session) -> Result<Exit> {
 
 fn print_text(report: &ImportReport, terminal: &Terminal) -> Result<()> {
     terminal.diagnostics(&report.diagnostics);
-    let actions = drift::actions(&report.steps, terminal.paint);
+    let actions = actions(report, terminal);
     let tally = tally(report);
     if !report.written {
         let mut text = format!("{}\n", report.policy);
@@ -80,7 +80,7 @@ fn print_additions(report: &ImportReport, terminal: &Terminal) -> Result<()> {
             format!("{} -> {}: {}\n", edit.file, edit.sources.join(", "), edit.keys.join(", "))
         };
     }
-    text += &drift::actions(&report.steps, terminal.paint);
+    text += &actions(report, terminal);
 
     let mut parts = Vec::new();
     if !report.edits.is_empty() {
@@ -104,6 +104,14 @@ fn print_additions(report: &ImportReport, terminal: &Terminal) -> Result<()> {
         text += &format!("dry run, nothing written: {tally}\n");
     }
     terminal.out(&text)
+}
+
+fn actions(report: &ImportReport, terminal: &Terminal) -> String {
+    if report.written {
+        drift::actions(&report.steps, terminal.paint)
+    } else {
+        drift::planned_actions(&report.steps, terminal.paint)
+    }
 }
 
 fn summary(report: &ImportReport, tally: &str) -> String {

@@ -177,7 +177,7 @@ fn figure_cells(figures: &Figures) -> Vec<Cell> {
 /// The tables of the routes and of the goals.
 fn goal_tables(report: &Report, goals_shown: usize) -> Vec<Table> {
     let (Some(goals), Some(routes)) = (&report.goals, &report.routes) else {
-        return vec![Table::note_only("Goals", "unknown: that takes a policy with `routing.stages`")];
+        return vec![Table::note_only("Goals", "unknown: that needs a policy with `routing.stages`")];
     };
     if goals.is_empty() {
         return vec![Table::note_only("Goals", "none")];
@@ -363,7 +363,7 @@ fn profile_row(used: &ProfileUse) -> Vec<Cell> {
 
 fn drift_table(report: &Report) -> Table {
     match report.drift.as_deref() {
-        None => Table::note_only("Drift", "unknown: that takes a policy"),
+        None => Table::note_only("Drift", "unknown: that needs a policy"),
         Some([]) => Table::note_only("Drift", "none"),
         Some(drift) => Table::new("Drift", drift.iter().map(drift_row).collect(), report),
     }

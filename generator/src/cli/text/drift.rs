@@ -46,9 +46,18 @@ pub fn bare_diffs(steps: &[Step], paint: Paint) -> String {
 
 /// What applying the steps did, a line each.
 pub fn actions(steps: &[Step], paint: Paint) -> String {
+    action_lines("", steps, paint)
+}
+
+/// The same for a dry run.
+pub fn planned_actions(steps: &[Step], paint: Paint) -> String {
+    action_lines("would be ", steps, paint)
+}
+
+fn action_lines(opening: &str, steps: &[Step], paint: Paint) -> String {
     let mut text = String::new();
     for step in steps.iter().take(MAX_LINES) {
-        text += &format!("{} {}\n", paint.good(&format!("{:>7}", action(step))), step.path);
+        text += &format!("{} {}\n", paint.good(&format!("{:>7}", opening.to_owned() + action(step))), step.path);
     }
     text + &left_out(steps.len())
 }
