@@ -21,7 +21,7 @@ fn choice(agent: &Trace) -> String {
 /// The ids that a host sends for the tiers `standard` and `frontier`.
 fn models(host: Host) -> [&'static str; 2] {
     match host {
-        Host::Claude => ["claude-sonnet-5-6", "claude-opus-5-5"],
+        Host::Claude => ["claude-sonnet-5-6", "claude-opus-5-6"],
         Host::Codex | Host::CodexV1 => ["gpt-5.6-terra", "gpt-5.6-sol"],
     }
 }
@@ -74,6 +74,7 @@ fn check_profile(host: Host) {
     }
     let [builder, reviewer, _] = launched.children.as_slice() else { panic!("{:?}", launched.results) };
     assert!(reviewer.requests[0].parts().any(|part| part.contains("Review it.")));
+    assert!(launched.requests[0].body.to_string().contains("Reviews."), "the role has lost its description");
     assert!(!builder.children[0].has_started());
     let last_request = reviewer.requests.last().unwrap().body.to_string();
     assert!(last_request.contains("Rolecast: "), "the guard did not ask for an outcome");
@@ -157,6 +158,29 @@ fn a_role_with_a_dot_in_its_name_is_replaced_too() {
     }
 }
 
+fn a_session_can_be_resumed_with_a_profile() {
+    for host in [Host::Codex, Host::Claude] {
+        let sandbox = repository(POLICY);
+        let hosts = Hosts::of(&sandbox);
+        let [standard, _] = models(host);
+        let first = session(&hosts, host)
+            .play(Script::new().spawn("reviewer", Script::new().says("STATUS: PASS")))
+            .main;
+        assert!(first.children[0].has_started());
+        // Codex takes no second child under the name of an earlier one.
+        let name = if host == Host::Codex { json!({ "task_name": "again" }) } else { json!({}) };
+        let script = Script::new().spawn_with("reviewer", name, Script::new().says("STATUS: PASS"));
+        let main = session(&hosts, host).resumed().launched(BUDGET).play(script).main;
+        assert_eq!(
+            [&main, &main.children[0]].map(choice),
+            [format!("{standard} high"), format!("{standard} high")]
+        );
+
+        let report = audit(&sandbox);
+        assert_eq!([&report["drift"], &report["profiles"][0]["runs"]], [&json!([]), &json!(1)]);
+    }
+}
+
 fn the_users_own_arguments_win() {
     for (host, flag) in [(Host::Codex, "-m"), (Host::Claude, "--model")] {
         let sandbox = repository(POLICY);
@@ -183,6 +207,7 @@ crate::tests! {
     without_a_guard_audit_goes_by_the_time_of_the_launch needs Hosts,
     an_agent_in_the_sandbox_of_codex_cannot_change_a_launched_role needs Hosts,
     a_role_with_a_dot_in_its_name_is_replaced_too needs Hosts,
+    a_session_can_be_resumed_with_a_profile needs Hosts,
     the_users_own_arguments_win needs Hosts,
     claude_gets_roles_that_are_too_long_for_an_argument_in_a_file needs Hosts,
 }
