@@ -41,6 +41,10 @@ pub mod diagnostics {
     pub use crate::cli::text::diagnostics::human;
 }
 
+pub mod diff {
+    pub use crate::policy::diff::between;
+}
+
 pub mod document {
     pub use crate::format::document::{get, parse};
 }
@@ -97,6 +101,7 @@ pub mod reports {
     pub use crate::ops::audit::Report as AuditReport;
     pub use crate::ops::check_all::CheckAllReport;
     pub use crate::ops::detach::DetachReport;
+    pub use crate::ops::diff::DiffReport;
     pub use crate::ops::explain::ExplainReport;
     pub use crate::ops::goal::GoalReport;
     pub use crate::ops::handoff::HandoffReport;
@@ -107,6 +112,7 @@ pub mod reports {
     pub use crate::ops::route::RouteReport;
     pub use crate::ops::sync::{CheckReport, GenerateReport};
     pub use crate::ops::update::UpdateReport;
+    pub use crate::ops::update::layers::LayersReport;
     pub use crate::ops::verify::Report as VerifyReport;
 }
 

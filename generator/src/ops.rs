@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod check_all;
 pub mod detach;
+pub mod diff;
 pub mod drift;
 pub mod explain;
 pub mod goal;
@@ -20,5 +21,6 @@ pub mod project;
 pub mod route;
 pub mod sync;
 pub mod update;
+pub mod vendor;
 pub mod verify;
 pub mod watch;

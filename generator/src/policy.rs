@@ -11,6 +11,7 @@ mod commands;
 mod defaults;
 pub mod diff;
 mod extends;
+mod fetched;
 mod grants;
 pub mod handoff;
 mod hosts;
@@ -46,6 +47,7 @@ use serde_json::{Map, Value};
 
 pub use self::commands::Command;
 pub use self::defaults::{DefaultSource, DefaultValue, Defaults};
+pub use self::fetched::read_git_layers;
 pub use self::grants::elsewhere::LimitElsewhere;
 pub use self::grants::names::finds_skill;
 pub use self::grants::{Holder, Holding};
@@ -95,6 +97,8 @@ pub struct Policy {
     pub routing: Table,
     pub handoff: IndexMap<String, Field>,
     pub mirrors: Vec<mirror::Mirror>,
+    /// As they are written. Each [`Host`] has its own in its own terms.
+    servers: IndexMap<String, syntax::Server>,
     pub allow: Allow,
     /// As they are written. None of them is applied unless `variant` names it.
     pub profiles: IndexMap<String, syntax::Profile>,
@@ -104,7 +108,7 @@ pub struct Policy {
     dormant_extras: IndexMap<String, IndexMap<String, Map<String, Value>>>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Delegation {
     /// A child must be started with a role.
     pub role_required: bool,
@@ -120,6 +124,8 @@ pub struct Host {
     pub team: Team,
     /// `hosts.<host>.settings`
     pub settings: Map<String, Value>,
+    /// `hosts.<host>.efforts`, which the team has had applied.
+    efforts: IndexMap<String, String>,
     pub servers: servers::HostServers,
     /// Whether the guard holds what the host does not.
     pub enforce: bool,

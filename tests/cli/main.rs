@@ -6,6 +6,7 @@ mod support;
 mod arguments;
 mod audit;
 mod detach;
+mod diff;
 mod docs;
 mod formatters;
 #[cfg(unix)]
@@ -27,6 +28,7 @@ mod packaging;
 mod presets;
 mod reports;
 mod routing;
+mod teams;
 mod texts;
 mod update;
 mod verify;
@@ -37,6 +39,7 @@ tests! {
         arguments,
         audit,
         detach,
+        diff,
         docs,
         formatters,
         #[cfg(unix)]
@@ -58,6 +61,7 @@ tests! {
         presets,
         reports,
         routing,
+        teams,
         texts,
         update,
         verify,

@@ -45,7 +45,7 @@ impl Layers {
         budget: &Budget,
         problems: &mut Diagnostics,
     ) -> Result<(Layers, Value)> {
-        let lineage = extends::follow(top, inputs, budget, &|_| Ok(()))?;
+        let lineage = extends::follow(top, inputs, budget, None)?;
         let git_layers = lineage.git_layers();
         let Lineage { layers, remotes, warnings } = lineage;
         problems.extend(warnings);
@@ -60,10 +60,18 @@ impl Layers {
         budget: &Budget,
         problems: &mut Diagnostics,
     ) -> Result<(Layers, Value)> {
+        let has_git_layer = lineage.iter().any(|layer| layer.source.origin.is_fetched());
+        if has_git_layer {
+            // The lowest layer may not be among the upper ones.
+            Layer::new(lineage[0].source.clone(), lineage[0].keys.clone()).refuse_twins()?;
+        }
         let (mut layers, mut tree) = Layers::stack(lineage);
         let mut additions = Additions::default();
         for layer in layers.upper.iter_mut().rev() {
             layer.read_files(inputs, budget, problems)?;
+            if has_git_layer {
+                layer.refuse_twins()?;
+            }
             layer.lay_over(&mut tree, &mut additions, budget, problems)?;
         }
         layers.joined = additions.join(&mut tree, &layers, problems);
@@ -72,7 +80,7 @@ impl Layers {
 
     /// Reads them for a caller who needs no role, and so no role's file.
     pub(super) fn read_without_roles(top: Arc<Source>, inputs: &dyn Inputs) -> Result<(Layers, Value)> {
-        let lineage = extends::follow(top, inputs, &Budget::default(), &|_| Ok(()))?;
+        let lineage = extends::follow(top, inputs, &Budget::default(), None)?;
         let (mut layers, mut tree) = Layers::stack(lineage.layers);
         let mut additions = Additions::default();
         for layer in layers.upper.iter_mut().rev() {

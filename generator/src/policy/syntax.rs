@@ -20,7 +20,7 @@ use serde_json::{Map, Value};
 pub use self::allow::Allowed;
 pub use self::bases::{Base, GitBase};
 pub use self::grants::{Delegate, Limit, OrInherit};
-pub use self::profiles::{Local, Profile, ProfileAgent};
+pub use self::profiles::{Local, Profile, ProfileAgent, ProfileDelegation, TierAndEffort};
 pub use self::prompts::{Command, CommandOnHost, Rule};
 pub use self::servers::{Server, ServerValue};
 use crate::pack::{Access, Language};
@@ -42,7 +42,7 @@ pub struct Policy {
     /// The packs to render: built-in names, or folders such as `./packs/acme`. Required.
     pub targets: Vec<String>,
     /// Codes of warnings that you have seen and accept. They are no longer shown. `{ CODE: [NAME] }`
-    /// accepts one for those names alone.
+    /// accepts one for those names alone. `widens-layer` lets the policy go beyond a layer from git.
     pub allow: Vec<Allowed>,
     /// The language of the packs' own wording. Default `en`.
     pub language: Language,
