@@ -19,6 +19,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         Default::default(),
         None,
         &Default::default(),
+        &Default::default(),
         Default::default(),
     );
     serde_json::to_string(&report).unwrap();
