@@ -57,7 +57,8 @@ pub fn planned_actions(steps: &[Step], paint: Paint) -> String {
 fn action_lines(opening: &str, steps: &[Step], paint: Paint) -> String {
     let mut text = String::new();
     for step in steps.iter().take(MAX_LINES) {
-        text += &format!("{} {}\n", paint.good(&format!("{:>7}", opening.to_owned() + action(step))), step.path);
+        text +=
+            &format!("{} {}\n", paint.good(&format!("{:>7}", opening.to_owned() + action(step))), step.path);
     }
     text + &left_out(steps.len())
 }
