@@ -2,6 +2,7 @@
 
 pub mod document;
 pub mod gitignore;
+pub mod json;
 pub mod layout;
 pub mod markdown;
 pub mod quote;

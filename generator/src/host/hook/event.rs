@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::moment::BackgroundTask;
 use super::{Arguments, HandBack, HookDialect, SpecialTool};
+use crate::format::json;
 
 /// Something that an agent is about to do, and that the rules may have a say in.
 #[derive(Debug, PartialEq)]
@@ -45,35 +46,50 @@ pub struct Report {
 }
 
 /// The fields of an event that the guard reads, as the host sends them.
+///
+/// A host goes on with a call whose event the guard cannot read. So a field that does not say who does what
+/// counts as absent if it has an unexpected shape.
 #[derive(Deserialize)]
 #[serde(expecting = "a JSON object")]
 pub struct RawEvent<'a> {
     pub hook_event_name: Option<String>,
     /// The agent's working directory.
+    #[serde(default, deserialize_with = "if_readable")]
     pub cwd: Option<PathBuf>,
+    #[serde(default, deserialize_with = "if_readable")]
     pub session_id: Option<String>,
     /// A host has one or the other for the person's prompt.
+    #[serde(default, deserialize_with = "if_readable")]
     pub(super) prompt_id: Option<String>,
+    #[serde(default, deserialize_with = "if_readable")]
     pub(super) turn_id: Option<String>,
+    #[serde(default, deserialize_with = "if_readable")]
     pub(super) prompt: Option<String>,
     /// Why a session starts.
+    #[serde(default, deserialize_with = "if_readable")]
     pub(super) source: Option<String>,
     /// Only a child has one. The type does not tell, because a main agent that runs as a role has one too.
     pub agent_id: Option<String>,
     pub(super) agent_type: Option<String>,
     pub(super) tool_name: Option<String>,
+    #[serde(default, deserialize_with = "if_readable")]
     pub tool_use_id: Option<String>,
     /// This stays unparsed, so that nothing which a model writes can make the whole event unreadable.
     #[serde(borrow)]
     pub(super) tool_input: Option<&'a RawValue>,
     #[serde(borrow)]
     pub(super) tool_response: Option<&'a RawValue>,
+    #[serde(default, deserialize_with = "if_readable")]
     pub(super) background_tasks: Option<Vec<BackgroundTask>>,
+    #[serde(default, deserialize_with = "if_readable")]
     last_assistant_message: Option<String>,
     /// Whether a hook has sent the child back already.
     stop_hook_active: Option<bool>,
+    #[serde(default, deserialize_with = "if_readable")]
     pub transcript_path: Option<PathBuf>,
+    #[serde(default, deserialize_with = "if_readable")]
     pub agent_transcript_path: Option<PathBuf>,
+    #[serde(default, deserialize_with = "if_readable")]
     pub permission_mode: Option<String>,
     /// Only its presence counts, for [`HookDialect::is_from_another_host`].
     pub timestamp: Option<IgnoredAny>,
@@ -136,13 +152,18 @@ impl<'a> RawEvent<'a> {
     }
 
     pub(super) fn arguments(&self) -> Option<Arguments> {
-        serde_json::from_str(self.tool_input?.get()).ok()
+        json::read(self.tool_input?.get()).ok()
     }
 
     pub(super) fn argument(&self, name: &str) -> Option<String> {
         let arguments = self.arguments()?;
         Some(arguments.get(name)?.as_str()?.to_owned())
     }
+}
+
+fn if_readable<'de, D: Deserializer<'de>, T: DeserializeOwned>(field: D) -> Result<Option<T>, D::Error> {
+    let written = <&RawValue>::deserialize(field)?;
+    Ok(json::read(written.get()).unwrap_or(None))
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Act, Event, HookDialect, RawEvent, SCRIPT_ARGUMENT, SpecialTool, text_argument};
+use crate::format::json;
 use crate::routing::{self, Moment};
 
 /// How the command that manages a goal begins.
@@ -100,9 +101,9 @@ impl RawEvent<'_> {
 
     fn after_call(&self, dialect: &dyn HookDialect) -> Moment {
         let mut response: Value =
-            self.tool_response.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
+            self.tool_response.and_then(|raw| json::read(raw.get()).ok()).unwrap_or_default();
         // Some tools give their JSON as a text.
-        if let Some(Ok(inner)) = response.as_str().map(serde_json::from_str) {
+        if let Some(Ok(inner)) = response.as_str().map(json::read) {
             response = inner;
         }
         let Returned { child, mut over } = dialect.returned(&response);

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use memchr::memmem;
 use serde_json::Value;
 
+use crate::format::json;
 use crate::host::drivers::claude::logs::record::ChildMeta;
 use crate::host::hook::{HandBack, RawEvent};
 
@@ -31,7 +32,7 @@ pub fn hand_back(event: &RawEvent<'_>) -> HandBack {
         return HandBack::NotTried;
     }
     for line in bytes.rsplit(|&byte| byte == b'\n') {
-        let Ok(record) = serde_json::from_slice::<Value>(line) else { continue };
+        let Ok(record) = json::read::<Value>(&String::from_utf8_lossy(line)) else { continue };
         if is_task(&record) {
             break;
         }
