@@ -1,6 +1,6 @@
 //! The command line. Each command has a module with its arguments and a `run`.
 
-mod audit;
+pub mod audit;
 mod check;
 mod detach;
 mod explain;

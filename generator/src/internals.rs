@@ -3,7 +3,8 @@
 
 pub use crate::base::code::Code;
 pub use crate::base::diagnostic::{Diagnostic, Result};
-pub use crate::base::inputs::NoInputs;
+pub use crate::base::folder_glob::FolderGlob;
+pub use crate::base::inputs::{File, Inputs, NoInputs, Originals};
 pub use crate::base::path::RelPath;
 pub use crate::base::source::Source;
 pub use crate::cli::text::Terminal;
@@ -28,8 +29,11 @@ pub use crate::system::standin::{Call, ModelRequest, Reply, StandIn, TokenUsage}
 pub use crate::system::{State, Tree, TreeView};
 
 pub mod audit {
-    pub use crate::host::logs::LogReader;
-    pub use crate::ops::audit::Report;
+    pub use crate::cli::audit::csv::{CsvTable, csv};
+    pub use crate::cli::audit::page::html;
+    pub use crate::cli::audit::text::human;
+    pub use crate::host::logs::{LogReader, Thread};
+    pub use crate::ops::audit::{Grouping, Ledgers, Report};
 }
 
 pub mod builtin {
@@ -52,8 +56,11 @@ pub mod drift {
 pub mod guard {
     pub use crate::format::shell::{Language, only_reads};
     pub use crate::host::drivers::codex::approval::{Hook, hooks};
-    pub use crate::host::hook::{HookHost, RULES_FILE};
-    pub use crate::ops::guard::{Registration, answer};
+    pub use crate::host::hook::{HookHost, RULES_FILE, RawEvent};
+    pub use crate::ops::goal::hook::Word;
+    pub use crate::ops::guard::{
+        Layer, Layers, Registration, Rules, RulesFile, Surroundings, answer, conclude, judge,
+    };
     pub use crate::system::confine::launcher;
 }
 
@@ -111,6 +118,12 @@ pub mod reports {
 pub mod routing {
     pub use crate::routing::{
         Destination, Event, Facts, GoalState, Misfit, Next, Reason, Start, Table, Writes,
+    };
+}
+
+pub mod session {
+    pub use crate::routing::{
+        Baseline, Charter, ChildLog, Contract, Follower, Moment, Origin, Reply, Session, Terms, World,
     };
 }
 

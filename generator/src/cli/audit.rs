@@ -1,11 +1,11 @@
 //! The arguments of `rolecast audit`, and the choice of its report's format.
 
 mod charts;
-mod csv;
-mod page;
+pub mod csv;
+pub mod page;
 mod progress;
 mod tables;
-mod text;
+pub mod text;
 mod words;
 
 use std::path::PathBuf;

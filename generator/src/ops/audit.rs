@@ -35,7 +35,7 @@ pub use self::estimate::{Estimate, MIN_ACCEPTED};
 pub use self::figures::{Figures, Sum};
 pub use self::goals::{Goal, Source};
 pub use self::hosts::{drivers_with_logs, policy_host};
-use self::ledger::Ledgers;
+pub use self::ledger::Ledgers;
 use self::period::Period;
 pub use self::recovery::{AlertState, RecoveryRate};
 pub use self::report::Report;

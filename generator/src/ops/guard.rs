@@ -16,7 +16,10 @@ mod session;
 use std::env;
 use std::path::Path;
 
-use self::decide::{Guard, Verdict};
+use self::decide::Guard;
+pub use self::decide::{Surroundings, Verdict};
+pub use self::layers::{Layer, Layers, RulesFile};
+pub use self::rules::Rules;
 pub use self::search::{Registration, Rulebook};
 use super::goal::hook::{self, Word};
 use crate::base::diagnostic::Result;
@@ -37,13 +40,22 @@ pub fn answer(host: HookHost, registration: Registration, input: &str) -> serde_
     }
 
     let rulebook = Rulebook::find(host, registration, &cwd);
-    let verdict = event.and_then(|event| judge(host, &rulebook, &event));
-    // A call that is refused, and an end that is sent back, have not happened.
-    let mut word = None;
-    if let (Some(moment), None | Some(Verdict::Rewrite(_) | Verdict::Greet(_))) = (moment, &verdict) {
-        word = hook::follow(host, &rulebook, session, &cwd, moment);
-    }
-    Ok(to_answer(raw.hook_event_name.as_deref().unwrap_or_default(), verdict, word))
+    let verdict = event.and_then(|event| judge(host, &rulebook.layers, &*rulebook.session, &event));
+    Ok(conclude(&raw, verdict, || hook::follow(host, &rulebook, session, &cwd, moment?)))
+}
+
+/// Joins the rules' verdict on an event with the goal's word, which `follow` gives.
+pub fn conclude(
+    raw: &RawEvent<'_>,
+    verdict: Option<Verdict>,
+    follow: impl FnOnce() -> Option<Word>,
+) -> Option<Answer> {
+    let word = match verdict {
+        // A call that is refused, and an end that is sent back, have not happened.
+        Some(Verdict::Refuse(_) | Verdict::SendBack(_)) => None,
+        Some(Verdict::Rewrite(_) | Verdict::Greet(_)) | None => follow(),
+    };
+    to_answer(raw.hook_event_name.as_deref().unwrap_or_default(), verdict, word)
 }
 
 /// Most sessions have no goal, and their events are dismissed before any rules are read.
@@ -53,16 +65,16 @@ fn concerns_goal(host: HookHost, session: &str, cwd: &Path, moment: &Moment) -> 
         || hook::find_session(host, session, cwd).is_some()
 }
 
-fn judge(host: HookHost, rulebook: &Rulebook, event: &Event) -> Option<Verdict> {
+/// What the rules say to an event.
+pub fn judge(
+    host: HookHost,
+    layers: &Layers,
+    surroundings: &dyn Surroundings,
+    event: &Event,
+) -> Option<Verdict> {
     let pack = host.driver.pack();
     let spec = pack.spec().expect("a driver's pack describes its host");
-    let guard = Guard {
-        dialect: host.dialect,
-        spawn: &spec.spawn,
-        tools: &spec.tools,
-        layers: &rulebook.layers,
-        surroundings: &*rulebook.session,
-    };
+    let guard = Guard { dialect: host.dialect, spawn: &spec.spawn, tools: &spec.tools, layers, surroundings };
     guard.decide(event)
 }
 

@@ -108,9 +108,12 @@ pub struct Follower<'a> {
 }
 
 impl Session {
-    /// The state that takes the place of one that cannot be read.
-    pub fn after_damage() -> Session {
-        Session { news: vec![words::DAMAGED.to_owned()], ..Session::default() }
+    /// Reads a stored state. One that is damaged gives a new session, whose main agent is told so.
+    pub fn read(bytes: &[u8]) -> Session {
+        match serde_json::from_slice(bytes) {
+            Ok(session) => session,
+            Err(_) => Session { news: vec![words::DAMAGED.to_owned()], ..Session::default() },
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+use super::hosts::drivers_with_logs;
 use crate::base::path::STATE;
 use crate::host::logs::Thread;
 use crate::ops::goal::ledger_folder;
@@ -37,11 +38,15 @@ impl Ledgers {
         if !file.is_file() || !self.files.insert(file.clone()) {
             return;
         }
-        let Ok(bytes) = fs::read(file) else {
-            self.unreadable_files += 1;
-            return;
-        };
-        for line in bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes).split(|&byte| byte == b'\n') {
+        match fs::read(file) {
+            Ok(bytes) => self.add(&bytes),
+            Err(_) => self.unreadable_files += 1,
+        }
+    }
+
+    /// Takes the content of one ledger.
+    pub fn add(&mut self, bytes: &[u8]) {
+        for line in bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).split(|&byte| byte == b'\n') {
             if line.trim_ascii().is_empty() {
                 continue;
             }
@@ -85,7 +90,9 @@ fn parse(line: &[u8]) -> Option<GoalRecord> {
     let record: GoalRecord = serde_json::from_value(value).ok()?;
     let most_runs = u64::from(u32::MAX);
     let is_sound = record.result.reviews <= most_runs && record.result.revisions <= most_runs;
-    if record.version == LEDGER_VERSION && is_sound { Some(record) } else { None }
+    // A later release may follow goals on a host that this one cannot report on.
+    let has_known_host = drivers_with_logs().any(|driver| driver.name == record.host);
+    if record.version == LEDGER_VERSION && is_sound && has_known_host { Some(record) } else { None }
 }
 
 fn has_control_character(value: &serde_json::Value) -> bool {

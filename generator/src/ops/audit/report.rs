@@ -108,7 +108,7 @@ impl Report {
         report
     }
 
-    pub(super) fn compare(&mut self, by: Grouping) {
+    pub fn compare(&mut self, by: Grouping) {
         self.comparison = Some(comparison::compare(self.goals.as_deref().unwrap_or_default(), by));
     }
 

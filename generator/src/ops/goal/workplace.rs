@@ -36,7 +36,7 @@ pub struct Workplace<'a> {
 impl Workplace<'_> {
     pub fn load(&self) -> Session {
         match self.folder.read(STATE_FILE) {
-            Some(bytes) => serde_json::from_slice(&bytes).unwrap_or_else(|_| Session::after_damage()),
+            Some(bytes) => Session::read(&bytes),
             None => Session::default(),
         }
     }
