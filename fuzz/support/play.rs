@@ -7,17 +7,24 @@
 //! - `edit`, which changes a file
 //! - `wait SECONDS`
 
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+
 use jiff::{SignedDuration, Timestamp};
-use rolecast::internals::guard::{self, HookHost, Layers, RawEvent, Surroundings, Word};
+use rolecast::internals::guard::{self, Guard, HookHost, Layers, RawEvent, Surroundings, Word};
 use rolecast::internals::routing::Facts;
 use rolecast::internals::session::{
     Baseline, Charter, ChildLog, Contract, Follower, Moment, Origin, Reply, Session, Terms, World,
 };
-use rolecast::internals::{Result, diagnostics};
+use rolecast::internals::{Pack, Result, diagnostics};
 use serde_json::Value;
 
 /// The time at which every script begins. The stored sessions among the seeds are from just before it.
 const START: &str = "2027-01-02T09:00:00Z";
+
+/// To load a pack takes longer than all else that an event needs.
+static PACKS: LazyLock<HashMap<&str, Arc<Pack>>> =
+    LazyLock::new(|| HookHost::all().map(|host| (host.driver.name, host.driver.pack())).collect());
 
 pub struct Play<'a> {
     session: Session,
@@ -67,7 +74,15 @@ impl<'a> Play<'a> {
         raw.transcript_path = transcript;
 
         let moment = raw.moment(host.dialect, event.as_ref());
-        let verdict = event.and_then(|event| guard::judge(host, self.layers, &self.machine, &event));
+        let spec = PACKS[host.driver.name].spec().unwrap();
+        let guard = Guard {
+            dialect: host.dialect,
+            spawn: &spec.spawn,
+            tools: &spec.tools,
+            layers: self.layers,
+            surroundings: &self.machine,
+        };
+        let verdict = event.and_then(|event| guard.decide(&event));
         let answer = guard::conclude(&raw, verdict, || self.follow(moment?))?;
         Some(serde_json::to_value(answer).unwrap())
     }

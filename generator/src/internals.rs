@@ -59,7 +59,7 @@ pub mod guard {
     pub use crate::host::hook::{HookHost, RULES_FILE, RawEvent};
     pub use crate::ops::goal::hook::Word;
     pub use crate::ops::guard::{
-        Layer, Layers, Registration, Rules, RulesFile, Surroundings, answer, conclude, judge,
+        Guard, Layer, Layers, Registration, Rules, RulesFile, Surroundings, answer, conclude,
     };
     pub use crate::system::confine::launcher;
 }

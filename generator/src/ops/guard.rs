@@ -16,8 +16,7 @@ mod session;
 use std::env;
 use std::path::Path;
 
-use self::decide::Guard;
-pub use self::decide::{Surroundings, Verdict};
+pub use self::decide::{Guard, Surroundings, Verdict};
 pub use self::layers::{Layer, Layers, RulesFile};
 pub use self::rules::Rules;
 pub use self::search::{Registration, Rulebook};
@@ -40,7 +39,7 @@ pub fn answer(host: HookHost, registration: Registration, input: &str) -> serde_
     }
 
     let rulebook = Rulebook::find(host, registration, &cwd);
-    let verdict = event.and_then(|event| judge(host, &rulebook.layers, &*rulebook.session, &event));
+    let verdict = event.and_then(|event| judge(host, &rulebook, &event));
     Ok(conclude(&raw, verdict, || hook::follow(host, &rulebook, session, &cwd, moment?)))
 }
 
@@ -65,16 +64,16 @@ fn concerns_goal(host: HookHost, session: &str, cwd: &Path, moment: &Moment) -> 
         || hook::find_session(host, session, cwd).is_some()
 }
 
-/// What the rules say to an event.
-pub fn judge(
-    host: HookHost,
-    layers: &Layers,
-    surroundings: &dyn Surroundings,
-    event: &Event,
-) -> Option<Verdict> {
+fn judge(host: HookHost, rulebook: &Rulebook, event: &Event) -> Option<Verdict> {
     let pack = host.driver.pack();
     let spec = pack.spec().expect("a driver's pack describes its host");
-    let guard = Guard { dialect: host.dialect, spawn: &spec.spawn, tools: &spec.tools, layers, surroundings };
+    let guard = Guard {
+        dialect: host.dialect,
+        spawn: &spec.spawn,
+        tools: &spec.tools,
+        layers: &rulebook.layers,
+        surroundings: &*rulebook.session,
+    };
     guard.decide(event)
 }
 

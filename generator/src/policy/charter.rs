@@ -1,5 +1,7 @@
 //! Cuts a policy down to what it takes to follow a session's goals.
 
+use std::num::NonZeroU32;
+
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{Choice, Host, Policy, Team};
@@ -15,7 +17,7 @@ impl Policy {
         Charter {
             policy: team.hash(),
             hold: host.map_or(self.hold, |host| host.hold),
-            writers: self.limits.writers,
+            writers: self.limits.writers.and_then(NonZeroU32::new),
             has_handoff: !self.handoff.is_empty(),
             names: renamed.map(|role| (role.id.clone(), role.name.clone())).collect(),
             table: (*team.routing).clone(),

@@ -1,6 +1,8 @@
 //! All of a policy that it takes to follow a session's goals. It is rendered into the guard's rules, so
 //! that no hook has to load the policy.
 
+use std::num::NonZeroU32;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -12,9 +14,9 @@ pub struct Charter {
     /// The hash of all that the policy gives this host's agents. The ledger tells policies apart by it.
     pub policy: String,
     pub hold: Hold,
-    /// How many children that write may run at once.
+    /// How many children that write may run at once. A limit of none would be a refusal that nothing lifts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub writers: Option<u32>,
+    pub writers: Option<NonZeroU32>,
     /// Whether the policy has a handoff, which a role that writes should then be given.
     pub has_handoff: bool,
     /// By a role's id, the name that the host knows it by, where that is another.

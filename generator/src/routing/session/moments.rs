@@ -232,7 +232,7 @@ impl Follower<'_> {
                 writers.push(child.role.as_str());
             }
         }
-        if !self.charter.is_writer(role) || writers.len() < most as usize {
+        if !self.charter.is_writer(role) || writers.len() < most.get() as usize {
             return None;
         }
         Some(words::too_many_writers(self.charter, &writers))
