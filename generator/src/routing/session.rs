@@ -124,17 +124,18 @@ impl<'a> Follower<'a> {
         let is_old = now.duration_since(session.touched) > MOST_IDLE;
         session.touched = now;
         let mut follower = Follower { session, charter, world };
+        // This comes first, since even to close a goal takes a state that fits the routing.
+        if let Some(goal) = &mut follower.session.goal
+            && goal.refit(&charter.table)
+        {
+            follower.session.news.push(words::EDITED.to_owned());
+        }
         if is_old {
             follower.session.children.clear();
             follower.session.turn = Turn::default();
             if follower.close_goal(GoalEnd::Abandoned) {
                 follower.session.news = vec![words::OLD.to_owned()];
             }
-        }
-        if let Some(goal) = &mut follower.session.goal
-            && goal.refit(&charter.table)
-        {
-            follower.session.news.push(words::EDITED.to_owned());
         }
         follower
     }
