@@ -42,8 +42,8 @@ fn report_on(bytes: &[u8]) {
     // The length picks the options, so that an input is a ledger and nothing else.
     let policy = if bytes.len().is_multiple_of(3) { None } else { Some(&*POLICY) };
     let by = if bytes.len().is_multiple_of(2) { Grouping::Policy } else { Grouping::Profile };
-    let mut report =
-        Report::new(&*THREADS, &records, Default::default(), policy, &Default::default(), Default::default());
+    let (coverage, refused, profiles, period) = Default::default();
+    let mut report = Report::new(&*THREADS, &records, coverage, policy, &refused, &profiles, period);
     report.compare(by);
     assert_eq!(report.followed.sample, records.len());
 
