@@ -165,6 +165,7 @@ host:
       [permissions.defaultMode, permissions.allow, permissions.additionalDirectories, sandbox, enableAllProjectMcpServers,
        enabledMcpjsonServers, skipDangerousModePermissionPrompt]
     enforcing: [disableAllHooks, env.CLAUDE_CODE_MAX_CONCURRENT_SUBAGENTS]
+    scales: { permissions.defaultMode: [plan, default, acceptEdits, bypassPermissions], disableAllHooks: [false, true] }
     ignored: { keys: [pluginConfigs] }
   rules: { folders: [.claude/rules], user_folders: [rules], suffix: .md, fields: { paths: paths } }
   commands:

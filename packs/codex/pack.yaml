@@ -149,6 +149,11 @@ host:
     main: [model, model_reasoning_effort, plan_mode_reasoning_effort]
     access: [approval_policy, sandbox_mode, sandbox_workspace_write, default_permissions, permissions]
     enforcing: [features.hooks, agents.max_concurrent_threads_per_session]
+    scales:
+      sandbox_mode: [read-only, workspace-write, danger-full-access]
+      approval_policy: [untrusted, on-request, never]
+      sandbox_workspace_write.network_access: [false, true]
+      features.hooks: [true, false]
     ignored: # as Codex 0.177.4 names them when it starts
       rerouting:
         [model_provider, model_providers, openai_base_url, chatgpt_base_url, profile, experimental_realtime_ws_base_url,

@@ -81,7 +81,7 @@ codes! {
     NoLogs "no-logs" "`audit` found nothing to measure.",
     NotASubagent "not-a-subagent" "The routing or a command gives work to an agent that cannot be started.",
     NotEnforced "not-enforced" "Nothing holds a limit that the policy states.",
-    NotFetched "not-fetched" "A layer from git has no copy in `rolecast.vendor/`, or the lock does not pin it.",
+    NotFetched "not-fetched" "A layer from git has no copy in `rolecast.vendor/`, or the lock pins none or another.",
     NotInstalled "not-installed" "Nothing is installed user-wide.",
     NotLoaded "not-loaded" "The host does not load a file that holds part of the policy.",
     NotProved "not-proved" "`verify` could not try something.",

@@ -1,11 +1,16 @@
 //! Whether the copies in `rolecast.vendor/` are the ones that the lock pins. This needs no network.
 
+use indexmap::IndexSet;
+
 use super::project::Project;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::path::{self, LOCK, VENDOR};
+use crate::base::source::{Origin, Source};
 use crate::base::text;
-use crate::plan::lock::{Alterations, Copies, Pins};
+use crate::plan::lock::{Alterations, Copies, Lock, Pin, Pins};
+use crate::policy::FILE_NAME;
+use crate::policy::remote::Remote;
 use crate::system::{self, History, Tree};
 
 /// Gives an error for each way in which the copies are not as they were fetched. If there is none, and a
@@ -37,12 +42,45 @@ pub fn review(project: &Project, pins: &mut Pins) -> Result<Diagnostics> {
         return Ok(found);
     }
     *pins = settled;
+    found.extend(other_commits_in_bases(project, pins)?);
     for pin in pins.layers.iter().filter(|pin| !is_named(&pin.folder)) {
         let message = format!("the policy no longer extends {pin}, whose copy is still here");
         let help = format!("delete {}, or run `rolecast update`", pin.folder);
         found.push(Diagnostic::warning(Code::UnusedEntry, message).help(help).about([&pin.folder]));
     }
     found.0.extend(hidden_from_git(tree, &policy.layers.name(), &copies)?);
+    Ok(found)
+}
+
+/// A package that extends the policy of another folder has its own copies of that policy's layers. If only one
+/// of the two were updated, each would pass by itself while they run different rules.
+fn other_commits_in_bases(project: &Project, pins: &Pins) -> Result<Diagnostics> {
+    let mut found = Diagnostics::default();
+    let bases: IndexSet<_> = project.policy.layers.origins().filter_map(Origin::file).collect();
+    for base in bases {
+        let lock_path = path::beside(base, LOCK);
+        if lock_path == LOCK || path::is_vendored(base) {
+            continue;
+        }
+        let Some(file) = project.tree.peek(&lock_path)? else { continue };
+        let lock = Lock::parse(&Source::decode(&lock_path, file.bytes)?)?;
+        if lock.policy.as_deref().unwrap_or(FILE_NAME) != path::file_name(base) {
+            continue;
+        }
+        for own in &pins.layers {
+            let is_same_layer = |theirs: &&Pin| {
+                let remote = Remote::new(&theirs.url, &Origin::File(base.to_owned()), None);
+                theirs.reference == own.reference && remote.is_ok_and(|remote| remote.url() == own.url)
+            };
+            let theirs: Vec<_> = lock.pins.layers.iter().filter(is_same_layer).collect();
+            if !theirs.is_empty() && theirs.iter().all(|pin| pin.commit != own.commit) {
+                let message =
+                    format!("this policy has another commit of {own} than {base}, which it extends");
+                let help = "run `rolecast update` and `rolecast generate` in the folders of both";
+                found.push(Diagnostic::error(Code::NotFetched, message).help(help));
+            }
+        }
+    }
     Ok(found)
 }
 
@@ -103,7 +141,11 @@ fn errors(alterations: Alterations) -> Diagnostics {
             "has lost",
             format!("{restore}\nin a fresh clone, a .gitignore may have kept it out of the commit"),
         ),
-        (mixed, "mixes two commits in", "take one side of the merge, or run `rolecast update`".to_owned()),
+        (
+            mixed,
+            "mixes two commits in",
+            format!("run `rolecast update`, or take one side whole with `git checkout BRANCH -- {VENDOR}`"),
+        ),
     ];
     let mut errors = Diagnostics::default();
     for (paths, what, help) in kinds.into_iter().filter(|(paths, ..)| !paths.is_empty()) {

@@ -15,6 +15,7 @@ mod tools;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub use self::agents::*;
 pub use self::commands::*;
@@ -26,6 +27,7 @@ pub use self::rules::*;
 pub use self::servers::*;
 pub use self::skills::*;
 pub use self::tools::*;
+use super::is_part_of;
 use crate::base::key_path::KeyPath;
 use crate::base::text;
 
@@ -201,6 +203,9 @@ pub struct Settings {
     /// Dotted keys that turn the guard off, or hold one of the policy's `limits`. A policy needs `allow` to
     /// set one otherwise than its layer from git does.
     pub enforcing: Vec<String>,
+    /// Dotted keys of `access` and `enforcing`, each with some of its values from the strictest on. A move
+    /// towards the strictest widens nothing.
+    pub scales: IndexMap<String, Vec<Value>>,
 }
 
 #[derive(Debug, PartialEq, Deserialize, JsonSchema)]
@@ -339,6 +344,25 @@ impl Settings {
     /// A `null` above such a key removes it too.
     pub fn is_enforcing(&self, key: &KeyPath) -> bool {
         self.enforcing.iter().any(|dotted| KeyPath::dotted(dotted).starts_with(key))
+    }
+
+    /// Whether a change of this key is known to allow nothing more.
+    pub fn only_narrows(&self, key: &KeyPath, from: Option<&Value>, to: Option<&Value>) -> bool {
+        if let Some(scale) = self.scales.get(&key.to_string()) {
+            let rank = |value: Option<&Value>| scale.iter().position(|known| Some(known) == value);
+            return match (rank(from), rank(to)) {
+                (Some(from), Some(to)) => to <= from,
+                (_, to) => to == Some(0),
+            };
+        }
+        // A list of grants with nothing left in it may mean that there is no limit.
+        let has_entries = to.and_then(Value::as_array).is_some_and(|entries| !entries.is_empty());
+        Settings::lists_grants(key) && has_entries && is_part_of(to, from)
+    }
+
+    /// Whether the key lists what may happen unasked. No entry there overrules a denial.
+    pub fn lists_grants(key: &KeyPath) -> bool {
+        key.last().is_some_and(|name| name.starts_with("allow"))
     }
 
     pub fn is_access(&self, key: &KeyPath) -> bool {

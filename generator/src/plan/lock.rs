@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-pub use self::pins::{Alterations, Copies, Pins};
+pub use self::pins::{Alterations, Copies, Pin, Pins};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::key_path::KeyPath;

@@ -12,7 +12,7 @@ use super::remote::Remote;
 use crate::base::diagnostic::{Diagnostics, Result};
 use crate::base::inputs::Inputs;
 use crate::base::key_path::KeyPath;
-use crate::base::source::{Place, Places, Source};
+use crate::base::source::{Origin, Place, Places, Source};
 use crate::format::yaml::Budget;
 
 pub struct Layers {
@@ -111,6 +111,11 @@ impl Layers {
     /// The repositories that layers were fetched from.
     pub fn remotes(&self) -> &[Remote] {
         &self.remotes
+    }
+
+    /// The file or the preset of each layer.
+    pub fn origins(&self) -> impl Iterator<Item = &Origin> {
+        self.upper.iter().map(|layer| &layer.source.origin).chain([&self.base.origin])
     }
 
     /// The file that the user named.

@@ -118,6 +118,10 @@ impl Comparison<'_> {
         let both = format!("{} and {}", self.change.tree.show(&copy), self.change.tree.show(&other.path));
         let help = if is_variant {
             "keep the originals in a folder that no host reads, and give hosts that read each other's folders the same variant"
+        } else if other.path.starts_with(self.change.tree.root())
+            && !other.path.starts_with(self.change.tree.dir())
+        {
+            "the repository around this policy has that skill: if it is the same, write `mirrors: { skills: null }` here"
         } else {
             "rename one of the two, or remove the one that is not the mirror's"
         };

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use super::Comparison;
 use crate::base::key_path::KeyPath;
 use crate::base::text;
+use crate::pack::Settings;
 use crate::policy::overlay::setting_paths;
 use crate::policy::{Host, Overrides};
 use crate::routing::Weakening;
@@ -110,16 +111,22 @@ impl Comparison<'_> {
     fn compare_settings(&mut self, old: &Host, new: &Host) {
         let facts = &new.spec().settings;
         let (before, after) = (values_by_path(&old.settings), values_by_path(&new.settings));
+        // One such key can undo another, as a mode that asks nothing undoes a list of what to ask about.
+        let limits_access = before
+            .iter()
+            .any(|(path, value)| !value.is_null() && (facts.is_access(path) || facts.is_denial(path)));
         for path in before.keys().chain(after.keys()) {
-            let (was, is) = (before.get(path), after.get(path));
-            let is_weaker = if facts.is_denial(path) {
+            let (was, is) = (before.get(path).copied(), after.get(path).copied());
+            let is_weaker = if was == is || facts.only_narrows(path, was, is) {
+                false
+            } else if facts.is_denial(path) {
                 let still_denied = is.and_then(|list| list.as_array());
                 let mut denied = was.and_then(|list| list.as_array()).into_iter().flatten();
                 denied.any(|entry| !still_denied.is_some_and(|list| list.contains(entry)))
             } else if facts.is_access(path) {
-                was.is_some_and(|was| !was.is_null()) && was != is
+                was.is_some_and(|was| !was.is_null()) || limits_access && !Settings::lists_grants(path)
             } else {
-                facts.is_enforcing(path) && was != is && self.has_anything_to_enforce()
+                facts.is_enforcing(path) && self.has_anything_to_enforce()
             };
             // A `null` also keeps the pack from writing denials of its own, as it does for `overrides: refuse`.
             let drops_denials = is.is_some_and(|is| is.is_null())

@@ -202,6 +202,27 @@ fn enforcement_is_held() {
 }
 
 #[test]
+fn a_layer_that_limits_access_bounds_every_such_setting_in_one_direction() {
+    let company = "extends: harness\nhosts:\n  claude: { settings: { permissions.ask: [Bash] } }\n  \
+                   codex: { settings: { sandbox_mode: workspace-write } }";
+    for (host, setting, is_wider) in [
+        ("claude", "permissions.defaultMode: bypassPermissions", true),
+        ("claude", "permissions.defaultMode: plan", false),
+        ("claude", "permissions.allow: [Bash(make)]", false),
+        ("claude", "disableAllHooks: false", false),
+        ("codex", "sandbox_mode: danger-full-access", true),
+        ("codex", "sandbox_mode: read-only", false),
+        ("codex", "sandbox_workspace_write.network_access: true", true),
+        ("codex", "approval_policy: untrusted", false),
+    ] {
+        let key = setting.split(':').next().unwrap();
+        let expected = if is_wider { format!("hosts.{host}.settings.{key}@2") } else { String::new() };
+        let policy = format!("{EXTENDS}hosts: {{ {host}: {{ settings: {{ {setting} }} }} }}");
+        check_with(&policy, &[("company", company)], &expected);
+    }
+}
+
+#[test]
 fn invariants_are_held() {
     let found = "routing.invariants.reviewed@2";
     check("routing: { invariants: { reviewed: null } }", found);

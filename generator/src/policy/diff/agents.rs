@@ -132,7 +132,9 @@ fn compare_role(old: Option<(Side<'_>, &Role)>, new: (Side<'_>, &Role), fields: 
     fields.add("on_demand", before.on_demand, *on_demand, None);
     fields.add("name", &before.name, name, Concern::Access.when(replaces_builtin(side, before)));
     let path_text = |path: &Option<_>| path.as_ref().map(ToString::to_string);
-    fields.add("path", path_text(&before.path), path_text(path), None);
+    // The host may not find the role there, and another program may act on the file.
+    let of_path = if is_reviewer { Concern::Review } else { Concern::Unknown };
+    fields.add("path", path_text(&before.path), path_text(path), of_path.when(path.is_some()));
 
     if let Some(host) = side.host {
         for change in native::extra_changes(&before.extra, extra, host.spec()) {

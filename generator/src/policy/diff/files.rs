@@ -8,6 +8,7 @@ use serde_json::Map;
 
 use super::report::{Concern, Edit, Recorder, is_same_text};
 use super::{native, pairs, unordered};
+use crate::base::path::RelPath;
 use crate::format::{Format, document};
 use crate::pack::{HostSpec, Pack};
 use crate::policy::mirror::{Copied, Folder};
@@ -108,13 +109,13 @@ fn rules_of<'a>((policy, host): (&'a Policy, &Host)) -> IndexMap<String, &'a Rul
 
 fn compare_rule(key: &str, old: Option<&Rule>, new: Option<&Rule>, host: &Host, recorder: &mut Recorder) {
     recorder.text(key, old.map(|rule| &rule.text), new.map(|rule| &rule.text), None);
-    let (Some(old), Some(new)) = (old, new) else { return };
+    let Some(new) = new else { return };
+    compare_path(key, old.and_then(|old| old.path_on(host)), new.path_on(host), recorder);
+    let Some(old) = old else { return };
     // `only` has decided that the host gets it, and `files` is read through its methods.
     let Rule { id: _, text: _, only: _, files: _, description, paths } = new;
     recorder.text(&format!("{key}.description"), Some(&old.description), Some(description), None);
     recorder.key(&format!("{key}.paths"), unordered(&old.paths), unordered(paths), None);
-    let path = |rule: &Rule| rule.path_on(host).map(ToString::to_string);
-    recorder.key(&format!("{key}.path"), path(old), path(new), None);
     let extra = |rule: &Rule| rule.extra_on(host).cloned().unwrap_or_default();
     for change in native::extra_changes(&extra(old), &extra(new), host.spec()) {
         recorder.changed_key(&format!("{key}.{}", change.key), change.from, change.to, None);
@@ -139,6 +140,7 @@ fn compare_command(
         let concern = native::concern_of_keys(old_extra, extra, spec);
         recorder.changed_key(&format!("{key}.{}", change.key), change.from, change.to, concern);
     }
+    compare_path(key, old.and_then(|old| old.path.as_ref()), path.as_ref(), recorder);
 
     let Some(old) = old else { return };
     recorder.text(&format!("{key}.description"), Some(&old.description), Some(description), None);
@@ -146,8 +148,12 @@ fn compare_command(
     // The main agent, or another role, may do more than this one did.
     recorder.key(&format!("{key}.role"), &old.role, role, Concern::Access.when(old.role.is_some()));
     recorder.key(&format!("{key}.yields"), old.yields, *yields, None);
-    let path_text = |path: &Option<_>| path.as_ref().map(ToString::to_string);
-    recorder.key(&format!("{key}.path"), path_text(&old.path), path_text(path), None);
+}
+
+/// A path of the policy's choosing can put a text where another program acts on it, as with `.envrc`.
+fn compare_path(key: &str, old: Option<&RelPath>, new: Option<&RelPath>, recorder: &mut Recorder) {
+    let (from, to) = (old.map(RelPath::as_str), new.map(RelPath::as_str));
+    recorder.key(&format!("{key}.path"), from, to, Concern::Unknown.when(new.is_some()));
 }
 
 /// The files that a host gets, each by its kind, its folder's name and its path in that folder.

@@ -69,7 +69,7 @@ pub(super) fn compare_settings(old: &Keys, new: &Keys, host: &Host, recorder: &m
         let concern = if settings.is_denial(path) {
             Concern::Access.when(!is_part_of(*from, *to) || *to == Some(&Value::Null))
         } else if settings.is_access(path) {
-            Concern::Access.when(!difference.only_drops_grants())
+            Concern::Access.when(!settings.only_narrows(path, *from, *to))
         } else if settings.is_harmless(path) || settings.is_main(path) {
             None
         } else {
@@ -213,13 +213,6 @@ fn is_cosmetic(key: &str) -> bool {
 }
 
 impl Difference<'_> {
-    /// A list of grants with nothing left in it may mean that there is no limit.
-    fn only_drops_grants(&self) -> bool {
-        let lists_grants = self.path.last().is_some_and(|key| key.starts_with("allow"));
-        let has_entries = self.to.and_then(Value::as_array).is_some_and(|entries| !entries.is_empty());
-        lists_grants && has_entries && is_part_of(self.to, self.from)
-    }
-
     /// A hook that goes away runs nothing, but it may have been what held an agent back.
     fn program_or_unknown(&self) -> Concern {
         let adds_something = !is_part_of(self.to, self.from) && !self.to.is_some_and(Value::is_null);

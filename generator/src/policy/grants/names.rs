@@ -9,7 +9,7 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics};
 use crate::base::inputs::Inputs;
 use crate::base::path::RelPath;
 use crate::base::text;
-use crate::pack::McpGrant;
+use crate::pack::{Above, McpGrant};
 use crate::policy::mirror::{Mirror, SKILL_FILE, SKILLS};
 use crate::policy::servers::is_plain_name;
 use crate::policy::syntax::{Delegate, OrInherit};
@@ -90,12 +90,26 @@ pub fn finds_skill(host_folders: &[String], name: &str, inputs: &dyn Inputs) -> 
         && host_folders.iter().any(|folder| inputs.exists(&format!("{folder}/{name}/{SKILL_FILE}")))
 }
 
+/// Where a host that starts in a package also finds the skills of the repository around it.
+fn skill_folders_above(host: &Host) -> Vec<String> {
+    const MOST_LEVELS: usize = 8;
+    let spec = host.spec();
+    let mut folders = Vec::new();
+    if spec.above != Above::Nothing && !spec.skills.only_at_start {
+        for level in 1..=MOST_LEVELS {
+            folders.extend(spec.skills.project.iter().map(|folder| "../".repeat(level) + folder));
+        }
+    }
+    folders
+}
+
 /// A skill that no host finds is an error, and one that only some find is a warning.
 pub fn check_skills(policy: &Policy, inputs: &dyn Inputs, problems: &mut Diagnostics) {
     let mirror = policy.mirrors.iter().find(|mirror| mirror.kind == SKILLS);
     let is_found = |host: &Host, name: &String| {
         mirror.is_some_and(|mirror: &Mirror| mirror.folders(&host.name).contains_key(name))
             || finds_skill(&host.spec().skills.project, name, inputs)
+            || finds_skill(&skill_folders_above(host), name, inputs)
     };
     let mut uses = IndexMap::new();
     for host in policy.rendered_hosts() {
