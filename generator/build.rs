@@ -12,6 +12,10 @@ type Files = BTreeMap<String, String>;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=packs");
+    // Windows gives the main thread 1 MiB of stack, and the limits on nesting are made for the 8 of Unix.
+    if env::var("CARGO_CFG_TARGET_ENV")? == "msvc" {
+        println!("cargo::rustc-link-arg-bins=/STACK:{}", 8 << 20);
+    }
     let mut files = Files::new();
     collect(Path::new("packs"), "", &mut files)?;
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));

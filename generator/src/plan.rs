@@ -12,6 +12,7 @@ mod names;
 mod obstacles;
 pub mod recognise;
 mod reversal;
+mod spelling;
 mod step;
 pub mod undo;
 
@@ -38,6 +39,10 @@ pub trait Disk: Sync {
     }
     /// The files below a folder, relative to it.
     fn list(&self, folder: &str) -> Result<Vec<String>>;
+    /// Whether two paths that differ in letter case name one file that is there.
+    fn is_same_file(&self, _one: &RelPath, _other: &RelPath) -> bool {
+        false
+    }
 }
 
 /// Where a path leads.

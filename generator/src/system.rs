@@ -9,6 +9,7 @@ mod history;
 mod ignored;
 pub mod mock_server;
 mod originals;
+pub mod portable;
 mod privacy;
 pub mod process;
 pub mod sessions;

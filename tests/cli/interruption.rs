@@ -32,10 +32,11 @@ pub fn kill_while_writing(sandbox: &Sandbox, arguments: &str, marker: &str, dela
 fn a_second_run_writes_nothing() {
     let sandbox = Sandbox::with_policy(SMALL);
     sandbox.run("generate").exits(0);
+    // The times in a folder's listing lag behind on Windows, so each file is asked for its own.
     let times = || {
         walkdir::WalkDir::new(&sandbox.project)
             .into_iter()
-            .map(|entry| entry.unwrap().metadata().unwrap().modified().unwrap())
+            .map(|entry| entry.unwrap().path().metadata().unwrap().modified().unwrap())
             .collect::<Vec<_>>()
     };
     let before = times();

@@ -1,10 +1,10 @@
 //! Everything that CI runs.
 
-use std::fs;
+use std::env;
 
-use rolecast::internals::{Diagnostic, Result, Terminal};
+use rolecast::internals::{Result, Terminal};
 
-use crate::{derived, program, root, succeed};
+use crate::{derived, program, root, succeed, tools};
 
 const STEPS: [&str; 4] = [
     "fmt --all --check",
@@ -13,27 +13,42 @@ const STEPS: [&str; 4] = [
     "test --locked --package rolecast",
 ];
 
+/// The tests install the packages and run the commit hook with these.
+const INSTALLERS: [&str; 3] = ["uv==0.14.0", "pipx==1.22.0", "pre-commit==4.7.0"];
+
+/// The linters of the workflows and the scripts, and what the action's scripts need to run.
+const SCRIPT_TOOLS: [&str; 3] = ["actionlint=1.7.12", "shellcheck=0.11.0", "jq=1.8"];
+
+const WORKFLOWS: [&str; 3] =
+    [".github/workflows/release.yml", ".github/workflows/test.yml", "docs/examples/github-actions.yml"];
+const SCRIPTS: [&str; 4] = [".ci/run", "action/install.sh", "action/summary.sh", "action/pre-commit.sh"];
+
 pub fn run(terminal: &Terminal) -> Result<()> {
     derived::check(terminal)?;
-    install_hosts()?;
+    tools::from_npm(&root().join("tests/hosts"))?;
+    tools::from_pypi("installers", &INSTALLERS)?;
+    lint_launcher()?;
+    lint_scripts(terminal)?;
     for step in STEPS {
         succeed(program("cargo")?.args(step.split(' ')))?;
     }
     Ok(())
 }
 
-/// Installs the pinned hosts into `tests/hosts/node_modules`, unless those very ones are there.
-fn install_hosts() -> Result<()> {
-    let hosts = root().join("tests/hosts");
-    let lock = hosts.join("package-lock.json");
-    let installed = hosts.join("node_modules/.installed-lock.json");
-    if let (Ok(wanted), Ok(present)) = (fs::read(&lock), fs::read(&installed))
-        && wanted == present
-    {
+fn lint_launcher() -> Result<()> {
+    let folder = root().join("xtask/packages/npm");
+    tools::from_npm(&folder)?;
+    succeed(program("npm")?.args(["run", "--silent", "lint"]).current_dir(folder))
+}
+
+fn lint_scripts(terminal: &Terminal) -> Result<()> {
+    let is_ci = env::var("CI").is_ok_and(|value| value == "true");
+    if !is_ci && which::which("micromamba").is_err() {
+        terminal.status("the workflows and scripts are not linted: their linters are installed by micromamba\n");
         return Ok(());
     }
-    // This keeps to the lock as `npm ci` does. That refuses a lock which has Kilo's binary for Linux alone.
-    succeed(program("npm")?.args(["install", "--no-save", "--no-audit", "--no-fund"]).current_dir(&hosts))?;
-    fs::copy(&lock, &installed).map_err(|error| Diagnostic::io("write", installed.display(), &error))?;
-    Ok(())
+    let programs = tools::from_conda("scripts", &SCRIPT_TOOLS)?;
+    succeed(program(programs.join("shellcheck"))?.args(SCRIPTS))?;
+    // It hands each `run` step to the shellcheck on its PATH.
+    succeed(program(programs.join("actionlint"))?.args(WORKFLOWS).env("PATH", tools::path_with(&[&programs])))
 }

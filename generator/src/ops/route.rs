@@ -78,7 +78,16 @@ pub fn read_handoff(file: &Path) -> Result<Arc<Source>> {
         let message = format!("{name} is past the limit of {} MiB", MAX_BYTES >> 20);
         return Err(Diagnostic::error(Code::PastLimit, message).into());
     }
-    Source::decode(&name, bytes)
+    match from_utf16(&bytes) {
+        Some(text) => Ok(Source::file(&name, text)),
+        None => Source::decode(&name, bytes),
+    }
+}
+
+/// An agent on Windows writes a file with PowerShell's `>`, which before version 6 gives UTF-16.
+fn from_utf16(bytes: &[u8]) -> Option<String> {
+    let (pairs, []) = bytes.strip_prefix(b"\xff\xfe")?.as_chunks() else { return None };
+    char::decode_utf16(pairs.iter().map(|&pair| u16::from_le_bytes(pair))).map(|unit| unit.ok()).collect()
 }
 
 /// Reads at most one byte more than the limit, so that an endless stream cannot fill the memory.

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap};
 
 use super::lock::{Hash, Lock, Record, Unit};
-use super::{Disk, Spot};
+use super::{Disk, Spot, spelling};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::parallel;
@@ -33,13 +33,17 @@ pub(super) fn real_files<'a>(
     let paths: BTreeSet<&RelPath> = desired.keys().chain(lock.records.keys()).collect();
     let paths: Vec<_> = paths.into_iter().collect();
     let spots = parallel::map(&paths, |path| disk.locate(path));
-    let has_links = spots.iter().flatten().any(|spot| spot.via.is_some());
+    let old_spellings = spelling::old_spellings(desired, lock, disk);
+    let may_share_files = !old_spellings.is_empty() || spots.iter().flatten().any(|spot| spot.via.is_some());
 
     let mut problems = Diagnostics::default();
     let mut files: Vec<RealFile<'_>> = Vec::with_capacity(paths.len());
     let mut by_real_path = HashMap::new();
     for (path, spot) in paths.into_iter().zip(spots) {
-        let Some(spot) = problems.keep(spot) else { continue };
+        let Some(mut spot) = problems.keep(spot) else { continue };
+        if let Some(old) = old_spellings.get(path) {
+            spot.real = disk.locate(old)?.real;
+        }
         let mut name =
             Name { path, spot, wanted: desired.get(path), records: lock.records_of(path.as_str()) };
         if name.spot.is_link && matches!(name.wanted, Some(Output::File(file)) if file.no_link) {
@@ -50,7 +54,7 @@ pub(super) fn real_files<'a>(
                 attributes: name.spot.attributes,
                 ..Spot::default()
             };
-        } else if has_links {
+        } else if may_share_files {
             match by_real_path.entry(name.spot.real.clone()) {
                 Entry::Vacant(entry) => {
                     entry.insert(files.len());

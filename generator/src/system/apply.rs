@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::tree::{Location, if_present};
-use super::{State, Tree};
+use super::{State, Tree, portable};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::inputs::File;
@@ -184,7 +184,7 @@ impl<'a> Job<'a> {
             return Err(Diagnostic::error(Code::Interrupted, message).help("run the command again"));
         }
         match after {
-            Some(_) => fs::rename(partial(&self.target), &self.target)
+            Some(_) => portable::replace(&partial(&self.target), &self.target)
                 .map_err(|error| Diagnostic::io("write", path, &error)),
             None => fs::remove_file(&self.target).map_err(|error| Diagnostic::io("remove", path, &error)),
         }

@@ -70,7 +70,8 @@ pub struct WorkTree {
 impl WorkTree {
     /// That of the repository around `folder`. It is `None` outside git.
     pub fn around(folder: &Path) -> Option<WorkTree> {
-        let root = folder.ancestors().find(|folder| is_repository(folder))?.to_owned();
+        // Paths are compared with real ones, and on Windows a process may know its folder by another name.
+        let root = dunce::canonicalize(folder.ancestors().find(|folder| is_repository(folder))?).ok()?;
         let repository = Repository::at(root.clone());
         let status = repository.status().ok()?;
         Some(WorkTree { repository, root, status })

@@ -27,6 +27,9 @@ pub struct Repository {
     /// `info/exclude`, and the user's own ignore file.
     personal_rules: OnceLock<Gitignore>,
     usual_personal_rules: OnceLock<Gitignore>,
+    /// A twin that reads the rules in any letter case, if git does so in this checkout.
+    in_any_case: OnceLock<Box<Repository>>,
+    ignores_case: bool,
     /// The index below each top-level name, so that a large repository is never listed whole.
     index: Mutex<HashMap<String, Arc<Index>>>,
 }
@@ -122,6 +125,12 @@ fn common_dir(root: &Path) -> PathBuf {
     git_dir.join(pointer.trim())
 }
 
+/// Git writes this line itself when it makes a repository on macOS or Windows.
+fn is_set_to_ignore_case(root: &Path) -> bool {
+    let config = fs::read_to_string(common_dir(root).join("config")).unwrap_or_default();
+    config.lines().any(|line| line.trim().eq_ignore_ascii_case("ignorecase = true"))
+}
+
 impl Repository {
     /// A folder that is no repository serves too: its `.gitignore` files count, and nothing is tracked.
     pub fn at(root: PathBuf) -> Repository {
@@ -130,6 +139,8 @@ impl Repository {
             shared_rules: Mutex::default(),
             personal_rules: OnceLock::new(),
             usual_personal_rules: OnceLock::new(),
+            in_any_case: OnceLock::new(),
+            ignores_case: false,
             index: Mutex::default(),
         }
     }
@@ -138,9 +149,20 @@ impl Repository {
     pub fn ignores(&self, path: &Path, is_dir: bool) -> Option<IgnoredBy> {
         let personal = self.personal_rules.get_or_init(|| {
             let configured = self.git(&["config", "--path", "--get", "core.excludesFile"]).ok();
-            self.read_personal_rules(configured.map(|path| self.root.join(path.trim_end())))
+            let users_file = configured.map(|path| self.root.join(path.trim_end()));
+            if is_set_to_ignore_case(&self.root) {
+                let mut twin = Repository { ignores_case: true, ..Repository::at(self.root.clone()) };
+                twin.personal_rules = OnceLock::from(twin.read_personal_rules(users_file.clone()));
+                self.in_any_case.get_or_init(|| Box::new(twin));
+            }
+            self.read_personal_rules(users_file)
         });
-        self.rules_for(path, personal).ignore(path, is_dir)
+        if let Some(rule) = self.rules_for(path, personal).ignore(path, is_dir) {
+            return Some(rule);
+        }
+        // Such a match does not hold in a checkout on Linux, so no output may depend on its rule.
+        self.in_any_case.get()?.ignores(path, is_dir)?;
+        Some(IgnoredBy::PersonalRule)
     }
 
     /// The rules for the names in the folder of `path`, found without starting git. They lack an ignore
@@ -168,18 +190,24 @@ impl Repository {
         let file = folder.join(".gitignore");
         // Git does not follow a link here either.
         let is_file = file.symlink_metadata().is_ok_and(|metadata| metadata.is_file());
-        let rules = Arc::new(if is_file { Gitignore::new(file).0 } else { Gitignore::empty() });
+        let rules = Arc::new(if is_file { self.read_rules(folder, [file]) } else { Gitignore::empty() });
         known.insert(folder.to_owned(), rules.clone());
         rules
     }
 
     fn read_personal_rules(&self, users_file: Option<PathBuf>) -> Gitignore {
-        // The later file wins, and one that is not there adds nothing.
-        let mut builder = GitignoreBuilder::new(&self.root);
-        if let Some(file) = users_file.or_else(gitignore::gitconfig_excludes_path) {
+        let users_file = users_file.or_else(gitignore::gitconfig_excludes_path);
+        let checkouts_file = common_dir(&self.root).join("info/exclude");
+        self.read_rules(&self.root, users_file.into_iter().chain([checkouts_file]))
+    }
+
+    /// The later file wins, and one that is not there adds nothing.
+    fn read_rules(&self, folder: &Path, files: impl IntoIterator<Item = PathBuf>) -> Gitignore {
+        let mut builder = GitignoreBuilder::new(folder);
+        _ = builder.case_insensitive(self.ignores_case);
+        for file in files {
             builder.add(file);
         }
-        builder.add(common_dir(&self.root).join("info/exclude"));
         builder.build().unwrap_or_else(|_| Gitignore::empty())
     }
 

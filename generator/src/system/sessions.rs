@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::state::{create_folder_for, owner_only};
-use super::{if_present, with_slashes};
+use super::{if_present, portable, with_slashes};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::path::{RelPath, STATE};
 
@@ -94,7 +94,7 @@ impl SessionFolder {
         let write = || {
             if_present(fs::remove_file(&partial))?;
             owner_only().create_new(true).open(&partial)?.write_all(bytes)?;
-            fs::rename(&partial, &path)
+            portable::replace(&partial, &path)
         };
         Ok(write().map_err(|error| Diagnostic::io("write", path.display(), &error))?)
     }

@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::Tree;
 use super::tree::if_present;
+use super::{Tree, portable};
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::parallel;
 use crate::base::path::{RelPath, STATE};
@@ -77,7 +77,7 @@ impl<'a> State<'a> {
             create_folder_for(&path)?;
             if_present(fs::remove_file(&partial))?;
             fill(&mut owner_only().create_new(true).open(&partial)?)?;
-            fs::rename(&partial, &path)
+            portable::replace(&partial, &path)
         };
         Ok(write().map_err(|error| Diagnostic::io("write", &name, &error))?)
     }

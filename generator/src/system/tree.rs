@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
 use super::git::Repository;
 use super::privacy::Privacy;
-use super::{Sources, originals};
+use super::{Sources, originals, portable};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
 use crate::base::folder_glob::FolderGlob;
@@ -115,6 +115,10 @@ impl Tree {
     /// The way from the tree's folder to an absolute path.
     pub fn relative(&self, path: &Path) -> String {
         let shared = self.dir.iter().zip(path).take_while(|(one, other)| one == other).count();
+        // On Windows no relative path leads to another drive.
+        if shared == 0 && path.is_absolute() {
+            return path.display().to_string();
+        }
         let up = "../".repeat(self.dir.iter().count() - shared);
         let down = with_slashes(&path.iter().skip(shared).collect::<PathBuf>());
         format!("{up}{down}")
@@ -146,15 +150,14 @@ impl Tree {
             ".." => {
                 entry.pop();
             }
-            // On Windows a name such as `C:x` would replace the whole path.
-            name if cfg!(windows) && name.contains([':', '\\']) => {
+            // On Windows a name such as `C:x` would replace the whole path, and `.git.` is `.git`.
+            name if cfg!(windows) && (name.contains([':', '\\']) || name.ends_with(['.', ' '])) => {
                 return Err(ErrorKind::InvalidFilename.into());
             }
             name => entry.push(name),
         }
         let entry_metadata = entry.symlink_metadata();
-        let is_below_file =
-            entry_metadata.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotADirectory);
+        let is_below_file = entry_metadata.as_ref().is_err_and(|error| portable::is_below_file(&entry, error));
         let entry_metadata = if_present(entry_metadata)?;
         let real = match &entry_metadata {
             Some(metadata) if metadata.is_symlink() => resolve(&entry)?,
@@ -382,7 +385,8 @@ impl Inputs for Tree {
 /// Whether a path is in the repository at `fence`, and not in git's own folder.
 fn is_inside(path: &Path, fence: &Path) -> bool {
     let Ok(below) = path.strip_prefix(fence) else { return false };
-    !below.iter().any(|part| part.eq_ignore_ascii_case(".git"))
+    // The second is the short name that Windows gives the folder.
+    !below.iter().any(|part| part.eq_ignore_ascii_case(".git") || part.eq_ignore_ascii_case("git~1"))
 }
 
 pub(super) fn attributes(metadata: &Metadata) -> Attributes {

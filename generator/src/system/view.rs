@@ -98,4 +98,9 @@ impl Disk for TreeView<'_> {
     fn list(&self, folder: &str) -> Result<Vec<String>> {
         self.tree.files(folder)
     }
+
+    fn is_same_file(&self, one: &RelPath, other: &RelPath) -> bool {
+        let [one, other] = [one, other].map(|path| self.tree.dir().join(path.as_str()));
+        same_file::is_same_file(one, other).unwrap_or(false)
+    }
 }

@@ -13,6 +13,7 @@ use crate::host::probe::ProbeDriver;
 use crate::host::probe::finding::HostFinding;
 use crate::host::probe::scratch::Scratch;
 use crate::host::probe::setup::{self, Setup, USER_LAYER};
+use crate::system::{Tree, portable};
 
 pub struct Gemini;
 
@@ -58,24 +59,25 @@ fn is_trusted(setup: &Setup<'_>) -> bool {
         return true;
     }
 
-    // The entry for the longest path above the project decides. Where two name the same folder, trust
-    // wins.
+    is_trusted_by(&setup::read_keys(&setup.host_home().join("trustedFolders.json")), setup.subject.tree.dir())
+}
+
+/// The longest entry that covers the project decides, and of equally long ones the first.
+///
+/// On macOS and Windows Gemini CLI writes an entry in lower case and with `/`. It follows links everywhere.
+fn is_trusted_by(entries: &Map<String, Value>, project: &Path) -> bool {
+    let project = portable::comparable(&project.to_string_lossy());
     let mut longest = 0;
     let mut is_trusted = false;
-    for (folder, level) in setup::read_keys(&setup.host_home().join("trustedFolders.json")) {
-        let mut folder = Path::new(&folder);
+    for (entry, level) in entries {
+        let mut folder = Path::new(entry);
         if level == "TRUST_PARENT" {
-            let Some(parent) = folder.parent() else { continue };
-            folder = parent;
+            folder = folder.parent().unwrap_or(folder);
         }
-        if !setup.subject.tree.dir().starts_with(folder) {
-            continue;
-        }
-        let length = folder.as_os_str().len();
-        let gives_trust = level != "DO_NOT_TRUST";
-        if length > longest || (length == longest && gives_trust) {
-            longest = length;
-            is_trusted = gives_trust;
+        let folder = portable::comparable(&Tree::real_folder(folder).to_string_lossy());
+        if entry.len() > longest && Path::new(&project).starts_with(folder) {
+            longest = entry.len();
+            is_trusted = level != "DO_NOT_TRUST";
         }
     }
     is_trusted
@@ -112,4 +114,34 @@ fn unaccepted_roles(setup: &Setup<'_>) -> Option<HostFinding> {
 fn hash_of(file: &Path) -> Value {
     let bytes = fs::read(file).unwrap_or_default();
     text::sha256(bytes).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn trust_is_read_as_the_host_writes_and_reads_it() {
+        let scratch = tempfile::tempdir().unwrap();
+        let root = dunce::canonicalize(scratch.path()).unwrap();
+        let project = root.join("Work").join("App");
+        fs::create_dir_all(&project).unwrap();
+        let entry = |below: &str| portable::comparable(&root.join(below).to_string_lossy());
+        let mut cases = vec![
+            (json!({ entry("Work/App"): "TRUST_FOLDER" }), true),
+            (json!({ entry("Work/Ap"): "TRUST_FOLDER" }), false),
+            (json!({ entry("Work"): "TRUST_FOLDER", entry("Work/App"): "DO_NOT_TRUST" }), false),
+            (json!({ entry("Work/App"): "DO_NOT_TRUST", entry("Work/Other"): "TRUST_PARENT" }), true),
+            (json!({ entry("Work/App"): "DO_NOT_TRUST", entry("Work/B"): "TRUST_PARENT" }), false),
+        ];
+        cases.push((json!({ entry("Work/App").to_lowercase(): "TRUST_FOLDER" }), portable::IGNORES_CASE));
+        #[cfg(unix)]
+        {
+            std::os::unix::fs::symlink(&project, root.join("link")).unwrap();
+            cases.push((json!({ entry("link"): "TRUST_FOLDER" }), true));
+        }
+        for (entries, expected) in cases {
+            assert_eq!(is_trusted_by(entries.as_object().unwrap(), &project), expected, "{entries}");
+        }
+    }
 }

@@ -393,7 +393,7 @@ fn inherit_variable(command: &mut Command, name: &str) {
 fn layer_copies(setup: &Setup<'_>, root: &Path) -> Vec<LayerCopy> {
     let mut host_home = root.join(HOME);
     if let Some(home) = &setup.program_spec().home {
-        host_home.push(&home.default);
+        host_home = setup::join(&host_home, &home.default);
     }
     let mut layers = vec![LayerCopy { original: setup.host_home().to_owned(), copy: host_home }];
 

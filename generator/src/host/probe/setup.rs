@@ -173,7 +173,7 @@ impl<'a> Setup<'a> {
         if self.in_project()
             && let Ok(relative) = path.strip_prefix(self.subject.tree.dir())
         {
-            return relative.display().to_string();
+            return system::with_slashes(relative);
         }
         path.display().to_string()
     }

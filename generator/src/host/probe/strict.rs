@@ -16,6 +16,7 @@ use super::launch::Launch;
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Diagnostics, Result};
 use crate::base::path::RelPath;
+use crate::system::portable;
 
 /// What such a probe or its pack asks for, and cannot have.
 pub fn mistakes(probe: &Probe) -> Diagnostics {
@@ -53,10 +54,12 @@ pub fn require_scratch_paths(
     texts.extend(launch.variables.iter().map(|(_, value)| value.clone()));
     texts.extend(launch.files.values().map(ToString::to_string));
 
+    let scratch = portable::comparable(&scratch.to_string_lossy());
+    let texts: Vec<_> = texts.iter().map(|text| portable::comparable(text).replace(&scratch, ".")).collect();
     // The system's root is part of every path.
     for folder in real_folders.iter().filter(|folder| folder.parent().is_some()) {
         let folder = folder.to_string_lossy();
-        if texts.iter().any(|text| names_folder(&text.replace(&*scratch.to_string_lossy(), "."), &folder)) {
+        if texts.iter().any(|text| names_folder(text, &portable::comparable(&folder))) {
             let message =
                 format!("the probe leads its host to {folder}, which is outside the scratch folder");
             let start = probe.file.place(&["version"]);

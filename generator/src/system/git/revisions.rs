@@ -1,7 +1,6 @@
 //! How the work tree differs from a commit, and what a commit holds.
 
 use std::collections::BTreeMap;
-use std::process::Stdio;
 
 use super::{Repository, input_of};
 use crate::base::code::Code;
@@ -71,9 +70,14 @@ impl Repository {
         if paths.is_empty() || !is_object_id(commit) {
             return Ok(files);
         }
-        let mut arguments = vec!["ls-tree", "-z", "--long", commit, "--"];
-        arguments.extend(paths.iter().map(|path| path.as_str()));
-        let listing = String::from_utf8_lossy(&self.git_bytes(&arguments, Stdio::null())?).into_owned();
+        // A command line on Windows holds 32,767 characters.
+        const PATHS_AT_ONCE: usize = 100;
+        let mut listing = String::new();
+        for some_paths in paths.chunks(PATHS_AT_ONCE) {
+            let mut arguments = vec!["ls-tree", "-z", "--long", commit, "--"];
+            arguments.extend(some_paths.iter().map(|path| path.as_str()));
+            listing += &self.git(&arguments)?;
+        }
 
         // Each entry is `MODE TYPE OBJECT SIZE<tab>PATH`.
         let mut wanted = Vec::new();

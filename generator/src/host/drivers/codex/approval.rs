@@ -69,6 +69,7 @@ impl Hook {
 
 /// The guard's entries among the `keys` of the file at the absolute path `file`.
 pub fn hooks(file: &Path, keys: &Map<String, Value>) -> Vec<Hook> {
+    let file = system::portable::native(file);
     let mut found = Vec::new();
     for (event, label) in EVENTS {
         let groups = items(document::get(keys, &["hooks", event]));

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use crate::format::{Format, document};
 use crate::host::hook::SessionFolders;
 use crate::pack::HostSpec;
-use crate::system;
+use crate::system::{self, Tree};
 
 /// Whether the user's config on this machine trusts the project of a session. A config that cannot
 /// be read trusts nothing.
@@ -21,14 +21,16 @@ pub(super) fn is_session_trusted(spec: &HostSpec, folders: &SessionFolders<'_>) 
 }
 
 /// Codex looks in the user's config for the working directory, then the repository, then the
-/// repository that a worktree is of. The first entry that it finds decides.
+/// repository that a worktree is of. It tries each by its real path, and then as it was given. The
+/// first entry that it finds decides.
 pub fn is_project_trusted(config: &Map<String, Value>, cwd: &Path, root: Option<&Path>) -> bool {
     let main_checkout = root.and_then(system::main_checkout);
     let Some(Value::Object(projects)) = config.get("projects") else { return false };
-    for folder in [Some(cwd), root, main_checkout.as_deref()] {
-        let Some(folder) = folder.and_then(Path::to_str) else { continue };
-        if let Some(level) = trust_level(projects, folder, cfg!(windows)) {
-            return level == "trusted";
+    for folder in [Some(cwd), root, main_checkout.as_deref()].into_iter().flatten() {
+        for spelling in [&Tree::real_folder(folder), folder] {
+            if let Some(level) = trust_level(projects, &spelling.to_string_lossy(), cfg!(windows)) {
+                return level == "trusted";
+            }
         }
     }
     false

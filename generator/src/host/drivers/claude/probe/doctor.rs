@@ -10,6 +10,7 @@ use crate::host::probe::finding::{Aspect, HostFinding};
 use crate::host::probe::scratch::Scratch;
 use crate::host::probe::setup::{FileKind, HostFile, Setup};
 use crate::host::probe::{redact, strict};
+use crate::system::portable;
 
 /// Takes those files out of the setup, and returns a finding for each.
 pub(super) fn remove_dropped_settings(
@@ -93,7 +94,7 @@ fn fatal_fault(file: &HostFile, report: &str) -> Option<String> {
     if file.is_loose_json() {
         return Some("it has comments or trailing commas".to_owned());
     }
-    let line_start = format!("- {} › ", file.path.display());
+    let line_start = format!("- {} › ", portable::native(&file.path).display());
     let problems: Vec<_> = report.lines().filter_map(|line| line.strip_prefix(&line_start)).collect();
     for problem in &problems {
         if let Some((hook_fault, _)) = problem.split_once(" — a PreToolUse") {
