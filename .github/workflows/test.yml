@@ -20,6 +20,10 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 22
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
+          init-shell: none
       - run: rustup toolchain install 1.95 --component clippy,rustfmt && rustup default 1.95
       - name: Let Codex start its sandbox
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0

@@ -1,4 +1,4 @@
-# Copy this to .github/workflows/rolecast.yml, and set the two repository variables.
+# Copy this to .github/workflows/rolecast.yml. For OWNER, write the owner of the repository that has Rolecast's releases.
 name: rolecast
 
 on: [pull_request]
@@ -7,18 +7,8 @@ permissions:
   contents: read
 
 jobs:
-  drift:
+  check:
     runs-on: ubuntu-latest
-    env:
-      URL: ${{ vars.ROLECAST_GIT_URL }}
-      REV: ${{ vars.ROLECAST_REV }} # the version that your team runs
     steps:
       - uses: actions/checkout@v5
-      - id: cache
-        uses: actions/cache@v4
-        with:
-          path: ~/.cargo/bin/rolecast
-          key: rolecast-${{ runner.os }}-${{ env.REV }}
-      - if: steps.cache.outputs.cache-hit != 'true'
-        run: cargo install --locked --git "$URL" --rev "$REV" rolecast
-      - run: rolecast check --format github
+      - uses: OWNER/rolecast@v0.2.0

@@ -15,6 +15,12 @@ pub struct Args {
     /// The platform, whose standard library must be installed [default: this machine's]
     #[arg(long, value_parser = PossibleValuesParser::new(PLATFORMS.iter().map(|platform| platform.target)))]
     target: Option<String>,
+    /// Build without optimisation, to try the packages sooner
+    #[arg(long)]
+    debug: bool,
+    /// Pack this binary, and build none for the platform
+    #[arg(long, value_name = "FILE", conflicts_with = "debug")]
+    binary: Option<PathBuf>,
 }
 
 pub fn run(args: &Args, terminal: &Terminal) -> Result<()> {
@@ -26,7 +32,11 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<()> {
         let problem = Diagnostic::error(Code::Usage, "there are no packages for this machine's platform");
         return Err(problem.help("name another with `--target`").into());
     };
-    let binary = build(platform)?;
+    let binary = match &args.binary {
+        Some(binary) => std::path::absolute(binary).map_err(|error| Diagnostic::io("read", binary.display(), &error))?,
+        None if args.debug => build(platform, "dev", "debug")?,
+        None => build(platform, "release", "release")?,
+    };
     let runnable = if Platform::current() == Some(platform) { binary.clone() } else { build_for_this_machine()? };
 
     let pack = || -> packages::Result<Written> {
@@ -42,7 +52,8 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<()> {
     Ok(())
 }
 
-fn build(platform: &Platform) -> Result<PathBuf> {
+/// `folder` is where Cargo puts what it builds with the profile.
+fn build(platform: &Platform, profile: &str, folder: &str) -> Result<PathBuf> {
     let mut cargo = match platform.system {
         System::Linux => {
             let [major, minor] = OLDEST_GLIBC;
@@ -63,8 +74,8 @@ fn build(platform: &Platform) -> Result<PathBuf> {
         // The C runtime's DLL is not part of Windows.
         cargo.env("RUSTFLAGS", "-C target-feature=+crt-static");
     }
-    succeed(cargo.arg("--release").args(THE_BINARY))?;
-    Ok(root().join("target").join(platform.target).join("release").join(platform.binary_name()))
+    succeed(cargo.args(["--profile", profile]).args(THE_BINARY))?;
+    Ok(root().join("target").join(platform.target).join(folder).join(platform.binary_name()))
 }
 
 const THE_BINARY: [&str; 7] = ["--locked", "--package", "rolecast", "--bin", "rolecast", "--target-dir", "target"];

@@ -14,14 +14,13 @@ const STEPS: [&str; 4] = [
 ];
 
 /// The tests install the packages and run the commit hook with these.
-const INSTALLERS: [&str; 3] = ["uv==0.14.0", "pipx==1.22.0", "pre-commit==4.7.0"];
+const INSTALLERS: [&str; 2] = ["uv==0.14.0", "pre-commit==4.7.0"];
 
-/// The linters of the workflows and the scripts, and what the action's scripts need to run.
-const SCRIPT_TOOLS: [&str; 3] = ["actionlint=1.7.12", "shellcheck=0.11.0", "jq=1.8"];
+const SCRIPT_LINTERS: [&str; 2] = ["actionlint=1.7.12", "shellcheck=0.11.0"];
 
 const WORKFLOWS: [&str; 3] =
     [".github/workflows/release.yml", ".github/workflows/test.yml", "docs/examples/github-actions.yml"];
-const SCRIPTS: [&str; 4] = [".ci/run", "action/install.sh", "action/summary.sh", "action/pre-commit.sh"];
+const SCRIPTS: [&str; 5] = [".ci/run", "action/check.sh", "action/install.sh", "action/summary.sh", "action/pre-commit.sh"];
 
 pub fn run(terminal: &Terminal) -> Result<()> {
     derived::check(terminal)?;
@@ -47,7 +46,7 @@ fn lint_scripts(terminal: &Terminal) -> Result<()> {
         terminal.status("the workflows and scripts are not linted: their linters are installed by micromamba\n");
         return Ok(());
     }
-    let programs = tools::from_conda("scripts", &SCRIPT_TOOLS)?;
+    let programs = tools::from_conda("scripts", &SCRIPT_LINTERS)?;
     succeed(program(programs.join("shellcheck"))?.args(SCRIPTS))?;
     // It hands each `run` step to the shellcheck on its PATH.
     succeed(program(programs.join("actionlint"))?.args(WORKFLOWS).env("PATH", tools::path_with(&[&programs])))

@@ -10,7 +10,7 @@ use super::{USER_CONFIG, approve, assert_has, call_by_child, call_by_main, proje
 use crate::support::Sandbox;
 use crate::support::hosts::{Host, Hosts, Script, Trace};
 
-const HOW_TO_INSTALL: &str = "docs/installing.md";
+const HOW_TO_INSTALL: &str = "Install its wheel, npm package or archive";
 const SIGN_OF_LIFE: &str = "Rolecast: the guard is running.";
 
 /// Has the hosts and the system's tools, and not the binary.
