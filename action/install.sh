@@ -61,11 +61,12 @@ unpack() {
   tar -xzf "$archive" || fail "cannot unpack $archive"
 }
 
-# Every other fault of a policy is for the check to report.
-is_allowed() {
+# Prints a mark for each place that asks for another version, and fails if there is none. Every other fault
+# of a policy is for the check to report.
+refusals_of() {
   local program=$1 report
-  report=$(cd "$checkout" && "$program" check --all --format json) || true
-  [[ $report != *'"code": "version"'* ]]
+  report=$(cd "$checkout" && "$program" check --all --format github 2>/dev/null) || true
+  grep '^::error [^:]*title=rolecast%3A version::' <<<"$report"
 }
 
 target=$(platform) || fail "there is no binary for $RUNNER_OS on $RUNNER_ARCH"
@@ -86,19 +87,17 @@ refused=""
 for version in $versions; do
   unpack "$version" || continue
   folder="rolecast-$version-$target"
-  if [[ -n $VERSION ]] || is_allowed "$PWD/$folder/rolecast"; then
+  if [[ -n $VERSION ]] || ! refusals=$(refusals_of "$PWD/$folder/rolecast"); then
     echo "$downloads/$folder" >>"$GITHUB_PATH"
     echo "version=$version" >>"$GITHUB_OUTPUT"
     echo "Installed Rolecast $version"
     exit 0
   fi
   refused="$refused $version"
-  last_refused="$PWD/$folder/rolecast"
 done
 
 if [[ -z $refused ]]; then
   fail "found no release ${VERSION:+$VERSION }to install"
 fi
-# This marks the lines that ask for another version.
-(cd "$checkout" && "$last_refused" check --all --format github) || true
+echo "$refusals"
 fail "the policies allow none of the releases:$refused"
