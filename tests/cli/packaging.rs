@@ -1,4 +1,14 @@
-//! The crate's archive, installed away from the checkout, is all that the binary needs.
+//! Each way to get Rolecast. Here it is the crate's archive, which, installed away from the checkout,
+//! is all that the binary needs.
+
+#[cfg(unix)]
+mod action;
+#[cfg(unix)]
+mod commit_hook;
+#[cfg(unix)]
+mod installers;
+#[cfg(unix)]
+mod machine;
 
 use std::path::Path;
 use std::process::Command;
@@ -48,5 +58,6 @@ fn the_packaged_crate_installs_and_runs() {
 }
 
 crate::tests! {
+    modules: [#[cfg(unix)] action, #[cfg(unix)] commit_hook, #[cfg(unix)] installers],
     the_packaged_crate_installs_and_runs needs Hosts,
 }

@@ -1,5 +1,7 @@
 //! Lists the tests for libtest-mimic, which can report at run time that one was skipped.
 
+use std::path::{Path, PathBuf};
+
 use libtest_mimic::{Completion, Trial};
 use rolecast::internals::guard;
 
@@ -31,6 +33,7 @@ macro_rules! tests {
 #[derive(Clone, Copy)]
 pub enum Need {
     Hosts,
+    Installers,
     Landlock,
 }
 
@@ -41,12 +44,20 @@ impl Need {
             Need::Hosts if !cfg!(unix) || !hosts::pinned().is_dir() || which::which("node").is_err() => {
                 Some("the real hosts need Unix, Node and the packages in tests/hosts; run `cargo xtask test`")
             }
+            Need::Installers if !installers().is_dir() || which::which("npm").is_err() => {
+                Some("it needs npm, and pip, uv and pre-commit in target/tools; run `cargo xtask test`")
+            }
             Need::Landlock if guard::launcher().is_none() => {
                 Some("it needs Linux 6.2 or later with Landlock")
             }
-            Need::Hosts | Need::Landlock => None,
+            Need::Hosts | Need::Installers | Need::Landlock => None,
         }
     }
+}
+
+/// The folder of the pinned programs that [`Need::Installers`] stands for.
+pub fn installers() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("target/tools/installers/bin")
 }
 
 /// A test that lacks what it needs is reported as ignored, with the reason. In CI it fails.
