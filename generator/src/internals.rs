@@ -20,6 +20,7 @@ pub use crate::pack::{HostSpec, Manifest, Pack};
 pub use crate::plan::Plan;
 pub use crate::plan::lock::{Hash, Lock, Record, Unit};
 pub use crate::policy::Policy;
+pub use crate::policy::additions::keys::KEYS as KEYS_WITH_ADDITIONS;
 pub use crate::policy::syntax::Policy as PolicySyntax;
 pub use crate::render::Scope;
 pub use crate::render::context::{Context, MARK};
@@ -94,6 +95,7 @@ pub mod render {
 pub mod reports {
     pub use crate::cli::Failure;
     pub use crate::ops::audit::Report as AuditReport;
+    pub use crate::ops::check_all::CheckAllReport;
     pub use crate::ops::detach::DetachReport;
     pub use crate::ops::explain::ExplainReport;
     pub use crate::ops::goal::GoalReport;

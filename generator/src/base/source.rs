@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use super::diagnostic::Result;
+use super::diagnostic::{Diagnostic, Result};
 use super::key_path::KeyPath;
 use super::outline::{self, Outline};
 use super::text;
@@ -34,9 +34,14 @@ impl Origin {
         }
     }
 
+    /// Whether this is the copy of a file from another git repository.
+    pub fn is_fetched(&self) -> bool {
+        self.file().and_then(super::path::vendor_folder).is_some()
+    }
+
     /// A path that is written in this text, made relative to the policy's folder.
-    pub fn resolve(&self, path: &str) -> String {
-        super::path::beside(self.file().unwrap_or_default(), path)
+    pub fn resolve(&self, path: &str) -> std::result::Result<String, Diagnostic> {
+        super::path::beside_in_reach(self.file().unwrap_or_default(), path)
     }
 }
 
@@ -142,6 +147,13 @@ impl Place {
     /// The key path in its source, unless it is a span of text.
     pub fn path(&self) -> Option<&KeyPath> {
         if let Target::Key(path) | Target::Value(path) = &self.target { Some(path) } else { None }
+    }
+
+    /// A value inside this one. A span of text has none, and stays as it is.
+    pub fn below(&self, keys: &[impl AsRef<str>]) -> Place {
+        let Target::Value(path) = &self.target else { return self.clone() };
+        let whole_path = path.iter().map(String::as_str).chain(keys.iter().map(AsRef::as_ref));
+        Place { source: self.source.clone(), target: Target::Value(whole_path.collect()) }
     }
 
     /// The key that holds this value.
