@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod check_all;
 pub mod detach;
+pub mod diff;
 pub mod drift;
 pub mod explain;
 pub mod goal;
