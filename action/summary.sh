@@ -63,7 +63,7 @@ summary="$RUNNER_TEMP/rolecast-summary.md"
 changed=false
 
 add_section() {
-  printf '# %s\n\n%s\n\n' "$(as_markdown "$1")" "$2" >>"$summary"
+  printf '## %s\n\n%s\n\n' "$(as_markdown "$1")" "$2" >>"$summary"
 }
 
 while IFS= read -r -d '' policy; do

@@ -79,9 +79,7 @@ fn check(source: &Arc<Source>, tree: &Value) -> Result<()> {
     }
     let names: Vec<_> = ranges.iter().map(VersionReq::to_string).collect();
     let message = format!("this policy needs Rolecast {}, and this is {THIS_VERSION}", names.join(" or "));
-    let last = &names[names.len() - 1];
-    let help =
-        format!("install such a version, as with `cargo install --locked rolecast --version '{last}'`");
+    let help = "install the wheel, the npm package or the archive of such a version, or build that version from its source";
     Err(Diagnostic::error(Code::Version, message).at(place).help(help).into())
 }
 

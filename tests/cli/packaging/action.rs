@@ -250,7 +250,7 @@ fn drift_fails_the_job_and_the_summary_is_still_written() {
     job.assert_output("changed=true");
     let diff = job.machine.sandbox.run(&format!("diff {base} --policy 'a [b]/rolecast.yaml' --format markdown"));
     let report = diff.exits(1).says("low").stdout;
-    assert_eq!(job.file("summary").trim_end(), format!("# a \\[b\\]\\/rolecast\\.yaml\n\n{}", report.trim_end()));
+    assert_eq!(job.file("summary").trim_end(), format!("## a \\[b\\]\\/rolecast\\.yaml\n\n{}", report.trim_end()));
 }
 
 fn a_pull_request_is_compared_with_what_it_was_merged_into() {
@@ -297,7 +297,7 @@ fn a_policy_that_was_broken_or_is_gone_is_named() {
     job.machine.run("git rm --quiet old/rolecast.yaml").exits(0);
     job.commit();
     job.run().exits(0);
-    job.assert_summary("# old\\/rolecast\\.yaml\n\nThis policy is gone.");
+    job.assert_summary("## old\\/rolecast\\.yaml\n\nThis policy is gone.");
 }
 
 fn strict_fails_on_a_warning() {
