@@ -41,6 +41,16 @@ commit_of() {
   "${fetch[@]}" -- origin "${revision#origin/}" && git rev-parse --verify 'FETCH_HEAD^{commit}'
 }
 
+# The policies that the check goes by, one on a line. Not every runner has jq.
+list_policies() {
+  rolecast check --all --format json 2>/dev/null | sed -n 's/^ *"policy": "\(.*\)",$/\1/p' | sed 's/\\\(["\\]\)/\1/g'
+}
+
+list_deleted_policies() {
+  git diff -z --name-only --no-renames --diff-filter=D "$commit" -- \
+    ':(glob)**/rolecast.yaml' ':(exclude,glob)**/rolecast.vendor/**'
+}
+
 as_markdown() {
   printf %s "$1" | tr '\r\n' '  ' | sed 's/[[:punct:]]/\\&/g'
 }
@@ -57,7 +67,6 @@ if ! commit=$(commit_of "$base"); then
 fi
 
 cd "$(git rev-parse --show-toplevel)"
-policies=(':(glob)**/rolecast.yaml' ':(exclude,glob)**/rolecast.vendor/**')
 summary="$RUNNER_TEMP/rolecast-summary.md"
 : >"$summary"
 changed=false
@@ -66,7 +75,7 @@ add_section() {
   printf '## %s\n\n%s\n\n' "$(as_markdown "$1")" "$2" >>"$summary"
 }
 
-while IFS= read -r -d '' policy; do
+while IFS= read -r policy; do
   status=0
   report=$(rolecast diff "$commit" --policy "./$policy" --format markdown </dev/null) || status=$?
   if [[ $status == 1 ]]; then
@@ -77,12 +86,12 @@ while IFS= read -r -d '' policy; do
     add_section "$policy" "It cannot be compared. The job's log says why."
     [[ $changed == true ]] || changed=unknown
   fi
-done < <(git ls-files -z -- "${policies[@]}")
+done < <(list_policies)
 
 while IFS= read -r -d '' policy; do
   add_section "$policy" "This policy is gone."
   changed=true
-done < <(git diff -z --name-only --no-renames --diff-filter=D "$commit" -- "${policies[@]}")
+done < <(list_deleted_policies)
 
 if [[ $changed == false ]]; then
   echo "Rolecast: no agent behaves differently." >"$summary"

@@ -236,21 +236,23 @@ fn a_bad_download_runs_nothing_and_picks_no_other_version() {
 }
 
 fn drift_fails_the_job_and_the_summary_is_still_written() {
+    const POLICY: &str = r#"a "[b]"/team.yaml"#;
     let mut job = Job::new();
     let sandbox = &job.machine.sandbox;
-    sandbox.write("a [b]/rolecast.yaml", SMALL);
-    sandbox.run("generate --policy 'a [b]/rolecast.yaml'").exits(0);
+    sandbox.write(POLICY, SMALL);
+    sandbox.run(&format!("generate --policy '{POLICY}'")).exits(0);
     let base = job.commit();
-    sandbox.replace("a [b]/rolecast.yaml", "effort: medium", "effort: low");
+    sandbox.replace(POLICY, "effort: medium", "effort: low");
     job.commit();
     job.check_out_shallow();
     job.set("EVENT_BASE", &base);
 
-    job.run().exits(1).says("::error file=a [b]/");
+    job.run().exits(1).says(r#"::error file=a "[b]"/"#);
     job.assert_output("changed=true");
-    let diff = job.machine.sandbox.run(&format!("diff {base} --policy 'a [b]/rolecast.yaml' --format markdown"));
+    let diff = job.machine.sandbox.run(&format!("diff {base} --policy '{POLICY}' --format markdown"));
     let report = diff.exits(1).says("low").stdout;
-    assert_eq!(job.file("summary").trim_end(), format!("## a \\[b\\]\\/rolecast\\.yaml\n\n{}", report.trim_end()));
+    let heading = r#"a \"\[b\]\"\/team\.yaml"#;
+    assert_eq!(job.file("summary").trim_end(), format!("## {heading}\n\n{}", report.trim_end()));
 }
 
 fn a_pull_request_is_compared_with_what_it_was_merged_into() {
