@@ -24,7 +24,8 @@ fn every_key_of_a_policy_is_in_a_case() {
         let case = fs::read_to_string(entry.unwrap().path()).unwrap();
         cases += &case.replace(['\n', '\''], " ");
     }
-    let schema: Value = serde_json::from_slice(&fs::read(root.join("schemas/policy.schema.json")).unwrap()).unwrap();
+    let schema: Value =
+        serde_json::from_slice(&fs::read(root.join("schemas/policy.schema.json")).unwrap()).unwrap();
     let mut keys = BTreeSet::new();
     collect_keys(&schema, &mut keys);
     assert!(keys.contains("roles") && keys.contains("cache_write"));

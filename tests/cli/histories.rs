@@ -3,8 +3,6 @@
 //!
 //! `HISTORIES=2000 cargo test --test cli histories` plays more of them.
 
-#![cfg(unix)]
-
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};

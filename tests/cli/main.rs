@@ -13,6 +13,7 @@ mod formatters;
 mod goal;
 mod guard;
 mod handoffs;
+#[cfg(unix)]
 mod histories;
 mod import;
 mod install;
@@ -43,6 +44,7 @@ tests! {
         goal,
         guard,
         handoffs,
+        #[cfg(unix)]
         histories,
         import,
         install,

@@ -74,7 +74,8 @@ fn each_report_fits_its_schema() {
         require_fit(schema, &sandbox.run(&format!("{command} --format json")));
     }
 
-    let commit = "git init -q .; git add rolecast.yaml; git -c user.name=t -c user.email=t@example.com commit -qm a";
+    let commit =
+        "git init -q .; git add rolecast.yaml; git -c user.name=t -c user.email=t@example.com commit -qm a";
     sandbox.shell(commit).0.exits(0);
     sandbox.write("rolecast.yaml", "extends: harness\n");
     require_fit("diff", &sandbox.run("diff --format json").exits(1));

@@ -7,10 +7,12 @@ mod imported;
 mod left_behind;
 mod limits;
 mod others;
+#[cfg(unix)]
 mod own_probe;
 mod presets;
 mod prompts;
 mod role_files;
+#[cfg(unix)]
 mod safety;
 mod standin;
 
@@ -172,6 +174,7 @@ impl Report {
 
 crate::tests! {
     modules: [
-        claude, codex, ejected, imported, left_behind, limits, others, own_probe, presets, prompts, role_files, safety, standin
+        claude, codex, ejected, imported, left_behind, limits, others, #[cfg(unix)] own_probe, presets, prompts,
+        role_files, #[cfg(unix)] safety, standin
     ],
 }

@@ -78,8 +78,14 @@ fn measure_all(args: &Args, folders: Vec<PathBuf>, terminal: &Terminal) -> io::R
         bench.clear()?;
     }
     comparison.group_by_job();
-    let mut tables =
-        vec![comparison, commands, presets(&bench)?, many_policies(&bench)?, goal::table(&bench)?, diff::tables(&bench, args.seed)?];
+    let mut tables = vec![
+        comparison,
+        commands,
+        presets(&bench)?,
+        many_policies(&bench)?,
+        goal::table(&bench)?,
+        diff::tables(&bench, args.seed)?,
+    ];
     if args.logs > 0 {
         terminal.status("logs\n");
         tables.push(audit(&bench, args)?);

@@ -33,19 +33,22 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<()> {
         return Err(problem.help("name another with `--target`").into());
     };
     let binary = match &args.binary {
-        Some(binary) => std::path::absolute(binary).map_err(|error| Diagnostic::io("read", binary.display(), &error))?,
+        Some(binary) => {
+            std::path::absolute(binary).map_err(|error| Diagnostic::io("read", binary.display(), &error))?
+        }
         None if args.debug => build(platform, "dev", "debug")?,
         None => build(platform, "release", "release")?,
     };
-    let runnable = if Platform::current() == Some(platform) { binary.clone() } else { build_for_this_machine()? };
+    let runnable =
+        if Platform::current() == Some(platform) { binary.clone() } else { build_for_this_machine()? };
 
     let pack = || -> packages::Result<Written> {
         let release = Release::new(platform, &binary, &runnable)?;
         packages::require_oldest_system(&release.binary, platform.system)?;
         release.write_all(&root().join("target").join("dist"))
     };
-    let Written { archive, wheel, npm_launcher, npm_platform, npm_native, checksums } =
-        pack().map_err(|error| Diagnostic::error(Code::Io, format!("cannot pack {}: {error}", binary.display())))?;
+    let Written { archive, wheel, npm_launcher, npm_platform, npm_native, checksums } = pack()
+        .map_err(|error| Diagnostic::error(Code::Io, format!("cannot pack {}: {error}", binary.display())))?;
     for path in [archive, wheel, npm_launcher, npm_platform, npm_native, checksums] {
         terminal.out(&format!("{}\n", path.strip_prefix(root()).unwrap_or(&path).display()))?;
     }
@@ -82,7 +85,8 @@ fn build(platform: &Platform, profile: &str, folder: &str) -> Result<PathBuf> {
     Ok(root().join("target").join(platform.target).join(folder).join(platform.binary_name()))
 }
 
-const THE_BINARY: [&str; 7] = ["--locked", "--package", "rolecast", "--bin", "rolecast", "--target-dir", "target"];
+const THE_BINARY: [&str; 7] =
+    ["--locked", "--package", "rolecast", "--bin", "rolecast", "--target-dir", "target"];
 
 fn with_zig(target: &str) -> Result<Command> {
     let zig = tools::zig()?;

@@ -20,7 +20,8 @@ const SCRIPT_LINTERS: [&str; 2] = ["actionlint=1.7.12", "shellcheck=0.11.0"];
 
 const WORKFLOWS: [&str; 3] =
     [".github/workflows/release.yml", ".github/workflows/test.yml", "docs/examples/github-actions.yml"];
-const SCRIPTS: [&str; 5] = [".ci/run", "action/check.sh", "action/install.sh", "action/summary.sh", "action/pre-commit.sh"];
+const SCRIPTS: [&str; 5] =
+    [".ci/run", "action/check.sh", "action/install.sh", "action/summary.sh", "action/pre-commit.sh"];
 
 pub fn run(terminal: &Terminal) -> Result<()> {
     derived::check(terminal)?;
@@ -43,7 +44,8 @@ fn lint_launcher() -> Result<()> {
 fn lint_scripts(terminal: &Terminal) -> Result<()> {
     let is_ci = env::var("CI").is_ok_and(|value| value == "true");
     if !is_ci && which::which("micromamba").is_err() {
-        terminal.status("the workflows and scripts are not linted: their linters are installed by micromamba\n");
+        terminal
+            .status("the workflows and scripts are not linted: their linters are installed by micromamba\n");
         return Ok(());
     }
     let programs = tools::from_conda("scripts", &SCRIPT_LINTERS)?;

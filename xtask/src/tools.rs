@@ -49,7 +49,8 @@ pub fn zig() -> Result<PathBuf> {
 
 /// A variable for a build for macOS with zig, which lacks Apple's headers for CommonCrypto. With it,
 /// mimalloc takes its random numbers from the C library, as it does for an old macOS.
-pub const WITHOUT_APPLES_HEADERS: [(&str, &str); 1] = [("MIMALLOC_DEFINES", "MAC_OS_X_VERSION_MIN_REQUIRED=1090")];
+pub const WITHOUT_APPLES_HEADERS: [(&str, &str); 1] =
+    [("MIMALLOC_DEFINES", "MAC_OS_X_VERSION_MIN_REQUIRED=1090")];
 
 /// The PATH with these folders in front.
 pub fn path_with(folders: &[&Path]) -> std::ffi::OsString {

@@ -19,9 +19,7 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use self::report::Recorder;
-pub use self::report::{
-    Concern, Diff, Edit, KeyChange, RecoveryChange, RoleChange, RouteChange, TextChange,
-};
+pub use self::report::{Concern, Diff, Edit, KeyChange, RecoveryChange, RoleChange, RouteChange, TextChange};
 use super::{Delegation, Field, Host, Limits, Overrides, Policy, Price, Team};
 use crate::base::allow::Allow;
 use crate::routing::syntax::Hold;
@@ -138,7 +136,12 @@ fn compare_on_host(old: Option<Side<'_>>, new: Side<'_>, recorder: &mut Recorder
     let Some(host) = new.host else { return };
     let Host { name: _, pack: _, rendered: _, team: _, enforce: _, hold: _, settings, servers: _ } = host;
     let old_host = old.and_then(|old| Some((old.policy, old.host?)));
-    native::compare_settings(old_host.map_or(&Map::new(), |(_, old)| &old.settings), settings, host, recorder);
+    native::compare_settings(
+        old_host.map_or(&Map::new(), |(_, old)| &old.settings),
+        settings,
+        host,
+        recorder,
+    );
     native::compare_servers(old_host, (new.policy, host), recorder);
     files::compare_on_host(old_host, (new.policy, host), recorder);
 }
@@ -173,7 +176,12 @@ fn compare_handoff(old: &IndexMap<String, Field>, new: &IndexMap<String, Field>,
         let before = before.unwrap_or(&no_field);
         recorder.key(&key("required"), before.required, *required, loosens(before.required));
         recorder.key(&key("approval"), before.approval, *approval, loosens(before.approval));
-        recorder.key(&key("for"), &before.for_stage, for_stage, loosens(before.required && for_stage.is_some()));
+        recorder.key(
+            &key("for"),
+            &before.for_stage,
+            for_stage,
+            loosens(before.required && for_stage.is_some()),
+        );
         for (field, from, to) in [
             ("fact", &before.fact, fact),
             ("stage", &before.stage, stage),
@@ -190,7 +198,8 @@ fn price_list(prices: &IndexMap<String, IndexMap<String, Price>>) -> IndexMap<St
     for (tier, by_host) in prices {
         for (host, &Price { input, cached, cache_write, output }) in by_host {
             let (cached, cache_write) = (cached.unwrap_or(input), cache_write.unwrap_or(input));
-            let price = json!({ "input": input, "cached": cached, "cache_write": cache_write, "output": output });
+            let price =
+                json!({ "input": input, "cached": cached, "cache_write": cache_write, "output": output });
             list.insert(format!("prices.{tier}.{host}"), price);
         }
     }

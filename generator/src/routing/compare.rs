@@ -70,7 +70,15 @@ struct Tables<'a> {
 pub fn compare(old: &Table, new: &Table) -> Comparison {
     // A new field must find its place below. What a role's part changes shows in the routes and the recovery.
     let Table {
-        facts: _, stages: _, success: _, recovery: _, invariants: _, parts: _, examples: _, recovery_index: _, hash: _,
+        facts: _,
+        stages: _,
+        success: _,
+        recovery: _,
+        invariants: _,
+        parts: _,
+        examples: _,
+        recovery_index: _,
+        hash: _,
     } = new;
     let tables = Tables { old, new, facts: JointFacts::new(old, new) };
     let mut comparison = Comparison {
@@ -110,7 +118,11 @@ impl<'a> Tables<'a> {
                 stage: name.to_owned(),
                 from: region.one.cloned(),
                 to: to.clone(),
-                conditions: region.parts.iter().map(|part| self.facts.condition(&crossing.case_of(part))).collect(),
+                conditions: region
+                    .parts
+                    .iter()
+                    .map(|part| self.facts.condition(&crossing.case_of(part)))
+                    .collect(),
                 is_whole: region.is_whole,
                 adds_unreviewed_work: self.adds_unreviewed_work(name, region, &mut solver),
             });
@@ -145,11 +157,14 @@ impl<'a> Tables<'a> {
         };
         let (before, after) = (self.old_entries(old, wording), entries(new, wording));
         let is_reworded = |one: Option<Wording<'_>>, other: Option<Wording<'_>>| match (one, other) {
-            (Some((role, words)), Some((other_role, other_words))) => words != other_words && role == other_role,
+            (Some((role, words)), Some((other_role, other_words))) => {
+                words != other_words && role == other_role
+            }
             _ => false,
         };
         before != after
-            && Crossing::new(&before, &after, &self.facts.domain).may_give(is_reworded, &mut Solver::default())
+            && Crossing::new(&before, &after, &self.facts.domain)
+                .may_give(is_reworded, &mut Solver::default())
     }
 
     fn adds_unreviewed_work(&self, name: &str, region: &Region<Assignee<'_>>, solver: &mut Solver) -> bool {
@@ -167,8 +182,10 @@ impl<'a> Tables<'a> {
                 continue;
             }
             let (workers, judges) = (assignees(Some(work)), assignees(Some(review)));
-            let is_unreviewed = |worker: Assignee<'_>, judge: Assignee<'_>| worker != SKIPPED && judge == SKIPPED;
-            if parts.iter().any(|part| Crossing::new(&workers, &judges, part).may_give(is_unreviewed, solver)) {
+            let is_unreviewed =
+                |worker: Assignee<'_>, judge: Assignee<'_>| worker != SKIPPED && judge == SKIPPED;
+            if parts.iter().any(|part| Crossing::new(&workers, &judges, part).may_give(is_unreviewed, solver))
+            {
                 return true;
             }
         }
@@ -192,7 +209,12 @@ impl<'a> Tables<'a> {
                     let (one, other) = (given(&list, before.fact, value), given(&list, before.fact, default));
                     for region in Crossing::new(&one, &other, &self.facts.domain).differences().found {
                         if let (Some(from), Some(to)) = (region.one.cloned(), region.other.cloned()) {
-                            shifts.push(DefaultShift { fact: fact.name.clone(), stage: stage.name.clone(), from, to });
+                            shifts.push(DefaultShift {
+                                fact: fact.name.clone(),
+                                stage: stage.name.clone(),
+                                from,
+                                to,
+                            });
                         }
                     }
                 }

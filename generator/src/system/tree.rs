@@ -173,7 +173,8 @@ impl Tree {
             name => entry.push(name),
         }
         let entry_metadata = entry.symlink_metadata();
-        let is_below_file = entry_metadata.as_ref().is_err_and(|error| portable::is_below_file(&entry, error));
+        let is_below_file =
+            entry_metadata.as_ref().is_err_and(|error| portable::is_below_file(&entry, error));
         let entry_metadata = if_present(entry_metadata)?;
         let real = match &entry_metadata {
             Some(metadata) if metadata.is_symlink() => resolve(&entry)?,

@@ -264,7 +264,8 @@ fn a_pull_request_is_compared_with_what_it_was_merged_into() {
     job.commit();
     job.machine.run("git checkout --quiet topic && echo text > notes").exits(0);
     job.commit();
-    let merge = "git checkout --quiet -b merged main && git merge --quiet --no-edit topic && git rev-parse HEAD";
+    let merge =
+        "git checkout --quiet -b merged main && git merge --quiet --no-edit topic && git rev-parse HEAD";
     let merged = job.machine.run(merge).exits(0).stdout;
     job.check_out_shallow();
     job.set("GITHUB_REF", "refs/pull/1/merge");

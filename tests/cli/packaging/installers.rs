@@ -85,7 +85,9 @@ fn uv_installs_the_binary() {
 
 fn npm_installs_the_binary_for_a_user() {
     let mut machine = Machine::with(&["node", "npm"]);
-    machine.run_with(&format!(r#"{NPM_INSTALL} --global --prefix ~/npm "$1""#), &[&PACKAGES.npm_native]).exits(0);
+    machine
+        .run_with(&format!(r#"{NPM_INSTALL} --global --prefix ~/npm "$1""#), &[&PACKAGES.npm_native])
+        .exits(0);
     machine.add_to_path("../home/npm/bin");
     assert!(has_the_binary_itself_on_its_path(&machine));
     does_the_main_job(&machine);
@@ -156,14 +158,19 @@ fn equal_inputs_give_equal_packages() {
 /// A plain build takes the newest symbols of this machine's glibc, and so is no binary for a release.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn a_binary_for_a_newer_glibc_is_refused() {
-    let listing = Run::of(Sandbox::new().program("readelf").args(["--version-info", super::machine::BINARY])).exits(0).stdout;
+    let listing = Run::of(Sandbox::new().program("readelf").args(["--version-info", super::machine::BINARY]))
+        .exits(0)
+        .stdout;
     let mut newest = 0;
     for rest in listing.split("Name: GLIBC_2.").skip(1) {
         newest = newest.max(rest.split(['.', ' ']).next().unwrap().parse().unwrap());
     }
     assert!([2, newest] > packages::OLDEST_GLIBC);
     let refusal = packages::require_oldest_system(&RELEASE.binary, RELEASE.platform.system).unwrap_err();
-    assert_eq!(refusal.to_string(), format!("the binary needs glibc 2.{newest}, and its packages promise 2.17"));
+    assert_eq!(
+        refusal.to_string(),
+        format!("the binary needs glibc 2.{newest}, and its packages promise 2.17")
+    );
 }
 
 crate::tests! {

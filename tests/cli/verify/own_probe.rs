@@ -1,8 +1,6 @@
 //! A project's pack proves a host that Rolecast knows nothing of. `cases/verify/own_probe.txt` has what
 //! such a probe may not do.
 
-#![cfg(unix)]
-
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;

@@ -1,7 +1,5 @@
 //! A run leaks nothing, starts nothing of the user's, changes nothing and leaves nothing behind.
 
-#![cfg(unix)]
-
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;

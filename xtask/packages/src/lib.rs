@@ -30,8 +30,12 @@ const LICENSE_FILES: [(&str, &str); 2] = [
 ];
 
 /// Each shell, with the name under which it looks for its completions.
-const SHELLS: [(&str, &str); 4] =
-    [("bash", "rolecast.bash"), ("zsh", "_rolecast"), ("fish", "rolecast.fish"), ("powershell", "rolecast.ps1")];
+const SHELLS: [(&str, &str); 4] = [
+    ("bash", "rolecast.bash"),
+    ("zsh", "_rolecast"),
+    ("fish", "rolecast.fish"),
+    ("powershell", "rolecast.ps1"),
+];
 
 /// All that goes into the packages of one version for one platform.
 #[derive(Clone)]
@@ -121,7 +125,9 @@ fn license_files(folder: &str) -> [Entry<'static>; 2] {
 fn output_of(program: &Path, arguments: &[&str]) -> Result<String> {
     let output = Command::new(program).args(arguments).output()?;
     if !output.status.success() {
-        return Err(format!("{} {} failed ({})", program.display(), arguments.join(" "), output.status).into());
+        return Err(
+            format!("{} {} failed ({})", program.display(), arguments.join(" "), output.status).into()
+        );
     }
     Ok(String::from_utf8(output.stdout)?)
 }

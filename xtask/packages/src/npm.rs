@@ -32,10 +32,12 @@ pub fn write_platform(release: &Release, folder: &Path) -> Result<PathBuf> {
 
 pub fn write_native(release: &Release, folder: &Path) -> Result<PathBuf> {
     let binary_name = release.platform.binary_name();
-    let mut manifest = binary_manifest(&format!("@rolecast/native-{}", short_name(release.platform)), release);
+    let mut manifest =
+        binary_manifest(&format!("@rolecast/native-{}", short_name(release.platform)), release);
     manifest["bin"] = json!({ "rolecast": binary_name });
     manifest["man"] = json!(["rolecast.1"]);
-    let entries = vec![Entry::program(binary_name, &release.binary), Entry::text("rolecast.1", &release.man_page)];
+    let entries =
+        vec![Entry::program(binary_name, &release.binary), Entry::text("rolecast.1", &release.man_page)];
     write(&manifest, entries, folder)
 }
 

@@ -44,7 +44,9 @@ impl Platform {
             "windows" => System::Windows,
             _ => return None,
         };
-        PLATFORMS.iter().find(|platform| platform.system == system && platform.target.starts_with(consts::ARCH))
+        PLATFORMS
+            .iter()
+            .find(|platform| platform.system == system && platform.target.starts_with(consts::ARCH))
     }
 
     pub fn binary_name(&self) -> &'static str {

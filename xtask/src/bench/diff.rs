@@ -74,7 +74,9 @@ fn random_row(rng: &mut Rng) -> String {
 
 fn policy(rows: &[String]) -> String {
     let mut text = "version: 1\ntargets: [codex, claude]\nroles:\n".to_owned();
-    text.extend((0..ROLES).map(|role| format!("  r{role}: {{ description: Works., instructions: Work. }}\n")));
+    text.extend(
+        (0..ROLES).map(|role| format!("  r{role}: {{ description: Works., instructions: Work. }}\n")),
+    );
     text += "routing:\n  facts:\n";
     text.extend((0..FACTS).map(|fact| format!("    f{fact}: {{ ask: Is it so? }}\n")));
     text += "  stages:\n    work:\n";

@@ -39,7 +39,8 @@ pub fn markdown(diff: &Diff, revision: &str) -> String {
         return format!("Rolecast: nothing behaves differently than at {}.\n", code(revision));
     }
     let items = items(diff, code);
-    let mut out = format!("### What behaves differently than at {}\n\n{}.\n", code(revision), summary(&items));
+    let mut out =
+        format!("### What behaves differently than at {}\n\n{}.\n", code(revision), summary(&items));
     let mut heading = "";
     for (position, item) in items.iter().enumerate() {
         let mut lines = String::new();

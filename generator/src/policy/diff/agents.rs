@@ -134,7 +134,9 @@ fn compare_role(old: Option<(Side<'_>, &Role)>, new: (Side<'_>, &Role), fields: 
         for change in native::extra_changes(&before.extra, extra, host.spec()) {
             let widens = |widening: &Widening| match widening {
                 Widening::Extra { key } => *key == change.top_key,
-                Widening::Limit { .. } | Widening::Host => host.spec().says_what_role_may_use(&change.top_key),
+                Widening::Limit { .. } | Widening::Host => {
+                    host.spec().says_what_role_may_use(&change.top_key)
+                }
                 Widening::Enforcement { .. } => false,
             };
             let concern = match change.concern {
@@ -147,7 +149,12 @@ fn compare_role(old: Option<(Side<'_>, &Role)>, new: (Side<'_>, &Role), fields: 
     if old.is_some() {
         let recorder = &mut *fields.recorder;
         recorder.text(&format!("roles.{id}.description"), Some(&before.description), Some(description), None);
-        recorder.text(&format!("roles.{id}.instructions"), Some(&before.instructions), Some(instructions), None);
+        recorder.text(
+            &format!("roles.{id}.instructions"),
+            Some(&before.instructions),
+            Some(instructions),
+            None,
+        );
     }
 }
 
@@ -155,7 +162,9 @@ fn compare_limits(old: &Grants, new: &Grants, is_reviewer: bool, fields: &mut Fi
     let Grants { access: _, web, mcp: _, skills: _, delegate: _, turns: _ } = new;
     for limit in LIMITS {
         let is_wider = match limit {
-            Promise::NoDelegation => !old.is_kept_by(limit, new) || !old.is_kept_by(Promise::DelegationList, new),
+            Promise::NoDelegation => {
+                !old.is_kept_by(limit, new) || !old.is_kept_by(Promise::DelegationList, new)
+            }
             // A role that may not write lacks the web on some hosts, unless it is given it.
             Promise::Web => !old.is_kept_by(limit, new) || *web == Some(true),
             _ => !old.is_kept_by(limit, new),
@@ -171,7 +180,8 @@ fn compare_holders(old: &Role, new: &Role, wider: &[Widening], fields: &mut Fiel
         if let Some(to) = new.holding.holder(limit)
             && from != to
         {
-            let concern = Concern::Enforcement.when(wider.contains(&Widening::Enforcement { limit, from, to }));
+            let concern =
+                Concern::Enforcement.when(wider.contains(&Widening::Enforcement { limit, from, to }));
             fields.add(&format!("{}.held", limit.key()), from, to, concern);
         }
     }

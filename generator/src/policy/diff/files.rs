@@ -22,7 +22,8 @@ const INLINE_COMMAND_STARTS: [&str; 2] = ["!`", "```!"];
 
 pub(super) fn compare_packs(old: &[Arc<Pack>], new: &[Arc<Pack>], recorder: &mut Recorder) {
     let names = |packs: &[Arc<Pack>]| -> BTreeSet<String> {
-        let name = |pack: &Pack| if pack.is_builtin() { pack.name.clone() } else { format!("./{}", pack.name) };
+        let name =
+            |pack: &Pack| if pack.is_builtin() { pack.name.clone() } else { format!("./{}", pack.name) };
         packs.iter().map(|pack| name(pack)).collect()
     };
     recorder.key("targets", names(old), names(new), None);
@@ -50,7 +51,12 @@ pub(super) fn compare_main_texts(old: Option<&Team>, new: &Team, recorder: &mut 
     for (name, from, to) in pairs(&before, &after) {
         recorder.text(name, from, to, None);
     }
-    recorder.order("sections", old.into_iter().flat_map(|old| old.sections.keys()), new.sections.keys(), None);
+    recorder.order(
+        "sections",
+        old.into_iter().flat_map(|old| old.sections.keys()),
+        new.sections.keys(),
+        None,
+    );
 }
 
 /// A file that hosts share has the texts of no host. Those can change even if every host has its own.
@@ -84,7 +90,8 @@ pub(super) fn compare_on_host(old: Option<(&Policy, &Host)>, new: (&Policy, &Hos
     }
 
     let no_commands = IndexMap::new();
-    for (id, from, to) in pairs(old.map_or(&no_commands, |(_, old)| &old.team.commands), &host.team.commands) {
+    for (id, from, to) in pairs(old.map_or(&no_commands, |(_, old)| &old.team.commands), &host.team.commands)
+    {
         compare_command(&format!("commands.{id}"), from, to, host.spec(), recorder);
     }
 
@@ -123,7 +130,9 @@ fn compare_command(
 ) {
     let may_run = Concern::Program.when(new.is_some_and(|command| command.native));
     recorder.text(key, old.map(|command| &command.text), new.map(|command| &command.text), may_run);
-    let Some(Command { id: _, text: _, description, native, role, yields, path, extra }) = new else { return };
+    let Some(Command { id: _, text: _, description, native, role, yields, path, extra }) = new else {
+        return;
+    };
     let no_keys = Map::new();
     let old_extra = old.map_or(&no_keys, |old| &old.extra);
     for change in native::extra_changes(old_extra, extra, spec) {
@@ -154,7 +163,13 @@ fn copies_of<'a>((policy, host): (&'a Policy, &Host)) -> IndexMap<String, &'a Co
     copies
 }
 
-fn compare_copy(name: &str, old: Option<&Copied>, new: Option<&Copied>, spec: &HostSpec, recorder: &mut Recorder) {
+fn compare_copy(
+    name: &str,
+    old: Option<&Copied>,
+    new: Option<&Copied>,
+    spec: &HostSpec,
+    recorder: &mut Recorder,
+) {
     let Some(Copied { path, bytes, executable, ignored: _ }) = new else {
         return recorder.edit(name, Edit::Removed, None);
     };

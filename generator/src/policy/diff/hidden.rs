@@ -60,7 +60,9 @@ fn has_secret(name: &str, text: &str) -> bool {
     let words: Vec<_> = text.split_whitespace().map(|word| word.trim_matches(['"', '\''])).collect();
     let introduces_secret = |pair: &[&str]| match pair[0] {
         "-u" | "--user" => pair[1].contains(':'),
-        word if word.starts_with('-') || word.ends_with(':') => looks_secret(word.trim_end_matches(':'), pair[1]),
+        word if word.starts_with('-') || word.ends_with(':') => {
+            looks_secret(word.trim_end_matches(':'), pair[1])
+        }
         _ => false,
     };
     looks_secret(name, text)

@@ -72,7 +72,8 @@ pub(super) fn compare_settings(old: &Keys, new: &Keys, host: &Host, recorder: &m
             Some(difference.program_or_unknown())
         };
         let is_set_of_rules = settings.is_denial(path) || settings.is_access(path);
-        if !(is_set_of_rules && from.map(unordered) == to.map(unordered) && from.is_some_and(Value::is_array)) {
+        if !(is_set_of_rules && from.map(unordered) == to.map(unordered) && from.is_some_and(Value::is_array))
+        {
             difference.record(&format!("hosts.{}.settings", host.name), concern, recorder);
         }
     }
@@ -87,7 +88,8 @@ pub(super) fn extra_changes(old: &Keys, new: &Keys, spec: &HostSpec) -> Vec<Extr
             continue;
         }
         let mut concern = Some(difference.program_or_unknown());
-        if is_cosmetic(&top_key) || concern == Some(Concern::Unknown) && spec.says_what_role_may_use(&top_key) {
+        if is_cosmetic(&top_key) || concern == Some(Concern::Unknown) && spec.says_what_role_may_use(&top_key)
+        {
             concern = None;
         }
         let (key, from, to) = difference.shown("extra");
@@ -189,7 +191,13 @@ fn find_differences<'a>(
                 found.push(Difference { path, from, to });
             }
         } else if is_branch(from) && is_branch(to) {
-            find_differences(&path, from.and_then(Value::as_object), to.and_then(Value::as_object), spec, found);
+            find_differences(
+                &path,
+                from.and_then(Value::as_object),
+                to.and_then(Value::as_object),
+                spec,
+                found,
+            );
         } else if from != to {
             found.push(Difference { path, from, to });
         }

@@ -182,7 +182,13 @@ impl Recorder {
     }
 
     /// Records a text if it has changed. One that is blank is not there.
-    pub fn text<T: AsRef<str>>(&mut self, name: &str, old: Option<T>, new: Option<T>, concern: Option<Concern>) {
+    pub fn text<T: AsRef<str>>(
+        &mut self,
+        name: &str,
+        old: Option<T>,
+        new: Option<T>,
+        concern: Option<Concern>,
+    ) {
         let (old, new) = (old.as_ref().map_or("", T::as_ref), new.as_ref().map_or("", T::as_ref));
         if !is_same_text(old, new) {
             self.edit(name, Edit::of(!old.trim().is_empty(), !new.trim().is_empty()), concern);
@@ -223,7 +229,8 @@ impl Recorder {
         recovery.sort_by_key(|change| Concern::rank(change.concern));
         keys.sort_by_key(|change| Concern::rank(change.concern));
         texts.sort_by_key(|change| Concern::rank(change.concern));
-        *changed = roles.len() + routes.len() + unsolved.len() + recovery.len() + keys.len() + texts.len() > 0;
+        *changed =
+            roles.len() + routes.len() + unsolved.len() + recovery.len() + keys.len() + texts.len() > 0;
         diff
     }
 }

@@ -39,7 +39,8 @@ fn record(
     lowers_review: &dyn Fn(&str, &Destination, &Destination) -> bool,
     recorder: &mut Recorder,
 ) {
-    let Comparison { routes, too_hard, reworded, defaults, recovery, invariants, has_other_examples } = comparison;
+    let Comparison { routes, too_hard, reworded, defaults, recovery, invariants, has_other_examples } =
+        comparison;
     for shift in routes {
         let is_lower = shift.from.as_ref().is_some_and(|from| lowers_review(&shift.stage, from, &shift.to));
         for condition in &shift.conditions {
@@ -95,7 +96,12 @@ fn record(
     }
 }
 
-fn compare_facts(old: &Table, new: &Table, recorder: &mut Recorder, default_lowers_review: &dyn Fn(&str) -> bool) {
+fn compare_facts(
+    old: &Table,
+    new: &Table,
+    recorder: &mut Recorder,
+    default_lowers_review: &dyn Fn(&str) -> bool,
+) {
     let (old_facts, new_facts) = (facts_by_name(old), facts_by_name(new));
     for (name, before, after) in pairs(&old_facts, &new_facts) {
         let key = |field: &str| format!("routing.facts.{name}.{field}");
@@ -137,7 +143,9 @@ fn lowers_review(old: Side<'_>, new: Side<'_>, stage: &str, from: &Destination, 
         (_, Destination::Skip) => table.is_review(stage) || table.follows_work(stage),
         _ if !table.is_review(stage) => false,
         (Destination::Role(from), Destination::Role(to)) => {
-            let (Some(from), Some(to)) = (old.team.roles.get(from), new.team.roles.get(to)) else { return true };
+            let (Some(from), Some(to)) = (old.team.roles.get(from), new.team.roles.get(to)) else {
+                return true;
+            };
             let stops_judging = from.judges.is_some() && from.judges != to.judges;
             stops_judging || old.is_weaker(old.strength(from), new.strength(to))
         }
@@ -147,10 +155,12 @@ fn lowers_review(old: Side<'_>, new: Side<'_>, stage: &str, from: &Destination, 
 
 /// Whether a failure now passes for a success, a verdict is left behind, or a person is no longer asked.
 fn passes_over_verdict(shift: &RecoveryShift) -> bool {
-    let asks_person_at_once = |steps: &[compare::RecoveryStep]| {
-        steps.first().is_some_and(|step| step.to == Destination::Human)
-    };
-    let stops_asking = shift.from.as_deref().is_some_and(asks_person_at_once) && !asks_person_at_once(&shift.to);
+    let asks_person_at_once =
+        |steps: &[compare::RecoveryStep]| steps.first().is_some_and(|step| step.to == Destination::Human);
+    let stops_asking =
+        shift.from.as_deref().is_some_and(asks_person_at_once) && !asks_person_at_once(&shift.to);
     let is_success = shift.to.is_empty();
-    is_success && (shift.from.is_some() || shift.is_verdict) || shift.is_verdict && shift.moves_on || stops_asking
+    is_success && (shift.from.is_some() || shift.is_verdict)
+        || shift.is_verdict && shift.moves_on
+        || stops_asking
 }

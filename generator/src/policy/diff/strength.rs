@@ -22,7 +22,9 @@ impl<'a> Side<'a> {
     pub(super) fn strength(self, role: &'a Role) -> Strength<'a> {
         let mut choices = vec![&role.choice];
         let agents = self.host.and_then(|host| host.spec().agents.as_ref());
-        if agents.is_some_and(|agents| agents.defaults.unnamed && !(role.inherit && agents.defaults.inherit_wins)) {
+        if agents
+            .is_some_and(|agents| agents.defaults.unnamed && !(role.inherit && agents.defaults.inherit_wins))
+        {
             choices.push(&self.team.unnamed);
         }
         choices.push(&self.team.main.choice);

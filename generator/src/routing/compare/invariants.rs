@@ -17,7 +17,8 @@ pub(super) fn changes(old: &Table, new: &Table, facts: &JointFacts<'_>) -> Vec<I
     for before in &old.invariants {
         let when = before.when.iter().map(|case| facts.old_case(case)).collect();
         let before = Invariant { when, ..before.clone() };
-        let mut follows = |claimed: &Invariant, known: &[Invariant]| follows(claimed, known, facts, &mut solver);
+        let mut follows =
+            |claimed: &Invariant, known: &[Invariant]| follows(claimed, known, facts, &mut solver);
         if let Some(after) = new.invariants.iter().find(|after| after.name == before.name)
             && follows(&before, std::slice::from_ref(after))
             && follows(after, std::slice::from_ref(&before))
@@ -38,7 +39,8 @@ pub(super) fn changes(old: &Table, new: &Table, facts: &JointFacts<'_>) -> Vec<I
 /// Whether the `known` invariants promise all that `claimed` does. In doubt, they do not.
 fn follows(claimed: &Invariant, known: &[Invariant], facts: &JointFacts<'_>, solver: &mut Solver) -> bool {
     let mut is_covered_by = |promises: &dyn Fn(&Invariant) -> bool| {
-        let cases: Vec<&Case> = known.iter().filter(|other| promises(other)).flat_map(|other| &other.when).collect();
+        let cases: Vec<&Case> =
+            known.iter().filter(|other| promises(other)).flat_map(|other| &other.when).collect();
         matches!(solver.reach(&facts.domain, &claimed.when, &cases), Ok(None))
     };
     for claim in &claimed.expect {
@@ -52,7 +54,8 @@ fn follows(claimed: &Invariant, known: &[Invariant], facts: &JointFacts<'_>, sol
     }
     for claim in &claimed.never {
         for name in &claim.routes_or_roles {
-            let forbids = |other: &Assignees| other.stage == claim.stage && other.routes_or_roles.contains(name);
+            let forbids =
+                |other: &Assignees| other.stage == claim.stage && other.routes_or_roles.contains(name);
             if !is_covered_by(&|other| other.never.iter().any(forbids)) {
                 return false;
             }

@@ -148,7 +148,8 @@ impl Table {
         while rows.last().is_some_and(|row| row.to == Destination::Human) {
             rows.pop();
         }
-        let mut steps: Vec<_> = rows.iter().map(|row| RecoveryStep { to: row.to.clone(), max: row.max }).collect();
+        let mut steps: Vec<_> =
+            rows.iter().map(|row| RecoveryStep { to: row.to.clone(), max: row.max }).collect();
         if steps.last().is_none_or(|step| step.max.is_some()) {
             steps.push(RecoveryStep { to: Destination::Human, max: None });
         }

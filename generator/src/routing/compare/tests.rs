@@ -40,7 +40,12 @@ fn random_row(rng: &mut Rng, facts: &[Fact], terms: usize) -> Row {
     let mut when = Vec::new();
     for _ in 0..rng.usize(1..3) {
         let chosen = rng.choose_multiple(0..facts.len(), terms);
-        when.push(chosen.into_iter().map(|fact| Term { fact, values: rng.u64(1..facts[fact].all_values()) }).collect());
+        when.push(
+            chosen
+                .into_iter()
+                .map(|fact| Term { fact, values: rng.u64(1..facts[fact].all_values()) })
+                .collect(),
+        );
     }
     row(["one", "two", "main", "skip"][rng.usize(..4)], when)
 }
@@ -72,7 +77,8 @@ fn decide<'a>(table: &'a Table, point: &Point<'_>) -> Option<&'a Destination> {
 
 fn all_points<'a>(old: &'a Table, new: &'a Table) -> Vec<Point<'a>> {
     // A fact of both tables can now have only the new one's values.
-    let facts: BTreeMap<_, _> = old.facts.iter().chain(&new.facts).map(|fact| (&fact.name, &fact.values)).collect();
+    let facts: BTreeMap<_, _> =
+        old.facts.iter().chain(&new.facts).map(|fact| (&fact.name, &fact.values)).collect();
     let mut points = vec![Point::new()];
     for (name, values) in facts {
         let mut longer = Vec::new();
@@ -91,7 +97,10 @@ fn holds(condition: &Condition, point: &Point<'_>) -> bool {
 }
 
 /// What each condition that holds at a point says of it.
-fn claims<'a>(comparison: &'a Comparison, point: &Point<'_>) -> Vec<(Option<&'a Destination>, &'a Destination)> {
+fn claims<'a>(
+    comparison: &'a Comparison,
+    point: &Point<'_>,
+) -> Vec<(Option<&'a Destination>, &'a Destination)> {
     let mut claims = Vec::new();
     for shift in &comparison.routes {
         for _ in shift.conditions.iter().filter(|condition| holds(condition, point)) {
@@ -141,7 +150,8 @@ fn the_conditions_cover_exactly_the_facts_that_differ_and_none_overlap() {
 fn a_condition_names_only_the_facts_that_matter() {
     let facts = ["a", "b", "c"].map(|name| fact(name, &["x", "y"]));
     let term = |fact, values| Term { fact, values };
-    let rows = [row("two", vec![vec![term(0, 1), term(1, 1)]]), row("two", vec![vec![term(0, 1), term(1, 2)]])];
+    let rows =
+        [row("two", vec![vec![term(0, 1), term(1, 1)]]), row("two", vec![vec![term(0, 1), term(1, 2)]])];
     let comparison = compare(&table(&facts, &[]), &table(&facts, &rows));
     assert_eq!(comparison.routes.len(), 1);
     assert_eq!(comparison.routes[0].conditions, [Condition::from([("a".to_owned(), vec!["x".to_owned()])])]);
@@ -162,7 +172,8 @@ fn large_tables_give_true_conditions_and_say_when_there_are_more() {
     assert!(comparison.too_hard.is_empty());
     let mut differences = 0;
     for _ in 0..2000 {
-        let mut point: Point<'_> = facts.iter().map(|fact| (&*fact.name, &*fact.values[rng.usize(..2)])).collect();
+        let mut point: Point<'_> =
+            facts.iter().map(|fact| (&*fact.name, &*fact.values[rng.usize(..2)])).collect();
         let (from, to) = (decide(&old, &point), decide(&new, &point).unwrap());
         if from != Some(to) {
             differences += 1;

@@ -50,7 +50,9 @@ impl Repository {
             let answers = BufReader::new(git.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?);
             Ok(Objects { git, answers, complaints })
         };
-        start().map_err(|error| Diagnostic::io("run", "git", &error).help("only git can read a revision: put it on PATH"))
+        start().map_err(|error| {
+            Diagnostic::io("run", "git", &error).help("only git can read a revision: put it on PATH")
+        })
     }
 
     /// Whether the clone lacks the older part of its history.

@@ -47,11 +47,14 @@ impl<'a> Snapshot<'a> {
     /// `None` for `HEAD` in a repository that has no commit yet.
     pub fn at(tree: &'a Tree, revision: &str) -> Result<Option<Snapshot<'a>>> {
         if !is_repository(tree.root()) {
-            let problem = Diagnostic::error(Code::Usage, "the policy is in no git repository, so it has no revisions");
+            let problem =
+                Diagnostic::error(Code::Usage, "the policy is in no git repository, so it has no revisions");
             return Err(problem.help("`git init` starts one").into());
         }
         if revision.is_empty() || revision.starts_with('-') || revision.contains(char::is_control) {
-            return Err(no_revision(revision).help("name a commit, a branch or a tag, such as `HEAD~1`").into());
+            return Err(no_revision(revision)
+                .help("name a commit, a branch or a tag, such as `HEAD~1`")
+                .into());
         }
         let mut objects = tree.repository().objects()?;
         let Some(named) = objects.get(revision)? else {
@@ -102,11 +105,14 @@ impl<'a> Snapshot<'a> {
             }
             links += 1;
             if links > MAX_LINKS {
-                return Err(Diagnostic::error(Code::BadPath, format!("{path} has too many levels of links")).into());
+                return Err(
+                    Diagnostic::error(Code::BadPath, format!("{path} has too many levels of links")).into()
+                );
             }
             let mut target = String::from_utf8_lossy(&self.content(&node)?).into_owned();
             if Path::new(&target).has_root() {
-                target = with_slashes(Path::new(&target).strip_prefix(self.tree.root()).map_err(|_| outside())?);
+                target =
+                    with_slashes(Path::new(&target).strip_prefix(self.tree.root()).map_err(|_| outside())?);
                 trail.clear();
             }
             parts.extend(target.rsplit('/').map(str::to_owned));
@@ -150,7 +156,8 @@ impl<'a> Snapshot<'a> {
             } else {
                 "it is in a submodule: run `git submodule update --init`, and fetch that commit there"
             };
-            Diagnostic::error(Code::MissingSource, format!("this clone lacks that revision's {}", node.path)).help(help)
+            Diagnostic::error(Code::MissingSource, format!("this clone lacks that revision's {}", node.path))
+                .help(help)
         };
         let mut all_objects = self.objects.borrow_mut();
         let objects = match all_objects.entry(node.repository.clone()) {

@@ -3,7 +3,9 @@
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use crate::policy::diff::{Concern, Diff, Edit, KeyChange, RecoveryChange, RoleChange, RouteChange, TextChange};
+use crate::policy::diff::{
+    Concern, Diff, Edit, KeyChange, RecoveryChange, RoleChange, RouteChange, TextChange,
+};
 use crate::routing::compare::{Condition, RecoveryStep};
 
 /// The most conditions that are shown for one change of route.
@@ -35,7 +37,8 @@ pub fn items(diff: &Diff, quote: fn(&str) -> String) -> Vec<Item> {
     let mut writer = Writer { diff, quote, items: Vec::new() };
     writer.roles(roles);
     for stage in unsolved {
-        let text = format!("stage {} is too hard to compare in full, so it may differ in more", writer.name(stage));
+        let text =
+            format!("stage {} is too hard to compare in full, so it may differ in more", writer.name(stage));
         writer.push(Some(Concern::Unknown), "Routes", text);
     }
     writer.routes(routes);
@@ -114,12 +117,17 @@ impl Writer<'_> {
         }
         for ((stage, from, to, complete, hosts, concern), conditions) in groups {
             let from = from.as_ref().map_or("(new value)".to_owned(), |from| self.name(from.as_str()));
-            let text = format!("stage {}{}: {from} -> {}", self.name(stage), self.on(hosts), self.name(to.as_str()));
-            let mut details: Vec<_> = conditions.iter().take(MAX_CONDITIONS).map(|facts| self.condition(facts)).collect();
+            let text =
+                format!("stage {}{}: {from} -> {}", self.name(stage), self.on(hosts), self.name(to.as_str()));
+            let mut details: Vec<_> =
+                conditions.iter().take(MAX_CONDITIONS).map(|facts| self.condition(facts)).collect();
             if !complete {
                 details.push("and for other facts, too many to list".to_owned());
             } else if conditions.len() > MAX_CONDITIONS {
-                details.push(format!("and {} more, which the JSON report lists", conditions.len() - MAX_CONDITIONS));
+                details.push(format!(
+                    "and {} more, which the JSON report lists",
+                    conditions.len() - MAX_CONDITIONS
+                ));
             }
             self.items.push(Item { concern, topic: "Routes", text, details });
         }
@@ -129,7 +137,8 @@ impl Writer<'_> {
         if facts.is_empty() {
             return "for all facts".to_owned();
         }
-        let terms: Vec<_> = facts.iter().map(|(fact, values)| format!("{fact}={}", values.join("|"))).collect();
+        let terms: Vec<_> =
+            facts.iter().map(|(fact, values)| format!("{fact}={}", values.join("|"))).collect();
         format!("when {}", self.name(&terms.join(" ")))
     }
 
@@ -142,7 +151,8 @@ impl Writer<'_> {
             let text = format!("after {} for {}{}", self.name(outcome), roles.join(", "), self.on(hosts));
             let mut details = Vec::from_iter(from.iter().map(|from| format!("was: {}", self.steps(from))));
             if from.as_ref() == Some(to) {
-                details.push("now: the same, but counted together with other outcomes than before".to_owned());
+                details
+                    .push("now: the same, but counted together with other outcomes than before".to_owned());
             } else {
                 details.push(format!("now: {}", self.steps(to)));
             }
@@ -218,7 +228,8 @@ fn flow(value: &Value) -> String {
         Value::String(text) => word(text),
         Value::Array(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
         Value::Object(map) if !map.is_empty() => {
-            let entries: Vec<_> = map.iter().map(|(key, item)| format!("{}: {}", word(key), flow(item))).collect();
+            let entries: Vec<_> =
+                map.iter().map(|(key, item)| format!("{}: {}", word(key), flow(item))).collect();
             format!("{{ {} }}", entries.join(", "))
         }
         _ => value.to_string(),
