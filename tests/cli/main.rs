@@ -1,6 +1,8 @@
 //! Tests that go through the binary. Most are files under `tests/cases/`; `support/cases.rs` has
 //! their format.
 
+// Some of what the tests share serves only those for Unix.
+#[cfg_attr(not(unix), allow(dead_code))]
 mod support;
 
 mod arguments;
@@ -18,6 +20,8 @@ mod histories;
 mod import;
 mod install;
 mod interruption;
+#[cfg(unix)]
+mod launch;
 mod layout;
 mod limits;
 #[cfg(unix)]
@@ -27,6 +31,7 @@ mod packaging;
 mod presets;
 mod reports;
 mod routing;
+mod teams;
 mod texts;
 mod update;
 mod verify;
@@ -49,6 +54,8 @@ tests! {
         import,
         install,
         interruption,
+        #[cfg(unix)]
+        launch,
         layout,
         limits,
         #[cfg(unix)]
@@ -58,6 +65,7 @@ tests! {
         presets,
         reports,
         routing,
+        teams,
         texts,
         update,
         verify,

@@ -10,6 +10,7 @@ mod others;
 #[cfg(unix)]
 mod own_probe;
 mod presets;
+mod profiles;
 mod prompts;
 mod role_files;
 #[cfg(unix)]
@@ -174,7 +175,7 @@ impl Report {
 
 crate::tests! {
     modules: [
-        claude, codex, ejected, imported, left_behind, limits, others, #[cfg(unix)] own_probe, presets, prompts,
-        role_files, #[cfg(unix)] safety, standin
+        claude, codex, ejected, imported, left_behind, limits, others, #[cfg(unix)] own_probe, presets,
+        profiles, prompts, role_files, #[cfg(unix)] safety, standin
     ],
 }

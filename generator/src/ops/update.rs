@@ -1,8 +1,11 @@
 //! `update --models`: moves a policy off the models that its hosts have retired.
 //!
+//! Without `--models`, `layers` does the work.
+//!
 //! For each host, `mentions` finds where the policy names a model, and `succession` chooses the new ones.
 //! `rewrite` then edits the files that hold those lines.
 
+pub mod layers;
 mod mentions;
 mod rewrite;
 mod succession;
@@ -27,7 +30,7 @@ use crate::plan::lock::Lock;
 use crate::policy::{Choice, Host, Policy};
 use crate::system::{self, State};
 
-/// What `rolecast update` did.
+/// What `rolecast update --models` did.
 #[derive(Default, Serialize, JsonSchema)]
 pub struct UpdateReport {
     /// Whether the policy on the disk now has no retired model, but for those that it accepts.
@@ -49,7 +52,7 @@ pub struct ModelChange {
     pub host: String,
     /// The dotted key of the policy, such as `models.light.HOST`.
     pub key: String,
-    /// Null for an id among a host's native keys.
+    /// Null for an id in a profile or among a host's native keys.
     pub tier: Option<String>,
     pub from: String,
     pub to: String,
@@ -218,7 +221,7 @@ impl Update<'_> {
         let tier_ids: Vec<_> = tiers.map(|mention| mention.id.as_str()).collect();
         let verdicts = models.for_tiers(&tier_ids);
         for mention in &mentions {
-            // An id among the native keys follows the tier that has it.
+            // An id in a profile or among the native keys follows the tier that has it.
             let verdict = verdicts.get(mention.id.as_str()).cloned();
             let outcome = match verdict.or_else(|| models.successor(&mention.id).map(Verdict::Suggested)) {
                 None => continue,

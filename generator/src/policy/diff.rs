@@ -8,6 +8,7 @@ mod agents;
 mod files;
 mod hidden;
 mod native;
+mod profiles;
 mod report;
 mod routes;
 mod strength;
@@ -18,6 +19,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+pub(super) use self::native::holds_program;
 use self::report::Recorder;
 pub use self::report::{Concern, Diff, Edit, KeyChange, RecoveryChange, RoleChange, RouteChange, TextChange};
 use super::{Delegation, Field, Host, Limits, Overrides, Policy, Price, Team};
@@ -102,10 +104,12 @@ fn compare_shared(old: Option<&Policy>, new: &Policy, recorder: &mut Recorder) {
         routing: _,
         mirrors: _,
         servers: _,
+        profiles: _,
         // These say where things are written, or reach no host.
         layers: _,
         dormant_extras: _,
         detached: _,
+        variant: _,
     } = new;
     files::compare_packs(old.map_or(&[], |old| &old.packs), packs, recorder);
     recorder.key("language", old.map(|old| old.language).unwrap_or_default(), *language, None);
@@ -125,6 +129,7 @@ fn compare_on_host(old: Option<Side<'_>>, new: Side<'_>, recorder: &mut Recorder
     let Team { main: _, roles: _, unnamed: _, routing: _, sections: _, style: _, rules: _, commands: _ } =
         new.team;
     agents::compare(old, new, recorder);
+    profiles::compare(old, new, recorder);
     files::compare_main_texts(old.map(|old| old.team), new.team, recorder);
 
     let was_enforced = old.is_none_or(Side::enforce);
@@ -134,7 +139,17 @@ fn compare_on_host(old: Option<Side<'_>>, new: Side<'_>, recorder: &mut Recorder
     recorder.key("routing.hold", old_hold, new.hold(), Concern::Enforcement.when(is_looser));
 
     let Some(host) = new.host else { return };
-    let Host { name: _, pack: _, rendered: _, team: _, enforce: _, hold: _, settings, servers: _ } = host;
+    let Host {
+        name: _,
+        pack: _,
+        rendered: _,
+        team: _,
+        enforce: _,
+        hold: _,
+        settings,
+        efforts: _,
+        servers: _,
+    } = host;
     let old_host = old.and_then(|old| Some((old.policy, old.host?)));
     native::compare_settings(
         old_host.map_or(&Map::new(), |(_, old)| &old.settings),

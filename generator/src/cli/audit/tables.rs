@@ -6,7 +6,7 @@ use super::words::{self, NONE};
 use crate::base::text;
 use crate::ops::audit::{
     AlertState, Comparison, Drift, DriftKind, Figures, Goal, Group, Grouping, MIN_ACCEPTED, Measure,
-    RecoveryRate, Report, RouteFigures, Source, Sum, Transition, UNKNOWN,
+    ProfileUse, RecoveryRate, Report, RouteFigures, Source, Sum, Transition, UNKNOWN,
 };
 use crate::routing::{self, Destination};
 
@@ -65,6 +65,9 @@ pub fn tables(report: &Report, goals_shown: usize) -> Vec<Table> {
     {
         let rows = transitions.iter().map(transition_row).collect();
         tables.push(Table::new("Failures that became another", rows, report));
+    }
+    if !report.profiles.is_empty() {
+        tables.push(Table::new("Profiles", report.profiles.iter().map(profile_row).collect(), report));
     }
     tables.push(drift_table(report));
     if let Some(comparison) = &report.comparison {
@@ -174,7 +177,7 @@ fn figure_cells(figures: &Figures) -> Vec<Cell> {
 /// The tables of the routes and of the goals.
 fn goal_tables(report: &Report, goals_shown: usize) -> Vec<Table> {
     let (Some(goals), Some(routes)) = (&report.goals, &report.routes) else {
-        return vec![Table::note_only("Goals", "unknown: that takes a policy with `routing.stages`")];
+        return vec![Table::note_only("Goals", "unknown: that needs a policy with `routing.stages`")];
     };
     if goals.is_empty() {
         return vec![Table::note_only("Goals", "none")];
@@ -344,9 +347,23 @@ fn transition_row(transition: &Transition) -> Vec<Cell> {
     ]
 }
 
+fn profile_row(used: &ProfileUse) -> Vec<Cell> {
+    let known_by = match used.source {
+        Source::Recorded => "the guard",
+        Source::Inferred => "the time of a launch",
+    };
+    vec![
+        Cell::text("profile", &used.profile),
+        Cell::text("host", &used.host),
+        Cell::count("sessions", used.sessions as u64),
+        Cell::count("child runs", used.runs as u64),
+        Cell::text("known by", known_by),
+    ]
+}
+
 fn drift_table(report: &Report) -> Table {
     match report.drift.as_deref() {
-        None => Table::note_only("Drift", "unknown: that takes a policy"),
+        None => Table::note_only("Drift", "unknown: that needs a policy"),
         Some([]) => Table::note_only("Drift", "none"),
         Some(drift) => Table::new("Drift", drift.iter().map(drift_row).collect(), report),
     }
