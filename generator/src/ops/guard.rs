@@ -16,7 +16,9 @@ mod session;
 use std::env;
 use std::path::Path;
 
-use self::decide::{Guard, Verdict};
+pub use self::decide::{Guard, Surroundings, Verdict};
+pub use self::layers::{Layer, Layers, RulesFile};
+pub use self::rules::Rules;
 pub use self::search::{Registration, Rulebook};
 use super::goal::hook::{self, Word};
 use super::goal::session_profile;
@@ -44,12 +46,21 @@ pub fn answer(host: HookHost, registration: Registration, input: &str) -> serde_
         note_profile(host, &rulebook, session);
     }
     let verdict = event.and_then(|event| judge(host, &rulebook, &event));
-    // A call that is refused, and an end that is sent back, have not happened.
-    let mut word = None;
-    if let (Some(moment), None | Some(Verdict::Rewrite(_) | Verdict::Greet(_))) = (moment, &verdict) {
-        word = hook::follow(host, &rulebook, session, &cwd, moment);
-    }
-    Ok(to_answer(raw.hook_event_name.as_deref().unwrap_or_default(), verdict, word))
+    Ok(conclude(&raw, verdict, || hook::follow(host, &rulebook, session, &cwd, moment?)))
+}
+
+/// Joins the rules' verdict on an event with the goal's word, which `follow` gives.
+pub fn conclude(
+    raw: &RawEvent<'_>,
+    verdict: Option<Verdict>,
+    follow: impl FnOnce() -> Option<Word>,
+) -> Option<Answer> {
+    let word = match verdict {
+        // A call that is refused, and an end that is sent back, have not happened.
+        Some(Verdict::Refuse(_) | Verdict::SendBack(_)) => None,
+        Some(Verdict::Rewrite(_) | Verdict::Greet(_)) | None => follow(),
+    };
+    to_answer(raw.hook_event_name.as_deref().unwrap_or_default(), verdict, word)
 }
 
 /// Most sessions have no goal, and their events are dismissed before any rules are read.
