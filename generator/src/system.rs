@@ -11,6 +11,7 @@ mod ignored;
 pub mod launch;
 pub mod mock_server;
 mod originals;
+pub mod portable;
 mod privacy;
 pub mod process;
 mod search;

@@ -1,6 +1,8 @@
 //! Tests that go through the binary. Most are files under `tests/cases/`; `support/cases.rs` has
 //! their format.
 
+// Some of what the tests share serves only those for Unix.
+#[cfg_attr(not(unix), allow(dead_code))]
 mod support;
 
 mod arguments;
@@ -13,6 +15,7 @@ mod formatters;
 mod goal;
 mod guard;
 mod handoffs;
+#[cfg(unix)]
 mod histories;
 mod import;
 mod install;
@@ -46,6 +49,7 @@ tests! {
         goal,
         guard,
         handoffs,
+        #[cfg(unix)]
         histories,
         import,
         install,
