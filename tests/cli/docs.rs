@@ -89,11 +89,23 @@ fn file_name(first_line: &str) -> Option<&str> {
 fn every_link_leads_somewhere() {
     for page in pages() {
         let text = fs::read_to_string(&page).unwrap();
-        let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
-        for target in targets.filter(|target| !target.is_empty() && !target.contains("://")) {
-            assert!(page.with_file_name(target).exists(), "{}: {target}", page.display());
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            assert!(target.exists(), "{}: {link}", page.display());
+            assert!(anchor.is_empty() || has_anchor(&target, anchor), "{}: {link}", page.display());
         }
     }
+}
+
+/// GitHub makes an anchor of a heading's letters and digits, with a hyphen for each space.
+fn has_anchor(page: &Path, anchor: &str) -> bool {
+    let text = fs::read_to_string(page).unwrap().to_lowercase();
+    let mut headings = text.lines().filter_map(|line| line.strip_prefix("##")?.split_once(' '));
+    headings.any(|(_, title)| {
+        title.replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', "") == anchor
+    })
 }
 
 fn every_command_has_an_example_in_its_help_and_a_place_in_the_man_page() {

@@ -26,7 +26,6 @@ pub fn run() -> Result<()> {
         command.args(arguments.split(' '));
         command.env("PATH", tools::path_with(&[&rust, &zig])).env("CARGO", rust.join("cargo"));
         command.env("CARGO_TARGET_DIR", root().join("target/cross")).env("CARGO_INCREMENTAL", "0");
-        command.envs(tools::WITHOUT_APPLES_HEADERS);
         Ok(command)
     };
 

@@ -62,11 +62,7 @@ fn build(platform: &Platform, profile: &str, folder: &str) -> Result<PathBuf> {
             let [major, minor] = OLDEST_GLIBC;
             with_zig(&format!("{}.{major}.{minor}", platform.target))?
         }
-        System::MacOs if !cfg!(target_os = "macos") => {
-            let mut cargo = with_zig(platform.target)?;
-            cargo.envs(tools::WITHOUT_APPLES_HEADERS);
-            cargo
-        }
+        System::MacOs if !cfg!(target_os = "macos") => with_zig(platform.target)?,
         System::MacOs | System::Windows => {
             let mut cargo = program("cargo")?;
             cargo.args(["build", "--target", platform.target]);

@@ -147,7 +147,9 @@ fn sections(root: &Value, subject: Subject) -> String {
             list += &format!("- `{key}`: {meaning}\n");
 
             let path_of_key = if path.is_empty() { key.clone() } else { format!("{path}.{key}") };
-            if let Some((nested_path, nested)) = find_map(root, path_of_key, property)
+            // A policy's `defaults` has the keys of a role, and a reader looks for those under `roles`.
+            if path_of_key != "defaults"
+                && let Some((nested_path, nested)) = find_map(root, path_of_key, property)
                 && !seen.contains(&nested)
             {
                 seen.push(nested);

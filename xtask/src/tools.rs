@@ -47,11 +47,6 @@ pub fn zig() -> Result<PathBuf> {
     from_pypi("zig", &["ziglang==0.15.2", "cargo-zigbuild==0.24.1"])
 }
 
-/// A variable for a build for macOS with zig, which lacks Apple's headers for CommonCrypto. With it,
-/// mimalloc takes its random numbers from the C library, as it does for an old macOS.
-pub const WITHOUT_APPLES_HEADERS: [(&str, &str); 1] =
-    [("MIMALLOC_DEFINES", "MAC_OS_X_VERSION_MIN_REQUIRED=1090")];
-
 /// The PATH with these folders in front.
 pub fn path_with(folders: &[&Path]) -> std::ffi::OsString {
     let mut path: Vec<PathBuf> = folders.iter().map(PathBuf::from).collect();
