@@ -163,6 +163,12 @@ impl Session {
     fn new_policy_file(&self) -> Result<PathBuf> {
         let file = self.policy.clone().unwrap_or_else(|| policy::FILE_NAME.into());
         project::require_no_policy(&file)?;
+        if self.policy.is_none()
+            && let Ok(above) = self.policy_file()
+        {
+            self.terminal
+                .status(&format!("This starts a second project; the one above it is {}.\n", above.display()));
+        }
         Ok(file)
     }
 

@@ -61,6 +61,7 @@ codes! {
     IgnoredCopy "ignored-copy" "Git ignores the copies of a mirrored file that it tracks, or a copy in `rolecast.vendor/`.",
     IgnoredOutput "ignored-output" "Git ignores an output, so teammates do not get it.",
     IgnoredKey "ignored-key" "The host accepts a native key in that place, and does nothing with it.",
+    InheritedModel "inherited-model" "A role has a model on several hosts, and none on another.",
     ImportRepair "import-repair" "`import` read a file in the one way that makes sense, or set a key aside.",
     ImportSkipped "import-skipped" "`import` left a file as it is.",
     ImpossibleHistory "impossible-history" "The outcomes that were given cannot have come in that order.",

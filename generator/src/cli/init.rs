@@ -15,7 +15,7 @@ pub struct Args {
     /// The workflow to start from: contract-loop, task-aware or harness
     #[arg(long, default_value = builtin::DEFAULT_PRESET)]
     preset: String,
-    /// The packs to render [default: the preset's]
+    /// The hosts to write files for, or other packs [default: the preset's]
     #[arg(long = "target", value_name = "TARGET", value_delimiter = ',')]
     targets: Vec<String>,
 }

@@ -12,6 +12,7 @@ use serde_json::Value;
 use crate::base::code::Code;
 use crate::base::diagnostic::Diagnostic;
 use crate::base::inputs::File;
+use crate::base::path::LOCK;
 use crate::base::{parallel, text};
 use crate::format::quote;
 use crate::plan::{Drift, Finding, KeyChange, Part, Step};
@@ -104,6 +105,12 @@ pub fn in_hosts_files(title: &str, steps: &[Step], command: &str) -> Diagnostic 
 /// One line for each different remedy. If there are conflicts, only theirs are given, since nothing
 /// else can be done first. `command` is the one that writes, such as `rolecast generate`.
 pub fn remedies(steps: &[Step], command: &str) -> String {
+    // A new lock would no longer know which of the settings are Rolecast's.
+    if let [only] = steps
+        && is_missing_lock(only)
+    {
+        return format!("commit {LOCK} from where it was generated; only if it is lost, run `{command}`");
+    }
     let is_blocked = steps.iter().any(Step::has_conflict);
     let mut remedies = IndexSet::new();
     for item in items(steps) {
@@ -112,6 +119,10 @@ pub fn remedies(steps: &[Step], command: &str) -> String {
         }
     }
     remedies.into_iter().collect::<Vec<_>>().join("\n")
+}
+
+fn is_missing_lock(step: &Step) -> bool {
+    step.path.as_str() == LOCK && step.before.is_none()
 }
 
 impl<'a> Item<'a> {
@@ -222,7 +233,7 @@ impl<'a> Item<'a> {
 
     /// As much of the part as may be shown. `None` if it is not text.
     fn sides(self) -> Option<Sides> {
-        if self.may_hold_secret() {
+        if self.may_hold_secret() || is_missing_lock(self.step) {
             return Some(Sides::default());
         }
         Some(match &self.finding.part {

@@ -106,7 +106,7 @@ impl Resolver<'_> {
         let message = format!("`{id}` is not a known model of {title}; it is written as it is");
         let help = match text::nearest(id, &known) {
             Some(near) => format!("did you mean `{near}`?"),
-            None => "if it is a new model, all is well".to_owned(),
+            None => format!("check that it is meant for {title}; if it is a new model, all is well"),
         };
         self.report(&path, Diagnostic::warning(Code::UnknownModel, message).help(help).about([id]));
         Some(id.to_owned())

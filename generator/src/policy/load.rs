@@ -135,6 +135,7 @@ fn resolve(
     routed::require_subagents(&routing, &hosts, &layers, &mut problems);
     review::role_names(&written, &hosts, &layers, &mut problems);
     review::hosts_without_roles(&written, hosts.values(), &layers, &mut problems);
+    review::models_left_out(&written, hosts.values(), &layers, &mut problems);
     let mirrors = mirror::read(&written.mirrors, &host_packs, &layers, inputs, &mut problems);
     commands::settle(&written, &mut hosts, &mirrors, &layers, &mut problems);
     problems.accept(&allow);

@@ -1,5 +1,7 @@
 //! Lays out the answers of `rolecast explain`.
 
+use std::cmp::Reverse;
+
 use indexmap::IndexMap;
 
 use super::table::table;
@@ -23,7 +25,7 @@ pub fn overview(overview: &Overview<'_>, paint: Paint) -> String {
 
     let mut rows = vec![main_row(&overview.main)];
     for (id, on_each_host) in &overview.roles {
-        rows.push(role_row(id, on_each_host, paint));
+        rows.push(role_row(id, on_each_host, &overview.host_titles, paint));
     }
     let prompts = prompts::tables(&overview.prompts, &overview.host_titles, paint);
     table(&header, &rows, paint) + &limits(overview, paint) + &prompts
@@ -54,9 +56,13 @@ fn limits(overview: &Overview<'_>, paint: Paint) -> String {
         row.push(if ids.len() == overview.roles.len() { "all".to_owned() } else { ids.join(", ") });
         rows.push(row);
     }
-    let legend =
-        "Each is held by the host, held by the guard, only stated in the role's instructions, or lost.";
-    format!("\n{}{}\n", table(&header, &rows, paint), paint.dim(legend))
+    let mut legend =
+        "Each is held by the host, held by the guard, only stated in the role's instructions, or lost."
+            .to_owned();
+    if rows.iter().flatten().any(|cell| cell == "-") {
+        legend += "\nA dash is a host that lacks the role, or on which the role has no such limit.";
+    }
+    format!("\n{}{}\n", table(&header, &rows, paint), paint.dim(&legend))
 }
 
 /// The agent's description, and a table of its values for each host.
@@ -101,10 +107,10 @@ fn main_row(on_each_host: &[&Main]) -> Vec<String> {
     row
 }
 
-fn role_row(id: &str, on_each_host: &[Option<Engine<'_>>], paint: Paint) -> Vec<String> {
+fn role_row(id: &str, on_each_host: &[Option<Engine<'_>>], titles: &[&str], paint: Paint) -> Vec<String> {
     let mut row = vec![id.to_owned()];
-    let mut accesses = Vec::new();
-    for engine in on_each_host {
+    let mut hosts_by_access: IndexMap<&str, Vec<&str>> = IndexMap::new();
+    for (index, engine) in on_each_host.iter().enumerate() {
         match engine {
             Some(engine) => {
                 let role = engine.role;
@@ -113,14 +119,25 @@ fn role_row(id: &str, on_each_host: &[Option<Engine<'_>>], paint: Paint) -> Vec<
                 } else {
                     format!("{engine} ({})", role.nature)
                 });
-                accesses.push(role.grants.access.map_or(INHERITED, Access::as_str));
+                let access = role.grants.access.map_or(INHERITED, Access::as_str);
+                hosts_by_access.entry(access).or_default().extend(titles.get(index));
             }
             None => row.push(paint.dim(DISABLED)),
         }
     }
-    accesses.dedup();
-    row.push(accesses.join(", "));
+    row.push(access_cell(hosts_by_access));
     row
+}
+
+/// The access that most hosts give, and after it each exception: `read-only (Codex: write)`.
+fn access_cell(mut hosts_by_access: IndexMap<&str, Vec<&str>>) -> String {
+    hosts_by_access.sort_by_key(|_, hosts| Reverse(hosts.len()));
+    let mut accesses = hosts_by_access.into_iter();
+    let mut cell = accesses.next().map(|(access, _)| access.to_owned()).unwrap_or_default();
+    for (access, hosts) in accesses {
+        cell += &format!(" ({}: {access})", hosts.join(", "));
+    }
+    cell
 }
 
 fn value_row(value: &TracedValue, paint: Paint) -> Vec<String> {
