@@ -129,7 +129,7 @@ fn role_row(id: &str, on_each_host: &[Option<Engine<'_>>], titles: &[&str], pain
     row
 }
 
-/// The access that most hosts give, and after it each exception: `read-only (Codex: write)`.
+/// The access that most hosts give, and after it each exception: `read-only (HOST: write)`.
 fn access_cell(mut hosts_by_access: IndexMap<&str, Vec<&str>>) -> String {
     hosts_by_access.sort_by_key(|_, hosts| Reverse(hosts.len()));
     let mut accesses = hosts_by_access.into_iter();
