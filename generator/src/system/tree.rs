@@ -1,5 +1,8 @@
 //! A folder that paths are relative to, with a fence that no path or link may cross.
 
+mod inputs;
+mod listing;
+
 use std::collections::HashMap;
 use std::fs::{self, Metadata};
 use std::io::{self, ErrorKind, Read};
@@ -8,15 +11,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
 use super::git::{Repository, is_repository};
 use super::privacy::Privacy;
-use super::{Sources, originals, portable};
+use super::{Sources, portable};
 use crate::base::code::Code;
 use crate::base::diagnostic::{Diagnostic, Result};
-use crate::base::folder_glob::FolderGlob;
-use crate::base::inputs::{Attributes, File, Inputs, Originals};
-use crate::base::path;
+use crate::base::inputs::{Attributes, File};
 use crate::base::source::MAX_BYTES;
 use crate::plan::lock::Hash;
-use crate::policy::mirror;
 
 /// Outputs hold a policy's text several times over, so they get more room than inputs.
 const MAX_OUTPUT_BYTES: usize = 8 * MAX_BYTES;
@@ -105,7 +105,7 @@ impl Tree {
         &self.privacy.outermost
     }
 
-    /// What has been asked for through [`Inputs`] so far.
+    /// What has been asked for as an input of the policy so far.
     pub fn sources(&self) -> MutexGuard<'_, Sources> {
         self.sources.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -303,103 +303,6 @@ impl Tree {
             }
         }
         Ok(false)
-    }
-
-    /// The files below a folder, relative to it and sorted. Links are followed, inside the fence.
-    pub fn files(&self, folder: &str) -> Result<Vec<String>> {
-        let mut files = Vec::new();
-        self.walk(folder, "", &mut Vec::new(), &mut files)?;
-        files.sort();
-        Ok(files)
-    }
-
-    /// The names of the folders in a folder, sorted. Links count as what they lead to.
-    pub fn folders_in(&self, folder: &str) -> Result<Vec<String>> {
-        let unreadable = |error| Diagnostic::io("read", folder, &error);
-        let mut names = Vec::new();
-        let Some(entries) = if_present(fs::read_dir(self.locate(folder)?.real)).map_err(unreadable)? else {
-            return Ok(names);
-        };
-        for entry in entries {
-            let entry = entry.map_err(unreadable)?;
-            let kind = entry.file_type().map_err(unreadable)?;
-            if kind.is_dir() || kind.is_symlink() && entry.path().is_dir() {
-                names.push(entry.file_name().to_string_lossy().into_owned());
-            }
-        }
-        names.retain(|name| !mirror::is_litter(name));
-        names.sort();
-        Ok(names)
-    }
-
-    fn walk(
-        &self,
-        base: &str,
-        prefix: &str,
-        trail: &mut Vec<PathBuf>,
-        files: &mut Vec<String>,
-    ) -> Result<()> {
-        let path = |name: &str| format!("{}/{prefix}{name}", if base.is_empty() { "." } else { base });
-        let folder = self.locate(&path(""))?;
-        // A link back to a folder above would never end.
-        if !folder.metadata.is_some_and(|metadata| metadata.is_dir()) || trail.contains(&folder.real) {
-            return Ok(());
-        }
-        let unreadable = |error| Diagnostic::io("read", path(""), &error);
-        let entries = fs::read_dir(&folder.real).map_err(unreadable)?;
-        trail.push(folder.real);
-        for entry in entries {
-            let entry = entry.map_err(unreadable)?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let mut kind = entry.file_type().map_err(unreadable)?;
-            if kind.is_symlink()
-                && let Ok(target) = entry.path().metadata()
-            {
-                kind = target.file_type();
-            }
-            if kind.is_file() {
-                files.push(format!("{prefix}{name}"));
-            } else if kind.is_dir() && !mirror::is_litter(&name) {
-                self.walk(base, &format!("{prefix}{name}/"), trail, files)?;
-            }
-        }
-        trail.pop();
-        Ok(())
-    }
-}
-
-impl Inputs for Tree {
-    fn read(&self, path: &str) -> Result<Option<File>> {
-        let location = self.locate(path)?;
-        self.sources().files.insert(location.real.clone());
-        self.read_at(&location, path, MAX_BYTES)
-    }
-
-    fn exists(&self, path: &str) -> bool {
-        self.locate(path).is_ok_and(|location| location.real.is_file())
-    }
-
-    fn list(&self, folder: &str) -> Result<Vec<String>> {
-        let real = self.locate(folder)?.real;
-        self.sources().listed.insert(real);
-        self.files(folder)
-    }
-
-    fn originals(&self, glob: &FolderGlob) -> Result<Originals> {
-        if path::is_vendored(&glob.root) {
-            return Ok(mirror::fetched_originals(self.list(&glob.root)?, glob));
-        }
-        let root = self.locate(&glob.root)?.real;
-        self.sources().globs.push((root.clone(), glob.clone()));
-        let (originals, folders) = originals::find(self, &self.privacy, glob)?;
-        let mut sources = self.sources();
-        sources.mirrored.extend(folders);
-        if glob.files_for().is_some() {
-            sources.included.extend(originals.files.iter().map(|file| root.join(&file.path)));
-        } else {
-            sources.listed.insert(root);
-        }
-        Ok(originals)
     }
 }
 
