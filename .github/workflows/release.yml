@@ -33,7 +33,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET" && rustup default 1.95
+      - run: rustup toolchain install 1.95 --profile minimal --component llvm-tools --target "$TARGET" && rustup default 1.95
       - run: cargo xtask dist --target "$TARGET"
       - name: Try the archive
         run: |

@@ -12,6 +12,7 @@ mod table;
 mod upkeep;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use std::{fs, io};
 
 use rolecast::internals::{Code, Diagnostic, Result, Terminal};
@@ -20,13 +21,19 @@ use self::inputs::Role;
 use self::measure::{Bench, Case};
 use self::peers::Tool;
 use self::table::Table;
-use crate::{program, root, succeed};
+use crate::{dist, root};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Numbers of roles
     #[arg(long, value_delimiter = ',', default_values_t = [9, 100, 1000, 10000])]
     roles: Vec<usize>,
+    /// Policies in the repository for `check --all`
+    #[arg(long, default_value_t = 200)]
+    policies: usize,
+    /// Numbers of files in the repository for a goal's steps
+    #[arg(long, value_delimiter = ',', default_values_t = [100, 50_000])]
+    files: Vec<usize>,
     /// Megabytes of logs for `audit`, for each host; 0 leaves it out
     #[arg(long, default_value_t = 1000)]
     logs: usize,
@@ -36,29 +43,57 @@ pub struct Args {
     /// Seeds the inputs
     #[arg(long, default_value_t = 1)]
     seed: u64,
+    /// Time the `rolecast` in this folder [default: build the one of the packages]
+    #[arg(long, value_name = "FOLDER")]
+    binary_in: Option<PathBuf>,
 }
 
 /// Past this, one run of a competing tool takes minutes.
 const MOST_ROLES_FOR_PEERS: usize = 1000;
 
-/// The size of the repository that `check --all` is timed in.
-const POLICIES: usize = 200;
+/// How long each job is repeated for its median.
+const TIME_FOR_A_JOB: Duration = Duration::from_secs(2);
 
 pub fn run(args: &Args, terminal: &Terminal) -> Result<()> {
-    succeed(program("cargo")?.args(["build", "--release", "--locked", "--package", "rolecast"]))?;
-    let mut folders = vec![root().join("target/release")];
+    let folder = match &args.binary_in {
+        Some(folder) => std::path::absolute(folder).map_err(failure)?,
+        None => dist::build_release(dist::current_platform()?, terminal)?,
+    };
+    let mut folders = vec![folder];
     if !args.no_peers {
         folders.extend(peers::install(&root().join("target/peers"))?);
     }
-    match measure_all(args, folders, terminal) {
-        Ok(tables) => terminal.out(&tables),
-        Err(error) => Err(Diagnostic::error(Code::Io, format!("the benchmark failed: {error}")).into()),
-    }
+    terminal.out(&measure_all(args, folders, TIME_FOR_A_JOB, terminal).map_err(failure)?)
 }
 
-fn measure_all(args: &Args, folders: Vec<PathBuf>, terminal: &Terminal) -> io::Result<String> {
+/// Runs every job a few times with the binary in `folder`. The roles have another seed and other numbers
+/// than those that are measured, so that the comparison is not made on what the binary was tuned to.
+pub fn exercise(folder: &Path, terminal: &Terminal) -> Result<()> {
+    let args = Args {
+        roles: vec![12, 300],
+        policies: 5,
+        files: vec![200],
+        logs: 10,
+        no_peers: true,
+        seed: u64::MAX,
+        binary_in: None,
+    };
+    measure_all(&args, vec![folder.to_owned()], Duration::ZERO, terminal).map_err(failure)?;
+    Ok(())
+}
+
+fn failure(error: io::Error) -> Diagnostic {
+    Diagnostic::error(Code::Io, format!("the benchmark failed: {error}"))
+}
+
+fn measure_all(
+    args: &Args,
+    folders: Vec<PathBuf>,
+    time_for_a_job: Duration,
+    terminal: &Terminal,
+) -> io::Result<String> {
     let scratch = tempfile::tempdir()?;
-    let bench = Bench::new(scratch.path(), folders)?;
+    let bench = Bench::new(scratch.path(), folders, time_for_a_job)?;
     let mut comparison = Table::default();
     let mut commands = Table::default();
     for &count in &args.roles {
@@ -84,8 +119,8 @@ fn measure_all(args: &Args, folders: Vec<PathBuf>, terminal: &Terminal) -> io::R
         comparison,
         commands,
         presets(&bench)?,
-        many_policies(&bench)?,
-        goal::table(&bench)?,
+        many_policies(&bench, args.policies)?,
+        goal::table(&bench, &args.files)?,
         diff::tables(&bench, args.seed)?,
     ];
     if args.logs > 0 {
@@ -173,17 +208,16 @@ fn presets(bench: &Bench) -> io::Result<Table> {
 }
 
 /// `check --all` in a repository of packages.
-fn many_policies(bench: &Bench) -> io::Result<Table> {
+fn many_policies(bench: &Bench, count: usize) -> io::Result<Table> {
     let mut table = Table::default();
-    table.start_column(format!("{POLICIES} policies"));
+    table.start_column(format!("{count} policies"));
     let preset = bench.after(&bench.project("preset", &[])?, "rolecast init")?;
     let copy = fs::read_to_string(preset.join("rolecast.yaml"))?;
     let extension =
         "extends: contract-loop\nroles:\n  implementer:\n    instructions: { append: Run make. }\n";
     for (job, policy) in [("extends the preset", extension), ("is a copy of the preset", &copy)] {
-        let files: Vec<_> = (0..POLICIES)
-            .map(|number| (format!("package-{number}/rolecast.yaml"), policy.to_owned()))
-            .collect();
+        let files: Vec<_> =
+            (0..count).map(|number| (format!("package-{number}/rolecast.yaml"), policy.to_owned())).collect();
         let project = bench.project("packages", &files)?;
         for (file, _) in &files {
             bench.run(&project, &format!("rolecast generate --policy {file}"))?;

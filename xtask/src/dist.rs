@@ -8,7 +8,7 @@ use clap::builder::PossibleValuesParser;
 use packages::{OLDEST_GLIBC, OLDEST_MACOS, PLATFORMS, Platform, Release, System, Written};
 use rolecast::internals::{Code, Diagnostic, Result, Terminal};
 
-use crate::{program, root, succeed, tools};
+use crate::{program, root, succeed, tools, tuning};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,20 +24,19 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, terminal: &Terminal) -> Result<()> {
-    let chosen = match &args.target {
-        Some(target) => Platform::named(target),
-        None => Platform::current(),
-    };
-    let Some(platform) = chosen else {
-        let problem = Diagnostic::error(Code::Usage, "there are no packages for this machine's platform");
-        return Err(problem.help("name another with `--target`").into());
+    let platform = match args.target.as_deref().and_then(Platform::named) {
+        Some(platform) => platform,
+        None => current_platform()?,
     };
     let binary = match &args.binary {
         Some(binary) => {
             std::path::absolute(binary).map_err(|error| Diagnostic::io("read", binary.display(), &error))?
         }
-        None if args.debug => build(platform, "dev", "debug")?,
-        None => build(platform, "release", "release")?,
+        None if args.debug => {
+            succeed(&mut cargo_build(platform)?)?;
+            built_in(platform, "debug").join(platform.binary_name())
+        }
+        None => build_release(platform, terminal)?.join(platform.binary_name()),
     };
     let runnable =
         if Platform::current() == Some(platform) { binary.clone() } else { build_for_this_machine()? };
@@ -55,8 +54,30 @@ pub fn run(args: &Args, terminal: &Terminal) -> Result<()> {
     Ok(())
 }
 
-/// `folder` is where Cargo puts what it builds with the profile.
-fn build(platform: &Platform, profile: &str, folder: &str) -> Result<PathBuf> {
+pub fn current_platform() -> Result<&'static Platform> {
+    let problem = Diagnostic::error(Code::Usage, "there are no packages for this machine's platform");
+    Ok(Platform::current().ok_or(problem.help("name another with `--target`"))?)
+}
+
+/// Builds the binary of the packages, and gives its folder.
+pub fn build_release(platform: &Platform, terminal: &Terminal) -> Result<PathBuf> {
+    let folder = built_in(platform, "release");
+    let mut cargo = cargo_build(platform)?;
+    cargo.arg("--release");
+    // Tuning runs the binary through the benchmark, which is made for Linux.
+    if platform.system == System::Linux && Platform::current() == Some(platform) {
+        tuning::build(&mut cargo, &folder, terminal)?;
+    } else {
+        succeed(&mut cargo)?;
+    }
+    Ok(folder)
+}
+
+fn built_in(platform: &Platform, profile_folder: &str) -> PathBuf {
+    root().join("target").join(platform.target).join(profile_folder)
+}
+
+fn cargo_build(platform: &Platform) -> Result<Command> {
     let mut cargo = match platform.system {
         System::Linux => {
             let [major, minor] = OLDEST_GLIBC;
@@ -77,8 +98,8 @@ fn build(platform: &Platform, profile: &str, folder: &str) -> Result<PathBuf> {
         // The C runtime's DLL is not part of Windows.
         cargo.env("RUSTFLAGS", "-C target-feature=+crt-static");
     }
-    succeed(cargo.args(["--profile", profile]).args(THE_BINARY))?;
-    Ok(root().join("target").join(platform.target).join(folder).join(platform.binary_name()))
+    cargo.args(THE_BINARY);
+    Ok(cargo)
 }
 
 const THE_BINARY: [&str; 7] =

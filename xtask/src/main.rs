@@ -8,6 +8,7 @@ mod reference;
 mod schema;
 mod suite;
 mod tools;
+mod tuning;
 
 use std::path::Path;
 use std::process::{Command, ExitCode};

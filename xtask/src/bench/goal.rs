@@ -8,15 +8,13 @@ use serde_json::{Value, json};
 use super::measure::{Bench, Case};
 use super::table::Table;
 
-const FILE_COUNTS: [usize; 2] = [100, 50_000];
-
 const GOAL: &str = "env CODEX_SESSION_ID=s rolecast goal";
 const GUARD: &str = "rolecast guard --host codex";
 const STATE: &str = ".rolecast/sessions/s/state.json";
 
-pub fn table(bench: &Bench) -> io::Result<Table> {
+pub fn table(bench: &Bench, file_counts: &[usize]) -> io::Result<Table> {
     let mut table = Table::default();
-    for count in FILE_COUNTS {
+    for &count in file_counts {
         table.start_column(format!("{count} files"));
         let project = repository(bench, count)?;
         let start = format!("{GOAL} start status=ready risk=normal freedom=local");

@@ -7,8 +7,6 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fmt, fs, io};
 
-/// Runs are repeated until they have taken this long, within the two bounds.
-const ENOUGH: Duration = Duration::from_secs(2);
 const FEWEST_RUNS: usize = 5;
 const MOST_RUNS: usize = 200;
 
@@ -16,6 +14,8 @@ pub struct Bench {
     scratch: PathBuf,
     path: OsString,
     copies: Cell<usize>,
+    /// Runs are repeated until they have taken this long, within the two bounds on their number.
+    enough: Duration,
 }
 
 pub struct Case<'a> {
@@ -64,12 +64,13 @@ pub fn home(project: &Path) -> PathBuf {
 
 impl Bench {
     /// `folders` hold the programs. No host is among them, or a competing tool would start it.
-    pub fn new(scratch: &Path, mut folders: Vec<PathBuf>) -> io::Result<Bench> {
+    pub fn new(scratch: &Path, mut folders: Vec<PathBuf>, enough: Duration) -> io::Result<Bench> {
         folders.extend(["/usr/bin", "/bin"].map(PathBuf::from));
         Ok(Bench {
             scratch: scratch.join("runs"),
             path: env::join_paths(folders).map_err(io::Error::other)?,
             copies: Cell::new(0),
+            enough,
         })
     }
 
@@ -131,7 +132,7 @@ impl Bench {
 
         let mut times = Vec::new();
         let start = Instant::now();
-        while times.len() < FEWEST_RUNS || times.len() < MOST_RUNS && start.elapsed() < ENOUGH {
+        while times.len() < FEWEST_RUNS || times.len() < MOST_RUNS && start.elapsed() < self.enough {
             times.push(run(&[])?);
         }
         times.sort();
