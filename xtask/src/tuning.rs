@@ -8,13 +8,13 @@ use rolecast::internals::{Code, Diagnostic, Result, Terminal};
 
 use crate::{bench, program, root, succeed, tools};
 
-/// Unlike `RUSTFLAGS`, this takes a path with spaces.
+/// Unlike `RUSTFLAGS`, this takes a path with spaces. The unit separator stands between its flags.
 const FLAGS: &str = "CARGO_ENCODED_RUSTFLAGS";
 
 /// Runs `cargo` twice. It puts the binary into `folder`.
 ///
-/// The two builds must differ in nothing but the flag. Any other setting changes the functions' names, and
-/// the compiler then passes over the counts without a word.
+/// The two builds must differ in nothing but these flags. Any other setting, even `cargo build` in place of
+/// `cargo zigbuild`, changes the functions' names, and the compiler then passes over the counts without a word.
 pub fn build(cargo: &mut Command, folder: &Path, terminal: &Terminal) -> Result<()> {
     let merger = llvm_profdata()?;
     let counts = root().join("target").join("tuning").join("counts");
@@ -23,7 +23,8 @@ pub fn build(cargo: &mut Command, folder: &Path, terminal: &Terminal) -> Result<
         fs::remove_dir_all(&counts).map_err(|error| Diagnostic::io("remove", counts.display(), &error))?;
     }
 
-    succeed(cargo.env(FLAGS, format!("-Cprofile-generate={}", counts.display())))?;
+    // Zig cannot link the code that counts, which only this machine has to run.
+    succeed(cargo.env(FLAGS, format!("-Cprofile-generate={}\x1f-Clinker=cc", counts.display())))?;
     terminal.status("running the benchmark's jobs, to tune the binary to them\n");
     bench::exercise(folder, terminal)?;
     succeed(program(merger)?.args(["merge", "--output"]).arg(&profile).arg(&counts))?;
