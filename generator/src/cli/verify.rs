@@ -29,7 +29,7 @@ pub struct Args {
     user: bool,
     #[command(flatten)]
     profile: ProfileArgs,
-    /// Only check your files, settings and environment, and start no session
+    /// Only check your files, settings and environment against each installed host, and start no session
     #[arg(long)]
     no_run: bool,
     /// Start every command of the policy, though each takes a session

@@ -127,7 +127,7 @@ pub fn hidden_from_git(tree: &Tree, policy_file: &str, copies: &Copies) -> Resul
 fn errors(alterations: Alterations) -> Diagnostics {
     let Alterations { edited, added, missing, mixed } = alterations;
     let restore = format!(
-        "`git restore {VENDOR}` takes the committed copy back, and `rolecast update` fetches it anew"
+        "`rolecast update` fetches it anew; if the last update is committed, `git restore {VENDOR}` will do"
     );
     let kinds = [
         (

@@ -42,11 +42,8 @@ pub fn widenings(old: Option<RoleOnHost<'_>>, new: RoleOnHost<'_>) -> Vec<Wideni
         for limit in Grants::LIMITS {
             for (before, after) in [(&before.possible, &after.possible), (&before.sure, &after.sure)] {
                 if !before.is_kept_by(limit, after) {
-                    found.push(Widening::Limit {
-                        limit,
-                        from: before.written(limit),
-                        to: after.written(limit),
-                    });
+                    let (from, to) = (old.written(limit, before), new.written(limit, after));
+                    found.push(Widening::Limit { limit, from, to });
                     break;
                 }
             }
@@ -81,6 +78,12 @@ impl RoleOnHost<'_> {
         servers.extend(grants.mcp.iter().flatten().map(|grant| grant.server.clone()));
         let Reading { sure, possible } = self.host.spec().read_grants(keys, &servers);
         Reading { sure: grants.narrowed_by(&sure), possible: grants.narrowed_by(&possible) }
+    }
+
+    /// The policy's own value for a limit, which the user will recognise, unless the role reaches less far.
+    fn written(self, limit: Promise, reach: &Grants) -> Value {
+        let grants = &self.role.grants;
+        if reach.is_kept_by(limit, grants) { grants.written(limit) } else { reach.written(limit) }
     }
 }
 

@@ -222,7 +222,12 @@ impl MapEntries<'_> {
         match text::pick("key", key, self.fields) {
             Ok(_) if value.is_null() => None,
             Ok(field) => Some(field),
-            Err(problem) => {
+            Err(mut problem) => {
+                // YAML reads `{ a: One, two three. }` as two entries, of which the second has no value.
+                if value.is_null() && key.contains([' ', '.']) && text::nearest(key, self.fields).is_none() {
+                    problem = problem
+                        .help("inside `{ }` a comma ends a text, so put a text that has one in quotes");
+                }
                 self.shaping.report_unknown_key(&PathLink { key, parent: self.path }, problem);
                 None
             }

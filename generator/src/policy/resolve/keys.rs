@@ -3,6 +3,7 @@
 use super::{Resolver, is_enabled_on};
 use crate::base::code::Code;
 use crate::base::diagnostic::Diagnostic;
+use crate::base::text;
 use crate::policy::syntax;
 
 impl Resolver<'_> {
@@ -66,10 +67,24 @@ impl Resolver<'_> {
         }
         for (key, text) in [("description", &role.description), ("instructions", &role.instructions)] {
             if text.is_none() {
-                let problem = Diagnostic::error(Code::MissingKey, format!("the role `{id}` has no `{key}`"));
+                let mut problem =
+                    Diagnostic::error(Code::MissingKey, format!("the role `{id}` has no `{key}`"));
+                if let Some(meant) = self.misspelled_role(id, role) {
+                    problem = problem.help(format!("did you mean `{meant}`?"));
+                }
                 self.report(&["roles", id, key], problem.at(self.layers.place(&["roles", id]).key()));
             }
         }
+    }
+
+    /// An entry with no description may be meant to change a role that has one, and not to be a new role.
+    fn misspelled_role(&self, id: &str, role: &syntax::Role) -> Option<String> {
+        if role.description.is_some() {
+            return None;
+        }
+        let described = self.written.roles.iter().filter(|(_, other)| other.description.is_some());
+        let ids: Vec<_> = described.map(|(id, _)| id).collect();
+        text::nearest(id, &ids).map(str::to_owned)
     }
 }
 
