@@ -61,10 +61,7 @@ impl Diagnostic {
     /// A name that is none of the `known` ones, with the nearest as a suggestion.
     pub fn unknown(what: &str, name: &str, known: impl IntoIterator<Item: AsRef<str>>) -> Diagnostic {
         let known: Vec<_> = known.into_iter().collect();
-        let is_list =
-            name.contains(',') && name.split(',').all(|part| text::nearest(part.trim(), &known).is_some());
         let help = match text::nearest(name, &known) {
-            _ if is_list => format!("this is read as one name; a list is written `[{name}]`"),
             Some(near) => format!("did you mean `{near}`?"),
             None if known.is_empty() => format!("no {what} is defined"),
             None => format!("use {}", text::choices(&known)),

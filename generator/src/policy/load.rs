@@ -16,7 +16,7 @@ use crate::base::diagnostic::{Diagnostic, Diagnostics, Result, Severity};
 use crate::base::inputs::Inputs;
 use crate::base::source::{Origin, Source};
 use crate::format::yaml::{self, Budget};
-use crate::pack::{self, Pack};
+use crate::pack::{self, Pack, builtin};
 use crate::routing;
 use crate::routing::syntax::Hold;
 
@@ -250,6 +250,11 @@ fn targets(
     let mut packs: Vec<Arc<Pack>> = Vec::new();
     for (index, target) in names.iter().enumerate() {
         let place = layers.place(&["targets", &index.to_string()]);
+        if target.contains(',') && !pack::is_folder(target) {
+            let unknown = Diagnostic::unknown("target", target, builtin::packs()).at(place);
+            problems.push(unknown.help(format!("this is read as one name; a list is written `[{target}]`")));
+            continue;
+        }
         let pack = read_target(target, &place.source.origin, inputs);
         let Some(pack) = problems.keep(pack.map_err(|problems| problems.or_at(&place))) else { continue };
         if packs.iter().any(|other| other.name == pack.name) {
